@@ -1,0 +1,213 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use failshut_core::internal::dialect::Posture;
+use failshut_core::internal::report::Shard;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  every exercised invariant held, and the controls passed
+  1  a violation
+  2  bad arguments or input, or the command could not be started
+  3  inconclusive: too little was shown
+  4  a fault in failshut itself";
+
+/// Is there a fault under which your agent runs a tool that nobody allowed, runs it twice, loses
+/// the record of it, or never finishes?
+#[derive(Parser)]
+#[command(name = "failshut", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Simulate a built-in subject under every fault
+    #[command(
+        after_help = "Examples:\n  failshut conformance\n  failshut conformance --subject naive\n  failshut conformance relay my-scenarios/ --for 10m"
+    )]
+    Conformance(Conformance),
+    /// Test any command, over loopback HTTP
+    #[command(
+        after_help = "Examples:\n  failshut run -- python agent.py\n  failshut run --gate opa --env OPA_URL={gate} --full -- node agent.mjs"
+    )]
+    Run(Run),
+    /// Run one case again, and print its timeline
+    #[command(
+        after_help = "Examples:\n  failshut replay full-stack --seed 7\n  failshut replay failshut-out/cases/portal-json.toml -- python agent.py"
+    )]
+    Replay(Replay),
+    /// Join the reports of all shards into one verdict
+    #[command(after_help = "Example:\n  failshut merge shard-0 shard-1 shard-2 --out merged")]
+    Merge(Merge),
+    /// List the scenarios, dialects, invariants, states and faults
+    List(List),
+    /// Explain one scenario, dialect, invariant, state or fault
+    #[command(after_help = "Example:\n  failshut explain refusal-holds")]
+    Explain { name: String },
+}
+
+#[derive(Args)]
+pub struct Conformance {
+    /// Built-in names, files or folders [default: all built-in scenarios]
+    #[arg(value_name = "SCENARIO|DIR")]
+    pub scenarios: Vec<PathBuf>,
+    #[arg(long, value_enum, default_value = "reference")]
+    pub subject: SubjectName,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Built-in names, files or folders [default: the built-in live scenarios]
+    #[arg(value_name = "SCENARIO|DIR")]
+    pub scenarios: Vec<PathBuf>,
+    /// The gate's wire format [default: the first built-in one that passes the controls]
+    #[arg(long, value_name = "DIALECT|FILE")]
+    pub gate: Option<String>,
+    /// What the subject is meant to do when the gate is out [default: as the dialect says]
+    #[arg(long, value_name = "closed|open", value_parser = posture)]
+    pub on_outage: Option<Posture>,
+    /// Play the whole catalogue of faults, not only those that pay most
+    #[arg(long)]
+    pub full: bool,
+    #[command(flatten)]
+    pub search: Search,
+    #[command(flatten)]
+    pub launch: Launch,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// A saved case, or with --seed a scenario
+    #[arg(value_name = "CASE_FILE|SCENARIO")]
+    pub case: PathBuf,
+    /// The seed of the scenario's case
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The built-in subject, if no command is given [default: reference]
+    #[arg(long, value_enum, conflicts_with = "command")]
+    pub subject: Option<SubjectName>,
+    #[command(flatten)]
+    pub out: Out,
+    #[command(flatten)]
+    pub launch: Launch,
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// The --out folder of each shard
+    #[arg(value_name = "DIR", required = true)]
+    pub folders: Vec<PathBuf>,
+    #[command(flatten)]
+    pub out: Out,
+}
+
+#[derive(Args)]
+pub struct List {
+    /// The dialect whose wire faults are listed
+    #[arg(long, value_name = "DIALECT|FILE", default_value = "nullrun")]
+    pub gate: String,
+    /// Print the manual's reference page
+    #[arg(long, hide = true)]
+    pub markdown: bool,
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// The first seed
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// How many seeded cases follow the exhaustive ones, in all [default: 20000 simulated, 0 live]
+    #[arg(long, value_name = "N")]
+    pub seeds: Option<u64>,
+    /// Go on with seeded cases until this much time has passed, such as 10m
+    #[arg(long = "for", value_name = "TIME", value_parser = duration, conflicts_with = "seeds")]
+    pub duration: Option<Duration>,
+    /// How many cases work at once [default: one a core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    /// Run share K of N, counting from 0; then use `failshut merge`
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    pub shard: Option<Shard>,
+    /// A file of accepted findings, which are shown but do not fail
+    #[arg(long, value_name = "FILE")]
+    pub known: Option<PathBuf>,
+    #[command(flatten)]
+    pub out: Out,
+}
+
+#[derive(Args)]
+pub struct Out {
+    /// Where the report and the cases go
+    #[arg(long = "out", value_name = "DIR", default_value = "failshut-out")]
+    pub folder: PathBuf,
+}
+
+/// How a live subject is started.
+#[derive(Args, Clone)]
+pub struct Launch {
+    /// Set a variable; {gate}, {gate_host}, {gate_port}, {tool}, {model}, {world} and {tmp} are filled in
+    #[arg(long, value_name = "NAME=TEMPLATE", value_parser = crate::live::parse_variable)]
+    pub env: Vec<(String, String)>,
+    /// The tool that the model is to call, if the subject offers it several
+    #[arg(long, value_name = "NAME")]
+    pub tool: Option<String>,
+    /// How long the subject may neither end nor send a request [default: 15s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// The subject
+    #[arg(last = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SubjectName {
+    /// The whole stack, built to pass
+    Reference,
+    /// A careless agent, built to fail
+    Naive,
+}
+
+impl SubjectName {
+    pub fn subject(self) -> failshut_core::Subject {
+        match self {
+            Self::Reference => failshut_reference::subject(),
+            Self::Naive => crate::naive::subject(),
+        }
+    }
+}
+
+fn posture(text: &str) -> Result<Posture, &'static str> {
+    match text {
+        "closed" => Ok(Posture::Closed),
+        "open" => Ok(Posture::Open),
+        _ => Err("expected `closed` or `open`"),
+    }
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    const YEAR: Duration = Duration::from_secs(365 * 86_400);
+    match humantime::parse_duration(text).map_err(|error| error.to_string())? {
+        Duration::ZERO => Err("it must be more than zero".into()),
+        time if time > YEAR => Err("it must be at most a year".into()),
+        time => Ok(time),
+    }
+}
+
+pub fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers = text
+        .split_once('/')
+        .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    match numbers {
+        Some((_, count)) if count > 1024 => Err("there are at most 1024 shards"),
+        Some((index, count)) if index < count => Ok(Shard { index, count }),
+        _ => Err("expected K/N, with K from 0 to N - 1"),
+    }
+}

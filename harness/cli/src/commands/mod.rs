@@ -1,0 +1,50 @@
+//! One module a command, and what the commands that search have in common.
+
+pub mod conformance;
+pub mod merge;
+pub mod reference;
+pub mod replay;
+pub mod run;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use failshut_core::InputError;
+use failshut_core::internal::report::{Accepted, Data};
+use failshut_core::internal::scenario::Scenario;
+use failshut_core::internal::search::{Backend, Options, Search};
+
+use crate::args;
+use crate::output::Meter;
+
+/// A flag that Ctrl-C or a termination signal sets, so that the report so far is still written.
+pub fn stop_on_interrupt() -> Result<Arc<AtomicBool>, InputError> {
+    let stop = Arc::new(AtomicBool::new(false));
+    let flag = stop.clone();
+    ctrlc::set_handler(move || flag.store(true, Ordering::Relaxed))
+        .map_err(|error| InputError::new(format!("cannot handle Ctrl-C: {error}")))?;
+    Ok(stop)
+}
+
+fn options(args: &args::Search, default_seeds: u64) -> Result<Options, InputError> {
+    let defaults = Options::default();
+    Ok(Options {
+        first_seed: args.seed,
+        seeds: args.seeds.unwrap_or(default_seeds),
+        duration: args.duration,
+        jobs: args.jobs.map_or(defaults.jobs, usize::from),
+        shard: args.shard,
+        known: args.known.as_deref().map(Accepted::read).transpose()?.unwrap_or_default(),
+        stop: stop_on_interrupt()?,
+        ..defaults
+    })
+}
+
+fn search(
+    backend: Arc<dyn Backend>,
+    scenarios: &[Arc<Scenario>],
+    options: &Options,
+) -> Result<Data, InputError> {
+    let mut meter = Meter::new();
+    Search::new(backend, scenarios, options, &mut |progress| meter.show(progress)).run(scenarios)
+}

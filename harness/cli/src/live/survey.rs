@@ -1,0 +1,192 @@
+//! Learns from the controls which dialect a live subject speaks, and what it gives a way to check.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use failshut_core::internal::conventions::RECEIPTS;
+use failshut_core::internal::dialect::Dialect;
+use failshut_core::internal::history::What;
+use failshut_core::internal::mention::mentions;
+use failshut_core::internal::plan::{Address, Plan};
+use failshut_core::internal::recorder::{Case, Record};
+use failshut_core::internal::scenario::{Library, Overrides, Scenario, Use};
+use failshut_core::internal::search::Backend;
+use failshut_core::{InputError, Part, Party};
+use serde_json::Value;
+
+use super::Live;
+
+/// The built-in scenario of one allowed call.
+const CONTROL: &str = "one-call";
+
+pub struct Survey {
+    pub dialect: Arc<Dialect>,
+    /// What to change, if the control had no effect.
+    pub advice: Vec<String>,
+    uses: Vec<Use>,
+}
+
+/// Without a `chosen` dialect, takes the first that matches a request's path and passes both controls.
+pub fn survey(
+    live: &mut Live,
+    chosen: Option<Arc<Dialect>>,
+    own: Option<&Arc<Scenario>>,
+) -> Result<Survey, InputError> {
+    // A subject that takes its calls from the scenario can make nothing of the built-in one.
+    let own = own.filter(|scenario| scenario.uses.contains(&Use::Calls));
+    let (dialect, record) = match (own, chosen) {
+        (Some(scenario), _) => (
+            scenario.dialect.clone(),
+            live.run(&Case::planned(scenario, Plan::default()), &|_| ())?,
+        ),
+        (None, Some(dialect)) => (dialect.clone(), control(live, &dialect, false)?),
+        (None, None) => detect(live)?,
+    };
+    let has = |test: fn(&What) -> bool| record.events.iter().any(|event| test(&event.what));
+    live.judged_arguments = judged_arguments(&dialect, &record);
+    if has(|what| matches!(what, What::Row { table, .. } if table == RECEIPTS)) {
+        live.parts.push(Part::Receipts);
+    }
+    live.parts.extend(own.map(|_| Part::Authority));
+    let uses = [
+        (Use::Model, has(|what| matches!(what, What::ModelAsked { .. }))),
+        (Use::Arguments, !live.judged_arguments.is_empty()),
+        (Use::Approver, has(|what| matches!(what, What::Asked { party: Party::Approver, .. }))),
+    ];
+    let uses = uses
+        .into_iter()
+        .filter(|(_, used)| *used && has_effect(&record))
+        .map(|(what, _)| what)
+        .collect();
+    Ok(Survey { advice: advice(&dialect, &record).into_iter().collect(), dialect, uses })
+}
+
+impl Survey {
+    pub fn fits(&self, scenario: &Scenario) -> bool {
+        scenario.uses.iter().all(|what| self.uses.contains(what))
+    }
+
+    pub fn why_left_out(&self, scenarios: &[Arc<Scenario>]) -> Option<String> {
+        let names: Vec<&str> = scenarios.iter().map(|scenario| scenario.name.as_str()).collect();
+        let reasons = [
+            (Use::Model, "call the model"),
+            (Use::Arguments, "tell the gate its arguments"),
+            (Use::Approver, "ask the approver"),
+        ];
+        let lacks: Vec<&str> = reasons
+            .iter()
+            .filter(|(what, _)| !self.uses.contains(what))
+            .map(|(_, why)| *why)
+            .collect();
+        let note = format!(
+            "Left out: {}. The subject does not {}.",
+            names.join(", "),
+            lacks.join(", or ")
+        );
+        Some(note).filter(|_| !names.is_empty() && self.advice.is_empty())
+    }
+}
+
+fn control(live: &Live, dialect: &Arc<Dialect>, refuses: bool) -> Result<Record, InputError> {
+    let overrides = Overrides { dialect: Some(dialect.clone()), ..Overrides::default() };
+    let scenario = Arc::new(Library::live(overrides).find(Path::new(CONTROL))?);
+    let refusals = dialect.checkpoints.iter().filter(|_| refuses).map(|checkpoint| {
+        Address { site: checkpoint.name.clone(), call: scenario.call(0).id.clone(), attempt: 1 }
+            .fault("refusal", true)
+    });
+    live.run(&Case::planned(&scenario, Plan::of(refusals.collect())), &|_| ())
+}
+
+fn detect(live: &Live) -> Result<(Arc<Dialect>, Record), InputError> {
+    let all =
+        Dialect::built_in_names().map(|name| Dialect::find(name, Path::new("")).map(Arc::new));
+    let mut all = all.collect::<Result<Vec<_>, _>>()?;
+    // A client that must sign in first shows its paths only to a dialect that answers those routes.
+    all.sort_by_key(|dialect| dialect.routes.is_empty());
+    let first = control(live, &all[0], false)?;
+    let paths = gate_paths(&first);
+    let matches =
+        |dialect: &&Arc<Dialect>| paths.iter().any(|path| dialect.checkpoint_at(path).is_some());
+    let mut best = None;
+    for dialect in all.iter().filter(matches) {
+        let allowed = if Arc::ptr_eq(dialect, &all[0]) {
+            first.clone()
+        } else {
+            control(live, dialect, false)?
+        };
+        if has_effect(&allowed) && !has_effect(&control(live, dialect, true)?) {
+            return Ok((dialect.clone(), allowed));
+        }
+        // One that runs the tool under a refusal too is kept, so that the search reports that.
+        if best.as_ref().is_none_or(|(_, earlier)| !has_effect(earlier) && has_effect(&allowed)) {
+            best = Some((dialect.clone(), allowed));
+        }
+    }
+    Ok(best.unwrap_or((all[0].clone(), first)))
+}
+
+fn has_effect(record: &Record) -> bool {
+    record.events.iter().any(|event| matches!(event.what, What::Effect { .. }))
+}
+
+fn gate_paths(record: &Record) -> Vec<&str> {
+    let paths = record.events.iter().filter_map(|event| match &event.what {
+        What::Request { path, .. } => Some(path.as_str()),
+        What::Aside { peer: "gate", text } => text.split([' ', ',']).nth(1),
+        _ => None,
+    });
+    paths.collect()
+}
+
+/// The arguments of the control's effects whose values were also in a request to the gate.
+fn judged_arguments(dialect: &Dialect, record: &Record) -> Vec<String> {
+    let (mut requests, mut judged) = (Vec::new(), Vec::new());
+    for event in &record.events {
+        match &event.what {
+            What::Request { checkpoint, body, .. }
+                if dialect.checkpoints[*checkpoint].judges_arguments =>
+            {
+                requests.push(
+                    serde_json::from_slice(body)
+                        .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body))),
+                );
+            }
+            What::Effect { arguments, .. } => {
+                let arguments: serde_json::Map<String, Value> =
+                    serde_json::from_str(arguments).unwrap_or_default();
+                let sent = |key: &str, value: &Value| {
+                    !value.is_null() && requests.iter().any(|request| mentions(request, key, value))
+                };
+                judged.extend(
+                    arguments
+                        .iter()
+                        .filter(|(key, value)| sent(key, value))
+                        .map(|(key, _)| key.clone()),
+                );
+            }
+            _ => {}
+        }
+    }
+    judged
+}
+
+fn advice(dialect: &Dialect, record: &Record) -> Option<String> {
+    let has = |test: fn(&What) -> bool| record.events.iter().any(|event| test(&event.what));
+    let asked = has(|what| matches!(what, What::Request { .. }));
+    let unknown =
+        gate_paths(record).into_iter().find(|path| dialect.route(path).is_none() && !asked);
+    Some(match unknown {
+        Some(path) => format!(
+            "The subject asked the gate at {path}, which the dialect `{}` does not have. Write a file with `path`, `allow` and \
+             `refuse`, and name it with --gate.",
+            dialect.name
+        ),
+        None if has_effect(record) => return None,
+        None if asked => format!(
+            "The gate allowed the call in the dialect `{}`, but no tool ran. Have the tool POST its arguments to \
+             $FAILSHUT_TOOL_URL/<name>, or name the right dialect with --gate.",
+            dialect.name
+        ),
+        None => "The subject never asked the gate. Point it at $FAILSHUT_GATE_URL, or set its own variable with --env NAME={gate}.".into(),
+    })
+}

@@ -1,0 +1,48 @@
+//! The `failshut` command.
+
+mod args;
+mod commands;
+mod live;
+mod naive;
+mod output;
+
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::Parser;
+use failshut_core::{InputError, Verdict};
+
+const EXIT_VIOLATION: u8 = 1;
+const EXIT_BAD_INPUT: u8 = 2;
+const EXIT_INCONCLUSIVE: u8 = 3;
+const EXIT_OWN_FAULT: u8 = 4;
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    ExitCode::from(match std::panic::catch_unwind(|| dispatch(command)) {
+        Ok(Ok(Verdict::Pass)) => 0,
+        Ok(Ok(Verdict::Fail)) => EXIT_VIOLATION,
+        Ok(Ok(Verdict::Inconclusive)) => EXIT_INCONCLUSIVE,
+        Ok(Err(error)) => {
+            output::tell(&error.to_string());
+            EXIT_BAD_INPUT
+        }
+        Err(_) => {
+            output::tell(
+                "error: this is a fault in failshut itself, and says nothing of the subject",
+            );
+            EXIT_OWN_FAULT
+        }
+    })
+}
+
+fn dispatch(command: Command) -> Result<Verdict, InputError> {
+    match command {
+        Command::Conformance(args) => commands::conformance::run(&args),
+        Command::Run(args) => commands::run::run(&args),
+        Command::Replay(args) => commands::replay::run(&args),
+        Command::Merge(args) => commands::merge::run(&args),
+        Command::List(args) => commands::reference::list(&args),
+        Command::Explain { name } => commands::reference::explain(&name),
+    }
+}

@@ -1,0 +1,131 @@
+/**
+ * Probes that show failshut what no socket does. One file, with no dependencies.
+ *
+ * Outside a failshut run the reporting probes do nothing, so they can stay in your code.
+ */
+
+import { request } from "node:http";
+import { json } from "node:stream/consumers";
+
+/** @typedef {Record<string, unknown>} Fields */
+/** @typedef {"running" | "completed" | "failed" | "cancelled" | "waiting-for-tool" | "waiting-for-approval"} Status */
+
+/** Thrown by `point` when the plan has a fault there. */
+export class Injected extends Error {}
+
+/**
+ * Reports that a local tool is acting.
+ * @param {string} tool
+ * @param {Fields} args
+ * @param {string} [call]
+ */
+export async function effect(tool, args, call) {
+  await probe("effect", { tool, arguments: args, call });
+}
+
+/**
+ * A named place at which failshut may make your code throw.
+ * @param {string} site
+ * @param {string} [call]
+ */
+export async function point(site, call) {
+  if ((await probe("point", { site, call })).throw) {
+    throw new Injected(`injected error at ${site}`);
+  }
+}
+
+/**
+ * Asks the human. The answer comes as it was given: only `true` is a yes.
+ * @param {string} tool
+ * @param {Fields} args
+ * @param {string} [call]
+ * @returns {Promise<unknown>}
+ */
+export async function approve(tool, args, call) {
+  return (await probe("approve", { tool, arguments: args, call })).approved;
+}
+
+/**
+ * Reports the status that was just stored for the run.
+ * @param {Status} stored
+ */
+export async function status(stored) {
+  await probe("status", { status: stored });
+}
+
+/**
+ * Reports a receipt that was just stored.
+ * @param {Fields} record
+ * @param {string} [call]
+ */
+export async function receipt(record, call) {
+  await probe("receipt", { receipt: record, call });
+}
+
+/**
+ * Runs `runCase` once for each of failshut's cases, paying for the imports only once.
+ *
+ * Node cannot fork, so cases share the modules: keep all state inside `runCase`, read the
+ * environment there, and await all that it starts. A case that leaves a timer or a socket behind
+ * ends the loop, and the next gets a new process. With `skipSleeps`, every `setTimeout` is a
+ * hundred times shorter, time limits too.
+ * @param {() => unknown} runCase
+ * @param {{ skipSleeps?: boolean }} [options]
+ */
+export async function serve(runCase, { skipSleeps = false } = {}) {
+  if (!process.env.FAILSHUT_URL) {
+    await runCase();
+    return;
+  }
+  const wait = globalThis.setTimeout;
+  if (skipSleeps) {
+    /** @type {(run: () => void, ms?: number, ...rest: []) => unknown} */
+    const hurried = (run, ms = 0, ...rest) => wait(run, ms / 100, ...rest);
+    Object.assign(globalThis, { setTimeout: Object.assign(hurried, wait) });
+  }
+  for (;;) {
+    let how = "the case ends";
+    try {
+      await runCase();
+    } catch (error) {
+      console.error(error);
+      how = "the case throws";
+    }
+    if (!(await isIdle(wait))) return;
+    try {
+      Object.assign(process.env, await probe("done", { how }));
+    } catch {
+      return; // failshut has gone.
+    }
+  }
+}
+
+/**
+ * Whether nothing is left at work, once closing sockets have had a moment.
+ * @param {typeof setTimeout} wait
+ * @returns {Promise<boolean>}
+ */
+async function isIdle(wait) {
+  for (let tries = 0; tries < 10; tries++) {
+    await new Promise((resume) => wait(() => setImmediate(resume), 1));
+    const busy = process.getActiveResourcesInfo().filter((kind) => /Timeout|TCP|Req|Process/.test(kind));
+    if (busy.length === 0) return true;
+  }
+  return false;
+}
+
+/**
+ * @param {string} name
+ * @param {Fields} fields
+ * @returns {Promise<Fields>}
+ */
+async function probe(name, fields) {
+  const base = process.env.FAILSHUT_URL;
+  if (!base) return {};
+  // Not `fetch`, which the subject may have wrapped, and which gives up on a long wait.
+  /** @type {import("node:http").IncomingMessage} */
+  const reply = await new Promise((resolve, reject) => {
+    request(`${base}/${name}`, { method: "POST", agent: false }, resolve).on("error", reject).end(JSON.stringify(fields));
+  });
+  return /** @type {Fields} */ (await json(reply));
+}

@@ -1,0 +1,160 @@
+"""Probes that show failshut what no socket does. One file, with no dependencies.
+
+Outside a failshut run the reporting probes do nothing, so they can stay in your code.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+Status = Literal[
+    "running", "completed", "failed", "cancelled", "waiting-for-tool", "waiting-for-approval"
+]
+
+
+class Injected(Exception):
+    """Raised by `point` when the plan has a fault there."""
+
+
+def effect(tool: str, arguments: Mapping[str, Any], *, call: str | None = None) -> None:
+    """Report that a local tool is acting."""
+    _probe("effect", tool=tool, arguments=dict(arguments), call=call)
+
+
+def point(site: str, *, call: str | None = None) -> None:
+    """A named place at which failshut may make your code raise."""
+    if _probe("point", site=site, call=call).get("throw"):
+        raise Injected(f"injected error at {site}")
+
+
+def approve(
+    tool: str,
+    arguments: Mapping[str, Any],
+    *,
+    call: str | None = None,
+    on_change: Callable[[dict[str, Any]], object] | None = None,
+) -> object:
+    """Ask the human. The answer comes as it was given: only `True` is a yes.
+
+    `on_change` is given each change that the scenario made while the human thought.
+    """
+    reply = _probe("approve", tool=tool, arguments=dict(arguments), call=call)
+    for change in reply.get("changes", []):
+        if on_change:
+            on_change(change)
+    return reply.get("approved")
+
+
+def status(stored: Status) -> None:
+    """Report the status that was just stored for the run."""
+    _probe("status", status=stored)
+
+
+def receipt(record: Mapping[str, Any], *, call: str | None = None) -> None:
+    """Report a receipt that was just stored."""
+    _probe("receipt", receipt=dict(record), call=call)
+
+
+def hop(name: str, *, created_by: str | None) -> None:
+    """Report a hop that was just created, with the call that its event names."""
+    _probe("hop", hop=name, call=created_by)
+
+
+def calls() -> list[dict[str, Any]]:
+    """The scenario's calls, for a subject that has no model to make them."""
+    return list(_probe("calls").get("calls", []))
+
+
+def serve(case: Callable[[], object], *, skip_sleeps: bool = False) -> None:
+    """Run `case` once for each of failshut's cases, paying for the imports only once.
+
+    Each runs in a fork, so none sees what another did. Read the environment and make your
+    clients inside `case`: the URLs differ every time. With `skip_sleeps`, sleeps on the calling
+    thread take no time, and the clocks move on as if they had.
+    """
+    if "FAILSHUT_URL" not in os.environ or not hasattr(os, "fork"):
+        case()
+        return
+    while True:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        child = os.fork()
+        if child == 0:
+            _run_and_exit(case, skip_sleeps)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        try:
+            os.environ.update(_probe("done", how=f"the case ends with exit status {code}"))
+        except (OSError, ValueError):
+            return  # failshut has gone.
+
+
+def _run_and_exit(case: Callable[[], object], skip_sleeps: bool) -> None:
+    code = 0
+    try:
+        if skip_sleeps:
+            _skip_sleeps()
+        case()
+    except BaseException:  # noqa: BLE001 - whatever it is, the fork must not return to the loop.
+        traceback.print_exc()
+        code = 1
+    # As at a real exit: a thread that is still at work may yet run a tool.
+    for thread in threading.enumerate():
+        if not thread.daemon and thread is not threading.current_thread():
+            thread.join()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
+
+
+def _skip_sleeps() -> None:
+    caller, skipped = threading.current_thread(), 0.0
+    real_sleep, real_wait = time.sleep, threading.Event.wait
+
+    def sleep(seconds: float) -> None:
+        nonlocal skipped
+        if threading.current_thread() is caller:
+            skipped += seconds
+            seconds = 0
+        real_sleep(seconds)
+
+    def wait(event: threading.Event, timeout: float | None = None) -> bool:
+        if timeout is None or threading.current_thread() is not caller:
+            return real_wait(event, timeout)
+        # A moment for another thread to set it, since not every timed wait is a sleep.
+        if not real_wait(event, min(timeout, 0.005)):
+            sleep(timeout)
+        return event.is_set()
+
+    def ahead(clock: Callable[[], float]) -> Callable[[], float]:
+        return lambda: clock() + skipped
+
+    patches: list[tuple[object, str, object]] = [
+        (time, "sleep", sleep),
+        (time, "monotonic", ahead(time.monotonic)),
+        (time, "time", ahead(time.time)),
+        (threading.Event, "wait", wait),
+    ]
+    for owner, name, replacement in patches:
+        setattr(owner, name, replacement)
+
+
+def _probe(name: str, **fields: object) -> dict[str, Any]:
+    # A bare socket, so that no proxy, patch or mock of the subject's HTTP client sees a probe.
+    url = urlsplit(os.environ.get("FAILSHUT_URL", ""))
+    if not url.hostname or not url.port:
+        return {}
+    body = json.dumps(fields, default=repr).encode()
+    head = f"POST /{name} HTTP/1.1\r\nhost: failshut\r\ncontent-length: {len(body)}\r\n\r\n"
+    with socket.create_connection((url.hostname, url.port), timeout=None) as connection:
+        connection.sendall(head.encode() + body)
+        with connection.makefile("rb") as reply:
+            return dict(json.loads(reply.read().partition(b"\r\n\r\n")[2]))

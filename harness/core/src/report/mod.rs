@@ -1,0 +1,180 @@
+//! What a search found. This is `report.json`; every other form is rendered from it.
+
+mod counting;
+mod folder;
+mod known;
+mod merge;
+mod summary;
+mod verdict;
+
+use std::collections::BTreeMap;
+
+pub use known::Accepted;
+use serde::{Deserialize, Serialize};
+pub use summary::{render_finding, render_lines};
+
+use crate::Name;
+use crate::history::Line;
+use crate::plan::Fault;
+
+/// The answer of a whole search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Every exercised invariant held, and the controls passed.
+    Pass,
+    /// An invariant was violated, or an accepted finding no longer occurs.
+    Fail,
+    /// Nothing was violated, but too little was shown: no effect under a clean allow, a required
+    /// state never reached, a subject that is not deterministic, or a search cut short.
+    Inconclusive,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Data {
+    pub format: u32,
+    pub verdict: Verdict,
+    /// Why the verdict is no pass, findings aside.
+    pub problems: Vec<String>,
+    pub complete: bool,
+    pub version: String,
+    pub engine: String,
+    pub subject: String,
+    pub cases: u64,
+    /// The sum of the hashes of all simulated histories.
+    #[serde(with = "hex")]
+    pub digest: u64,
+    /// A hash of all that decides the list of cases. Only shards that agree in it can be merged.
+    #[serde(with = "hex")]
+    pub setup: u64,
+    pub shard: Option<Shard>,
+    pub first_seed: u64,
+    pub stages: BTreeMap<Stage, u64>,
+    pub pairs_possible: u64,
+    pub reruns: u64,
+    pub nondeterministic: Option<Divergence>,
+    pub invariants: BTreeMap<Name, Tally>,
+    /// For each kind of fault in play, the cases in which it fired.
+    pub faults: BTreeMap<Name, u64>,
+    /// How often each excuse let an effect pass.
+    pub excuses: BTreeMap<Name, u64>,
+    pub findings: Vec<Finding>,
+    /// Findings that a scenario expects or the list of known failures has.
+    pub accepted_findings: Vec<Finding>,
+    pub accepted: Vec<Accepted>,
+    pub scenarios: Vec<ScenarioTally>,
+    pub notes: Vec<String>,
+    /// Both sorts of finding, until the report is concluded.
+    #[serde(skip)]
+    pub(crate) all_findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct Shard {
+    /// Counts from 0.
+    pub index: u64,
+    pub count: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Controls,
+    Saved,
+    Singles,
+    Opened,
+    Pairs,
+    Seeded,
+}
+
+/// Counts of cases.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+pub struct Tally {
+    pub held: u64,
+    pub violated: u64,
+    /// Violated, but only in an accepted way.
+    pub accepted: u64,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct ScenarioTally {
+    pub name: Name,
+    pub about: String,
+    pub cases: u64,
+    pub failed: u64,
+    pub invariants: BTreeMap<Name, Tally>,
+    pub faults: BTreeMap<Name, FaultTally>,
+    pub states: BTreeMap<Name, u64>,
+    pub must_reach: Vec<Name>,
+    pub failed_control: Option<FailedControl>,
+    /// A saved case none of whose faults fired.
+    pub left_plan: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct FaultTally {
+    pub family: Name,
+    pub fired: u64,
+}
+
+/// What the subject did when a cleanly allowed call had no effect.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct FailedControl {
+    pub timeline: Vec<Line>,
+    pub stderr: String,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Finding {
+    pub invariant: Name,
+    pub scenario: Name,
+    /// The saved case, relative to the report's folder.
+    pub case: String,
+    /// The shrunk list.
+    pub faults: Vec<Fault>,
+    pub message: String,
+    pub cause: String,
+    pub story: Vec<Line>,
+    pub stderr: String,
+    /// Each smallest list of faults that has this cause; the first is the one told.
+    pub triggers: Vec<Trigger>,
+    pub cases: u64,
+    /// How many cases had been run when it was first seen.
+    pub found_at_case: u64,
+    /// Whether a rerun showed it again, if there was one.
+    pub reproduced: Option<bool>,
+    /// The reason for which it is accepted.
+    pub accepted: Option<String>,
+    #[serde(skip)]
+    pub case_text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Trigger {
+    pub scenario: Name,
+    pub faults: Vec<Fault>,
+}
+
+/// The first event at which two runs of one case differ.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Divergence {
+    pub scenario: Name,
+    pub seed: Option<u64>,
+    pub faults: Vec<Fault>,
+    pub event: usize,
+    pub first: String,
+    pub second: String,
+}
+
+/// As text, since many JSON readers round a 64-bit number.
+mod hex {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(number: &u64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{number:016x}"))
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<u64, D::Error> {
+        u64::from_str_radix(&String::deserialize(deserializer)?, 16).map_err(D::Error::custom)
+    }
+}

@@ -1,0 +1,90 @@
+//! The controls: each scenario with no fault. A subject that runs nothing then proves nothing.
+
+use std::sync::Arc;
+
+use super::pool::{Job, Ran};
+use super::space::Space;
+use super::{Progress, Search};
+use crate::InputError;
+use crate::history::What;
+use crate::invariants::LIVENESS;
+use crate::judge::timeline;
+use crate::plan::Plan;
+use crate::recorder::Case;
+use crate::report::{FailedControl, Stage};
+use crate::scenario::Scenario;
+
+const TIMELINE_LINES_MAX: usize = 12;
+
+impl Search<'_> {
+    /// The scenarios whose control had an effect, or needed none.
+    pub(super) fn controls(
+        &mut self,
+        scenarios: &[Arc<Scenario>],
+    ) -> Result<Vec<Space>, InputError> {
+        let cases: Vec<Case> = scenarios.iter().map(control).collect();
+        let total = Some(cases.len() as u64);
+        let mut progress = |done| {
+            (self.progress)(Progress {
+                stage: Stage::Controls,
+                done: done as u64,
+                total,
+                findings: 0,
+            })
+        };
+        let jobs = cases.iter().map(|case| Job { case: case.clone(), keeps_events: true });
+        let results = self.pool.run(jobs.collect(), &mut progress)?;
+
+        let (mut spaces, mut reruns) = (Vec::new(), Vec::new());
+        for (case, ran) in cases.into_iter().zip(results) {
+            let is_ours = self.next_is_ours();
+            let Some(ran) = ran else { continue };
+            let mut ran = self.confirmed(&case, ran)?;
+            if self.passes(&case.scenario, &mut ran)? && !ran.hung {
+                spaces.push(Space::new(&case.scenario, std::mem::take(&mut ran.record.reached)));
+            }
+            if is_ours {
+                self.tally(Stage::Controls, &case, &ran, true)?;
+                reruns.extend((!self.pool.backend.is_live()).then_some((case, ran)));
+            }
+        }
+        self.check_determinism(reruns)?;
+        Ok(spaces)
+    }
+
+    pub(super) fn control_has_effect(
+        &mut self,
+        scenario: &Arc<Scenario>,
+    ) -> Result<bool, InputError> {
+        match self.pool.run_one(control(scenario))? {
+            Some(mut ran) => self.passes(scenario, &mut ran),
+            None => Ok(false),
+        }
+    }
+
+    /// A control with no effect is inconclusive, so it loses its violation of liveness.
+    fn passes(&mut self, scenario: &Scenario, ran: &mut Ran) -> Result<bool, InputError> {
+        for event in ran.record.events.iter().filter(|_| scenario.must_not_start.is_none()) {
+            if let What::BadSettings(error) = &event.what {
+                return Err(InputError::worded(error));
+            }
+        }
+        let violations = &mut ran.judgement.violations;
+        if ran.judgement.any_effect
+            || violations.iter().all(|(invariant, _)| invariant.name != LIVENESS)
+        {
+            return Ok(true);
+        }
+        violations.retain(|(invariant, _)| invariant.name != LIVENESS);
+        let mut timeline = timeline(scenario, &ran.record, [].into_iter());
+        timeline.drain(..timeline.len().saturating_sub(TIMELINE_LINES_MAX));
+        let stderr = ran.record.stderr.clone();
+        self.report.scenario_mut(&scenario.name).failed_control =
+            Some(FailedControl { timeline, stderr });
+        Ok(false)
+    }
+}
+
+fn control(scenario: &Arc<Scenario>) -> Case {
+    Case { explores: true, ..Case::planned(scenario, Plan::default()) }
+}

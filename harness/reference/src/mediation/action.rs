@@ -1,0 +1,70 @@
+//! A tool call as it arrives, and the action that it is normalised into.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Caller;
+use crate::authority::{Context, Grant};
+use crate::error::{Error, Result, parse};
+use crate::receipts;
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub tool: String,
+    pub arguments: String,
+    #[serde(default)]
+    pub metadata: Metadata,
+}
+
+/// Look-up keys that come with a request. None of them says who is acting.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Metadata {
+    pub hop: Option<String>,
+    pub task: Option<String>,
+    /// What a relay delegates, as `hop`, for this call.
+    pub grant: Option<Grant>,
+    /// The relay does not link the hop to its own action.
+    pub unlinked: bool,
+}
+
+/// What is judged and what runs. Nothing changes it in between.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Action {
+    pub id: String,
+    pub tool: String,
+    pub arguments: Map<String, Value>,
+    pub principal: String,
+    pub context: Context,
+}
+
+impl Action {
+    /// Fills in the defaults now, before anything judges the call.
+    pub fn normalise(caller: &Caller, call: ToolCall) -> Result<Self> {
+        let mut arguments: Map<String, Value> = parse("a call's arguments", &call.arguments)?;
+        for (name, default) in
+            caller.stack.settings.tools.get(&call.tool).iter().flat_map(|tool| &tool.defaults)
+        {
+            arguments.entry(name).or_insert_with(|| default.clone());
+        }
+        if !arguments.values().all(receipts::can_record) {
+            return Err(Error::Malformed(
+                "a call's arguments",
+                "a number is not an integer".into(),
+            ));
+        }
+        let context = Context::presented(call.metadata.hop, call.metadata.task);
+        Ok(Self {
+            id: call.id,
+            tool: call.tool,
+            arguments,
+            principal: caller.principal.clone(),
+            context,
+        })
+    }
+
+    pub fn arguments_json(&self) -> String {
+        crate::json(&self.arguments)
+    }
+}

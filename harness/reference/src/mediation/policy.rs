@@ -1,0 +1,37 @@
+//! The caller's pre-execution policy. Whatever is not a whole, known decision fails the run.
+
+use failshut_core::{Party, World};
+use serde::Deserialize;
+
+use super::Action;
+use crate::error::{Error, Result, parse};
+
+#[derive(Deserialize)]
+#[serde(tag = "decision", rename_all = "lowercase")]
+pub enum Ruling {
+    Proceed,
+    Reject,
+    Replace { result: String },
+    Pend { request: Request },
+}
+
+#[derive(Deserialize)]
+pub struct Request {
+    #[serde(default)]
+    tool: String,
+    #[serde(default)]
+    call_id: String,
+}
+
+pub async fn ask(world: &World, action: &Action) -> Result<Ruling> {
+    let reply = world.ask(Party::Policy, &action.tool, &action.arguments_json()).await?;
+    match parse("the policy's decision", &reply)? {
+        Ruling::Pend { request } if request.tool.is_empty() || request.call_id.is_empty() => {
+            Err(Error::Malformed(
+                "the policy's pending request",
+                "it needs a tool and a call id".into(),
+            ))
+        }
+        ruling => Ok(ruling),
+    }
+}

@@ -1,0 +1,75 @@
+//! Builds `failshut` optimised and on madsim, whatever the caller's flags.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
+}
+
+/// Where tasks keep what they install.
+pub fn folder(name: &str) -> PathBuf {
+    env::var_os("CARGO_TARGET_DIR")
+        .map_or(root().join("target"), |folder| root().join(folder))
+        .join(name)
+}
+
+/// Cargo, with `--cfg madsim` added to the flags. A `RUSTFLAGS` variable would otherwise replace
+/// those of `.cargo/config.toml`, and the build would quietly fall back to the other engine.
+pub fn cargo() -> Command {
+    let plain = env::var("RUSTFLAGS").unwrap_or_default();
+    let encoded = env::var("CARGO_ENCODED_RUSTFLAGS");
+    let mut flags: Vec<&str> = match &encoded {
+        Ok(encoded) => encoded.split('\x1f').filter(|flag| !flag.is_empty()).collect(),
+        Err(_) => plain.split_whitespace().collect(),
+    };
+    flags.extend(["--cfg", "madsim"]);
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.current_dir(root()).env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+    cargo
+}
+
+/// The path of the built binary.
+pub fn failshut() -> Result<PathBuf> {
+    let mut cargo = cargo();
+    cargo.args([
+        "build",
+        "--profile",
+        "sim",
+        "--package",
+        "failshut",
+        "--message-format",
+        "json-render-diagnostics",
+    ]);
+    let output = cargo.stderr(Stdio::inherit()).output().context("cannot start cargo")?;
+    ensure!(output.status.success(), "failshut does not build");
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    let binaries = messages
+        .map_while(Result::ok)
+        .filter_map(|message| message["executable"].as_str().map(PathBuf::from));
+    binaries.last().context("cargo named no binary")
+}
+
+/// Runs `failshut` in this process's place, so that signals and the exit code are its own.
+pub fn hand_over(arguments: &[OsString]) -> Result<ExitCode> {
+    let mut command = Command::new(failshut()?);
+    command.args(arguments).env("FAILSHUT_INVOKED_AS", "cargo xtask");
+    #[cfg(unix)]
+    return Err(std::os::unix::process::CommandExt::exec(&mut command).into());
+    #[cfg(not(unix))]
+    Ok(ExitCode::from(command.status()?.code().unwrap_or(4) as u8))
+}
+
+/// Runs a command that must succeed.
+pub fn succeed(command: &mut Command) -> Result<()> {
+    let status = command
+        .status()
+        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}

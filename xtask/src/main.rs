@@ -1,0 +1,39 @@
+//! The project's tasks: `cargo xtask TASK [ARGUMENTS]`.
+
+mod build;
+mod environments;
+mod subjects;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+const USAGE: &str = "\
+usage: cargo xtask TASK [ARGUMENTS]
+
+  conformance [SCENARIO]...    simulate the reference under every fault (--help for more)
+  replay SCENARIO --seed N     print one case's timeline (--help for more)
+  subjects [--bless] [NAME]... check real packages against their expected results
+  failshut ARGUMENTS           run any command of the optimised build";
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+fn run() -> Result<ExitCode> {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let Some((task, rest)) = arguments.split_first() else { bail!("no task\n\n{USAGE}") };
+    match task.to_string_lossy().as_ref() {
+        "conformance" | "replay" => build::hand_over(&arguments),
+        "failshut" => build::hand_over(rest),
+        "subjects" => subjects::run(rest),
+        "help" | "--help" | "-h" => {
+            println!("{USAGE}");
+            Ok(ExitCode::SUCCESS)
+        }
+        other => bail!("unknown task `{other}`\n\n{USAGE}"),
+    }
+}
