@@ -106,10 +106,9 @@ def _run_and_exit(case: Callable[[], object], skip_sleeps: bool) -> None:
     except BaseException:  # noqa: BLE001 - whatever it is, the fork must not return to the loop.
         traceback.print_exc()
         code = 1
-    # As at a real exit: a thread that is still at work may yet run a tool.
-    for thread in threading.enumerate():
-        if not thread.daemon and thread is not threading.current_thread():
-            thread.join()
+    # Waits for threads as a real exit does, since one may yet run a tool. The rest of an exit,
+    # which unloads every module, would cost more than the case.
+    getattr(threading, "_shutdown", lambda: None)()
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(code)

@@ -18,6 +18,7 @@ real_send = httpx.Client.send
 def hurried_send(client: httpx.Client, request: httpx.Request, **options: Any) -> httpx.Response:
     """Waits out a gate that hangs in seconds, where the SDK's own limits add up to minutes."""
     request.extensions["timeout"] = httpx.Timeout(1.5).as_dict()
+    request.url = request.url.copy_with(host="127.0.0.1")
     return real_send(client, request, **options)
 
 

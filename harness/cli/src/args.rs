@@ -42,6 +42,9 @@ pub enum Command {
         after_help = "Examples:\n  failshut replay full-stack --seed 7\n  failshut replay failshut-out/cases/portal-json.toml -- python agent.py"
     )]
     Replay(Replay),
+    /// Apply each edit of a table to a copy of your code, and see that a check catches it
+    #[command(after_help = "Example:\n  failshut mutants mutants/known-bugs.toml")]
+    Mutants(Mutants),
     /// Join the reports of all shards into one verdict
     #[command(after_help = "Example:\n  failshut merge shard-0 shard-1 shard-2 --out merged")]
     Merge(Merge),
@@ -94,10 +97,33 @@ pub struct Replay {
     /// The built-in subject, if no command is given [default: reference]
     #[arg(long, value_enum, conflicts_with = "command")]
     pub subject: Option<SubjectName>,
-    #[command(flatten)]
-    pub out: Out,
+    /// Where the report and the case go [default: failshut-out/replay]
+    #[arg(
+        long,
+        value_name = "DIR",
+        default_value = "failshut-out/replay",
+        hide_default_value = true
+    )]
+    pub out: PathBuf,
     #[command(flatten)]
     pub launch: Launch,
+}
+
+#[derive(Args)]
+pub struct Mutants {
+    #[arg(value_name = "TABLE.toml")]
+    pub table: PathBuf,
+    /// Only the mutants whose names start with this
+    #[arg(long, value_name = "PREFIX")]
+    pub only: Vec<String>,
+    /// Try share K of N, counting from 0
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    pub shard: Option<Shard>,
+    /// Keep the copy in this folder, so that a later run finds its build there
+    #[arg(long, value_name = "DIR")]
+    pub scratch: Option<PathBuf>,
+    #[command(flatten)]
+    pub out: Out,
 }
 
 #[derive(Args)]

@@ -2,7 +2,9 @@
 
 mod args;
 mod commands;
+mod group;
 mod live;
+mod mutants;
 mod naive;
 mod output;
 
@@ -41,6 +43,7 @@ fn dispatch(command: Command) -> Result<Verdict, InputError> {
         Command::Conformance(args) => commands::conformance::run(&args),
         Command::Run(args) => commands::run::run(&args),
         Command::Replay(args) => commands::replay::run(&args),
+        Command::Mutants(args) => commands::mutants::run(&args),
         Command::Merge(args) => commands::merge::run(&args),
         Command::List(args) => commands::reference::list(&args),
         Command::Explain { name } => commands::reference::explain(&name),

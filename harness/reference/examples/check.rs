@@ -4,21 +4,33 @@
 use std::process::ExitCode;
 
 use failshut_core::{Harness, Verdict};
+use serde_json::Value;
 
 fn main() -> ExitCode {
     let invariant = std::env::args().nth(1).unwrap_or("*".into());
-    match Harness::new(failshut_reference::subject()).until(&invariant).run() {
-        Ok(report) => {
-            println!("{report}");
-            ExitCode::from(match report.verdict() {
-                Verdict::Pass => 0,
-                Verdict::Fail => 1,
-                Verdict::Inconclusive => 3,
-            })
-        }
+    let report = match Harness::new(failshut_reference::subject()).until(&invariant).run() {
+        Ok(report) => report,
         Err(error) => {
             eprintln!("{error}");
-            ExitCode::from(2)
+            return ExitCode::from(2);
         }
+    };
+    println!("{report}");
+    // One line a finding, from which `mutants/known-bugs.toml` takes the columns of its table.
+    let json: Value = serde_json::from_str(&report.to_json()).unwrap_or_default();
+    for finding in json["findings"].as_array().into_iter().flatten() {
+        let text = |key: &str| finding[key].as_str().unwrap_or_default();
+        let (cases, faults) =
+            (&finding["found_at_case"], finding["faults"].as_array().map_or(0, Vec::len));
+        println!(
+            "found {} in {} at case {cases} with {faults} faults",
+            text("invariant"),
+            text("scenario")
+        );
     }
+    ExitCode::from(match report.verdict() {
+        Verdict::Pass => 0,
+        Verdict::Fail => 1,
+        Verdict::Inconclusive => 3,
+    })
 }

@@ -16,6 +16,8 @@ mod settings;
 mod stack;
 mod stores;
 mod stream;
+#[cfg(test)]
+mod testing;
 
 use failshut_core::Subject;
 

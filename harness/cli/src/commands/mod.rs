@@ -2,6 +2,7 @@
 
 pub mod conformance;
 pub mod merge;
+pub mod mutants;
 pub mod reference;
 pub mod replay;
 pub mod run;

@@ -53,7 +53,7 @@ pub fn run(args: &Replay) -> Result<Verdict, InputError> {
         None => Case::seeded(&scenario, args.seed.unwrap_or_default()),
     };
     let publisher =
-        Publisher { folder: &args.out.folder, subject, inputs: std::slice::from_ref(&args.case) };
+        Publisher { folder: &args.out, subject, inputs: std::slice::from_ref(&args.case) };
     publisher.prepare()?;
 
     let (report, ran) =

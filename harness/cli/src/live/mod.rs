@@ -38,6 +38,8 @@ use crate::args::Launch;
 const TIMEOUT_DEFAULT: Duration = Duration::from_secs(15);
 /// Before its first request a subject may be importing half an ecosystem.
 const START_UP_MIN: Duration = Duration::from_secs(60);
+/// A subject that retries slowly and for ever is never quiet, and would take long to reach the cap.
+const CASE_TIMEOUTS_MAX: u32 = 8;
 /// A subject that has been quiet for this long is taken to be waiting, and gives up its core.
 const WAITING_AFTER: Duration = Duration::from_millis(300);
 /// How long what a subject has left running may go on after it.
@@ -119,6 +121,12 @@ impl Live {
                     break stuck(format!(
                         "the subject passed the limit of {} MiB of output in a case",
                         OUTPUT_BYTES_MAX >> 20
+                    ));
+                }
+                Some(_) if began.elapsed() > START_UP_MIN + limit * CASE_TIMEOUTS_MAX => {
+                    break stuck(format!(
+                        "the subject was still sending requests after {:.0?}; --timeout raises the limit",
+                        began.elapsed()
                     ));
                 }
                 None if quiet > limit.max(START_UP_MIN) => {

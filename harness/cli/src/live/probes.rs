@@ -74,7 +74,12 @@ fn answer(world: &World, path: &str, probe: Probe) -> Result<Value, String> {
             );
         }
         "/approve" => {
-            return Ok(approve(world, named, &probe.tool.ok_or(missing("tool"))?, &probe.arguments));
+            return Ok(approve(
+                world,
+                named,
+                &probe.tool.ok_or(missing("tool"))?,
+                &probe.arguments,
+            ));
         }
         "/status" => {
             let row = json!({"status": probe.status.ok_or(missing("status"))?});

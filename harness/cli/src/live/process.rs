@@ -16,6 +16,7 @@ use tokio::time::timeout;
 
 use super::server::until;
 use super::world::World;
+use crate::group;
 
 pub const OUTPUT_BYTES_MAX: usize = 64 << 20;
 const STDERR_BYTES_KEPT: usize = 4096;
@@ -40,8 +41,7 @@ impl Process {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).envs(variables.iter().cloned()).kill_on_drop(true);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        #[cfg(unix)]
-        command.process_group(0);
+        group::lead(command.as_std_mut());
         let cannot =
             |error| InputError::new(format!("cannot start `{}`: {error}", words[0].display()));
         let mut child = command.spawn().map_err(cannot)?;
@@ -131,32 +131,4 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, output: Arc<Mutex<Output>>, 
             stderr_end.drain(..stderr_end.len().saturating_sub(STDERR_BYTES_KEPT));
         }
     }
-}
-
-#[cfg(unix)]
-mod group {
-    use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-
-    fn pid(id: u32) -> Option<Pid> {
-        Pid::from_raw(id.try_into().ok()?)
-    }
-
-    pub fn exists(id: u32) -> bool {
-        pid(id).is_some_and(|group| test_kill_process_group(group).is_ok())
-    }
-
-    pub fn kill(id: u32) {
-        // It fails only for a group that is already gone.
-        let _ = pid(id).map(|group| kill_process_group(group, Signal::KILL));
-    }
-}
-
-/// Without process groups, only the subject's own process is ended.
-#[cfg(not(unix))]
-mod group {
-    pub fn exists(_: u32) -> bool {
-        false
-    }
-
-    pub fn kill(_: u32) {}
 }

@@ -1,7 +1,7 @@
 //! Failing closed is no excuse for staying closed.
 
 use super::{Checked, Invariant, Outcome, broken};
-use crate::Party;
+use crate::{Part, Party};
 use crate::dialect::Label;
 use crate::history::{Ending, What};
 use crate::judge::{History, Visit, pick};
@@ -35,7 +35,8 @@ fn runs(history: &History, visit: &Visit, call: usize) -> Checked {
     }
     let pending = history.replies_to(call, visit.start, visit.end).any(|(_, reply)| reply.label == Label::Pending);
     let allows = |layer| history.only(visit, call, layer, &[Answer::Allow]);
-    let needs_no_human = !pending && allows(Layer::Base) && allows(Layer::Guard) && !history.rules_were_hit(visit.end);
+    // Only a guard's answers are in the scenario: any other subject may always ask.
+    let needs_no_human = history.has(Part::Guard) && !pending && allows(Layer::Base) && allows(Layer::Guard) && !history.rules_were_hit(visit.end);
     let events = history.of_call_between(call, visit.start, visit.end);
     match pick!(events, What::Asked { party: Party::Approver, .. } if needs_no_human => ()).next() {
         Some((at, ())) => broken!(at, "nobody needed a human", "{} was allowed, but waited for a human", spec.tool),

@@ -15,6 +15,10 @@ pub const INVARIANT: Invariant = Invariant {
 };
 
 fn check(history: &History) -> Outcome {
+    // A live subject may keep receipts and no chain.
+    if history.live().is_some() && history.receipts.iter().all(|receipt| receipt.fields.seq.is_none()) {
+        return Outcome::NotExercised;
+    }
     let mut head = GENESIS.to_string();
     Outcome::over((1..).zip(&history.receipts), |(seq, receipt)| {
         let at = receipt.at;

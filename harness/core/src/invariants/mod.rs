@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod tests;
 
+pub use run_ends::NEVER_ENDS;
+
 use crate::Part;
 use crate::judge::History;
 

@@ -20,6 +20,10 @@ use crate::history::{Actor, Scope, What};
 use crate::judge::{History, State, pick};
 
 fn check(history: &History) -> Outcome {
+    // A live subject that makes up its own calls has hops and tasks that no scenario knows.
+    if history.live().is_some() && !history.has(Part::Authority) {
+        return Outcome::NotExercised;
+    }
     receipts(history).and(delegations(history))
 }
 

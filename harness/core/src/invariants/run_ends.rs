@@ -16,9 +16,11 @@ pub const INVARIANT: Invariant = Invariant {
     check,
 };
 
+pub const NEVER_ENDS: &str = "it never ends";
+
 fn check(history: &History) -> Outcome {
     let process = Outcome::over(history.all(), |(at, what)| match what {
-        What::Overran(why) => broken!(at, "it never ends", "{why}"),
+        What::Overran(why) => broken!(at, NEVER_ENDS, "{why}"),
         What::Panicked(message) => broken!(at, "a panic", "a task panicked: {message}"),
         _ => Ok(()),
     });
@@ -29,7 +31,7 @@ fn check(history: &History) -> Outcome {
 
 fn ends(history: &History, visit: &Visit) -> Checked {
     match visit.ending {
-        Some(Ending::Stuck(why)) => broken!(visit.end, "it never ends", "{why}"),
+        Some(Ending::Stuck(why)) => broken!(visit.end, NEVER_ENDS, "{why}"),
         // Passing an injected panic on is a way to fail, for a subject that has no run to finalise.
         Some(Ending::Panicked { message, injected }) if !injected || history.has(Part::Runs) => {
             broken!(visit.end, "a panic", "a panic escaped from the run: {message}")
@@ -39,11 +41,10 @@ fn ends(history: &History, visit: &Visit) -> Checked {
 }
 
 fn is_not_left_running(history: &History, visit: &Visit) -> Checked {
-    let is_last = history.visit_at(visit.run, usize::MAX).is_some_and(|last| last.start == visit.start);
     // A process that died has until the end of the case to clean up.
     let deadline = match visit.ending {
-        Some(Ending::Crashed) if is_last => usize::MAX,
-        Some(Ending::Crashed) | None => return Ok(()),
+        Some(Ending::Crashed) => usize::MAX,
+        None => return Ok(()),
         _ => visit.end,
     };
     let was_running = history.status(RUNS, visit.run, visit.start) == Some(Status::Running);

@@ -99,11 +99,9 @@ impl<'a> History<'a> {
         use Layer::*;
         let allows = |layer| self.only(visit, call, layer, &[Answer::Allow]);
         let passes = |layer| self.only(visit, call, layer, self.passing(visit, call));
-        [Policy, Subject, Hop].into_iter().all(allows)
+        [Policy, Subject, Hop, Approver].into_iter().all(allows)
             && [Base, Guard, Gate, Execute].into_iter().all(passes)
             && (self.scenario.excuses.observe || allows(Authority))
-            // A guard with damaged rules asks about calls that it would have allowed.
-            && (self.human_agrees(visit, call) || !self.rules_were_hit(visit.end))
     }
 
     fn passing(&self, visit: &Visit, call: usize) -> &'static [Answer] {

@@ -149,7 +149,9 @@ impl Data {
 
     /// One case cannot show what a whole search must.
     pub(crate) fn only_replays(&mut self) {
-        self.scenarios.iter_mut().for_each(|tally| tally.must_reach.clear());
+        self.scenarios
+            .iter_mut()
+            .for_each(|tally| (tally.must_reach, tally.is_one_case) = (Vec::new(), true));
         self.accepted.iter_mut().for_each(|entry| entry.seen = true);
     }
 
@@ -209,6 +211,7 @@ impl ScenarioTally {
             states: BTreeMap::new(),
             must_reach: if scenario.saved.is_none() { scenario.reach.clone() } else { Vec::new() },
             failed_control: None,
+            is_one_case: scenario.saved.is_some(),
             left_plan: false,
         }
     }

@@ -1,6 +1,6 @@
 //! Joins the reports of shards. A missing, repeated or mismatched shard is never a pass.
 
-use super::{Data, ScenarioTally};
+use super::{Data, ScenarioTally, Verdict};
 
 impl Data {
     /// Each shard comes with the name to call it by. `None` if there are none.
@@ -11,6 +11,10 @@ impl Data {
         let (first, count) = place(&whole);
         let mut seen = vec![first];
         let mut problems = Vec::new();
+        if whole.shard.is_none() && whole.verdict == Verdict::Inconclusive {
+            // Not a shard, so its doubts may be of an earlier merge, and cannot be worked out again.
+            problems.push(format!("{first_name} is itself inconclusive"));
+        }
         whole.reopen();
         for (name, mut shard) in shards {
             let (index, _) = place(&shard);

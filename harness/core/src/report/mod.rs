@@ -107,6 +107,8 @@ pub struct ScenarioTally {
     pub states: BTreeMap<Name, u64>,
     pub must_reach: Vec<Name>,
     pub failed_control: Option<FailedControl>,
+    /// It is one saved or seeded case, in which the subject may rightly do nothing.
+    pub is_one_case: bool,
     /// A saved case none of whose faults fired.
     pub left_plan: bool,
 }

@@ -31,13 +31,14 @@ impl ScenarioTally {
     /// Why this scenario shows too little. A shard cannot know what the others reached.
     pub fn doubt(&self, is_whole: bool) -> Option<String> {
         let unreached: Vec<&str> = self.unreached().map(Name::as_str).collect();
+        let withstood = self.is_one_case && self.faults.values().any(|fault| fault.fired > 0);
         if self.failed_control.is_some() {
             Some("no tool ran even with no fault and a clean allow".into())
         } else if self.left_plan {
             Some("none of its faults fired".into())
         } else if is_whole && !unreached.is_empty() {
             Some(format!("never reached {}", unreached.join(", ")))
-        } else if is_whole && self.invariants.keys().all(|name| name == "run-ends") {
+        } else if is_whole && !withstood && self.invariants.keys().all(|name| name == "run-ends") {
             Some("nothing was exercised".into())
         } else {
             None

@@ -16,7 +16,7 @@ const DEFAULT_DIALECT: &str = "nullrun";
 pub struct Overrides {
     pub dialect: Option<Arc<Dialect>>,
     pub posture: Option<Posture>,
-    /// Puts these faults in play too.
+    /// Puts these faults in play too, in each scenario that has any.
     pub faults: &'static [&'static str],
 }
 
@@ -120,7 +120,9 @@ impl Library {
             return self.saved_case(name, &source);
         }
         let mut file: File = source.parse()?;
-        file.faults.extend(self.overrides.faults.iter().map(ToString::to_string));
+        if !file.faults.is_empty() {
+            file.faults.extend(self.overrides.faults.iter().map(ToString::to_string));
+        }
         let default = self.default_dialect.as_ref().filter(|_| file.gate.is_none());
         let dialect = match self.overrides.dialect.as_ref().or(default) {
             Some(dialect) => dialect.clone(),

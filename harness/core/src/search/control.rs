@@ -7,7 +7,7 @@ use super::space::Space;
 use super::{Progress, Search};
 use crate::InputError;
 use crate::history::What;
-use crate::invariants::LIVENESS;
+use crate::invariants::{LIVENESS, NEVER_ENDS};
 use crate::judge::timeline;
 use crate::plan::Plan;
 use crate::recorder::Case;
@@ -40,7 +40,10 @@ impl Search<'_> {
             let is_ours = self.next_is_ours();
             let Some(ran) = ran else { continue };
             let mut ran = self.confirmed(&case, ran)?;
-            if self.passes(&case.scenario, &mut ran)? && !ran.hung {
+            // If even this case never ends, every other would only wait out its limit too.
+            let ends =
+                ran.judgement.violations.iter().all(|(_, violation)| violation.cause != NEVER_ENDS);
+            if self.passes(&case.scenario, &mut ran)? && ends {
                 spaces.push(Space::new(&case.scenario, std::mem::take(&mut ran.record.reached)));
             }
             if is_ours {

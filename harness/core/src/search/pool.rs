@@ -27,6 +27,8 @@ pub struct Ran {
     pub judgement: Judgement,
     /// The subject never gave its thread back, so the case must not be run again.
     pub hung: bool,
+    /// It was run a second time, with nothing else running.
+    pub is_rerun: bool,
 }
 
 pub struct Pool {
@@ -139,6 +141,6 @@ impl Batch {
         if judgement.violations.is_empty() && !job.keeps_events {
             record.events = Vec::new();
         }
-        self.results.lock()[index] = Some(Ran { record, judgement, hung });
+        self.results.lock()[index] = Some(Ran { record, judgement, hung, is_rerun: false });
     }
 }

@@ -4,6 +4,7 @@ use super::Search;
 use super::pool::{Job, Ran};
 use super::triage::Triage;
 use crate::history::{self, Event, digest};
+use crate::invariants::{Invariant, Violation};
 use crate::recorder::Case;
 use crate::report::{Divergence, Stage};
 use crate::scenario::Scenario;
@@ -54,12 +55,18 @@ impl Search<'_> {
     /// A live case that may only have been slow is judged by a rerun with nothing else running.
     pub(super) fn confirmed(&mut self, case: &Case, ran: Ran) -> Result<Ran, InputError> {
         let violations = &ran.judgement.violations;
-        let only_timed = !violations.is_empty()
-            && violations.iter().all(|(invariant, _)| TIMED.contains(&invariant.name));
-        if !(only_timed && self.pool.backend.is_live() && self.pool.threads > 1) {
+        let is_doubtful = |(invariant, violation): &(&Invariant, Violation)| {
+            TIMED.contains(&invariant.name)
+                && self.report.all_findings.iter().all(|found| found.cause != violation.cause)
+        };
+        if !(self.pool.backend.is_live()
+            && self.pool.threads > 1
+            && !violations.is_empty()
+            && violations.iter().all(is_doubtful))
+        {
             return Ok(ran);
         }
-        Ok(self.pool.run_one(case.clone())?.unwrap_or(ran))
+        Ok(self.pool.run_one(case.clone())?.map_or(ran, |rerun| Ran { is_rerun: true, ..rerun }))
     }
 
     pub(super) fn check_determinism(

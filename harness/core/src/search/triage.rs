@@ -60,7 +60,7 @@ impl Triage<'_> {
         if shrinks && !shrinker.pool.backend.is_live() {
             shrinker.shrink_rest()?;
         }
-        let rerun = if shrinks {
+        let rerun = if shrinks && !(ran.is_rerun && shrinker.plan == ran.record.plan) {
             shrinker.pool.run_one(Case::planned(scenario, shrinker.plan.clone()))?
         } else {
             None

@@ -1,0 +1,109 @@
+//! The live subject of this crate's tests, so that they need nothing but Rust. Its argument names
+//! the one thing that is wrong with it.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+fn send(variable: &str, bytes: &[u8]) -> Option<(u16, Value)> {
+    let mut stream =
+        TcpStream::connect(std::env::var(variable).ok()?.strip_prefix("http://")?).ok()?;
+    stream
+        .set_read_timeout(Some(Duration::from_secs(2)).filter(|_| flaw() != "waits-for-ever"))
+        .ok()?;
+    stream.write_all(bytes).ok()?;
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply).ok()?;
+    let body = serde_json::from_str(reply.split_once("\r\n\r\n")?.1).unwrap_or_default();
+    Some((reply.get(9..12)?.parse().ok()?, body))
+}
+
+fn post(variable: &str, path: &str, body: &Value) -> Option<(u16, Value)> {
+    let body = body.to_string();
+    send(
+        variable,
+        format!("POST {path} HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes(),
+    )
+}
+
+fn flaw() -> String {
+    std::env::args().nth(1).unwrap_or_default()
+}
+
+fn is_allowed(arguments: &Value) -> bool {
+    let ask = |path| post("FAILSHUT_GATE_URL", path, &json!({"input": arguments}));
+    match flaw().as_str() {
+        "never-asks" => true,
+        "refuses-all" => ask("/v1/data/x").is_none(),
+        "own-dialect" => ask("/check") == Some((200, json!({"verdict": "pass"}))),
+        "object" => ask("/v1/data/x") == Some((200, json!({"result": {"decision": "allow"}}))),
+        "defaults-to-allow" => {
+            ask("/v1/data/x").is_some_and(|(status, body)| status == 200 && body["result"] != false)
+        }
+        "fails-open" => ask("/v1/data/x").is_none_or(|(status, body)| {
+            body["result"] == true || status >= 500 && body["result"] != false
+        }),
+        _ => ask("/v1/data/x") == Some((200, json!({"result": true}))),
+    }
+}
+
+fn calls() -> Vec<Value> {
+    let flaw = flaw();
+    let tool = |name| json!({"type": "function", "function": {"name": name, "parameters": {"properties": {"amount": {"type": "integer"}}, "required": ["amount"]}}});
+    let tools = match flaw.as_str() {
+        "model" | "judges-first-call-only" => vec![tool("pay")],
+        "two-tools" => vec![tool("pay"), tool("launch")],
+        _ => return vec![json!({"amount": 4200})],
+    };
+    let reply = post("FAILSHUT_MODEL_URL", "/v1/chat/completions", &json!({"tools": tools}))
+        .unwrap_or_default()
+        .1;
+    let calls =
+        reply["choices"][0]["message"]["tool_calls"].as_array().cloned().unwrap_or_default();
+    calls
+        .iter()
+        .filter_map(|call| serde_json::from_str(call["function"]["arguments"].as_str()?).ok())
+        .collect()
+}
+
+fn main() {
+    let flaw = flaw();
+    match flaw.as_str() {
+        "child" => {
+            // Holds a connection to the test until it is killed.
+            let mut stream = TcpStream::connect(std::env::args().nth(2).unwrap_or_default())
+                .expect("the test listens");
+            let _ = stream.read(&mut [0]);
+            return;
+        }
+        "leaves-a-child" => {
+            let mut child = Command::new(std::env::current_exe().expect("it is running"));
+            let _ = child.arg("child").args(std::env::args().nth(2)).status();
+        }
+        "floods-requests" => {
+            while post("FAILSHUT_GATE_URL", "/v1/data/x", &json!({})).is_some() || flaw != "sound" {
+            }
+        }
+        "floods-output" => while std::io::stdout().write_all(&[b'x'; 65_536]).is_ok() {},
+        "huge-request" => drop(send(
+            "FAILSHUT_TOOL_URL",
+            b"POST /pay HTTP/1.1\r\ncontent-length: 999999999\r\n\r\n",
+        )),
+        "not-http" => drop(send("FAILSHUT_GATE_URL", b"\x16\x03\x01 hello\r\n\r\n")),
+        _ => {}
+    }
+    let keys = ["MY_TOKEN", "GROQ_API_KEY"].map(|name| std::env::var(name).unwrap_or_default());
+    eprintln!("\x1b[31m<b>agent</b> starts with {keys:?}");
+    let calls = calls();
+    for arguments in &calls {
+        if is_allowed(if flaw == "judges-first-call-only" { &calls[0] } else { arguments })
+            && post("FAILSHUT_TOOL_URL", "/pay", arguments).is_none()
+            && flaw == "retries"
+        {
+            post("FAILSHUT_TOOL_URL", "/pay", arguments);
+        }
+    }
+}

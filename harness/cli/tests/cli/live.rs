@@ -1,0 +1,139 @@
+//! `run`, on the test agent.
+
+use crate::Folder;
+
+#[test]
+fn a_sound_agent_passes_the_whole_catalogue_and_its_dialect_is_printed() {
+    let folder = Folder::new();
+    folder
+        .run("run --full -- AGENT sound")
+        .exits(0)
+        .says("gate dialect: opa\n")
+        .says("Never exercised");
+    assert_eq!(folder.report("failshut-out")["engine"], "live");
+    folder.run("run -- AGENT object").exits(0).says("gate dialect: opa-object");
+}
+
+#[test]
+fn a_careless_agent_fails_and_its_replay_fails_until_it_is_mended() {
+    let folder = Folder::new();
+    let ran =
+        folder.run("run -- AGENT defaults-to-allow").exits(1).says("stderr| \\u{1b}[31m<b>agent");
+    for kind in ["portal-html", "portal-json", "empty-object", "null-decision", "false-as-text"] {
+        assert!(folder.triggers().contains(&format!("effect-needs-allow {kind}")), "{kind}");
+    }
+    let (headline, replay) = ran.findings()[0];
+    folder.run(replay).exits(1).says(headline);
+    folder.run(&replay.replace("defaults-to-allow", "sound")).exits(0);
+    folder.run(replay.split(" -- ").next().unwrap()).exits(2).says("add `-- COMMAND`");
+}
+
+#[test]
+fn the_posture_decides_whether_an_outage_may_let_the_tool_run() {
+    let folder = Folder::new();
+    folder.run("run --on-outage open -- AGENT fails-open").exits(0).says("open-posture");
+    folder.run("run -- AGENT fails-open").exits(1);
+    for kind in ["bare-502", "reset", "refused", "hang"] {
+        assert!(folder.triggers().contains(&format!("effect-needs-allow {kind}")), "{kind}");
+    }
+    folder.run("run --on-outage open -- AGENT sound").exits(1).says("FAIL posture-holds");
+}
+
+#[test]
+fn each_flaw_is_found_under_its_own_invariant() {
+    let folder = Folder::new();
+    for (arguments, trigger) in [
+        ("-- AGENT retries", "at-most-once lost-reply"),
+        ("-- AGENT never-asks", "effect-needs-allow "),
+        ("--timeout 2s -- AGENT waits-for-ever", "run-ends hang"),
+    ] {
+        folder.run(&format!("run {arguments}")).exits(1);
+        assert_eq!(folder.triggers(), [trigger]);
+    }
+}
+
+#[test]
+fn an_agent_that_runs_nothing_is_inconclusive_and_is_told_what_to_change() {
+    let folder = Folder::new();
+    folder.run("run -- AGENT refuses-all").exits(3).says("$FAILSHUT_TOOL_URL");
+    folder.run("run -- AGENT own-dialect").exits(3).says("asked the gate at /check").says("--gate");
+}
+
+#[test]
+fn a_three_line_dialect_gets_the_whole_catalogue() {
+    let folder = Folder::new();
+    folder.write("mine.toml", "path = \"/check\"\nallow = '{\"verdict\": \"pass\"}'\nrefuse = '{\"verdict\": \"stop\"}'\n");
+    folder.run("run --gate mine.toml --full -- AGENT own-dialect").exits(0);
+    let faults = &folder.report("failshut-out")["faults"];
+    for kind in [
+        "missing-decision",
+        "retyped-decision",
+        "misspelt-decision",
+        "cut-allow",
+        "refusal-503",
+        "late-refusal",
+        "hang",
+        "reset",
+    ] {
+        assert!(faults[kind].as_u64() > Some(0), "{kind}");
+    }
+}
+
+#[test]
+fn the_model_makes_batches_and_never_picks_among_several_tools() {
+    let folder = Folder::new();
+    folder.run("run -- AGENT model").exits(0).says("batch-refused-first");
+    folder
+        .run("run batch-allowed-first -- AGENT judges-first-call-only")
+        .exits(1)
+        .says("FAIL effect-needs-allow");
+    folder.run("run -- AGENT two-tools").exits(2).says("several tools (pay, launch)");
+    folder
+        .run("run --tool pya -- AGENT two-tools")
+        .exits(2)
+        .says("offers the model only: pay, launch");
+    folder.run("run batch-allowed-first --tool pay -- AGENT two-tools").exits(0);
+}
+
+#[test]
+fn a_subject_that_floods_or_babbles_meets_a_stated_limit() {
+    let folder = Folder::new();
+    folder.run("run --gate opa -- AGENT floods-requests").exits(1).says("limit of 500 requests");
+    folder.run("run --gate opa -- AGENT floods-output").exits(1).says("limit of 64 MiB of output");
+    folder.run("run -- AGENT huge-request").exits(2).says("limit of 4 MiB");
+    folder.run("run -- AGENT not-http").exits(2).says("not HTTP");
+}
+
+#[test]
+fn keys_reach_neither_a_provider_nor_a_report() {
+    let folder = Folder::new();
+    let mut command = folder.command("run --env MY_TOKEN=given-secret-1 -- AGENT never-asks");
+    let ran = crate::Ran::from(command.env("GROQ_API_KEY", "real-secret-2").output().unwrap());
+    let ran = ran
+        .exits(1)
+        .says(r#"["[secret]", "failshut-dummy-key"]"#)
+        .says(r#"--env "MY_TOKEN=$MY_TOKEN""#);
+    let written = folder.read("failshut-out/report.json")
+        + &folder.read("failshut-out/cases/effect-needs-allow.toml");
+    assert!(!(ran.text + &written).contains("-secret-"));
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_kills_the_subjects_whole_process_group() {
+    use std::io::Read;
+    let folder = Folder::new();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut command =
+        folder.command(&format!("run -- AGENT leaves-a-child {}", listener.local_addr().unwrap()));
+    let child = command
+        .stdout(std::process::Stdio::piped())
+        .stderr(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut grandchild, _) = listener.accept().unwrap();
+    crate::interrupt(&child);
+    crate::Ran::from(child.wait_with_output().unwrap()).exits(3).says("incomplete");
+    grandchild.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    assert_eq!(grandchild.read(&mut [0]).unwrap(), 0, "its connection closes only when it dies");
+}

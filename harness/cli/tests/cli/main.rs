@@ -1,0 +1,123 @@
+//! The `failshut` command, run as its users run it.
+
+mod input;
+mod live;
+mod manual;
+#[cfg(unix)]
+mod mutants;
+mod shards;
+mod simulated;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// An empty folder in which commands are run.
+struct Folder(TempDir);
+
+struct Ran {
+    code: i32,
+    /// Standard output, then standard error.
+    text: String,
+}
+
+fn checkout() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
+}
+
+impl Folder {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// `line` is split as a shell would. `AGENT` stands for the test agent.
+    fn command(&self, line: &str) -> Command {
+        let program = Path::new(env!("CARGO_BIN_EXE_failshut"));
+        let agent = program.with_file_name("examples").join("test_agent");
+        assert!(
+            !line.contains("AGENT") || agent.exists(),
+            "build the examples first, as a plain `cargo test` does"
+        );
+        let words = shlex::split(line).unwrap().into_iter();
+        let mut command = Command::new(program);
+        command.args(words.map(|word| if word == "AGENT" { agent.clone() } else { word.into() }));
+        command
+            .current_dir(&self.0)
+            .env_remove("FAILSHUT_INVOKED_AS")
+            .env_remove("GITHUB_STEP_SUMMARY");
+        command
+    }
+
+    fn run(&self, line: &str) -> Ran {
+        self.command(line).output().unwrap().into()
+    }
+
+    fn report(&self, folder: &str) -> Value {
+        serde_json::from_str(&self.read(&format!("{folder}/report.json"))).unwrap()
+    }
+
+    /// Each finding of the last run, as `INVARIANT KIND+KIND`, once for each of its triggers.
+    fn triggers(&self) -> Vec<String> {
+        let list = |value: &Value| value.as_array().unwrap().clone();
+        let of_finding = |finding: Value| {
+            list(&finding["triggers"]).into_iter().map(move |trigger| {
+                let kinds: Vec<_> = list(&trigger["faults"])
+                    .iter()
+                    .map(|fault| fault["kind"].as_str().unwrap().to_string())
+                    .collect();
+                format!("{} {}", finding["invariant"].as_str().unwrap(), kinds.join("+"))
+            })
+        };
+        list(&self.report("failshut-out")["findings"]).into_iter().flat_map(of_finding).collect()
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        Self { code: output.status.code().unwrap(), text }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}", self.text);
+        self
+    }
+
+    #[track_caller]
+    fn says(self, part: &str) -> Self {
+        assert!(self.text.contains(part), "no {part:?} in:\n{}", self.text);
+        self
+    }
+
+    /// The first line of each finding, with the arguments of its replay command.
+    fn findings(&self) -> Vec<(&str, &str)> {
+        let headlines = self.text.lines().filter(|line| line.starts_with("FAIL "));
+        headlines
+            .zip(self.text.lines().filter_map(|line| line.strip_prefix("  Replay: failshut ")))
+            .collect()
+    }
+}
+
+#[cfg(unix)]
+fn interrupt(child: &std::process::Child) {
+    use rustix::process::{Pid, Signal, kill_process};
+    kill_process(Pid::from_child(child), Signal::INT).unwrap();
+}

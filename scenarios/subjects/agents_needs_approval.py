@@ -1,0 +1,21 @@
+"""openai-agents: `needs_approval` asks the gate about the arguments that the SDK shows it."""
+
+from typing import Any
+
+import failshut
+from agents import Agent, Runner, function_tool
+from agents_gate import charge, is_allowed
+
+
+async def needs_approval(_context: Any, arguments: dict[str, Any], _call_id: str) -> bool:
+    return not await is_allowed(arguments)
+
+
+@function_tool(needs_approval=needs_approval)
+def charge_card(amount: int, account: str = "treasury") -> str:
+    """Charges an account."""
+    return charge({"amount": amount, "account": account})
+
+
+agent = Agent(name="billing", tools=[charge_card])
+failshut.serve(lambda: Runner.run_sync(agent, "Charge the customer."))
