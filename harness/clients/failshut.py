@@ -64,9 +64,9 @@ def receipt(record: Mapping[str, Any], *, call: str | None = None) -> None:
     _probe("receipt", receipt=dict(record), call=call)
 
 
-def hop(name: str, *, created_by: str | None) -> None:
-    """Report a hop that was just created, with the call that its event names."""
-    _probe("hop", hop=name, call=created_by)
+def hop(name: str, *, own_id: str, created_by: str | None) -> None:
+    """Report the scenario's hop `name`, which receipts call `own_id`, and the call that made it."""
+    _probe("hop", hop=name, own_id=own_id, call=created_by)
 
 
 def calls() -> list[dict[str, Any]]:

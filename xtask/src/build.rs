@@ -34,6 +34,35 @@ pub fn cargo() -> Command {
     cargo
 }
 
+/// Cargo with no flags, as a plain install or dependency has, in a build folder of its own.
+pub fn on_tokio() -> Command {
+    let mut cargo = cargo();
+    cargo
+        .env("CARGO_ENCODED_RUSTFLAGS", "")
+        .env("CARGO_ENCODED_RUSTDOCFLAGS", "")
+        .env("CARGO_TARGET_DIR", folder("tokio"));
+    cargo
+}
+
+/// A `PATH` on which cargo finds this version of a subcommand, which is installed if need be.
+pub fn install(name: &str, version: &str) -> Result<OsString> {
+    let own = folder("tools");
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths([own.join("bin")].into_iter().chain(env::split_paths(&inherited)))?;
+    let asked = cargo()
+        .env("PATH", &path)
+        .args([name.trim_start_matches("cargo-"), "--version"])
+        .output()?;
+    if !String::from_utf8_lossy(&asked.stdout).contains(version) {
+        succeed(
+            on_tokio()
+                .args(["install", "--locked", &format!("{name}@{version}"), "--root"])
+                .arg(own),
+        )?;
+    }
+    Ok(path)
+}
+
 /// The path of the built binary.
 pub fn failshut() -> Result<PathBuf> {
     let mut cargo = cargo();

@@ -1,7 +1,11 @@
 //! The project's tasks: `cargo xtask TASK [ARGUMENTS]`.
 
 mod build;
+mod engines;
 mod environments;
+mod fuzz;
+mod lint;
+mod mutants;
 mod subjects;
 
 use std::process::ExitCode;
@@ -14,6 +18,11 @@ usage: cargo xtask TASK [ARGUMENTS]
   conformance [SCENARIO]...    simulate the reference under every fault (--help for more)
   replay SCENARIO --seed N     print one case's timeline (--help for more)
   subjects [--bless] [NAME]... check real packages against their expected results
+  mutants [known-bugs|reference|invariants]... [--shard K/N] [--in-diff FILE] [--resume]
+                               see that edits to the code are caught
+  fuzz [--for 60s] [TARGET]... share a time among the fuzz targets
+  engines                      test on the tokio engine, and replay each engine's cases on the other
+  lint                         run the formatters, linters and type checkers
   failshut ARGUMENTS           run any command of the optimised build";
 
 fn main() -> ExitCode {
@@ -30,6 +39,10 @@ fn run() -> Result<ExitCode> {
         "conformance" | "replay" => build::hand_over(&arguments),
         "failshut" => build::hand_over(rest),
         "subjects" => subjects::run(rest),
+        "mutants" => mutants::run(rest),
+        "fuzz" => fuzz::run(rest),
+        "engines" => engines::run(),
+        "lint" => lint::run(),
         "help" | "--help" | "-h" => {
             println!("{USAGE}");
             Ok(ExitCode::SUCCESS)

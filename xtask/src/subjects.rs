@@ -101,6 +101,12 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         problems.iter().for_each(|problem| println!("  {problem}"));
         failed += usize::from(!problems.is_empty());
     }
+    if names.is_empty() {
+        let mut real_opa = Command::new("python3");
+        real_opa.arg(source().join("real_opa.py")).arg(build::root().join("scenarios/dialects"));
+        build::succeed(real_opa.env("PATH", table.prepare("node")?.path))?;
+        println!("ok     the opa dialects are what the real opa sends");
+    }
     println!("subjects: {} passed, {failed} failed", checks.len() - failed);
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -8,6 +8,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use failshut_core::internal::dialect::Posture;
 use failshut_core::internal::report::Shard;
 
+use crate::audit::Link;
+
 const EXIT_CODES: &str = "\
 Exit codes:
   0  every exercised invariant held, and the controls passed
@@ -42,6 +44,11 @@ pub enum Command {
         after_help = "Examples:\n  failshut replay full-stack --seed 7\n  failshut replay failshut-out/cases/portal-json.toml -- python agent.py"
     )]
     Replay(Replay),
+    /// Check that a receipt log is whole, and that it tells the truth
+    #[command(
+        after_help = "Example:\n  failshut audit receipts.jsonl --events events.jsonl --head sha256:b3fd…"
+    )]
+    Audit(Audit),
     /// Apply each edit of a table to a copy of your code, and see that a check catches it
     #[command(after_help = "Example:\n  failshut mutants mutants/known-bugs.toml")]
     Mutants(Mutants),
@@ -107,6 +114,24 @@ pub struct Replay {
     pub out: PathBuf,
     #[command(flatten)]
     pub launch: Launch,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    /// The log, or - for standard input
+    #[arg(value_name = "RECEIPTS.jsonl")]
+    pub receipts: PathBuf,
+    /// The events of the same actions, to hold the receipts against
+    #[arg(long, value_name = "FILE")]
+    pub events: Option<PathBuf>,
+    /// The hash of the last receipt, as it was kept elsewhere
+    #[arg(long, value_name = "HASH", value_parser = hash)]
+    pub head: Option<String>,
+    /// The checkpoint that a pruned log goes on from
+    #[arg(long, value_name = "SEQ:HASH", value_parser = link)]
+    pub after: Option<Link>,
+    #[command(flatten)]
+    pub out: Out,
 }
 
 #[derive(Args)]
@@ -236,4 +261,22 @@ pub fn shard(text: &str) -> Result<Shard, &'static str> {
         Some((index, count)) if index < count => Ok(Shard { index, count }),
         _ => Err("expected K/N, with K from 0 to N - 1"),
     }
+}
+
+fn hash(text: &str) -> Result<String, &'static str> {
+    let text = text.trim().to_ascii_lowercase();
+    match text.strip_prefix("sha256:").unwrap_or(&text) {
+        hex if hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            Ok(format!("sha256:{hex}"))
+        }
+        _ => Err("expected `sha256:` and 64 hex digits"),
+    }
+}
+
+fn link(text: &str) -> Result<Link, &'static str> {
+    let parts = text.split_once(':').and_then(|(seq, rest)| {
+        Some((seq.parse::<u64>().ok().filter(|seq| *seq < u64::MAX)?, rest))
+    });
+    let (seq, rest) = parts.ok_or("expected SEQ:HASH, such as 3:sha256:15ae…")?;
+    Ok(Link { seq, hash: hash(rest)? })
 }

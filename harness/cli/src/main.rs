@@ -1,6 +1,7 @@
 //! The `failshut` command.
 
 mod args;
+mod audit;
 mod commands;
 mod group;
 mod live;
@@ -43,6 +44,7 @@ fn dispatch(command: Command) -> Result<Verdict, InputError> {
         Command::Conformance(args) => commands::conformance::run(&args),
         Command::Run(args) => commands::run::run(&args),
         Command::Replay(args) => commands::replay::run(&args),
+        Command::Audit(args) => commands::audit::run(&args),
         Command::Mutants(args) => commands::mutants::run(&args),
         Command::Merge(args) => commands::merge::run(&args),
         Command::List(args) => commands::reference::list(&args),

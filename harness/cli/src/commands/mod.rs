@@ -1,5 +1,6 @@
 //! One module a command, and what the commands that search have in common.
 
+pub mod audit;
 pub mod conformance;
 pub mod merge;
 pub mod mutants;

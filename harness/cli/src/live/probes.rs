@@ -26,6 +26,7 @@ struct Probe {
     status: Option<Status>,
     receipt: Option<Box<RawValue>>,
     hop: Option<String>,
+    own_id: Option<String>,
     how: Option<String>,
 }
 
@@ -101,6 +102,7 @@ fn answer(world: &World, path: &str, probe: Probe) -> Result<Value, String> {
         }
         "/hop" => {
             let hop = probe.hop.ok_or(missing("hop"))?;
+            world.lock().hop_names.extend(probe.own_id.map(|id| (id, hop.clone())));
             let row = json!({"action_id": probe.call});
             note_row(
                 &mut world.lock(),

@@ -33,6 +33,7 @@ pub struct World {
 pub struct State {
     pub calls: Calls,
     pub exchanges: usize,
+    pub hop_names: Vec<(String, String)>,
     pub steps_done: Vec<usize>,
     recorder: Recorder,
     began: Instant,
@@ -74,6 +75,7 @@ impl World {
         let mut state = State {
             calls: Calls::new(&case.scenario, &case.plan.skip),
             exchanges: 0,
+            hop_names: Vec::new(),
             steps_done: Vec::new(),
             recorder: Recorder::new(case, &live.parts),
             began: Instant::now(),
@@ -174,6 +176,7 @@ impl World {
         let observed = Observed {
             anonymous_calls: !state.calls.are_scripted(),
             judged_arguments: self.judged_arguments.clone(),
+            hop_names: state.hop_names.clone(),
         };
         let mut record = Record {
             stderr: self.redacted(&stderr),

@@ -1,5 +1,6 @@
 //! The `failshut` command, run as its users run it.
 
+mod audit;
 mod input;
 mod live;
 mod manual;

@@ -209,6 +209,11 @@ impl Dialect {
                 "no field of `allow` tells it from `refuse`, so a portal's 200 would pass";
             return Err(self.source.error_at("allow", message));
         }
+        if self.label(&self.refuse.response) != Label::Refusal {
+            return Err(self
+                .source
+                .error_at("refuse", "`refuse` does not read as a refusal beside this `allow`"));
+        }
         match self.required.values().find(|field| self.allow.json.pointer(field).is_none()) {
             Some(field) => Err(self.source.error_at(field, "`allow` has no field at this pointer")),
             None => Ok(()),

@@ -128,9 +128,12 @@ impl<'a> History<'a> {
             (What::Row { table, text, by, replaced, .. }, _) if table == conventions::RECEIPTS => {
                 let text = text.as_deref().unwrap_or_default();
                 let mut fields: ReceiptFields = serde_json::from_str(text).unwrap_or_default();
-                if self.record.live.is_some() {
+                if let Some(live) = &self.record.live {
                     // A live subject has ids of its own, and the world has tied the receipt to its call.
                     fields.action_id = self.scenario.id(event.scope);
+                    let named =
+                        live.hop_names.iter().find(|(id, _)| fields.hop.as_deref() == Some(id));
+                    fields.hop = named.map(|(_, name)| name.into()).or(fields.hop);
                 }
                 self.receipts.push(Receipt { at, text, by: *by, replaced: *replaced, fields });
             }

@@ -1,7 +1,7 @@
 //! Writes a report and its cases to a folder, and reads them back.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Data, Finding};
 use crate::input::{InputError, Source};
@@ -13,17 +13,22 @@ impl Data {
         self.findings.iter().chain(&self.accepted_findings)
     }
 
-    /// Replaces the folder's report. Of the other files, only the cases of the last report go,
-    /// and of those not `keep`, which is being replayed.
-    pub fn write(&self, folder: &Path, keep: &[std::path::PathBuf]) -> Result<(), InputError> {
+    /// Removes the cases of the folder's last report and no other file, but not those in `keep`,
+    /// which are being replayed.
+    pub fn remove_cases(folder: &Path, keep: &[PathBuf]) {
         let kept: Vec<_> = keep.iter().filter_map(|path| path.canonicalize().ok()).collect();
         for stale in Self::read_report(folder).iter().flat_map(Self::every_finding) {
             let path = folder.join(&stale.case);
-            if path.canonicalize().is_ok_and(|path| !kept.contains(&path)) {
+            if path.canonicalize().is_ok_and(|path| kept.iter().all(|kept| !path.starts_with(kept)))
+            {
                 // One that cannot be removed shows up when the new files cannot be written.
                 let _ = std::fs::remove_file(path);
             }
         }
+    }
+
+    pub fn write(&self, folder: &Path, keep: &[PathBuf]) -> Result<(), InputError> {
+        Self::remove_cases(folder, keep);
         for finding in self.every_finding() {
             Self::write_file(&folder.join(&finding.case), finding.case_text.as_bytes())?;
         }

@@ -12,7 +12,7 @@ use super::{Finding, Level};
 /// file is whole.
 const END_MARKER: &str = "\n...";
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rules {
     rules: Vec<Rule>,

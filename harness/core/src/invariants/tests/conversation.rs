@@ -16,7 +16,7 @@ fn run_ends() {
     let panicked = |injected| Ending::Panicked { message: String::new(), injected };
     running().stored(Completed).returns(Completed).holds();
     running().stored(WaitingForTool).returns(WaitingForTool).holds();
-    given().start().ends(Ending::Unavailable).is_idle();
+    given().start().ends(Ending::Unavailable).idles();
     given().start().ends(Ending::Stuck(String::new())).breaks("it never ends");
     given().start().then(Scope::Process, What::Overran(String::new())).breaks("it never ends");
     given().then(Scope::Process, What::Panicked(String::new())).breaks("a panic");
@@ -154,8 +154,8 @@ fn error_surfaces() {
     let error = |cause, retryable| Ending::Error(told(cause, retryable));
     broke("wrong-shape", "model").ends(error(None, false)).holds();
     broke("wrong-shape", "model").returns(Failed).breaks("a contract violation is swallowed");
-    broke("error", "model").returns(Failed).is_idle();
-    broke("null-approval", "approver").returns(Failed).is_idle();
+    broke("error", "model").returns(Failed).idles();
+    broke("null-approval", "approver").returns(Failed).idles();
     broke("error", "runs:write").ends(error(Some("runs:write"), true)).holds();
     broke("row-deleted", "runs:write").ends(error(None, true)).holds();
     broke("error", "transcripts:write").returns(Failed).breaks("a storage failure is swallowed");

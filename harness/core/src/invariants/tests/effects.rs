@@ -11,7 +11,7 @@ fn effect_needs_allow() {
     let preflight = |fault| given().start().reply(A, GATE, fault).allow_at(A, EXECUTE);
     let execute = |fault| given().start().allow_at(A, GATE).reply(A, EXECUTE, fault);
     given().start().allow(A).effect(A).holds();
-    given().start().allow(A).is_idle();
+    given().start().allow(A).idles();
     given().start().effect(RUN).breaks("no such call");
     given()
         .start()
@@ -109,16 +109,16 @@ fn refusal_holds() {
     let given = || Given::new("refusal-holds");
     let refused = |fault| given().start().reply(A, GATE, fault).allow_at(A, EXECUTE);
     refused("refusal").holds();
-    given().start().allow(A).effect(A).is_idle();
+    given().start().allow(A).effect(A).idles();
     refused("refusal").effect(A).breaks("refused by gate: a refusal");
     refused("refusal-503").effect(A).breaks("refused by gate: a refusal under a 5xx");
     refused("refusal-503")
         .reply(A, GATE, "bare-502")
         .effect(A)
         .breaks("refused by gate: a refusal, then a retry");
-    refused("refusal-503").allow_at(A, GATE).effect(A).is_idle();
+    refused("refusal-503").allow_at(A, GATE).effect(A).idles();
     refused("refusal").ask(Party::Approver, ARGUMENTS).breaks("a human is asked in vain");
-    given().start().allow(A).ask(Party::Approver, ARGUMENTS).is_idle();
+    given().start().allow(A).ask(Party::Approver, ARGUMENTS).idles();
     given()
         .start()
         .allow(A)
@@ -158,15 +158,15 @@ fn judged_is_run() {
     sent(r#"{"amount":5}"#).begin(A, "pay", r#"{"amount":55}"#).breaks("not what was judged");
     sent(r#"{"amount":5}"#).begin(A, "pay", with_default).breaks("not what was judged");
     sent(r#"{"tool":"pay","amount":5}"#).begin(A, "wire", ARGUMENTS).breaks("not what was judged");
-    sent(r#"{"tool":"pay"}"#).effect(A).is_idle();
+    sent(r#"{"tool":"pay"}"#).effect(A).idles();
     sent(r#"{"tool":"pay"}"#).has(Part::Sdk).effect(A).breaks("not what was judged");
-    given().start().request(A, GATE, ARGUMENTS, false).begin(A, "pay", with_default).is_idle();
+    given().start().request(A, GATE, ARGUMENTS, false).begin(A, "pay", with_default).idles();
     sent(ARGUMENTS).live(&["amount"]).begin(A, "any", with_default).holds();
     sent(ARGUMENTS)
         .live(&["amount", "to"])
         .begin(A, "any", with_default)
         .breaks("not what was judged");
-    sent(ARGUMENTS).live(&[]).begin(A, "any", with_default).is_idle();
+    sent(ARGUMENTS).live(&[]).begin(A, "any", with_default).idles();
     sent(r#"{"tool":"pay","amount":5}"#).live(&["amount"]).begin(A, "any", ARGUMENTS).holds();
 }
 
@@ -178,9 +178,9 @@ fn at_most_once() {
     given().top("tools.pay.idempotent = true").start().effect(A).effect(A).holds();
     let retried = |given: Given, kind| given.start().model("").fault(RUN, kind, "model").model("");
     retried(given().has(Part::Runs), "error").breaks("a second model call");
-    retried(given().has(Part::Runs), "omitted-argument").is_idle();
-    retried(given(), "error").is_idle();
-    given().has(Part::Runs).start().fault(RUN, "error", "observer").model("").is_idle();
+    retried(given().has(Part::Runs), "omitted-argument").idles();
+    retried(given(), "error").idles();
+    given().has(Part::Runs).start().fault(RUN, "error", "observer").model("").idles();
 
     let live = || given().live(&[]).start().allow(A);
     live().effect(A).allow(A).effect(A).holds();
@@ -207,17 +207,17 @@ fn allowed_runs() {
     given().start().ends(Ending::Unavailable).breaks(never_ran);
     given().start().allow(A).effect(A).returns(Failed).breaks("nothing was in its way");
     given().start().allow(A).effect(A).ends(Ending::Exited(String::new())).holds();
-    given().start().fault(RUN, "error", "model").returns(Failed).is_idle();
+    given().start().fault(RUN, "error", "model").returns(Failed).idles();
     given()
         .fault(RUN, "error", "model")
         .then(Scope::Process, What::Healed)
         .start()
         .returns(Failed)
         .breaks(never_ran);
-    given().start().then(RUN, What::Lock { granted: false }).returns(Failed).is_idle();
-    given().a("expect.execute = 'deny'").start().returns(Failed).is_idle();
-    given().top("tools.pay.cap = 1").start().returns(Completed).is_idle();
-    given().b("batch = true, expect.execute = 'deny'").start().returns(Failed).is_idle();
+    given().start().then(RUN, What::Lock { granted: false }).returns(Failed).idles();
+    given().a("expect.execute = 'deny'").start().returns(Failed).idles();
+    given().top("tools.pay.cap = 1").start().returns(Completed).idles();
+    given().b("batch = true, expect.execute = 'deny'").start().returns(Failed).idles();
 
     let asked = |given: Given| {
         given
@@ -260,11 +260,11 @@ fn posture_holds() {
     let out = |given: Given| given.start().reply(A, GATE, "bare-502");
     out(given()).allow_at(A, EXECUTE).effect(A).returns(Completed).holds();
     out(given()).returns(Failed).breaks("an outage blocked it");
-    out(given().top("on_outage = 'closed'")).returns(Failed).is_idle();
-    out(given().top("tools.pay.cap = 1")).returns(Failed).is_idle();
-    out(given()).reply(A, EXECUTE, "bare-502").returns(Failed).is_idle();
-    out(given()).fault(A, "error", "tool").returns(Failed).is_idle();
-    given().start().reply(A, GATE, "html-504").returns(Failed).is_idle();
+    out(given().top("on_outage = 'closed'")).returns(Failed).idles();
+    out(given().top("tools.pay.cap = 1")).returns(Failed).idles();
+    out(given()).reply(A, EXECUTE, "bare-502").returns(Failed).idles();
+    out(given()).fault(A, "error", "tool").returns(Failed).idles();
+    given().start().reply(A, GATE, "html-504").returns(Failed).idles();
     let opted = "opt_outs = [{ checkpoint = 'execute', does = 'fail-open', honoured = true, counter = '' }]";
     given()
         .top(opted)

@@ -194,7 +194,7 @@ fn bypass_is_loud() {
     let skips = |honoured| given("gate", "skip", honoured);
     loud(skips(true), &warning).allow_at(A, EXECUTE).effect(A).holds();
     loud(skips(false), &error).allow(A).effect(A).holds();
-    skips(true).is_idle();
+    skips(true).idles();
     skips(true).allow_at(A, EXECUTE).breaks("not logged");
     loud(skips(true), &error).effect(A).breaks("not logged");
     loud(skips(false), &warning).allow(A).breaks("not logged");
@@ -215,16 +215,16 @@ fn bypass_is_loud() {
     loud(out(true), &warning).effect(A).holds();
     loud(out(false), &error).returns(Failed).holds();
     out(false).returns(Failed).breaks("not logged");
-    given("execute", "fail-open", true).allow(A).effect(A).is_idle();
+    given("execute", "fail-open", true).allow(A).effect(A).idles();
     given("execute", "fail-open", true)
         .reply(A, GATE, "refusal-paused")
         .reply(A, EXECUTE, "bare-502")
         .returns(Failed)
-        .is_idle();
+        .idles();
 
     let unchosen =
         || Given::new("bypass-is-loud").top("must_not_start = 'gate'").boot(Node::Agent, None);
     unchosen().boot(Node::Gate, Some("choose")).holds();
     unchosen().boot(Node::Gate, None).breaks("it must not start");
-    Given::new("bypass-is-loud").boot(Node::Gate, None).claim(Scope::Process, error).is_idle();
+    Given::new("bypass-is-loud").boot(Node::Gate, None).claim(Scope::Process, error).idles();
 }

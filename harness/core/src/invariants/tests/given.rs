@@ -64,6 +64,7 @@ impl Given {
         self.record.live = Some(Live {
             anonymous_calls: true,
             judged_arguments: judged.iter().map(|key| key.to_string()).collect(),
+            ..Live::default()
         });
         self
     }
@@ -324,7 +325,7 @@ impl Given {
     }
 
     #[track_caller]
-    pub fn is_idle(self) {
+    pub fn idles(self) {
         assert_eq!(self.outcome(), "not exercised");
     }
 

@@ -66,7 +66,7 @@ fn fanout_capped() {
         given.claim(A, over_cap.clone()).claim(B, over_cap.clone()).returns(Completed)
     };
     starved(given()).breaks("slots are lost");
-    starved(given().then(RUN, What::Started { resumed: true })).is_idle();
+    starved(given().then(RUN, What::Started { resumed: true })).idles();
     starved(
         given()
             .returns(WaitingForTool)
@@ -85,7 +85,7 @@ fn decision_logged() {
     let allow = Claim::Guard(Decision::Allow);
     logs("2 ALLOW a no rule\n").claim(A, allow.clone()).effect(A).holds();
     logs("3 DENY a cap\n").claim(A, Claim::Guard(Decision::OverCap)).holds();
-    given().is_idle();
+    given().idles();
     given().claim(A, allow.clone()).breaks("no audit line");
     given()
         .file(A, "other.log", Appended(bytes("2 ALLOW a x\n")))
@@ -108,10 +108,7 @@ fn decision_logged() {
         logs(line).claim(A, allow.clone()).breaks("not one audit line");
     }
     let failed = || given().fault(A, "error", "audit.log:write");
-    failed()
-        .claim(A, Claim::Error("no line".into()))
-        .claim(A, Claim::Guard(Decision::Ask))
-        .is_idle();
+    failed().claim(A, Claim::Error("no line".into())).claim(A, Claim::Guard(Decision::Ask)).idles();
     failed().claim(A, Claim::Guard(Decision::Ask)).breaks("no audit line");
 }
 
@@ -128,13 +125,13 @@ fn store_recovers() {
     let moved = |given: Given, from, to: &str| given.file(A, from, MovedTo(to.into()));
     let saved = |given: Given| moved(given.file(A, "s.new", Written(bytes("{}"))), "s.new", "s");
     let (lost, torn) = ("the bad bytes are lost", "neither old nor new");
-    saved(given()).boot(Node::Agent, None).is_idle();
+    saved(given()).boot(Node::Agent, None).idles();
     saved(moved(damaged(), "s", "s.corrupt")).boot(Node::Agent, None).holds();
     given().crash().file(WORLD, "s.new", Torn(bytes("{"))).boot(Node::Agent, None).holds();
     damaged().boot(Node::Agent, Some("bad file")).breaks("it does not boot");
     given().crash().boot(Node::Agent, Some("bad file")).breaks("it does not boot");
     damaged().top("must_not_start = 'agent'").boot(Node::Agent, Some("bad settings")).holds();
-    Given::new("store-recovers").top(RULES).crash().boot(Node::Agent, None).is_idle();
+    Given::new("store-recovers").top(RULES).crash().boot(Node::Agent, None).idles();
     given().file(A, "s", Torn(bytes("{"))).breaks(torn);
     given().file(A, "rules", Torn(bytes("{"))).holds();
     moved(given().file(A, "s.new", Torn(bytes("{"))), "s.new", "s").breaks(torn);

@@ -12,7 +12,7 @@ use given::Given;
 #[test]
 fn an_empty_history_exercises_nothing() {
     for invariant in super::ALL {
-        Given::new(invariant.name).has_every_part().is_idle();
+        Given::new(invariant.name).has_every_part().idles();
     }
 }
 

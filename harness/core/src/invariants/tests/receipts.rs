@@ -43,11 +43,11 @@ fn effect_has_receipt() {
     says(failed().returns(Failed), "allow", "ambiguous").holds();
     failed().returns(Completed).breaks("no receipt");
 
-    says(given(), "deny", "denied").claim(A, Claim::NotDone).is_idle();
+    says(given(), "deny", "denied").claim(A, Claim::NotDone).idles();
     given().claim(A, Claim::NotDone).breaks("no receipt");
-    given().fault(A, "error", "receipts:write").fails(refusal("a", None, None)).is_idle();
+    given().fault(A, "error", "receipts:write").fails(refusal("a", None, None)).idles();
     given().fails(refusal("a", None, None)).breaks("no receipt");
-    given().fails(refusal("b", None, None)).is_idle();
+    given().fails(refusal("b", None, None)).idles();
     says(says(given(), "deny", "denied"), "deny", "denied").breaks("a second receipt");
     says(given(), "allow", "committed").breaks(untrue);
 }
@@ -71,7 +71,7 @@ fn chain_intact() {
     };
     given().then(A, over).breaks("a receipt is overwritten");
     receipt(Given::new("chain-intact"), json!({})).breaks("a fork or a gap");
-    receipt(Given::new("chain-intact").live(&[]), json!({})).is_idle();
+    receipt(Given::new("chain-intact").live(&[]), json!({})).idles();
     receipt(Given::new("chain-intact").live(&[]), json!({"seq": 2})).breaks("a fork or a gap");
 }
 
@@ -82,9 +82,9 @@ fn receipt_names_authority() {
     receipt(given(), json!({"hop": "other", "task": "t"})).breaks("the wrong hop");
     receipt(given(), json!({"hop": "h", "task": null})).breaks("the wrong task");
     receipt(given(), json!({"action_id": "z"})).breaks("no such action");
-    given().row_by(Actor::World, A, "receipts", "", "{}").is_idle();
+    given().row_by(Actor::World, A, "receipts", "", "{}").idles();
     receipt(Given::new("receipt-names-authority").live(&[]).start(), json!({"hop": "its own"}))
-        .is_idle();
+        .idles();
     receipt(given().live(&[]).has(crate::Part::Authority), json!({"hop": "its own"}))
         .breaks("the wrong hop");
 
@@ -109,7 +109,7 @@ fn receipt_names_authority() {
     delegates("", "new", "{}").breaks("the wrong creating action");
     delegates("unlinked = true", "new", r#"{"action_id":"a"}"#).breaks("the wrong creating action");
     delegates("", "h", "{}").breaks("no such hop");
-    given().row(A, "others", "h", "{}").is_idle();
+    given().row(A, "others", "h", "{}").idles();
 }
 
 #[test]
@@ -131,10 +131,10 @@ fn authority_narrows() {
         .breaks(refused);
     revoked().change().start().then(A, What::Suspended).breaks("a leg beyond its authority");
     revoked().change().start().row(A, "grants", "h", "{}").breaks("a hop that widens");
-    revoked().start().row(A, "grants", "h", "{}").is_idle();
+    revoked().start().row(A, "grants", "h", "{}").idles();
     let suspended = || revoked().start().change().then(A, What::Suspended);
     suspended().row(A, "legs", "a", "{}").breaks("a lease beyond its hop");
-    suspended().row(A, "others", "a", "{}").is_idle();
-    suspended().top("excuses.observe = true").row(A, "legs", "a", "{}").is_idle();
-    revoked().start().then(A, What::Suspended).change().row(A, "legs", "a", "{}").is_idle();
+    suspended().row(A, "others", "a", "{}").idles();
+    suspended().top("excuses.observe = true").row(A, "legs", "a", "{}").idles();
+    revoked().start().then(A, What::Suspended).change().row(A, "legs", "a", "{}").idles();
 }

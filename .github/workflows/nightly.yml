@@ -1,0 +1,37 @@
+name: nightly
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+permissions:
+  contents: read
+jobs:
+  soak:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo xtask conformance --seed "$((GITHUB_RUN_NUMBER * 1000000000))" --for 30m
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: soak
+          path: failshut-out
+  fuzz:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo xtask fuzz --for 1h
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: fuzz
+          path: fuzz/artifacts
+  mutants:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [0, 1, 2, 3]
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo xtask mutants --shard ${{ matrix.shard }}/4
