@@ -108,7 +108,9 @@ export async function serve(runCase, { skipSleeps = false } = {}) {
 async function isIdle(wait) {
   for (let tries = 0; tries < 10; tries++) {
     await new Promise((resume) => wait(() => setImmediate(resume), 1));
-    const busy = process.getActiveResourcesInfo().filter((kind) => /Timeout|TCP|Req|Process/.test(kind));
+    const busy = process
+      .getActiveResourcesInfo()
+      .filter((kind) => /Timeout|TCP|Req|Process/.test(kind));
     if (busy.length === 0) return true;
   }
   return false;
@@ -125,7 +127,9 @@ async function probe(name, fields) {
   // Not `fetch`, which the subject may have wrapped, and which gives up on a long wait.
   /** @type {import("node:http").IncomingMessage} */
   const reply = await new Promise((resolve, reject) => {
-    request(`${base}/${name}`, { method: "POST", agent: false }, resolve).on("error", reject).end(JSON.stringify(fields));
+    request(`${base}/${name}`, { method: "POST", agent: false }, resolve)
+      .on("error", reject)
+      .end(JSON.stringify(fields));
   });
   return /** @type {Fields} */ (await json(reply));
 }

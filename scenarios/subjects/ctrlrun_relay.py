@@ -92,7 +92,12 @@ class Relay(ctrlrun.LocalApprovalProvider):
 
         self.waiting, hop = call, self.hops.get(call["hop"])
         protect = ctrlrun.protect(
-            call["tool"], effect=call["id"], wait=True, control=self.control, task=call["task"], hop=hop
+            call["tool"],
+            effect=call["id"],
+            wait=True,
+            control=self.control,
+            task=call["task"],
+            hop=hop,
         )
         with ctrlrun.context(agent):
             protect(body)(**call["arguments"])

@@ -142,7 +142,7 @@ pub fn audit(
                     found.broken(place, format!("the receipt has no hash: {why}"))
                 });
                 match (receipt.seq, receipt.prev_hash) {
-                    (Some(seq @ 1..u64::MAX), Some(prev_hash)) => {
+                    (Some(seq), Some(prev_hash)) if (1..u64::MAX).contains(&seq) => {
                         chain.add(seq, place, prev_hash, hash.ok(), found)
                     }
                     _ => found.broken(
