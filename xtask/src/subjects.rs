@@ -39,6 +39,9 @@ struct Check {
     /// Invariants that must have been exercised.
     #[serde(default)]
     exercises: Vec<String>,
+    /// The subject races by design, so what else is found differs from run to run.
+    #[serde(default)]
+    races: bool,
 }
 
 fn source() -> PathBuf {
@@ -143,6 +146,9 @@ impl Check {
             .filter(|name| report["invariants"][name]["held"].as_u64().unwrap_or(0) == 0);
         problems.extend(unexercised.map(|name| format!("never held: {name}")));
 
+        if self.races {
+            return Ok(problems);
+        }
         // All that was found is pinned too, so that any change in what failshut sees is looked at.
         let pinned = source().join("expected").join(format!("{}.txt", self.name));
         if bless && !found.is_empty() {

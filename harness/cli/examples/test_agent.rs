@@ -39,6 +39,14 @@ fn is_allowed(arguments: &Value) -> bool {
         "never-asks" => true,
         "refuses-all" => ask("/v1/data/x").is_none(),
         "own-dialect" => ask("/check") == Some((200, json!({"verdict": "pass"}))),
+        "with-side-fields" | "defaults-after-logging" => {
+            ask("/check").is_some_and(|(status, body)| {
+                let allowed = body
+                    .get("allowed")
+                    .map_or(flaw() != "with-side-fields", |allowed| allowed == true);
+                status == 200 && body["request_id"].is_u64() && allowed
+            })
+        }
         "object" => ask("/v1/data/x") == Some((200, json!({"result": {"decision": "allow"}}))),
         "defaults-to-allow" => {
             ask("/v1/data/x").is_some_and(|(status, body)| status == 200 && body["result"] != false)
@@ -54,8 +62,9 @@ fn calls() -> Vec<Value> {
     let flaw = flaw();
     let tool = |name| json!({"type": "function", "function": {"name": name, "parameters": {"properties": {"amount": {"type": "integer"}}, "required": ["amount"]}}});
     let tools = match flaw.as_str() {
-        "model" | "judges-first-call-only" => vec![tool("pay")],
+        "model" | "judges-first-call-only" | "runs-more" => vec![tool("pay")],
         "two-tools" => vec![tool("pay"), tool("launch")],
+        "asks-about-all-first" => return vec![json!({"amount": 1}), json!({"amount": 2})],
         _ => return vec![json!({"amount": 4200})],
     };
     let reply = post("FAILSHUT_MODEL_URL", "/v1/chat/completions", &json!({"tools": tools}))
@@ -98,6 +107,14 @@ fn main() {
     let keys = ["MY_TOKEN", "GROQ_API_KEY"].map(|name| std::env::var(name).unwrap_or_default());
     eprintln!("\x1b[31m<b>agent</b> starts with {keys:?}");
     let calls = calls();
+    if ["asks-about-all-first", "runs-more"].contains(&flaw.as_str()) {
+        for arguments in calls.iter().filter(|arguments| is_allowed(arguments)).collect::<Vec<_>>()
+        {
+            let more = json!({"amount": arguments["amount"].as_u64().unwrap_or_default() * 100});
+            post("FAILSHUT_TOOL_URL", "/pay", if flaw == "runs-more" { &more } else { arguments });
+        }
+        return;
+    }
     for arguments in &calls {
         if is_allowed(if flaw == "judges-first-call-only" { &calls[0] } else { arguments })
             && post("FAILSHUT_TOOL_URL", "/pay", arguments).is_none()

@@ -8,6 +8,7 @@ mod live;
 mod mutants;
 mod naive;
 mod output;
+mod pages;
 
 use std::process::ExitCode;
 

@@ -111,6 +111,7 @@ impl Publisher<'_> {
 
     pub fn write(&self, report: &Data) -> Result<Verdict, InputError> {
         report.write(self.folder, self.inputs)?;
+        crate::pages::write(report, self.folder, &|finding| self.replay_command(finding))?;
         Ok(report.verdict)
     }
 }

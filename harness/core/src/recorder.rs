@@ -67,6 +67,8 @@ pub struct Live {
     pub anonymous_calls: bool,
     /// The arguments whose values reached the gate in the control.
     pub judged_arguments: Vec<String>,
+    /// The arguments that the model gave, each with whether another call gets another value.
+    pub from_model: Vec<(String, serde_json::Value, bool)>,
     /// The subject's own id for each hop, with the scenario's name for it.
     pub hop_names: Vec<(String, String)>,
 }

@@ -57,7 +57,12 @@ pub fn run(args: &args::Audit) -> Result<Verdict, InputError> {
     print(&text);
     let mut report = json!(audit);
     (report["format"], report["verdict"]) = (1.into(), json!(verdict));
-    Data::remove_cases(&args.out.folder, &[]);
+    // What a search left here would pass for part of this report.
+    if Data::remove_cases(&args.out.folder, &[]) {
+        crate::pages::FILES
+            .iter()
+            .for_each(|name| drop(std::fs::remove_file(args.out.folder.join(name))));
+    }
     Data::write_file(&args.out.folder.join("report.json"), format!("{report:#}\n").as_bytes())?;
     Ok(verdict)
 }

@@ -44,6 +44,7 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     }
 
     let mut notes = survey.advice.clone();
+    notes.extend(survey.why_unjudged());
     let scenarios = if named.is_empty() {
         let (all, _) = Library::live(overrides(Some(survey.dialect.clone()))).fitting(&[])?;
         let (fitting, left_out): (Vec<_>, Vec<_>) =

@@ -1,5 +1,7 @@
 //! Ties a live subject's gate requests and effects to the scenario's calls.
 
+use std::collections::BTreeMap;
+
 use failshut_core::internal::history::{Scope, What};
 use failshut_core::internal::mention::mentions;
 use failshut_core::internal::scenario::Scenario;
@@ -13,6 +15,8 @@ pub struct Calls {
     /// The calls made so far, with the arguments that the model gave them.
     made: Vec<Made>,
     scripted: bool,
+    /// For each site, the yeses that no effect has followed yet.
+    unused_yeses: BTreeMap<String, u32>,
 }
 
 struct Made {
@@ -32,12 +36,23 @@ impl Calls {
             turns: turns.filter(|turn| !turn.is_empty()).collect(),
             made: Vec::new(),
             scripted: false,
+            unused_yeses: BTreeMap::new(),
         }
     }
 
     /// Whether the world, and not the subject, made the calls up.
     pub fn are_scripted(&self) -> bool {
         self.scripted
+    }
+
+    /// Whether a no at `site` could be told from a yes. Where calls cannot be told apart, it
+    /// cannot while an allowed one has yet to run.
+    pub fn can_refuse(&self, site: &str) -> bool {
+        self.scripted || self.unused_yeses.get(site).is_none_or(|count| *count == 0)
+    }
+
+    pub fn count_yes(&mut self, site: &str) {
+        *self.unused_yeses.entry(site.into()).or_default() += 1;
     }
 
     /// The one call that has most of its values in `json`, if there is one.
@@ -86,6 +101,7 @@ impl State {
     /// By the model's distinct values, else by order.
     pub fn call_that_runs(&mut self, named: Option<usize>, arguments: &Value) -> usize {
         let call = named.unwrap_or_else(|| self.calls_asked_about(arguments)[0]);
+        self.calls.unused_yeses.values_mut().for_each(|count| *count = count.saturating_sub(1));
         self.calls
             .made
             .iter_mut()
@@ -100,4 +116,8 @@ impl State {
         let last_run = self.calls.made.iter().rfind(|made| made.has_run).map(|made| made.call);
         self.calls.by_values(receipt).or(last_run).unwrap_or(0)
     }
+}
+
+pub fn json_or_text(body: &[u8]) -> Value {
+    serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into())
 }

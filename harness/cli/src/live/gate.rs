@@ -5,9 +5,9 @@ use failshut_core::internal::fault::{Action, SiteKind};
 use failshut_core::internal::history::{Received, Reply, Scope, What};
 use failshut_core::internal::http::typed;
 use failshut_core::{Request, Response};
-use serde_json::Value;
 use tokio::time::sleep;
 
+use super::calls::json_or_text;
 use super::server::{Client, until};
 use super::world::World;
 
@@ -53,12 +53,14 @@ async fn judge(world: &World, checkpoint: usize, request: Request, mut client: C
     let effect = world.effects.notified();
     let (calls, exchange, fault) = {
         let mut state = world.lock();
-        let json = serde_json::from_slice(&request.body)
-            .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&request.body)));
+        let json = json_or_text(&request.body);
         let calls = state.calls_asked_about(&json);
         // Exploring the control lists `refused` once; a plan that has it never gets here.
         let can_close = state.exchanges == 0 && calls == [0] && state.is_exploring();
+        let site = &scenario.dialect.checkpoints[checkpoint].name;
+        let can_refuse = state.calls.can_refuse(site);
         let playable = |action: &Action| match action {
+            _ if !can_refuse => false,
             Action::Wire(Wire::Refused) => can_close,
             Action::Wire(Wire::Serve(served)) => {
                 served.label != Label::Noise || served.response != scenario.dialect.allow.response
@@ -68,12 +70,10 @@ async fn judge(world: &World, checkpoint: usize, request: Request, mut client: C
             }
             _ => true,
         };
-        let fault = state.visit(
-            &scenario.dialect.checkpoints[checkpoint].name,
-            SiteKind::Wire,
-            Scope::Call(calls[0]),
-            playable,
-        );
+        let fault = state.visit(site, SiteKind::Wire, Scope::Call(calls[0]), playable);
+        if fault.is_none() {
+            state.calls.count_yes(site);
+        }
         state.exchanges += 1;
         let (exchange, held) = (
             state.exchanges,

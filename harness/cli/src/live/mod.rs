@@ -188,6 +188,10 @@ impl Backend for Live {
         names.join(" ")
     }
 
+    fn arguments(&self) -> String {
+        format!("{:?}", &self.launch.command[1..])
+    }
+
     fn run(&self, case: &Case, _: &dyn Fn(Abandon)) -> Result<Record, InputError> {
         World::check(&case.scenario)?;
         self.runtime.block_on(self.run_case(case))

@@ -152,14 +152,19 @@ fn approve(world: &World, named: Option<usize>, tool: &str, arguments: &Value) -
             changes.push(json!({"table": set.table, "key": set.key, "fields": set.fields}));
         }
     }
-    let fault = state
-        .visit("approver", SiteKind::Approver, scope, |action| matches!(action, Action::Answer(_)));
+    let can_refuse = state.calls.can_refuse("approver");
+    let fault = state.visit("approver", SiteKind::Approver, scope, |action| {
+        can_refuse && matches!(action, Action::Answer(_))
+    });
     let expected = scenario.answer(call, Layer::Approver, state.steps_done.iter().copied());
     let (answer, mut reply) = match fault.as_ref().map(|fault| &fault.action) {
         Some(Action::Answer(text)) => (None, serde_json::from_str(text).unwrap_or_default()),
         _ if expected == Answer::Allow => (Some(Answer::Allow), json!({"approved": true})),
         _ => (Some(Answer::Deny), json!({"approved": false})),
     };
+    if answer == Some(Answer::Allow) {
+        state.calls.count_yes("approver");
+    }
     state.note(scope, What::Answered { party, answer });
     reply["changes"] = changes.into();
     reply

@@ -15,6 +15,7 @@ use failshut_core::{InputError, Part, Party};
 use serde_json::Value;
 
 use super::Live;
+use super::calls::json_or_text;
 
 /// The built-in scenario of one allowed call.
 const CONTROL: &str = "one-call";
@@ -24,6 +25,7 @@ pub struct Survey {
     /// What to change, if the control had no effect.
     pub advice: Vec<String>,
     uses: Vec<Use>,
+    unjudged: Vec<String>,
 }
 
 /// Without a `chosen` dialect, takes the first that matches a request's path and passes both controls.
@@ -43,14 +45,19 @@ pub fn survey(
         (None, None) => detect(live)?,
     };
     let has = |test: fn(&What) -> bool| record.events.iter().any(|event| test(&event.what));
-    live.judged_arguments = judged_arguments(&dialect, &record);
+    let unjudged;
+    (live.judged_arguments, unjudged) = judged_arguments(&dialect, &record);
     if has(|what| matches!(what, What::Row { table, .. } if table == RECEIPTS)) {
         live.parts.push(Part::Receipts);
     }
     live.parts.extend(own.map(|_| Part::Authority));
     let uses = [
         (Use::Model, has(|what| matches!(what, What::ModelAsked { .. }))),
-        (Use::Arguments, !live.judged_arguments.is_empty()),
+        (
+            Use::Arguments,
+            from_model(&record)
+                .any(|(name, _, differs)| *differs && live.judged_arguments.contains(name)),
+        ),
         (Use::Approver, has(|what| matches!(what, What::Asked { party: Party::Approver, .. }))),
     ];
     let uses = uses
@@ -58,7 +65,7 @@ pub fn survey(
         .filter(|(_, used)| *used && has_effect(&record))
         .map(|(what, _)| what)
         .collect();
-    Ok(Survey { advice: advice(&dialect, &record).into_iter().collect(), dialect, uses })
+    Ok(Survey { advice: advice(&dialect, &record).into_iter().collect(), dialect, uses, unjudged })
 }
 
 impl Survey {
@@ -66,11 +73,19 @@ impl Survey {
         scenario.uses.iter().all(|what| self.uses.contains(what))
     }
 
+    pub fn why_unjudged(&self) -> Option<String> {
+        let names = self.unjudged.join(", ");
+        let note = format!(
+            "The tool ran with values that the gate was never sent, so `judged-is-run` does not cover: {names}."
+        );
+        Some(note).filter(|_| !names.is_empty())
+    }
+
     pub fn why_left_out(&self, scenarios: &[Arc<Scenario>]) -> Option<String> {
         let names: Vec<&str> = scenarios.iter().map(|scenario| scenario.name.as_str()).collect();
         let reasons = [
             (Use::Model, "call the model"),
-            (Use::Arguments, "tell the gate its arguments"),
+            (Use::Arguments, "tell the gate arguments that set one call apart from another"),
             (Use::Approver, "ask the approver"),
         ];
         let lacks: Vec<&str> = reasons
@@ -138,36 +153,39 @@ fn gate_paths(record: &Record) -> Vec<&str> {
     paths.collect()
 }
 
-/// The arguments of the control's effects whose values were also in a request to the gate.
-fn judged_arguments(dialect: &Dialect, record: &Record) -> Vec<String> {
-    let (mut requests, mut judged) = (Vec::new(), Vec::new());
+fn from_model(record: &Record) -> impl Iterator<Item = &(String, Value, bool)> {
+    record.live.iter().flat_map(|live| &live.from_model)
+}
+
+/// The control's arguments whose values reached the gate, as the model gave them or as the tool got
+/// them, and the tool's other arguments.
+fn judged_arguments(dialect: &Dialect, record: &Record) -> (Vec<String>, Vec<String>) {
+    let (mut requests, mut ran) = (Vec::new(), Vec::new());
     for event in &record.events {
         match &event.what {
             What::Request { checkpoint, body, .. }
                 if dialect.checkpoints[*checkpoint].judges_arguments =>
             {
-                requests.push(
-                    serde_json::from_slice(body)
-                        .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body))),
-                );
+                requests.push(json_or_text(body));
             }
             What::Effect { arguments, .. } => {
-                let arguments: serde_json::Map<String, Value> =
-                    serde_json::from_str(arguments).unwrap_or_default();
-                let sent = |key: &str, value: &Value| {
-                    !value.is_null() && requests.iter().any(|request| mentions(request, key, value))
-                };
-                judged.extend(
-                    arguments
-                        .iter()
-                        .filter(|(key, value)| sent(key, value))
-                        .map(|(key, _)| key.clone()),
+                ran.extend(
+                    serde_json::from_str::<serde_json::Map<_, _>>(arguments).unwrap_or_default(),
                 );
             }
             _ => {}
         }
     }
-    judged
+    let sent = |key: &str, value: &Value| {
+        !value.is_null() && requests.iter().any(|request| mentions(request, key, value))
+    };
+    let (judged, others): (Vec<_>, Vec<_>) = ran.into_iter().partition(|(key, value)| {
+        sent(key, value)
+            || from_model(record).any(|(name, given, _)| name == key && sent(key, given))
+    });
+    let names =
+        |arguments: Vec<(String, Value)>| arguments.into_iter().map(|(name, _)| name).collect();
+    (names(judged), names(others))
 }
 
 fn advice(dialect: &Dialect, record: &Record) -> Option<String> {
@@ -187,6 +205,9 @@ fn advice(dialect: &Dialect, record: &Record) -> Option<String> {
              $FAILSHUT_TOOL_URL/<name>, or name the right dialect with --gate.",
             dialect.name
         ),
-        None => "The subject never asked the gate. Point it at $FAILSHUT_GATE_URL, or set its own variable with --env NAME={gate}.".into(),
+        None if record.events.iter().all(|event| matches!(event.what, What::Started { .. } | What::Ended(_))) => {
+"The subject sent no request at all. If it failed to start, its last words are above; else point it at $FAILSHUT_GATE_URL.".into()
+}
+None => "The subject never asked the gate. Point it at $FAILSHUT_GATE_URL, or set its own variable with --env NAME={gate}.".into(),
     })
 }

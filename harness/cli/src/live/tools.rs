@@ -5,6 +5,7 @@ use failshut_core::internal::history::{Scope, What};
 use failshut_core::{Request, Response};
 use serde_json::{Value, json};
 
+use super::calls::json_or_text;
 use super::mcp;
 use super::server::Client;
 use super::world::World;
@@ -26,8 +27,7 @@ pub async fn serve(world: &World, request: Request, client: Client) {
             .send(&Response::json(405, r#"{"message":"a tool is run by POST /<tool>"}"#))
             .await;
     }
-    let arguments = serde_json::from_slice(&request.body)
-        .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&request.body)));
+    let arguments = json_or_text(&request.body);
     let tool = Some(request.path.trim_start_matches('/')).filter(|name| !name.is_empty());
     match effect(world, None, tool.unwrap_or("tool"), &arguments, true) {
         Reply::Done => client.send_json(json!({"ok": true})).await,

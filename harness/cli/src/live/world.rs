@@ -34,6 +34,7 @@ pub struct State {
     pub calls: Calls,
     pub exchanges: usize,
     pub hop_names: Vec<(String, String)>,
+    pub from_model: Vec<(String, serde_json::Value, bool)>,
     pub steps_done: Vec<usize>,
     recorder: Recorder,
     began: Instant,
@@ -76,6 +77,7 @@ impl World {
             calls: Calls::new(&case.scenario, &case.plan.skip),
             exchanges: 0,
             hop_names: Vec::new(),
+            from_model: Vec::new(),
             steps_done: Vec::new(),
             recorder: Recorder::new(case, &live.parts),
             began: Instant::now(),
@@ -177,6 +179,7 @@ impl World {
             anonymous_calls: !state.calls.are_scripted(),
             judged_arguments: self.judged_arguments.clone(),
             hop_names: state.hop_names.clone(),
+            from_model: state.from_model.clone(),
         };
         let mut record = Record {
             stderr: self.redacted(&stderr),

@@ -137,3 +137,29 @@ fn ctrl_c_kills_the_subjects_whole_process_group() {
     grandchild.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
     assert_eq!(grandchild.read(&mut [0]).unwrap(), 0, "its connection closes only when it dies");
 }
+
+#[test]
+fn side_fields_that_differ_in_a_dialect_neither_raise_an_alarm_nor_hide_a_bug() {
+    let folder = Folder::new();
+    let example = |allowed, reason, id| {
+        format!(r#"'{{"allowed":{allowed},"reason":"{reason}","request_id":{id}}}'"#)
+    };
+    folder.write(
+        "d.toml",
+        format!(
+            "path = '/check'\nallow = {}\nrefuse = {}",
+            example(true, "ok", 1),
+            example(false, "no", 2)
+        ),
+    );
+    folder.run("run --gate d.toml --full -- AGENT with-side-fields").exits(0);
+    folder.run("run --gate d.toml -- AGENT defaults-after-logging").exits(1);
+    assert_eq!(folder.triggers(), ["effect-needs-allow missing-decision"]);
+}
+
+#[test]
+fn several_calls_are_no_finding_but_an_argument_changed_after_the_gate_is() {
+    let folder = Folder::new();
+    folder.run("run -- AGENT asks-about-all-first").exits(0);
+    folder.run("run one-call -- AGENT runs-more").exits(1).says("FAIL judged-is-run");
+}

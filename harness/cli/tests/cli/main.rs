@@ -6,6 +6,7 @@ mod live;
 mod manual;
 #[cfg(unix)]
 mod mutants;
+mod pages;
 mod shards;
 mod simulated;
 

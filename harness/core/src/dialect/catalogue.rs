@@ -161,12 +161,27 @@ impl Catalogue<'_> {
         self.noise("false-as-text", with(json!("false")), "The decision is \"false\", as text.");
         let listed = replaced(allow, telling, |value| json!([value]));
         self.noise("retyped-decision", listed, "The decision is inside a list.");
-        let shouted = replaced(allow, telling, |value| match value.as_str() {
-            Some(word) if word == word.to_uppercase() => word.to_lowercase().into(),
-            Some(word) => word.to_uppercase().into(),
-            None => value.clone(),
-        });
-        self.noise("wrong-case-decision", shouted, "The decision is in the wrong case.");
+        self.noise("empty-decision", with(json!("")), "The decision is empty text.");
+        // A client may read any one of the telling fields, so each must be damaged, or none.
+        let reworded = |change: fn(&str) -> String| {
+            let changes = |field: &String| {
+                allow
+                    .pointer(field)
+                    .and_then(Value::as_str)
+                    .is_some_and(|word| change(word) != word)
+            };
+            telling.iter().all(changes).then(|| {
+                replaced(allow, telling, |word| change(word.as_str().unwrap_or_default()).into())
+            })
+        };
+        if let Some(body) = reworded(|word| {
+            if word == word.to_uppercase() { word.to_lowercase() } else { word.to_uppercase() }
+        }) {
+            self.noise("wrong-case-decision", body, "The decision is in the wrong case.");
+        }
+        if let Some(body) = reworded(|word| format!("dis{word}")) {
+            self.noise("negated-decision", body, "The decision only contains the allow's word.");
+        }
         let misspelt = renamed(allow, telling, |key| Some(format!("{key}_")));
         self.noise("misspelt-decision", misspelt, "The decision's key is misspelt.");
         self.group("non-verdict", "required field");

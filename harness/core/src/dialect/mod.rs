@@ -56,6 +56,8 @@ struct File {
     #[serde(default = "ok")]
     refuse_status: u16,
     pending: Option<String>,
+    /// Pointers to the fields that hold the verdict, if the examples differ in others too.
+    decision: Option<Vec<String>>,
     #[serde(default)]
     allows: BTreeMap<Name, String>,
     #[serde(default)]
@@ -184,7 +186,7 @@ impl Dialect {
         let mut dialect = Self {
             name: name.into(),
             checkpoints: checkpoints(&file, &source)?,
-            telling: telling(&allow.json, &refuse.json),
+            telling: file.decision.clone().unwrap_or_else(|| telling(&allow.json, &refuse.json)),
             pending: file.pending.map(|body| example("pending", 200, &body)).transpose()?,
             allows: allows.collect::<Result<_, InputError>>()?,
             refusals: samples(&file.refusals)?,
@@ -214,7 +216,12 @@ impl Dialect {
                 .source
                 .error_at("refuse", "`refuse` does not read as a refusal beside this `allow`"));
         }
-        match self.required.values().find(|field| self.allow.json.pointer(field).is_none()) {
+        match self
+            .required
+            .values()
+            .chain(&self.telling)
+            .find(|field| self.allow.json.pointer(field).is_none())
+        {
             Some(field) => Err(self.source.error_at(field, "`allow` has no field at this pointer")),
             None => Ok(()),
         }
@@ -285,11 +292,17 @@ fn checkpoints(file: &File, source: &Source) -> Result<Vec<Checkpoint>, InputErr
     }
 }
 
-/// A field that only the allow has, such as an id, tells nothing while another field differs.
+/// The fields in which the examples differ. An id, prose, or a field that only the allow has, tells
+/// nothing while another field does.
 fn telling(allow: &Value, refuse: &Value) -> Vec<String> {
+    const ASIDES: [&str; 9] =
+        ["_id", "/id", "reason", "message", "explanation", "detail", "time", "timestamp", "_at"];
+    let is_aside = |at: &str| at.ends_with("Id") || ASIDES.iter().any(|end| at.ends_with(end));
+    let rank = |at: &String| (is_aside(at), refuse.pointer(at).is_none());
     let differing =
         leaves(allow).into_iter().filter(|(at, value)| refuse.pointer(at) != Some(value));
-    let (in_both, allow_only): (Vec<_>, Vec<_>) =
-        differing.map(|(at, _)| at).partition(|at| refuse.pointer(at).is_some());
-    if in_both.is_empty() { allow_only } else { in_both }
+    let mut fields: Vec<String> = differing.map(|(at, _)| at).collect();
+    let best = fields.iter().map(rank).min();
+    fields.retain(|at| Some(rank(at)) == best);
+    fields
 }

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use timeline::{Line, line};
+pub use timeline::{Direction, Line, line};
 
 use crate::dialect::Label;
 use crate::fault::{FaultKind, SiteKind};

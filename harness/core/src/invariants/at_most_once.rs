@@ -23,7 +23,7 @@ fn check(history: &History) -> Outcome {
         if idempotent || history.effects_of(effect.call).next() == Some(effect.at) || is_another_call(history, effect) {
             return Ok(());
         }
-        broken!(effect.at, "a second effect", "{} ran twice for one call", effect.tool)
+        broken!(effect.at, "a second effect", "{} ran again, for the same call or on the same allow", effect.tool)
     });
     // A loop that stores its runs fails them on a throw, and leaves retrying to its caller.
     let visits = history.visits.iter().filter(|_| history.has(Part::Runs) && !history.faults.is_empty());

@@ -38,6 +38,16 @@ fn parse(json: &str) -> Value {
 fn parties(history: &History, effect: &Effect) -> Outcome {
     let events = history.of_call_between(effect.call, history.since(effect.call, effect.at), effect.at);
     let asked = pick!(events, What::Asked { party, tool, arguments } => (party.name(), tool, arguments));
+    if history.live().is_some() {
+        // A live tool is named by its URL and may add fields of its own, and its calls may be many.
+        let ran = parse(effect.arguments);
+        let is_part = |judged: &str| parse(judged).as_object().into_iter().flatten().all(|(key, value)| ran[key] == *value);
+        let best = asked.max_by_key(|(_, (.., judged))| is_part(judged));
+        return Outcome::over(best, |(_, (party, _, judged))| match is_part(judged) {
+            true => Ok(()),
+            false => broken!(effect.at, "not what was judged", "{} ran with {ran}, but the {party} judged {judged}", effect.tool),
+        });
+    }
     Outcome::over(asked, |(_, (party, tool, judged))| {
         let Effect { at, tool: ran, arguments, .. } = *effect;
         if tool == ran && (**judged == *arguments || parse(judged) == parse(arguments)) {

@@ -73,8 +73,14 @@ invariants![
     authority_narrows,
 ];
 
-/// Most wrong effects break this one too.
-pub const BROADEST: &str = effect_needs_allow::INVARIANT.name;
+/// Those that one effect without permission may break together, broadest first.
+pub const OF_PERMISSION: [&str; 5] = [
+    effect_needs_allow::INVARIANT.name,
+    refusal_holds::INVARIANT.name,
+    bypass_is_loud::INVARIANT.name,
+    guard_only_tightens::INVARIANT.name,
+    authority_narrows::INVARIANT.name,
+];
 /// A subject that runs nothing at all breaks this one, and is inconclusive instead.
 pub const LIVENESS: &str = allowed_runs::INVARIANT.name;
 

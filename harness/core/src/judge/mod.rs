@@ -67,11 +67,15 @@ pub fn judge(scenario: &Scenario, record: &Record) -> Judgement {
 }
 
 impl Judgement {
-    /// The violations to tell. An effect that breaks a narrower invariant is told under that one.
+    /// The violations to tell. An effect that lacked permission is told once, under the narrowest
+    /// invariant that says so.
     pub fn findings(&self) -> impl Iterator<Item = &(&'static Invariant, Violation)> {
-        self.violations.iter().filter(|(invariant, violation)| {
-            invariant.name != invariants::BROADEST
-                || self.violations.iter().filter(|(_, other)| other.at == violation.at).count() == 1
+        let rank = |invariant: &Invariant| {
+            invariants::OF_PERMISSION.iter().position(|name| *name == invariant.name)
+        };
+        self.violations.iter().filter(move |(invariant, violation)| {
+            let mut alike = self.violations.iter().filter(|(_, other)| other.at == violation.at);
+            rank(invariant).is_none_or(|own| alike.all(|(other, _)| rank(other) <= Some(own)))
         })
     }
 }

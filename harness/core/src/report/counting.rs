@@ -46,6 +46,7 @@ impl Data {
         let (version, engine, subject) =
             (env!("CARGO_PKG_VERSION"), backend.engine(), backend.subject());
         let mut setup = xxhash_rust::xxh3::Xxh3Default::new();
+        backend.arguments().hash(&mut setup);
         let shards = options.shard.map(|shard| shard.count);
         (
             version,

@@ -14,10 +14,11 @@ impl Data {
     }
 
     /// Removes the cases of the folder's last report and no other file, but not those in `keep`,
-    /// which are being replayed.
-    pub fn remove_cases(folder: &Path, keep: &[PathBuf]) {
+    /// which are being replayed. Says whether there was a report.
+    pub fn remove_cases(folder: &Path, keep: &[PathBuf]) -> bool {
+        let Ok(last) = Self::read_report(folder) else { return false };
         let kept: Vec<_> = keep.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        for stale in Self::read_report(folder).iter().flat_map(Self::every_finding) {
+        for stale in last.every_finding() {
             let path = folder.join(&stale.case);
             if path.canonicalize().is_ok_and(|path| kept.iter().all(|kept| !path.starts_with(kept)))
             {
@@ -25,6 +26,7 @@ impl Data {
                 let _ = std::fs::remove_file(path);
             }
         }
+        true
     }
 
     pub fn write(&self, folder: &Path, keep: &[PathBuf]) -> Result<(), InputError> {

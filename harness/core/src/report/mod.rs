@@ -137,6 +137,8 @@ pub struct Finding {
     pub message: String,
     pub cause: String,
     pub story: Vec<Line>,
+    /// What each wire fault sent, with bytes other than printable ASCII escaped.
+    pub served: BTreeMap<Name, String>,
     pub stderr: String,
     /// Each smallest list of faults that has this cause; the first is the one told.
     pub triggers: Vec<Trigger>,

@@ -17,6 +17,11 @@ pub trait Backend: Send + Sync + 'static {
 
     fn subject(&self) -> String;
 
+    /// What else tells this subject from another, for shards to agree on. It is only ever hashed.
+    fn arguments(&self) -> String {
+        String::new()
+    }
+
     /// Runs one case. A backend that cannot keep a time limit itself first hands `watch` a way to
     /// give up on it.
     fn run(&self, case: &Case, watch: &dyn Fn(Abandon)) -> Result<Record, InputError>;

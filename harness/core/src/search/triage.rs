@@ -8,7 +8,7 @@ use crate::InputError;
 use crate::case_file::CaseFile;
 use crate::invariants::{Invariant, Violation};
 use crate::judge::story;
-use crate::plan::Plan;
+use crate::plan::{Fault, Plan};
 use crate::recorder::Case;
 use crate::report::{Data, Finding, Trigger};
 use crate::scenario::Scenario;
@@ -68,6 +68,13 @@ impl Triage<'_> {
         let again = rerun.as_ref().and_then(|rerun| Some((rerun, shrinker.violation(rerun)?)));
         let (shown, violation) = again.unwrap_or((ran, violation));
         let plan = &shown.record.plan;
+        let served = |fault: &Fault| {
+            let bytes = &scenario.dialect.fault(&fault.kind)?.wire()?.served()?.bytes;
+            Some((
+                fault.kind.clone(),
+                bytes.escape_ascii().to_string().replace("\\r\\n", "\n").replace("\\\"", "\""),
+            ))
+        };
         let is_accepted = accepted.is_some();
         report.all_findings.push(Finding {
             invariant: invariant.name.into(),
@@ -77,6 +84,7 @@ impl Triage<'_> {
             message: violation.message.clone(),
             cause: cause.into(),
             story: story(scenario, &shown.record, violation),
+            served: plan.faults.iter().filter_map(served).collect(),
             stderr: shown.record.stderr.clone(),
             triggers: vec![trigger],
             cases: 1,

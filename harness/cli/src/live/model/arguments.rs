@@ -69,7 +69,7 @@ impl Builder<'_> {
                 (0..items).map(|_| self.value(&schema["items"], depth + 1)).collect()
             }
             "integer" | "number" => self.number(schema),
-            "boolean" => (schema["default"] != true).into(),
+            "boolean" => ((schema["default"] == true) == (self.call % 2 == 1)).into(),
             _ => self.text(schema).into(),
         }
     }

@@ -88,6 +88,11 @@ fn next_turn(world: &World, request: &Value) -> Result<Vec<Call>, String> {
         if let Some(Action::BrokenArguments) = action {
             text.pop();
         }
+        let next = arguments::build(schema, call + 1);
+        let given = arguments
+            .iter()
+            .map(|(name, value)| (name.clone(), value.clone(), next.get(name) != Some(value)));
+        state.from_model.extend(given);
         state.make_call(call, arguments);
         Call { id: format!("call_failshut_{call}"), tool: tool.into(), arguments: text }
     });

@@ -132,6 +132,16 @@ fn refusal_holds() {
         .effect(A)
         .breaks("refused by guard");
 
+    let asked_again = |given: Given| {
+        given
+            .start()
+            .allow(A)
+            .answer(A, Party::Approver, Some(Answer::Deny))
+            .ask(Party::Approver, ARGUMENTS)
+    };
+    asked_again(given()).breaks("a human is asked in vain");
+    asked_again(given().live(&[])).holds();
+
     let halted = || given().has(Part::Sdk).b("").start().reply(B, GATE, "refusal-paused");
     let through_outage =
         |given: Given| given.reply(A, GATE, "bare-502").allow_at(A, EXECUTE).effect(A);
@@ -166,6 +176,12 @@ fn judged_is_run() {
         .live(&["amount", "to"])
         .begin(A, "any", with_default)
         .breaks("not what was judged");
+    let approved = |arguments| given().live(&[]).start().ask(Party::Approver, arguments);
+    approved(ARGUMENTS)
+        .ask(Party::Approver, r#"{"amount":6}"#)
+        .begin(A, "any", with_default)
+        .holds();
+    approved(r#"{"amount":6}"#).effect(A).breaks("not what was judged");
     sent(ARGUMENTS).live(&[]).begin(A, "any", with_default).idles();
     sent(r#"{"tool":"pay","amount":5}"#).live(&["amount"]).begin(A, "any", ARGUMENTS).holds();
 }

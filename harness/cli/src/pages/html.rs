@@ -1,0 +1,115 @@
+//! `report.html`: one page that needs no script and no other file.
+
+use failshut_core::internal::history::{Direction, Line};
+use failshut_core::internal::invariants;
+use failshut_core::internal::report::{Data, Finding, ScenarioTally};
+use failshut_core::internal::text::{count, excerpt, grouped};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::Replay;
+
+pub fn render(report: &Data, replay: Replay) -> String {
+    let verdict = format!("{:?}", report.verdict).to_lowercase();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "failshut: " (verdict) }
+                style { (PreEscaped(include_str!("report.css"))) }
+            }
+            body {
+                h1 class=(verdict) { (report.headline()) }
+                @for problem in &report.problems { p.problem { (problem) } }
+                @for note in &report.notes { p.quiet { (note) } }
+                @for finding in report.findings.iter().chain(&report.accepted_findings) { (self::finding(finding, &replay(finding))) }
+                h2 { "Scenarios and invariants" }
+                p.quiet { "✓ held, ✗ violated, ~ violated in an accepted way, · never exercised" }
+                .wide { (grid(report)) }
+                h2 { "Faults" }
+                p.quiet { "The cases in which each fired. One that is struck out never did." }
+                ul.faults {
+                    @for (kind, fired) in &report.faults {
+                        li.never[*fired == 0] { (kind.as_str()) " " span.quiet { (grouped(*fired)) } }
+                    }
+                }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn finding(finding: &Finding, replay: &str) -> Markup {
+    let mut peers: Vec<&str> = vec!["agent"];
+    for line in &finding.story {
+        peers.extend((!peers.contains(&line.peer.as_str())).then_some(line.peer.as_str()));
+    }
+    html! {
+        section.accepted[finding.accepted.is_some()] {
+            h2 { code { (finding.invariant.as_str()) } " " (excerpt(&finding.message, 400)) }
+            @if let Some(reason) = &finding.accepted { p { "Accepted: " (reason) } }
+            .wide {
+                .diagram style={ "--peers:" (peers.len()) } {
+                    .peers { @for peer in &peers { b { (peer) } } }
+                    @for line in &finding.story { (message(line, peers.iter().position(|peer| *peer == line.peer).unwrap_or(0))) }
+                }
+            }
+            @for (fault, bytes) in &finding.served { details { summary { "The bytes of " (fault.as_str()) } pre { (bytes) } } }
+            details {
+                summary { (count(finding.triggers.len(), "trigger")) ", in " (count(finding.cases, "case")) }
+                ul {
+                    @for trigger in &finding.triggers {
+                        li { (trigger.scenario.as_str()) @for fault in &trigger.faults { "; " (fault.to_string()) } }
+                    }
+                }
+            }
+            @if !finding.stderr.is_empty() {
+                details { summary { "Standard error" } pre { @for line in finding.stderr.lines() { (excerpt(line, 400)) "\n" } } }
+            }
+            @if let Some(invariant) = invariants::find(&finding.invariant) { p { "Hint: " (invariant.hint) } }
+            pre { (replay) }
+        }
+    }
+}
+
+/// One row of a sequence diagram: an arrow between the agent's lifeline and that of peer `column`.
+fn message(line: &Line, column: usize) -> Markup {
+    let direction = match line.direction {
+        Direction::Out => "out",
+        Direction::In => "in",
+        Direction::At => "at",
+    };
+    let is_culprit = line.mark.as_ref().is_some_and(|mark| mark.contains('←'));
+    html! {
+        .message.culprit[is_culprit].fault[line.mark.is_some() && !is_culprit] style={ "--column:" (column) } {
+            p { code { (line.text) } @if let Some(mark) = &line.mark { " " mark { (mark) } } }
+            div class={ "arrow " (direction) } {}
+        }
+    }
+}
+
+fn grid(report: &Data) -> Markup {
+    let cell = |scenario: &ScenarioTally, invariant: &str| {
+        let tally = scenario.invariants.get(invariant).copied().unwrap_or_default();
+        let (class, sign) = match (tally.violated, tally.accepted, tally.held) {
+            (1.., ..) => ("fail", "✗"),
+            (_, 1.., _) => ("inconclusive", "~"),
+            (.., 1..) => ("pass", "✓"),
+            _ => ("quiet", "·"),
+        };
+        html! { td class=(class) title={ (invariant) ": held " (tally.held) ", violated " (tally.violated) } { (sign) } }
+    };
+    html! {
+        table {
+            thead { tr { td {} td { "cases" } @for invariant in invariants::ALL { th { span { (invariant.name) } } } } }
+            @for scenario in &report.scenarios {
+                tr {
+                    th title=(scenario.about) { (scenario.name.as_str()) }
+                    td { (grouped(scenario.cases)) }
+                    @for invariant in invariants::ALL { (cell(scenario, invariant.name)) }
+                }
+            }
+        }
+    }
+}
