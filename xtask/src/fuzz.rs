@@ -38,6 +38,8 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         fs::create_dir_all(&grown)?;
         // On the tokio engine: madsim replaces functions of libc that libFuzzer needs.
         let mut command = on_tokio();
+        // cargo-fuzz sets `RUSTFLAGS`, over which this variable would win.
+        command.env_remove("CARGO_ENCODED_RUSTFLAGS");
         command
             .env("PATH", &path)
             .args(["fuzz", "run", "--sanitizer", "none", "--codegen-units", "16", "--target-dir"])
