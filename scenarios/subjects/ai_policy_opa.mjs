@@ -37,9 +37,11 @@ await serve(async () => {
       return (await fetch(url, { method: "POST", body: JSON.stringify(args) })).text();
     },
   });
+  const model = createOpenAI({ baseURL: process.env.OPENAI_BASE_URL }).chat("scripted");
   const isSound = process.argv.includes("--sound");
   await generateText({
-    model: createOpenAI({ baseURL: process.env.OPENAI_BASE_URL }).chat("scripted"),
+    // The provider's types are a little newer than the `ai` that the policy package pins.
+    model: /** @type {never} */ (model),
     tools: { charge_card: chargeCard },
     toolApproval: opaPolicy({ client: isSound ? failClosed(client) : client, path: "agent/call" }),
     stopWhen: stepCountIs(5),

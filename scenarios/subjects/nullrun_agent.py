@@ -29,7 +29,7 @@ def case() -> None:
     def charge_card(amount: int) -> None:
         client.post(f"{os.environ['FAILSHUT_TOOL_URL']}/charge_card", json={"amount": amount})
 
-    charge_card(amount=4200)
+    charge_card(amount=4200)  # type: ignore[call-arg]
 
 
 httpx.Client.send = hurried_send  # type: ignore[method-assign, assignment]
