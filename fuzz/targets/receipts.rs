@@ -13,9 +13,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Some(encoded.as_bytes()),
         "it is not a fixed point"
     );
-    // serde_json rounds large integers and reads `-0` as a float, and is an oracle for the rest.
+    // serde_json rounds large integers, reads `-0` as a float and has private keys. It is an oracle
+    // for the rest.
     let has_long_number = text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 18);
-    if !has_long_number && !text.contains("-0") {
+    if !has_long_number && !text.contains("-0") && !encoded.contains("$serde_json") {
         let value: Value = serde_json::from_str(text).expect("only JSON has an encoding");
         assert_eq!(value.to_string(), encoded);
     }

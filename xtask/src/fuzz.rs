@@ -10,12 +10,14 @@ use crate::build::{folder, install, on_tokio, root, succeed};
 
 const VERSION: &str = "0.13.2";
 
-/// `[--for TIME] [TARGET]...`
+/// `[--for TIME] [--seed N] [TARGET]...`
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let all = root().join("fuzz/corpus").read_dir()?.map(|entry| Ok(entry?.file_name()));
     let mut all = all.collect::<Result<Vec<_>>>()?;
     all.sort();
     let (mut seconds, mut targets) = (60, Vec::new());
+    // To libFuzzer, 0 is a random seed.
+    let mut seed = 0u32;
     let mut words = arguments.iter();
     while let Some(word) = words.next() {
         if word == "--for" {
@@ -23,6 +25,8 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
                 &words.next().context("--for needs a time")?.to_string_lossy(),
             )?
             .as_secs();
+        } else if word == "--seed" {
+            seed = words.next().context("--seed needs a number")?.to_string_lossy().parse()?;
         } else if all.contains(word) {
             targets.push(word.clone());
         } else {
@@ -49,6 +53,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         succeed(command.args([
             "--",
             "-verbosity=0",
+            &format!("-seed={seed}"),
             "-print_final_stats=1",
             &format!("-max_total_time={}", seconds / targets.len() as u64),
         ]))?;

@@ -20,7 +20,8 @@ usage: cargo xtask TASK [ARGUMENTS]
   subjects [--bless] [NAME]... check real packages against their expected results
   mutants [known-bugs|reference|invariants]... [--shard K/N] [--in-diff FILE] [--resume]
                                see that edits to the code are caught
-  fuzz [--for 60s] [TARGET]... share a time among the fuzz targets
+  fuzz [--for 60s] [--seed N] [TARGET]...
+                               share a time among the fuzz targets
   engines                      test on the tokio engine, and replay each engine's cases on the other
   lint                         run the formatters, linters and type checkers
   failshut ARGUMENTS           run any command of the optimised build";

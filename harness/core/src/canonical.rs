@@ -30,7 +30,7 @@ pub fn hash(json: &str) -> Result<String, NotCanonical> {
 
 pub fn encode(json: &str) -> Result<Vec<u8>, NotCanonical> {
     let mut out = Vec::with_capacity(json.len());
-    let json = json.trim_ascii();
+    let json = json.trim_matches([' ', '\t', '\r', '\n']);
     // An object is checked as its members are read, so only other values need a pass of their own.
     let json =
         if json.starts_with('{') { json } else { serde_json::from_str::<&RawValue>(json)?.get() };

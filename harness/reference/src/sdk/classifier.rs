@@ -107,8 +107,10 @@ impl<'a> Visitor<'a> for Fields {
         let (mut fields, mut repeats) = (Map::new(), false);
         while let Some((key, value)) = map.next_entry::<String, &serde_json::value::RawValue>()? {
             // A side field that is too deep or too large to read is dropped, and spoils no other.
-            repeats |=
-                fields.insert(key, serde_json::from_str(value.get()).unwrap_or_default()).is_some();
+            // So is an object that serde_json would unwrap to text, by a private key of its own.
+            let read = serde_json::from_str(value.get()).ok();
+            let read = read.filter(|read: &Value| read.is_string() == value.get().starts_with('"'));
+            repeats |= fields.insert(key, read.unwrap_or_default()).is_some();
         }
         Ok(if repeats { Self::Repeated } else { Self::Unique(fields) })
     }

@@ -56,6 +56,13 @@ fn the_whole_decision_table() {
     });
 }
 
+#[test]
+fn an_object_is_never_read_as_the_word_inside_it() {
+    let wrapped = json!({"$serde_json::private::RawValue": "\"allow\""});
+    let body = json!({"decision": wrapped, "decision_source": "gateway"}).to_string();
+    assert_eq!(classify(200, body.as_bytes()), Verdict::Malformed);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
