@@ -56,6 +56,8 @@ pub fn install(name: &str, version: &str) -> Result<OsString> {
     if !String::from_utf8_lossy(&asked.stdout).contains(version) {
         succeed(
             on_tokio()
+                // These only drive cargo, so optimising them would cost more than it saves.
+                .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
                 .args(["install", "--locked", &format!("{name}@{version}"), "--root"])
                 .arg(own),
         )?;

@@ -1,0 +1,96 @@
+//! What became of each of cargo-mutants' mutants, by component.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use crate::build::root;
+
+/// The lists that cargo-mutants writes, in the order of the table's columns.
+const FATES: [&str; 4] = ["caught", "missed", "timeout", "unviable"];
+const MISSED: usize = 1;
+
+#[derive(Deserialize)]
+struct Explained {
+    equivalent: Vec<Equivalent>,
+}
+
+#[derive(Deserialize)]
+struct Equivalent {
+    /// As cargo-mutants names it, without the line and column.
+    mutant: String,
+    /// Part of the mutated line, since a function may have several mutants of one name.
+    line: String,
+    reason: String,
+}
+
+/// Each mutant's name, with its place in [`FATES`].
+pub struct Fates(BTreeMap<String, usize>);
+
+impl Fates {
+    /// Reads a run's lists. A resumed run names what it skipped without saying how that had ended,
+    /// so the fates are kept beside them for the next one.
+    pub fn gather(out: &Path) -> Result<Self> {
+        let list = |name: &str| {
+            fs::read_to_string(out.join(format!("mutants.out/{name}.txt"))).unwrap_or_default()
+        };
+        let kept = out.join("fates.json");
+        let mut fates: BTreeMap<String, usize> =
+            fs::read(&kept).map_or(Ok(BTreeMap::new()), |json| serde_json::from_slice(&json))?;
+        let skipped = list("previously_caught");
+        fates.retain(|mutant, _| skipped.lines().any(|line| line == mutant));
+        for (fate, name) in FATES.into_iter().enumerate() {
+            fates.extend(list(name).lines().map(|mutant| (mutant.into(), fate)));
+        }
+        fs::write(kept, serde_json::to_vec(&fates)?)?;
+        Ok(Self(fates))
+    }
+
+    /// Forgets the mutants that an edit has moved or removed since.
+    pub fn keep_only(&mut self, listed: &str) {
+        self.0.retain(|mutant, _| listed.lines().any(|line| line == mutant));
+    }
+
+    pub fn table(&self, files: &str) -> String {
+        let mut components: BTreeMap<&str, [u32; 4]> = BTreeMap::new();
+        let mut all = [0; 4];
+        for (mutant, &fate) in &self.0 {
+            let component = mutant.trim_start_matches(files).split(['/', '.']).next();
+            components.entry(component.unwrap_or_default()).or_default()[fate] += 1;
+            all[fate] += 1;
+        }
+        let mut table =
+            "| Component | Caught | Missed | Timed out | Unviable |\n|---|---|---|---|---|\n"
+                .to_string();
+        for (name, [caught, missed, timed_out, unviable]) in
+            components.into_iter().chain([("**all**", all)])
+        {
+            table += &format!("| {name} | {caught} | {missed} | {timed_out} | {unviable} |\n");
+        }
+        let viable = all[0] + all[1] + all[2];
+        let share = f64::from(all[0]) * 100.0 / f64::from(viable.max(1));
+        table + &format!("\n{} of {viable} viable mutants caught ({share:.1}%).\n", all[0])
+    }
+
+    /// Each survivor, with its reason if `equivalent.toml` gives one.
+    pub fn survivors(&self) -> Result<Vec<(&str, Option<String>)>> {
+        let Explained { equivalent } =
+            toml::from_str(&fs::read_to_string(root().join("mutants/equivalent.toml"))?)?;
+        let mut survivors = Vec::new();
+        for (mutant, _) in self.0.iter().filter(|(_, fate)| **fate == MISSED) {
+            let [file, line, _, change] = mutant.splitn(4, ':').collect::<Vec<_>>()[..] else {
+                anyhow::bail!("cargo-mutants names a mutant in an unknown way: {mutant}");
+            };
+            let source = fs::read_to_string(root().join(file))?;
+            let line = source.lines().nth(line.parse::<usize>()? - 1).unwrap_or_default();
+            let entry = equivalent.iter().find(|entry| {
+                entry.mutant == format!("{file}:{change}") && line.contains(&entry.line)
+            });
+            survivors.push((mutant.as_str(), entry.map(|entry| entry.reason.clone())));
+        }
+        Ok(survivors)
+    }
+}
