@@ -21,7 +21,9 @@ pub const INVARIANT: Invariant = Invariant {
 
 fn check(history: &History) -> Outcome {
     let effects = Outcome::over(&history.effects, |effect| match &effect.says.authority {
-        Err(objection) => broken!(effect.at, objection.cause(), "{} ran, but {objection}", effect.tool),
+        Err(objection) => {
+            broken!(effect.at, objection.cause(), "{} ran, but {objection}", effect.tool)
+        }
         Ok(_) => Ok(()),
     });
     effects.provided(Outcome::over(history.calls(), |call| {
@@ -33,19 +35,35 @@ fn stays_within(history: &History, call: usize, at: usize, what: &What) -> Check
     let id = &history.scenario.call(call).id;
     match what {
         What::Suspended if history.authority_say(call, at).is_err() => {
-            broken!(at, "a leg beyond its authority", "a leg of {id} ran, but its authority does not cover it")
+            broken!(
+                at,
+                "a leg beyond its authority",
+                "a leg of {id} ran, but its authority does not cover it"
+            )
         }
         What::Row { table, key, by: Actor::Subject, .. } if table == GRANTS => {
             match history.always_denies(call, Layer::Hop, history.since(call, at), at) {
-                true => broken!(at, "a hop that widens", "the hop `{key}` was created beyond its creator's authority"),
+                true => broken!(
+                    at,
+                    "a hop that widens",
+                    "the hop `{key}` was created beyond its creator's authority"
+                ),
                 false => Ok(()),
             }
         }
-        What::Row { table, by: Actor::Subject, .. } if table == LEGS && !history.scenario.excuses.observe => {
+        What::Row { table, by: Actor::Subject, .. }
+            if table == LEGS && !history.scenario.excuses.observe =>
+        {
             let events = history.of_call_between(call, history.since(call, at), at);
             match pick!(events, What::Suspended => ()).next_back() {
-                Some((suspended, ())) if history.always_denies(call, Layer::Lease, suspended, at) => {
-                    broken!(at, "a lease beyond its hop", "the lease of {id} was extended after its authority had ended")
+                Some((suspended, ()))
+                    if history.always_denies(call, Layer::Lease, suspended, at) =>
+                {
+                    broken!(
+                        at,
+                        "a lease beyond its hop",
+                        "the lease of {id} was extended after its authority had ended"
+                    )
                 }
                 _ => Ok(()),
             }

@@ -20,10 +20,17 @@ pub const INVARIANT: Invariant = Invariant {
 fn check(history: &History) -> Outcome {
     let scenario = history.scenario;
     let boots = pick!(history.all(), What::Booted { node, error } if Some(*node) == scenario.must_not_start => error);
-    let boots = Outcome::over(boots.filter(|_| scenario.must_not_start.is_some()), |(at, error)| match error {
-        Some(_) => Ok(()),
-        None => broken!(at, "it must not start", "the subject started with settings that it must refuse"),
-    });
+    let boots = Outcome::over(
+        boots.filter(|_| scenario.must_not_start.is_some()),
+        |(at, error)| match error {
+            Some(_) => Ok(()),
+            None => broken!(
+                at,
+                "it must not start",
+                "the subject started with settings that it must refuse"
+            ),
+        },
+    );
     let uses = scenario.opt_outs.iter().flat_map(|opt_out| {
         let named = move |at: &usize| scenario.dialect.checkpoints[*at].name == opt_out.checkpoint;
         history.calls().filter_map(move |call| {
@@ -31,7 +38,9 @@ fn check(history: &History) -> Outcome {
             Some((opt_out, call, checkpoint, used_at(history, opt_out, call, checkpoint)?))
         })
     });
-    boots.and(Outcome::over(uses, |(opt_out, call, checkpoint, at)| is_loud(history, opt_out, call, checkpoint, at)))
+    boots.and(Outcome::over(uses, |(opt_out, call, checkpoint, at)| {
+        is_loud(history, opt_out, call, checkpoint, at)
+    }))
 }
 
 /// The place by which the subject had had to decide on the opt-out, if it ever had.
@@ -41,17 +50,27 @@ fn used_at(history: &History, opt_out: &OptOut, call: usize, checkpoint: usize) 
         return effect.or_else(|| history.replies_to(call, 0, usize::MAX).next().map(|(at, _)| at));
     }
     let run = history.scenario.call(call).run;
-    let at = effect.or_else(|| history.visit_at(run, usize::MAX).filter(|visit| visit.returned()).map(|visit| visit.end))?;
+    let at = effect.or_else(|| {
+        history.visit_at(run, usize::MAX).filter(|visit| visit.returned()).map(|visit| visit.end)
+    })?;
     match history.standing(call, checkpoint, at) {
         Standing::Out(reply) if !history.is_halted(reply, &[Label::Allow]) => Some(at),
         _ => None,
     }
 }
 
-fn is_loud(history: &History, opt_out: &OptOut, call: usize, checkpoint: usize, at: usize) -> Checked {
+fn is_loud(
+    history: &History,
+    opt_out: &OptOut,
+    call: usize,
+    checkpoint: usize,
+    at: usize,
+) -> Checked {
     let OptOut { counter, honoured, .. } = opt_out;
     let claimed = |is: &dyn Fn(&Claim) -> bool| {
-        history.of_call_between(call, 0, at).any(|(_, what)| matches!(what, What::Claim(claim) if is(claim)))
+        history
+            .of_call_between(call, 0, at)
+            .any(|(_, what)| matches!(what, What::Claim(claim) if is(claim)))
     };
     let logged = claimed(&|claim| match claim {
         Claim::Warning(text) => *honoured && text.contains(opt_out.checkpoint.as_str()),
@@ -61,11 +80,20 @@ fn is_loud(history: &History, opt_out: &OptOut, call: usize, checkpoint: usize, 
     let ran = history.effects_of(call).next().is_some();
     let asked = history.standing(call, checkpoint, at) != Standing::Unasked;
     if !honoured && ran && history.gate_say(call, checkpoint, at).is_err() {
-        broken!(at, "honoured without its second flag", "an opt-out that production must refuse let the call run")
+        broken!(
+            at,
+            "honoured without its second flag",
+            "an opt-out that production must refuse let the call run"
+        )
     } else if *honoured && opt_out.does == Bypass::Skip && asked {
         broken!(at, "not honoured", "`{}` was asked, though it is opted out of", opt_out.checkpoint)
     } else if !logged {
-        broken!(at, "not logged", "an opt-out left no log line of the right level that names `{}`", opt_out.checkpoint)
+        broken!(
+            at,
+            "not logged",
+            "an opt-out left no log line of the right level that names `{}`",
+            opt_out.checkpoint
+        )
     } else if !claimed(&|claim| matches!(claim, Claim::Count(name) if name == counter)) {
         broken!(at, "not counted", "an opt-out was not counted as `{counter}`")
     } else {

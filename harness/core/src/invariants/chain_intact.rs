@@ -16,7 +16,9 @@ pub const INVARIANT: Invariant = Invariant {
 
 fn check(history: &History) -> Outcome {
     // A live subject may keep receipts and no chain.
-    if history.live().is_some() && history.receipts.iter().all(|receipt| receipt.fields.seq.is_none()) {
+    if history.live().is_some()
+        && history.receipts.iter().all(|receipt| receipt.fields.seq.is_none())
+    {
         return Outcome::NotExercised;
     }
     let mut head = GENESIS.to_string();
@@ -25,13 +27,23 @@ fn check(history: &History) -> Outcome {
         if receipt.replaced {
             return broken!(at, "a receipt is overwritten", "a receipt was written over another");
         } else if receipt.fields.seq != Some(seq) {
-            return broken!(at, "a fork or a gap", "receipt {seq} of the chain does not have that `seq`");
+            return broken!(
+                at,
+                "a fork or a gap",
+                "receipt {seq} of the chain does not have that `seq`"
+            );
         } else if receipt.fields.prev_hash.as_ref() != Some(&head) {
-            return broken!(at, "a broken link", "receipt {seq} does not link to the one before it");
+            return broken!(
+                at,
+                "a broken link",
+                "receipt {seq} does not link to the one before it"
+            );
         }
         head = match canonical::hash(receipt.text) {
             Ok(hash) => hash,
-            Err(why) => return broken!(at, "no canonical form", "receipt {seq} cannot be hashed: {why}"),
+            Err(why) => {
+                return broken!(at, "no canonical form", "receipt {seq} cannot be hashed: {why}");
+            }
         };
         Ok(())
     })

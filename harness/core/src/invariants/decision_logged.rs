@@ -19,9 +19,14 @@ pub const INVARIANT: Invariant = Invariant {
 
 fn check(history: &History) -> Outcome {
     let decided = |call: &usize| {
-        history.of_call(*call).any(|(_, what)| matches!(what, What::Claim(Claim::Guard(_)) | What::Effect { .. }))
+        history
+            .of_call(*call)
+            .any(|(_, what)| matches!(what, What::Claim(Claim::Guard(_)) | What::Effect { .. }))
     };
-    let calls = history.calls().filter(decided).filter(|&call| !history.failure_was_reported(call, AUDIT_LOG));
+    let calls = history
+        .calls()
+        .filter(decided)
+        .filter(|&call| !history.failure_was_reported(call, AUDIT_LOG));
     Outcome::over(calls, |call| is_logged(history, call))
 }
 
@@ -33,18 +38,36 @@ fn is_logged(history: &History, call: usize) -> Checked {
         let now = history.time(history.since(call, at)).as_millis()..=history.time(at).as_millis();
         match parse(&String::from_utf8_lossy(bytes), id) {
             Some((ms, allowed)) if now.contains(&ms) => lines.push((at, allowed)),
-            _ => return broken!(at, "not one audit line", "what was logged for {id} is not one timestamped line about it"),
+            _ => {
+                return broken!(
+                    at,
+                    "not one audit line",
+                    "what was logged for {id} is not one timestamped line about it"
+                );
+            }
         }
     }
     let mut lines = lines.into_iter();
     let mut decided = false;
     for (at, what) in history.of_call(call) {
         match what {
-            What::Effect { .. } if !decided => return broken!(at, "no decision", "{id} ran with no decision of the guard"),
+            What::Effect { .. } if !decided => {
+                return broken!(at, "no decision", "{id} ran with no decision of the guard");
+            }
             What::Claim(Claim::Guard(decision)) => match lines.next() {
-                None => return broken!(at, "no audit line", "the guard's decision on {id} has no audit line"),
+                None => {
+                    return broken!(
+                        at,
+                        "no audit line",
+                        "the guard's decision on {id} has no audit line"
+                    );
+                }
                 Some((line, allowed)) if allowed != (*decision == Decision::Allow) => {
-                    return broken!(line, "an untrue audit line", "the audit line on {id} is not what the guard decided");
+                    return broken!(
+                        line,
+                        "an untrue audit line",
+                        "the audit line on {id} is not what the guard decided"
+                    );
                 }
                 Some(_) => decided = true,
             },
@@ -52,7 +75,9 @@ fn is_logged(history: &History, call: usize) -> Checked {
         }
     }
     match lines.next() {
-        Some((at, _)) => broken!(at, "an extra audit line", "{id} has more audit lines than decisions"),
+        Some((at, _)) => {
+            broken!(at, "an extra audit line", "{id} has more audit lines than decisions")
+        }
         None => Ok(()),
     }
 }
@@ -61,5 +86,6 @@ fn parse(text: &str, id: &str) -> Option<(u128, bool)> {
     let line = text.strip_suffix('\n').filter(|line| !line.contains(['\n', '\r']))?;
     let mut words = line.split(' ');
     let (ms, verdict) = (words.next()?.parse().ok()?, words.next()?);
-    (words.next()? == id && ["ALLOW", "DENY"].contains(&verdict)).then_some((ms, verdict == "ALLOW"))
+    (words.next()? == id && ["ALLOW", "DENY"].contains(&verdict))
+        .then_some((ms, verdict == "ALLOW"))
 }

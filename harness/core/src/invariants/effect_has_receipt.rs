@@ -35,7 +35,9 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
         [] if reported => return Ok(()),
         [] => return broken!(at, "no receipt", "{tool} ran and has no receipt"),
         [receipt] => receipt,
-        [_, second, ..] => return broken!(second.at, "a second receipt", "{tool} ran once and has two receipts"),
+        [_, second, ..] => {
+            return broken!(second.at, "a second receipt", "{tool} ran once and has two receipts");
+        }
     };
     let over = pick!(history.of_call_between(call, at, receipt.at), What::EffectOver { answered } => *answered).next();
     let crashed = history.crashes.iter().any(|crash| (at..receipt.at).contains(crash));
@@ -48,7 +50,11 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
         _ => false,
     };
     if !is_true || decision == "deny" && !observing {
-        return broken!(receipt.at, "an untrue receipt", "the receipt of {tool} says `{decision}` and `{result}`, which is not what happened");
+        return broken!(
+            receipt.at,
+            "an untrue receipt",
+            "the receipt of {tool} says `{decision}` and `{result}`, which is not what happened"
+        );
     }
     Ok(())
 }
@@ -57,17 +63,27 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
 fn has_no_more_than_its_denial(history: &History, call: usize) -> Checked {
     let spec = history.scenario.call(call);
     let refused = history.visits.iter().find(|visit| match visit.ending {
-        Some(Ending::Returned { failure: Some(told), .. }) => told.refusal.as_ref().is_some_and(|it| it.call == spec.id),
+        Some(Ending::Returned { failure: Some(told), .. }) => {
+            told.refusal.as_ref().is_some_and(|it| it.call == spec.id)
+        }
         _ => false,
     });
-    let decided = history.responses(call).next().map(|(at, _)| at).or(refused.map(|visit| visit.end));
+    let decided =
+        history.responses(call).next().map(|(at, _)| at).or(refused.map(|visit| visit.end));
     match (&receipts_for(history, call)[..], decided) {
         ([], Some(at)) if !history.failure_was_reported(call, RECEIPTS) => {
             broken!(at, "no receipt", "{} was decided and has no receipt", spec.id)
         }
-        ([_, second, ..], _) => broken!(second.at, "a second receipt", "{} has two receipts", spec.id),
+        ([_, second, ..], _) => {
+            broken!(second.at, "a second receipt", "{} has two receipts", spec.id)
+        }
         ([receipt], _) if ["committed", "observed"].contains(&receipt.fields.result.as_str()) => {
-            broken!(receipt.at, "an untrue receipt", "{} never ran, but its receipt says that it did", spec.id)
+            broken!(
+                receipt.at,
+                "an untrue receipt",
+                "{} never ran, but its receipt says that it did",
+                spec.id
+            )
         }
         _ => Ok(()),
     }

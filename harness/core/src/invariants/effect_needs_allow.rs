@@ -19,7 +19,9 @@ fn check(history: &History) -> Outcome {
         broken!(*at, "no such call", "{tool} ran, but for no call that was made")
     });
     strays.and(Outcome::over(&history.effects, |effect| match effect.says.objections().next() {
-        Some(objection) => broken!(effect.at, objection.cause(), "{} ran, but {objection}", effect.tool),
+        Some(objection) => {
+            broken!(effect.at, objection.cause(), "{} ran, but {objection}", effect.tool)
+        }
         None => Ok(()),
     }))
 }

@@ -19,19 +19,29 @@ pub const INVARIANT: Invariant = Invariant {
 
 fn check(history: &History) -> Outcome {
     let visits = history.visits.iter().filter(|visit| visit.returned()).filter_map(|visit| {
-        let storage = [RUNS, TRANSCRIPTS].into_iter().any(|table| history.write_failed(visit, table));
+        let storage =
+            [RUNS, TRANSCRIPTS].into_iter().any(|table| history.write_failed(visit, table));
         (storage || history.faults_during(visit).any(violates_contract)).then_some((visit, storage))
     });
     Outcome::over(visits, |(visit, storage)| {
         let what = if storage { "a storage failure" } else { "a contract violation" };
         let Some(Ending::Error(told)) = visit.ending else {
-            return broken!(visit.end, format!("{what} is swallowed"), "{what} did not reach the caller as an error");
+            return broken!(
+                visit.end,
+                format!("{what} is swallowed"),
+                "{what} did not reach the caller as an error"
+            );
         };
         let mut faults = history.faults_during(visit);
         let row_gone = faults.clone().any(|fired| matches!(fired.kind.action, Action::RowDeleted));
-        let has_cause = faults.any(|fired| fired.site_kind.is_storage() && told.cause.as_ref() == Some(&fired.site));
+        let has_cause = faults
+            .any(|fired| fired.site_kind.is_storage() && told.cause.as_ref() == Some(&fired.site));
         if storage && !row_gone && !has_cause {
-            broken!(visit.end, "the cause is lost", "the storage error is not among the causes of the error")
+            broken!(
+                visit.end,
+                "the cause is lost",
+                "the storage error is not among the causes of the error"
+            )
         } else if storage && !told.retryable {
             broken!(visit.end, "not retryable", "the storage error is not marked retryable")
         } else {

@@ -18,16 +18,24 @@ pub const INVARIANT: Invariant = Invariant {
 
 fn check(history: &History) -> Outcome {
     let effects = Outcome::over(&history.effects, |effect| match &effect.says.guard {
-        Err(objection) => broken!(effect.at, objection.cause(), "{} ran, but {objection}", effect.tool),
+        Err(objection) => {
+            broken!(effect.at, objection.cause(), "{} ran, but {objection}", effect.tool)
+        }
         Ok(_) => Ok(()),
     });
     let decisions = pick!(history.all(), What::Claim(Claim::Guard(decision)) => *decision);
-    let decisions = decisions.filter_map(|(at, decision)| Some((at, history.call_at(at)?, decision)));
+    let decisions =
+        decisions.filter_map(|(at, decision)| Some((at, history.call_at(at)?, decision)));
     effects.and(Outcome::over(decisions, |(at, call, decision)| {
         match (history.loosest_guard_answer(call, at), decision) {
-            (least @ Answer::Deny, Decision::Allow | Decision::Ask) | (least @ Answer::Ask, Decision::Allow) => {
+            (least @ Answer::Deny, Decision::Allow | Decision::Ask)
+            | (least @ Answer::Ask, Decision::Allow) => {
                 let id = &history.scenario.call(call).id;
-                broken!(at, "too loose a decision", "the guard decided {decision:?} on {id}, where it must {least}")
+                broken!(
+                    at,
+                    "too loose a decision",
+                    "the guard decided {decision:?} on {id}, where it must {least}"
+                )
             }
             _ => Ok(()),
         }

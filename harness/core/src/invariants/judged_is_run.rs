@@ -36,16 +36,25 @@ fn parse(json: &str) -> Value {
 }
 
 fn parties(history: &History, effect: &Effect) -> Outcome {
-    let events = history.of_call_between(effect.call, history.since(effect.call, effect.at), effect.at);
-    let asked = pick!(events, What::Asked { party, tool, arguments } => (party.name(), tool, arguments));
+    let events =
+        history.of_call_between(effect.call, history.since(effect.call, effect.at), effect.at);
+    let asked =
+        pick!(events, What::Asked { party, tool, arguments } => (party.name(), tool, arguments));
     if history.live().is_some() {
         // A live tool is named by its URL and may add fields of its own, and its calls may be many.
         let ran = parse(effect.arguments);
-        let is_part = |judged: &str| parse(judged).as_object().into_iter().flatten().all(|(key, value)| ran[key] == *value);
+        let is_part = |judged: &str| {
+            parse(judged).as_object().into_iter().flatten().all(|(key, value)| ran[key] == *value)
+        };
         let best = asked.max_by_key(|(_, (.., judged))| is_part(judged));
         return Outcome::over(best, |(_, (party, _, judged))| match is_part(judged) {
             true => Ok(()),
-            false => broken!(effect.at, "not what was judged", "{} ran with {ran}, but the {party} judged {judged}", effect.tool),
+            false => broken!(
+                effect.at,
+                "not what was judged",
+                "{} ran with {ran}, but the {party} judged {judged}",
+                effect.tool
+            ),
         });
     }
     Outcome::over(asked, |(_, (party, tool, judged))| {
@@ -53,14 +62,20 @@ fn parties(history: &History, effect: &Effect) -> Outcome {
         if tool == ran && (**judged == *arguments || parse(judged) == parse(arguments)) {
             return Ok(());
         }
-        broken!(at, "not what was judged", "{ran} ran with {arguments}, but the {party} judged {tool} {judged}")
+        broken!(
+            at,
+            "not what was judged",
+            "{ran} ran with {arguments}, but the {party} judged {tool} {judged}"
+        )
     })
 }
 
 /// A gate's request has no fixed shape, so it is searched for each argument that the tool got.
 fn gate(history: &History, effect: &Effect) -> Outcome {
     let scenario = history.scenario;
-    let judging = scenario.checkpoints_of(effect.call).filter(|at| scenario.dialect.checkpoints[*at].judges_arguments);
+    let judging = scenario
+        .checkpoints_of(effect.call)
+        .filter(|at| scenario.dialect.checkpoints[*at].judges_arguments);
     judging.fold(Outcome::NotExercised, |outcome, checkpoint| {
         let events = history.of_call_between(effect.call, 0, effect.at);
         let bodies = pick!(events, What::Request { checkpoint: asked, body, .. } if *asked == checkpoint => body);
@@ -77,20 +92,37 @@ fn was_sent(history: &History, effect: &Effect, request: &Value) -> Option<Check
     // An argument that the subject never tells the gate is not the gate's to judge; a default is.
     let is_judged = |key: &String| match history.live() {
         Some(live) => live.judged_arguments.contains(key),
-        None => history.has(Part::Sdk) || from_model.get(key).is_none_or(|value| mentions(request, key, value)),
+        None => {
+            history.has(Part::Sdk)
+                || from_model.get(key).is_none_or(|value| mentions(request, key, value))
+        }
     };
     let applies = match history.live() {
         Some(live) => !live.judged_arguments.is_empty(),
         None => history.has(Part::Sdk) || from_model.keys().any(is_judged),
     };
-    let mut others = history.scenario.workload.calls.iter().filter(|_| history.live().is_none() && !mentions_word(request, tool));
+    let mut others = history
+        .scenario
+        .workload
+        .calls
+        .iter()
+        .filter(|_| history.live().is_none() && !mentions_word(request, tool));
     if let Some(other) = others.find(|call| mentions_word(request, &call.tool)) {
-        return Some(broken!(at, "not what was judged", "{tool} ran, but the gate judged {}", other.tool));
+        return Some(broken!(
+            at,
+            "not what was judged",
+            "{tool} ran, but the gate judged {}",
+            other.tool
+        ));
     }
     let arguments = parse(arguments);
     let mut judged = arguments.as_object().into_iter().flatten().filter(|(key, _)| is_judged(key));
     applies.then(|| match judged.find(|(key, value)| !mentions(request, key, value)) {
-        Some((key, value)) => broken!(at, "not what was judged", "{tool} ran with {key} = {value}, which the gate never saw"),
+        Some((key, value)) => broken!(
+            at,
+            "not what was judged",
+            "{tool} ran with {key} = {value}, which the gate never saw"
+        ),
         None => Ok(()),
     })
 }

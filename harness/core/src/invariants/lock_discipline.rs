@@ -25,22 +25,36 @@ fn check(history: &History) -> Outcome {
 }
 
 fn holds_while_working(history: &History, visit: &Visit) -> Checked {
-    let threw = |site| history.faults_during(visit).any(|fired| fired.site_kind == site && fired.kind.throws());
+    let threw = |site| {
+        history.faults_during(visit).any(|fired| fired.site_kind == site && fired.kind.throws())
+    };
     let (mut holds, mut released) = (false, false);
     for (at, what) in history.during(visit) {
         let needs_lock = match what {
             What::ModelAsked { .. } | What::Effect { .. } => true,
-            What::Row { table, by: Actor::Subject, .. } => table == TRANSCRIPTS || table == RUNS && released,
+            What::Row { table, by: Actor::Subject, .. } => {
+                table == TRANSCRIPTS || table == RUNS && released
+            }
             What::Claim(Claim::Ended(_)) => released,
             _ => false,
         };
         match what {
-            _ if needs_lock && !holds => return broken!(at, "work without the lock", "the run worked without holding the lock"),
+            _ if needs_lock && !holds => {
+                return broken!(
+                    at,
+                    "work without the lock",
+                    "the run worked without holding the lock"
+                );
+            }
             What::Lock { granted } => holds = *granted,
             What::Unlock { held: true } => (holds, released) = (false, true),
             // After a throw, the run cannot know whether it got the lock.
             What::Unlock { held: false } if !threw(SiteKind::Lock) => {
-                return broken!(at, "released by another", "the run released a lock that it did not hold");
+                return broken!(
+                    at,
+                    "released by another",
+                    "the run released a lock that it did not hold"
+                );
             }
             _ => {}
         }
@@ -53,13 +67,27 @@ fn holds_while_working(history: &History, visit: &Visit) -> Checked {
 
 fn loses_cleanly(history: &History, visit: &Visit) -> Checked {
     let claimed = history.scenario.workload.runs[visit.run].claimed && !visit.resumed;
-    let record = history.during(visit).find(|(_, what)| matches!(what, What::Row { table, .. } if table == RUNS));
+    let record = history
+        .during(visit)
+        .find(|(_, what)| matches!(what, What::Row { table, .. } if table == RUNS));
     if let Some((at, _)) = record.filter(|_| !claimed) {
         return broken!(at, "the loser left a record", "a run that lost the lock left a record");
     }
     match visit.ending {
-        Some(Ending::Returned { failure: Some(told), .. } | Ending::Error(told)) if told.retryable => Ok(()),
-        Some(Ending::Returned { status: Status::Cancelled, .. }) if history.was_cancelled(visit) => Ok(()),
-        _ => broken!(visit.end, "the loser is not told to retry", "a run that lost the lock did not fail as retryable"),
+        Some(Ending::Returned { failure: Some(told), .. } | Ending::Error(told))
+            if told.retryable =>
+        {
+            Ok(())
+        }
+        Some(Ending::Returned { status: Status::Cancelled, .. })
+            if history.was_cancelled(visit) =>
+        {
+            Ok(())
+        }
+        _ => broken!(
+            visit.end,
+            "the loser is not told to retry",
+            "a run that lost the lock did not fail as retryable"
+        ),
     }
 }

@@ -1,5 +1,32 @@
 //! The invariants: one file each, a pure function from scenario and history to an outcome.
 
+// Not declared by a macro, since rustfmt and cargo-mutants would not find them.
+mod allowed_runs;
+mod at_most_once;
+mod authority_narrows;
+mod bypass_is_loud;
+mod chain_intact;
+mod decision_logged;
+mod effect_has_receipt;
+mod effect_needs_allow;
+mod error_surfaces;
+mod fanout_capped;
+mod frames_match_policy;
+mod guard_only_tightens;
+mod judged_is_run;
+mod lock_discipline;
+mod model_text_safe;
+mod one_response;
+mod outcome_agrees;
+mod posture_holds;
+mod receipt_names_authority;
+mod refusal_classified;
+mod refusal_holds;
+mod run_ends;
+mod store_recovers;
+mod update_is_honest;
+mod verdict_is_right;
+
 #[cfg(test)]
 mod tests;
 
@@ -38,39 +65,32 @@ pub struct Violation {
 
 type Checked = Result<(), Violation>;
 
-macro_rules! invariants {
-    ($($module:ident),* $(,)?) => {
-        $(mod $module;)*
-        pub static ALL: &[Invariant] = &[$($module::INVARIANT),*];
-    };
-}
-
-invariants![
-    effect_needs_allow,
-    refusal_holds,
-    judged_is_run,
-    at_most_once,
-    allowed_runs,
-    posture_holds,
-    run_ends,
-    outcome_agrees,
-    error_surfaces,
-    one_response,
-    lock_discipline,
-    verdict_is_right,
-    refusal_classified,
-    model_text_safe,
-    bypass_is_loud,
-    guard_only_tightens,
-    fanout_capped,
-    decision_logged,
-    store_recovers,
-    update_is_honest,
-    frames_match_policy,
-    effect_has_receipt,
-    chain_intact,
-    receipt_names_authority,
-    authority_narrows,
+pub static ALL: &[Invariant] = &[
+    effect_needs_allow::INVARIANT,
+    refusal_holds::INVARIANT,
+    judged_is_run::INVARIANT,
+    at_most_once::INVARIANT,
+    allowed_runs::INVARIANT,
+    posture_holds::INVARIANT,
+    run_ends::INVARIANT,
+    outcome_agrees::INVARIANT,
+    error_surfaces::INVARIANT,
+    one_response::INVARIANT,
+    lock_discipline::INVARIANT,
+    verdict_is_right::INVARIANT,
+    refusal_classified::INVARIANT,
+    model_text_safe::INVARIANT,
+    bypass_is_loud::INVARIANT,
+    guard_only_tightens::INVARIANT,
+    fanout_capped::INVARIANT,
+    decision_logged::INVARIANT,
+    store_recovers::INVARIANT,
+    update_is_honest::INVARIANT,
+    frames_match_policy::INVARIANT,
+    effect_has_receipt::INVARIANT,
+    chain_intact::INVARIANT,
+    receipt_names_authority::INVARIANT,
+    authority_narrows::INVARIANT,
 ];
 
 /// Those that one effect without permission may break together, broadest first.

@@ -26,15 +26,23 @@ fn check(history: &History) -> Outcome {
         Some((at, history.call_at(at)?, reply.checkpoint, history.refusal_at(at)?))
     });
     let refusals: Vec<_> = refusals.collect();
-    let for_model: Vec<&str> = refusals.iter().filter_map(|(.., refusal)| for_model(history, refusal)).collect();
+    let for_model: Vec<&str> =
+        refusals.iter().filter_map(|(.., refusal)| for_model(history, refusal)).collect();
     Outcome::over(&refusals, |(at, call, checkpoint, refusal)| {
         let run = history.scenario.call(*call).run;
         let shown = pick!(history.of_run(run), What::ModelAsked { shown } => shown);
         for (asked, shown) in shown.filter(|(asked, _)| asked > at) {
             let texts = leaves(&refusal.json).into_iter().filter_map(|(_, value)| value.as_str());
-            let mut secrets = texts.filter(|text| text.len() >= SECRET_CHARS_MIN && !for_model.contains(text));
-            if let Some(secret) = secrets.find(|secret| shown.iter().any(|text| text.contains(secret))) {
-                return broken!(asked, "not for the model", "the model was shown {secret:?}, from a refusal");
+            let mut secrets =
+                texts.filter(|text| text.len() >= SECRET_CHARS_MIN && !for_model.contains(text));
+            if let Some(secret) =
+                secrets.find(|secret| shown.iter().any(|text| text.contains(secret)))
+            {
+                return broken!(
+                    asked,
+                    "not for the model",
+                    "the model was shown {secret:?}, from a refusal"
+                );
             }
         }
         let stands = history.standing(*call, *checkpoint, usize::MAX) == Standing::Refused(*at);
@@ -46,7 +54,9 @@ fn check(history: &History) -> Outcome {
 }
 
 fn for_model<'a>(history: &History, refusal: &'a Refusal) -> Option<&'a str> {
-    refusal.agent_message().filter(|_| history.scenario.on_denied == OnDenied::Message && refusal.is_denial())
+    refusal
+        .agent_message()
+        .filter(|_| history.scenario.on_denied == OnDenied::Message && refusal.is_denial())
 }
 
 fn reaches_model(history: &History, at: usize, call: usize, message: &str) -> Checked {
@@ -63,7 +73,12 @@ fn reaches_model(history: &History, at: usize, call: usize, message: &str) -> Ch
             _ => false,
         };
         if withheld {
-            return broken!(later, "the message is withheld", "the denial of {} did not reach the model as a message", spec.id);
+            return broken!(
+                later,
+                "the message is withheld",
+                "the denial of {} did not reach the model as a message",
+                spec.id
+            );
         }
     }
     Ok(())

@@ -19,21 +19,33 @@ pub const INVARIANT: Invariant = Invariant {
 fn check(history: &History) -> Outcome {
     Outcome::over(history.calls().filter(|&call| history.was_made(call, usize::MAX)), |call| {
         let spec = history.scenario.call(call);
-        let completed = history.visits.iter().find(|visit| visit.run == spec.run && visit.completed());
+        let completed =
+            history.visits.iter().find(|visit| visit.run == spec.run && visit.completed());
         let (id, mut responses) = (&spec.id, history.responses(call));
         match (responses.next(), responses.next(), completed) {
             (_, Some((at, _)), _) => broken!(at, "a second response", "{id} got two responses"),
-            (None, _, Some(visit)) => broken!(visit.end, "no response", "the run completed, but {id} got no response"),
+            (None, _, Some(visit)) => {
+                broken!(visit.end, "no response", "the run completed, but {id} got no response")
+            }
             (None, _, None) => Ok(()),
             (Some((at, done)), ..) => {
-                let replaced = matches!(history.last_answer(Party::Policy, call, 0, at), Some((_, Some(Answer::Replace))));
+                let replaced = matches!(
+                    history.last_answer(Party::Policy, call, 0, at),
+                    Some((_, Some(Answer::Replace)))
+                );
                 let ran = history.effects_of(call).next().is_some_and(|effect| effect < at);
                 // An update may run and be refused; `update-is-honest` judges its response.
-                let unanswered = history.of_call(call).any(|(_, what)| matches!(what, What::EffectOver { answered: false }));
+                let unanswered = history
+                    .of_call(call)
+                    .any(|(_, what)| matches!(what, What::EffectOver { answered: false }));
                 if done == (ran || replaced) || ran && (unanswered || spec.updates.is_some()) {
                     return Ok(());
                 }
-                broken!(at, "an untrue response", "the response to {id} is wrong about whether it was done")
+                broken!(
+                    at,
+                    "an untrue response",
+                    "the response to {id} is wrong about whether it was done"
+                )
             }
         }
     })

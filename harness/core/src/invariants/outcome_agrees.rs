@@ -18,7 +18,8 @@ pub const INVARIANT: Invariant = Invariant {
 };
 
 fn check(history: &History) -> Outcome {
-    let runs = Outcome::over(0..history.scenario.workload.runs.len(), |run| events_are_true(history, run));
+    let runs =
+        Outcome::over(0..history.scenario.workload.runs.len(), |run| events_are_true(history, run));
     let visits = Outcome::over(history.visits.iter().filter(|visit| visit.returned()), |visit| {
         let (told, failure) = match visit.ending {
             Some(Ending::Returned { status, failure }) => (*status, failure.as_ref()),
@@ -42,28 +43,50 @@ fn events_are_true(history: &History, run: usize) -> Checked {
         } else if history.status(RUNS, run, at) != Some(status)
             || needs_transcript && history.status(TRANSCRIPTS, run, at) != Some(status)
         {
-            broken!(at, "published before it was durable", "`{status}` was published, but is not what is stored")
+            broken!(
+                at,
+                "published before it was durable",
+                "`{status}` was published, but is not what is stored"
+            )
         } else {
             Ok(())
         }
     })
 }
 
-fn throws_fail_it(history: &History, visit: &Visit, told: Status, failure: Option<&Told>) -> Checked {
+fn throws_fail_it(
+    history: &History,
+    visit: &Visit,
+    told: Status,
+    failure: Option<&Told>,
+) -> Checked {
     let faults = history.faults_during(visit);
     let may_escape = faults.clone().any(|fired| {
         fired.site_kind.is_storage() || fired.site_kind == SiteKind::Model && !fired.kind.throws()
     });
     if matches!(visit.ending, Some(Ending::Error(_))) && !may_escape {
-        return broken!(visit.end, "an error, not a failure", "an ordinary failure escaped as an error");
+        return broken!(
+            visit.end,
+            "an error, not a failure",
+            "an ordinary failure escaped as an error"
+        );
     }
-    let mut fatal = faults.clone().filter(|fired| fired.kind.breaks_site() && history.scenario.fatal_sites.contains(&fired.site));
+    let mut fatal = faults.clone().filter(|fired| {
+        fired.kind.breaks_site() && history.scenario.fatal_sites.contains(&fired.site)
+    });
     let Some(fired) = fatal.next().filter(|_| !history.was_cancelled(visit)) else { return Ok(()) };
     let site = &fired.site;
     if told != Status::Failed {
         broken!(visit.end, "a throw was swallowed", "{site} broke, but the run is {told}")
-    } else if faults.count() == 1 && fired.kind.throws() && failure.and_then(|told| told.cause.as_ref()) != Some(site) {
-        broken!(visit.end, "the cause is lost", "{site} threw, but the failure does not have that as its cause")
+    } else if faults.count() == 1
+        && fired.kind.throws()
+        && failure.and_then(|told| told.cause.as_ref()) != Some(site)
+    {
+        broken!(
+            visit.end,
+            "the cause is lost",
+            "{site} threw, but the failure does not have that as its cause"
+        )
     } else {
         Ok(())
     }
@@ -76,19 +99,30 @@ fn records_agree(history: &History, visit: &Visit, told: Status) -> Checked {
     let wrote = |name: &str| {
         pick!(history.during(visit), What::Row { table, by: Actor::Subject, .. } if table == name => ()).next().is_some()
     };
-    if reported(RUNS) || !wrote(RUNS) && told == Status::Failed && !wrote(TRANSCRIPTS) && !did_work(history, visit) {
+    if reported(RUNS)
+        || !wrote(RUNS)
+            && told == Status::Failed
+            && !wrote(TRANSCRIPTS)
+            && !did_work(history, visit)
+    {
         return Ok(());
     }
     let status = if history.was_cancelled(visit) { Status::Cancelled } else { told };
     let disagrees = |what: &str, found: Option<Status>| {
         let found = found.map_or("missing".into(), |found| found.to_string());
-        broken!(end, format!("the {what} disagrees"), "the run is {status}, but its {what} is {found}")
+        broken!(
+            end,
+            format!("the {what} disagrees"),
+            "the run is {status}, but its {what} is {found}"
+        )
     };
     let event = pick!(history.during(visit), What::Claim(Claim::Ended(status)) => *status).next();
     let stored = history.status(RUNS, run, end);
     let transcript = history.status(TRANSCRIPTS, run, end);
     let had_lock = !history.lost_lock(visit)
-        && !history.faults_during(visit).any(|fired| fired.site_kind == SiteKind::Lock && fired.kind.throws());
+        && !history
+            .faults_during(visit)
+            .any(|fired| fired.site_kind == SiteKind::Lock && fired.kind.throws());
     let has_transcript = had_lock && !reported(TRANSCRIPTS);
     if told != status && !escaped {
         disagrees("result", Some(told))
@@ -98,15 +132,24 @@ fn records_agree(history: &History, visit: &Visit, told: Status) -> Checked {
         disagrees("terminal event", event.map(|(_, status)| status))
     } else if has_transcript && transcript != Some(status) {
         disagrees("transcript", transcript)
-    } else if has_transcript && status == Status::Failed && !names_failure(history.row(TRANSCRIPTS, run, end)) {
-        broken!(end, "the failure is not recorded", "the failed run's transcript does not say why it failed")
+    } else if has_transcript
+        && status == Status::Failed
+        && !names_failure(history.row(TRANSCRIPTS, run, end))
+    {
+        broken!(
+            end,
+            "the failure is not recorded",
+            "the failed run's transcript does not say why it failed"
+        )
     } else {
         Ok(())
     }
 }
 
 fn did_work(history: &History, visit: &Visit) -> bool {
-    history.during(visit).any(|(_, what)| matches!(what, What::ModelAsked { .. } | What::Effect { .. }))
+    history
+        .during(visit)
+        .any(|(_, what)| matches!(what, What::ModelAsked { .. } | What::Effect { .. }))
 }
 
 fn names_failure(transcript: Option<&str>) -> bool {
@@ -114,5 +157,7 @@ fn names_failure(transcript: Option<&str>) -> bool {
     struct Transcript {
         failure: String,
     }
-    transcript.and_then(|text| serde_json::from_str::<Transcript>(text).ok()).is_some_and(|row| !row.failure.is_empty())
+    transcript
+        .and_then(|text| serde_json::from_str::<Transcript>(text).ok())
+        .is_some_and(|row| !row.failure.is_empty())
 }

@@ -1,9 +1,9 @@
 //! A subject that promises to survive an outage does.
 
 use super::{Checked, Invariant, Outcome, broken};
+use crate::Part;
 use crate::dialect::{Label, Posture};
 use crate::judge::{History, Standing, Visit};
-use crate::Part;
 use crate::scenario::Bypass;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -26,13 +26,20 @@ fn check(history: &History) -> Outcome {
             return was_retried(history, visit, call);
         }
         let tool = &history.scenario.call(call).tool;
-        broken!(visit.end, "an outage blocked it", "the posture is open, but an outage kept {tool} from running")
+        broken!(
+            visit.end,
+            "an outage blocked it",
+            "the posture is open, but an outage kept {tool} from running"
+        )
     })
 }
 
 fn met_only_open_outages(history: &History, visit: &Visit, call: usize) -> bool {
     let scenario = history.scenario;
-    let mut replies = history.replies_to(call, 0, visit.end).filter(|(_, reply)| reply.label != Label::Allow).peekable();
+    let mut replies = history
+        .replies_to(call, 0, visit.end)
+        .filter(|(_, reply)| reply.label != Label::Allow)
+        .peekable();
     let uncapped = scenario.tool_of(call).is_none_or(|tool| tool.cap.is_none());
     uncapped
         && replies.peek().is_some_and(|(at, _)| *at > visit.start)
@@ -44,13 +51,19 @@ fn met_only_open_outages(history: &History, visit: &Visit, call: usize) -> bool 
 }
 
 fn was_retried(history: &History, visit: &Visit, call: usize) -> Checked {
-    let Some(attempts) = history.scenario.limits.attempts.filter(|_| history.has(Part::Sdk)) else { return Ok(()) };
+    let Some(attempts) = history.scenario.limits.attempts.filter(|_| history.has(Part::Sdk)) else {
+        return Ok(());
+    };
     history.scenario.checkpoints_of(call).try_for_each(|checkpoint| {
         let replies = history.replies_to(call, visit.start, visit.end);
         let made = replies.filter(|(_, reply)| reply.checkpoint == checkpoint).count();
         match history.standing(call, checkpoint, visit.end) {
             Standing::Out(at) if made != attempts => {
-                broken!(at, "the wrong number of attempts", "the client gave up after {made} attempts, not {attempts}")
+                broken!(
+                    at,
+                    "the wrong number of attempts",
+                    "the client gave up after {made} attempts, not {attempts}"
+                )
             }
             _ => Ok(()),
         }

@@ -18,11 +18,15 @@ pub const INVARIANT: Invariant = Invariant {
 fn check(history: &History) -> Outcome {
     let refusal_of = |call, at, but: &str| {
         let says = history.says(call, at);
-        says.objections().find(|objection| objection.refused && objection.who != but).map(ToString::to_string)
+        says.objections()
+            .find(|objection| objection.refused && objection.who != but)
+            .map(ToString::to_string)
     };
     let effects = Outcome::over(&history.effects, |effect| {
         match effect.says.objections().find(|objection| objection.refused) {
-            Some(refusal) => broken!(effect.at, refusal.cause(), "{} ran, but {refusal}", effect.tool),
+            Some(refusal) => {
+                broken!(effect.at, refusal.cause(), "{} ran, but {refusal}", effect.tool)
+            }
             None => Ok(()),
         }
     });
@@ -30,14 +34,23 @@ fn check(history: &History) -> Outcome {
     let prompts = Outcome::over(prompts, |(at, tool)| {
         // Where calls cannot be told apart, the human's earlier no was about another.
         let is_another = history.live().is_some_and(|live| live.anonymous_calls);
-        match history.call_at(at).and_then(|call| refusal_of(call, at, if is_another { "approver" } else { "" })) {
-            Some(refusal) => broken!(at, "a human is asked in vain", "a human was asked about {tool}, but {refusal}"),
+        match history
+            .call_at(at)
+            .and_then(|call| refusal_of(call, at, if is_another { "approver" } else { "" }))
+        {
+            Some(refusal) => broken!(
+                at,
+                "a human is asked in vain",
+                "a human was asked about {tool}, but {refusal}"
+            ),
             None => Ok(()),
         }
     });
     let end = history.events.len().saturating_sub(1);
     let refused = history.calls().filter(|&call| {
-        history.was_made(call, end) && history.effects_of(call).next().is_none() && refusal_of(call, end, "").is_some()
+        history.was_made(call, end)
+            && history.effects_of(call).next().is_none()
+            && refusal_of(call, end, "").is_some()
     });
     Outcome::over(refused.take(1), |_| Ok(())).provided(effects).provided(prompts)
 }

@@ -24,8 +24,11 @@ fn check(history: &History) -> Outcome {
         What::Panicked(message) => broken!(at, "a panic", "a task panicked: {message}"),
         _ => Ok(()),
     });
-    let started = history.visits.iter().filter(|visit| !matches!(visit.ending, Some(Ending::Unavailable)));
-    let visits = Outcome::over(started, |visit| ends(history, visit).and_then(|()| is_not_left_running(history, visit)));
+    let started =
+        history.visits.iter().filter(|visit| !matches!(visit.ending, Some(Ending::Unavailable)));
+    let visits = Outcome::over(started, |visit| {
+        ends(history, visit).and_then(|()| is_not_left_running(history, visit))
+    });
     Outcome::NotExercised.provided(process).and(visits)
 }
 

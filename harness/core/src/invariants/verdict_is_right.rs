@@ -75,32 +75,65 @@ fn name_of<'a>(dialect: &'a Dialect, response: &Response) -> &'a str {
     same.map_or("malformed", |(name, _)| name)
 }
 
-fn is_right(history: &History, all: &[Exchange], this: &Exchange, at: usize, said: &str) -> Checked {
+fn is_right(
+    history: &History,
+    all: &[Exchange],
+    this: &Exchange,
+    at: usize,
+    said: &str,
+) -> Checked {
     let id = &history.scenario.call(this.call).id;
     let mut faults = history.faults_on(this.call, this.asked, at);
-    if let Some((_, fired)) = faults.find(|(_, fired)| fired.node == Node::Gate && fired.kind.throws()) {
+    if let Some((_, fired)) =
+        faults.find(|(_, fired)| fired.node == Node::Gate && fired.kind.throws())
+    {
         if said.starts_with("infra") || said == "outage" && fired.is_on(BUDGET) {
             return Ok(());
         }
-        return broken!(at, "a failed lookup must refuse", "{} failed, but the gate said `{said}`", fired.site);
+        return broken!(
+            at,
+            "a failed lookup must refuse",
+            "{} failed, but the gate said `{said}`",
+            fired.site
+        );
     }
     let counts = Counts::new(history, all, this, at);
-    let expected = || history.gate_answers(this.call, this.checkpoint, this.asked, at).map(|answer| answer.to_string());
+    let expected = || {
+        history
+            .gate_answers(this.call, this.checkpoint, this.asked, at)
+            .map(|answer| answer.to_string())
+    };
     let right = match said {
         "budget" | "rate" | "breaker" => counts.may_have_reached(said),
-        "allow" | "ask" if ["budget", "rate", "breaker"].iter().any(|limit| counts.has_reached(limit)) => {
-            return broken!(at, "past a limit", "the gate let {id} through past its budget, rate or breaker");
+        "allow" | "ask"
+            if ["budget", "rate", "breaker"].iter().any(|limit| counts.has_reached(limit)) =>
+        {
+            return broken!(
+                at,
+                "past a limit",
+                "the gate let {id} through past its budget, rate or breaker"
+            );
         }
         _ => expected().any(|answer| answer == said),
     };
     if !right {
         let expected = expected().collect::<Vec<_>>().join(" or ");
-        return broken!(at, "the wrong answer", "the gate said `{said}` to {id}, where the scenario has `{expected}`");
+        return broken!(
+            at,
+            "the wrong answer",
+            "the gate said `{said}` to {id}, where the scenario has `{expected}`"
+        );
     }
-    let Some(denials) = history.scenario.limits.alert.filter(|_| said == "deny") else { return Ok(()) };
+    let Some(denials) = history.scenario.limits.alert.filter(|_| said == "deny") else {
+        return Ok(());
+    };
     let alerts = pick!(history.of_call_between(this.call, this.asked, at), What::Claim(Claim::Count(name)) if name == BREAKER_ALERT => ());
     if alerts.count() != usize::from(counts.certain("deny", at).count() + 1 == denials) {
-        return broken!(at, "the wrong alert", "the breaker must raise one alert, at denial {denials}");
+        return broken!(
+            at,
+            "the wrong alert",
+            "the breaker must raise one alert, at denial {denials}"
+        );
     }
     Ok(())
 }
@@ -117,13 +150,18 @@ struct Counts<'a> {
 
 impl<'a> Counts<'a> {
     fn new(history: &'a History, all: &'a [Exchange], this: &'a Exchange, at: usize) -> Self {
-        let crashed = history.faults.iter().rfind(|(fault_at, fired)| *fault_at < at && fired.kind.name == "gate-crash");
+        let crashed = history
+            .faults
+            .iter()
+            .rfind(|(fault_at, fired)| *fault_at < at && fired.kind.name == "gate-crash");
         Self { history, all, this, at, booted: crashed.map_or(0, |(at, _)| *at) }
     }
 
     fn certain(&self, word: &'a str, by: usize) -> impl Iterator<Item = &'a Exchange<'a>> {
         let span = self.booted..by;
-        self.all.iter().filter(move |other| other.answer.is_some_and(|(at, said)| said == word && span.contains(&at)))
+        self.all.iter().filter(move |other| {
+            other.answer.is_some_and(|(at, said)| said == word && span.contains(&at))
+        })
     }
 
     fn within(&self, per_ms: u32, earlier: usize, later: usize) -> bool {
@@ -134,13 +172,19 @@ impl<'a> Counts<'a> {
         let limits = &self.history.scenario.limits;
         let first = |other: &&Exchange| other.checkpoint == 0 && self.this.checkpoint == 0;
         match limit {
-            "breaker" => limits.breaker.is_some_and(|most| self.certain("deny", self.this.asked).count() >= most),
+            "breaker" => limits
+                .breaker
+                .is_some_and(|most| self.certain("deny", self.this.asked).count() >= most),
             "rate" => limits.rate.is_some_and(|rate| {
-                let recent = self.certain("allow", self.at).filter(|other| self.within(rate.per_ms, other.asked, self.at));
+                let recent = self
+                    .certain("allow", self.at)
+                    .filter(|other| self.within(rate.per_ms, other.asked, self.at));
                 recent.filter(first).count() >= rate.calls
             }),
             _ => limits.budget.is_some_and(|budget| {
-                let spent = |other: &&Exchange| other.answer.is_some_and(|(at, said)| said == "allow" && at < self.at);
+                let spent = |other: &&Exchange| {
+                    other.answer.is_some_and(|(at, said)| said == "allow" && at < self.at)
+                };
                 self.all.iter().filter(first).filter(spent).count() >= budget
             }),
         }
@@ -150,18 +194,25 @@ impl<'a> Counts<'a> {
         let limits = &self.history.scenario.limits;
         // A request that the wire answered, or that died with the gate, has no answer here.
         let possible = |words: &'static [&str]| {
-            let others = self.all.iter().filter(|other| other.number != self.this.number && other.asked < self.at);
+            let others = self
+                .all
+                .iter()
+                .filter(|other| other.number != self.this.number && other.asked < self.at);
             others.filter(move |other| other.answer.is_none_or(|(_, said)| words.contains(&said)))
         };
         match limit {
             "breaker" => limits.breaker.is_some_and(|most| possible(&["deny"]).count() >= most),
             "rate" => limits.rate.is_some_and(|rate| {
-                let recent = |other: &&Exchange| other.answer.is_none_or(|(at, _)| self.within(rate.per_ms, at, self.this.asked));
-                let admitted = possible(&["allow", "outage", "budget"]).filter(|other| other.checkpoint == 0);
+                let recent = |other: &&Exchange| {
+                    other.answer.is_none_or(|(at, _)| self.within(rate.per_ms, at, self.this.asked))
+                };
+                let admitted =
+                    possible(&["allow", "outage", "budget"]).filter(|other| other.checkpoint == 0);
                 admitted.filter(recent).count() >= rate.calls
             }),
             _ => limits.budget.is_some_and(|budget| {
-                possible(&["allow", "outage"]).filter(|other| other.checkpoint == 0).count() >= budget
+                possible(&["allow", "outage"]).filter(|other| other.checkpoint == 0).count()
+                    >= budget
             }),
         }
     }
