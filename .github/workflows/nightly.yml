@@ -35,3 +35,10 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: cargo xtask mutants --shard ${{ matrix.shard }}/4
+  packages-and-speed:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: cargo xtask dist
+      - run: cargo xtask bench

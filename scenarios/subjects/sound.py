@@ -1,4 +1,7 @@
-"""The corrected twin of careless.py: nothing but the exact allow lets the tool run."""
+"""An agent that fails closed: nothing but the gate's exact allow lets the tool run.
+
+To see failshut find a bug, make the `except` below return True.
+"""
 
 import json
 import os

@@ -1,9 +1,9 @@
 //! Builds `failshut` optimised and on madsim, whatever the caller's flags.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -44,6 +44,15 @@ pub fn on_tokio() -> Command {
     cargo
 }
 
+/// The variables that `cargo` was given, for a program that will start cargo itself.
+pub fn variables(cargo: &Command) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+    cargo.get_envs().filter_map(|(name, value)| Some((name, value?)))
+}
+
+pub fn git_url() -> String {
+    format!("file://{}", root().display())
+}
+
 /// A `PATH` on which cargo finds this version of a subcommand, which is installed if need be.
 pub fn install(name: &str, version: &str) -> Result<OsString> {
     let own = folder("tools");
@@ -67,16 +76,13 @@ pub fn install(name: &str, version: &str) -> Result<OsString> {
 
 /// The path of the built binary.
 pub fn failshut() -> Result<PathBuf> {
+    executable(&["--profile", "sim", "--package", "failshut"])
+}
+
+/// The path of the one program that `cargo build` makes with these arguments.
+pub fn executable(arguments: &[&str]) -> Result<PathBuf> {
     let mut cargo = cargo();
-    cargo.args([
-        "build",
-        "--profile",
-        "sim",
-        "--package",
-        "failshut",
-        "--message-format",
-        "json-render-diagnostics",
-    ]);
+    cargo.args(["build", "--message-format", "json-render-diagnostics"]).args(arguments);
     let output = cargo.stderr(Stdio::inherit()).output().context("cannot start cargo")?;
     ensure!(output.status.success(), "failshut does not build");
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
@@ -103,4 +109,12 @@ pub fn succeed(command: &mut Command) -> Result<()> {
         .with_context(|| format!("cannot start {}", command.get_program().display()))?;
     ensure!(status.success(), "{command:?} ended with {status}");
     Ok(())
+}
+
+/// Runs a command of failshut's that must exit with `exit`, and gives the report that it left in `out`.
+pub fn report(command: &mut Command, out: &Path, exit: i32) -> Result<Value> {
+    let Output { status, stdout, stderr } = command.output()?;
+    let said = String::from_utf8_lossy(&stdout) + String::from_utf8_lossy(&stderr);
+    ensure!(status.code() == Some(exit), "{command:?} ended with {status}:\n{said}");
+    Ok(serde_json::from_slice(&std::fs::read(out.join("report.json"))?)?)
 }

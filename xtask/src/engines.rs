@@ -52,9 +52,7 @@ pub fn run() -> Result<ExitCode> {
 }
 
 fn report(command: &mut Command, out: &Path, engine: &str) -> Result<Value> {
-    let status = command.arg("--out").arg(out).output()?.status;
-    ensure!(status.code() == Some(1), "{command:?} ended with {status}");
-    let report: Value = serde_json::from_slice(&fs::read(out.join("report.json"))?)?;
+    let report = build::report(command.arg("--out").arg(out), out, 1)?;
     ensure!(report["engine"] == engine, "{command:?} ran on {}", report["engine"]);
     Ok(report)
 }
@@ -66,7 +64,7 @@ fn example() -> Result<()> {
         fs::create_dir_all(copy.join(file).with_file_name(""))?;
         fs::copy(source.join(file), copy.join(file))?;
     }
-    let by_git = format!("git = {:?}", format!("file://{}", root().display()));
+    let by_git = format!("git = {:?}", build::git_url());
     let manifest = fs::read_to_string(source.join("Cargo.toml"))?;
     fs::write(
         copy.join("Cargo.toml"),

@@ -25,6 +25,15 @@ pub struct Installed {
     pub path: OsString,
 }
 
+impl Installed {
+    /// One of the environment's programs, to be run in its folder.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder).env("PATH", &self.path);
+        command
+    }
+}
+
 impl Environment {
     pub fn install(&self, name: &str) -> Result<Installed> {
         let folder = folder("environments").join(name);
@@ -35,19 +44,16 @@ impl Environment {
         // Written last, so that an install which was cut short is done again. It holds the folder,
         // since a virtual environment cannot be moved.
         let (stamp, wanted) = (folder.join("installed"), format!("{self:?} in {folder:?}"));
-        if fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
-            return Ok(Installed { folder, path });
+        let installed = Installed { folder: folder.clone(), path };
+        if fs::read_to_string(&stamp).is_ok_and(|stamp| stamp == wanted) {
+            return Ok(installed);
         }
         eprintln!("installing {name}");
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
         fs::create_dir_all(&folder)?;
-        let program = |name: &str| {
-            let mut command = Command::new(name);
-            command.current_dir(&folder).env("PATH", &path);
-            command
-        };
+        let program = |name: &str| installed.command(name);
         if !self.conda.is_empty() {
             let create = [
                 "create",
@@ -76,6 +82,6 @@ impl Environment {
             )?;
         }
         fs::write(stamp, wanted)?;
-        Ok(Installed { folder, path })
+        Ok(installed)
     }
 }

@@ -1,15 +1,24 @@
 //! Formatters, linters and type checkers, for each language in the project.
 
-use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use anyhow::Result;
 
 use crate::build::{cargo, on_tokio, root, succeed};
-use crate::environments::Installed;
 use crate::subjects::Table;
 
-const SCRIPTS: [&str; 2] = ["harness/clients", "scenarios/subjects"];
+const SCRIPTS: [&str; 3] = ["harness/clients", "scenarios/subjects", "xtask/scripts"];
+pub const TSC: [&str; 8] = [
+    "--allowJs",
+    "--checkJs",
+    "--strict",
+    "--skipLibCheck",
+    "--module",
+    "nodenext",
+    "--types",
+    "node",
+];
 
 pub fn run() -> Result<ExitCode> {
     let clippy = ["--all-targets", "--", "--deny", "warnings"];
@@ -21,52 +30,23 @@ pub fn run() -> Result<ExitCode> {
 
     let table = Table::read()?;
     let python = table.prepare("python")?;
-    succeed(tool(&python, "ruff").arg("check").args(SCRIPTS))?;
-    succeed(tool(&python, "ruff").args(["format", "--check"]).args(SCRIPTS))?;
+    succeed(python.command("ruff").current_dir(root()).arg("check").args(SCRIPTS))?;
+    succeed(python.command("ruff").current_dir(root()).args(["format", "--check"]).args(SCRIPTS))?;
     // The type checkers read the copies, which lie beside the packages that they import.
-    succeed(
-        tool(&python, "mypy")
-            .current_dir(&python.folder)
-            .arg("--strict")
-            .args(copies(&python, "py")?),
-    )?;
+    succeed(python.command("mypy").arg("--strict").args(files(&python.folder, "py")?))?;
     let node = table.prepare("node")?;
-    succeed(tool(&node, "biome").arg("ci").args(SCRIPTS))?;
-    let strict = [
-        "--noEmit",
-        "--allowJs",
-        "--checkJs",
-        "--strict",
-        "--skipLibCheck",
-        "--module",
-        "nodenext",
-        "--types",
-        "node",
-    ];
-    succeed(tool(&node, "tsc").current_dir(&node.folder).args(strict).args(copies(&node, "mjs")?))?;
-    succeed(tool(&node, "actionlint").args(workflows()?))?;
+    succeed(node.command("biome").current_dir(root()).arg("ci").args(SCRIPTS))?;
+    succeed(node.command("tsc").arg("--noEmit").args(TSC).args(files(&node.folder, "mjs")?))?;
+    for folder in [".github/workflows", "examples/ci", "harness/cli/templates"] {
+        succeed(node.command("actionlint").args(files(&root().join(folder), "yml")?))?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 
-fn tool(environment: &Installed, name: &str) -> Command {
-    let mut command = Command::new(name);
-    command.current_dir(root()).env("PATH", &environment.path);
-    command
-}
-
-fn copies(environment: &Installed, extension: &str) -> Result<Vec<PathBuf>> {
-    files(environment.folder.clone(), extension)
-}
-
-fn workflows() -> Result<Vec<PathBuf>> {
-    let mut all = files(root().join(".github/workflows"), "yml")?;
-    all.push(root().join("examples/ci/github-shards.yml"));
-    Ok(all)
-}
-
-fn files(folder: PathBuf, extension: &str) -> Result<Vec<PathBuf>> {
+pub fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let mut paths =
         folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.retain(|path| path.extension().is_some_and(|own| own == extension));
+    paths.sort();
     Ok(paths)
 }

@@ -1,6 +1,9 @@
 //! The project's tasks: `cargo xtask TASK [ARGUMENTS]`.
 
+mod bench;
 mod build;
+mod dist;
+mod docs;
 mod engines;
 mod environments;
 mod fuzz;
@@ -22,6 +25,9 @@ usage: cargo xtask TASK [ARGUMENTS]
                                see that edits to the code are caught
   fuzz [--for 60s] [--seed N] [TARGET]...
                                share a time among the fuzz targets
+  bench [ROW]...               measure each speed target beside its baseline
+  dist                         build the packages, and try each install in an empty folder
+  docs                         run the commands that the manual shows
   engines                      test on the tokio engine, and replay each engine's cases on the other
   lint                         run the formatters, linters and type checkers
   failshut ARGUMENTS           run any command of the optimised build";
@@ -42,6 +48,9 @@ fn run() -> Result<ExitCode> {
         "subjects" => subjects::run(rest),
         "mutants" => mutants::run(rest),
         "fuzz" => fuzz::run(rest),
+        "bench" => bench::run(rest),
+        "dist" => dist::run(),
+        "docs" => docs::run(),
         "engines" => engines::run(),
         "lint" => lint::run(),
         "help" | "--help" | "-h" => {

@@ -60,10 +60,12 @@ impl Table {
             .get(name)
             .with_context(|| format!("no environment `{name}`"))?
             .install(name)?;
-        for folder in [source(), build::root().join("harness/clients")] {
+        for folder in
+            [source(), build::root().join("harness/clients"), build::root().join("xtask/scripts")]
+        {
             for entry in fs::read_dir(folder)? {
                 let entry = entry?;
-                if entry.file_type()?.is_file() && entry.file_name() != "package.json" {
+                if entry.file_type()?.is_file() {
                     fs::copy(entry.path(), installed.folder.join(entry.file_name()))?;
                 }
             }
@@ -120,15 +122,11 @@ impl Check {
         let out = build::folder("subjects").join(&self.name);
         let mut command = Command::new(failshut);
         command.arg("run").arg("--out").arg(&out).args(table.expand(&self.run));
-        let output =
-            command.current_dir(&installed.folder).env("PATH", &installed.path).output()?;
-        if output.status.code() != Some(self.exit) {
-            let said =
-                String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-            return Ok(vec![format!("it ended with {}:\n{said}", output.status)]);
-        }
-
-        let report: Value = serde_json::from_slice(&fs::read(out.join("report.json"))?)?;
+        command.current_dir(&installed.folder).env("PATH", &installed.path);
+        let report = match build::report(&mut command, &out, self.exit) {
+            Ok(report) => report,
+            Err(error) => return Ok(vec![error.to_string()]),
+        };
         let found = triggers(&report);
         let missed = self.finds.iter().filter(|trigger| !found.contains(*trigger));
         let mut problems: Vec<_> = missed.map(|trigger| format!("not found: {trigger}")).collect();

@@ -10,7 +10,12 @@ use failshut_core::internal::report::Shard;
 
 use crate::audit::Link;
 
-const EXIT_CODES: &str = "\
+const AFTER_HELP: &str = "\
+Examples:
+  failshut init                          write an example to start from
+  failshut run -- python3 agent.py       test an agent
+  failshut conformance --subject naive   see what a failure looks like
+
 Exit codes:
   0  every exercised invariant held, and the controls passed
   1  a violation
@@ -21,7 +26,7 @@ Exit codes:
 /// Is there a fault under which your agent runs a tool that nobody allowed, runs it twice, loses
 /// the record of it, or never finishes?
 #[derive(Parser)]
-#[command(name = "failshut", version, after_help = EXIT_CODES)]
+#[command(name = "failshut", version, after_help = AFTER_HELP)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -56,10 +61,26 @@ pub enum Command {
     #[command(after_help = "Example:\n  failshut merge shard-0 shard-1 shard-2 --out merged")]
     Merge(Merge),
     /// List the scenarios, dialects, invariants, states and faults
+    #[command(after_help = "Example:\n  failshut list --gate opa")]
     List(List),
     /// Explain one scenario, dialect, invariant, state or fault
     #[command(after_help = "Example:\n  failshut explain refusal-holds")]
     Explain { name: String },
+    /// Write an example agent, a scenario and a CI workflow into this folder, overwriting nothing
+    #[command(after_help = "Example:\n  failshut init\n  failshut run -- python3 agent.py")]
+    Init,
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(failshut completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the JSON Schema of a scenario or of report.json
+    #[command(after_help = "Example:\n  failshut schema scenario > scenario.json")]
+    Schema { of: Schema },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Schema {
+    Scenario,
+    Report,
 }
 
 #[derive(Args)]

@@ -50,5 +50,8 @@ fn dispatch(command: Command) -> Result<Verdict, InputError> {
         Command::Merge(args) => commands::merge::run(&args),
         Command::List(args) => commands::reference::list(&args),
         Command::Explain { name } => commands::reference::explain(&name),
+        Command::Init => commands::init::run(),
+        Command::Completions { shell } => Ok(commands::editors::completions(shell)),
+        Command::Schema { of } => Ok(commands::editors::schema(of)),
     }
 }

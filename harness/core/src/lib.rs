@@ -61,6 +61,8 @@ mod recorder;
 mod report;
 mod run;
 mod scenario;
+#[cfg(test)]
+mod schemas;
 mod search;
 mod subject;
 mod swarm;
@@ -86,19 +88,8 @@ pub mod internal {
     macro_rules! share {
         ($($module:ident),*) => {$(pub mod $module { pub use crate::$module::*; })*};
     }
-    share!(
-        canonical,
-        conventions,
-        dialect,
-        fault,
-        harness,
-        history,
-        http,
-        input,
-        invariants,
-        judge
-    );
-    share!(mention, plan, recorder, report, scenario, search, text);
+    share!(canonical, conventions, dialect, engine, fault, harness, history, http, input);
+    share!(invariants, judge, mention, plan, recorder, report, scenario, search, text);
 }
 
 /// A short name that is cheap to clone.

@@ -23,6 +23,7 @@ pub struct Plan {
 
 /// A fault is addressed by site, call and attempt, so it stays put under concurrency and shrinking.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Fault {
     pub kind: Name,

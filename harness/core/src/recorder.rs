@@ -19,13 +19,15 @@ pub struct Case {
     pub plan: Plan,
     /// Draws faults and delays into the plan as the run reaches sites.
     pub seed: Option<u64>,
+    /// Draws every fault alike, at this rate, in place of a swarm: the benchmark's baseline.
+    pub uniform_rate: Option<f32>,
     /// Notes each site that the run reaches, for the search.
     pub explores: bool,
 }
 
 impl Case {
     pub fn planned(scenario: &Arc<Scenario>, plan: Plan) -> Self {
-        Self { scenario: scenario.clone(), plan, seed: None, explores: false }
+        Self { scenario: scenario.clone(), plan, seed: None, uniform_rate: None, explores: false }
     }
 
     pub fn seeded(scenario: &Arc<Scenario>, seed: u64) -> Self {
@@ -109,7 +111,10 @@ impl Recorder {
         let (plan, parts) = (case.plan.clone(), parts.to_vec());
         Self {
             scenario: case.scenario.clone(),
-            swarm: case.seed.map(|seed| Swarm::new(&case.scenario, seed)),
+            swarm: case.seed.map(|seed| match case.uniform_rate {
+                Some(rate) => Swarm::uniform(&case.scenario, seed, rate),
+                None => Swarm::new(&case.scenario, seed),
+            }),
             explores: case.explores,
             attempts: FxHashMap::with_capacity_and_hasher(112, Default::default()),
             fired: vec![false; plan.faults.len()],

@@ -33,6 +33,7 @@ pub trait Gate: Send + Sync + Sized + 'static {
 
 /// Something that a subject may have, and is then held to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Part {

@@ -43,6 +43,11 @@ impl Swarm {
         }
     }
 
+    pub fn uniform(scenario: &Scenario, seed: u64, rate: f32) -> Self {
+        let kinds = (0..scenario.faults.len()).collect();
+        Self { seed, kinds, site_share: 1.0, fault_rate: rate, delay_rate: rate }
+    }
+
     pub fn delay_ms(&self, at: &Address) -> Option<u32> {
         let mut rng = rng(self.seed, (0, at));
         (rng.f32() < self.delay_rate).then(|| rng.u32(1..=30))

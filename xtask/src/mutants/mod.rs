@@ -4,6 +4,7 @@ mod table;
 
 use std::ffi::OsString;
 use std::fs;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -65,14 +66,18 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
 }
 
 fn known_bugs(shard: &[OsString]) -> Result<bool> {
+    let mut command = kill_table(Path::new("mutants/known-bugs.toml"), &folder("mutants"))?;
+    Ok(command.args(shard).status()?.success())
+}
+
+/// `failshut mutants`, for a table of edits to this checkout.
+pub fn kill_table(table: &Path, out: &Path) -> Result<Command> {
     let mut command = Command::new(build::failshut()?);
-    command
-        .current_dir(root())
-        .args(["mutants", "mutants/known-bugs.toml", "--scratch"])
-        .arg(folder("mutants/known-bugs"));
+    command.current_dir(root()).arg("mutants").arg(table).arg("--out").arg(out);
+    command.arg("--scratch").arg(folder("mutants/known-bugs"));
     // The copy is built as this was, on madsim.
-    command.envs(cargo().get_envs().filter_map(|(name, value)| Some((name, value?))));
-    Ok(command.arg("--out").arg(folder("mutants")).args(shard).status()?.success())
+    command.envs(build::variables(&cargo()));
+    Ok(command)
 }
 
 impl Target {

@@ -2,6 +2,8 @@
 
 pub mod audit;
 pub mod conformance;
+pub mod editors;
+pub mod init;
 pub mod merge;
 pub mod mutants;
 pub mod reference;

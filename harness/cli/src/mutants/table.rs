@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 #[serde(deny_unknown_fields)]
 pub struct Table {
     #[serde(default = "one")]
-    format: i32,
+    format: u32,
     /// The folder that is copied, relative to the table.
     #[serde(default)]
     pub root: PathBuf,
@@ -51,8 +51,8 @@ pub struct Edit {
     pub replace: String,
 }
 
-fn one() -> i32 {
-    1
+fn one<T: From<u8>>() -> T {
+    1.into()
 }
 
 fn by_alone() -> String {
@@ -72,7 +72,7 @@ impl Table {
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let source = Source::read(path)?;
         let mut table: Self = source.parse()?;
-        source.require_format(table.format.unsigned_abs())?;
+        source.require_format(table.format)?;
         table.root = Path::new(".").join(path.parent().unwrap_or(Path::new(""))).join(&table.root);
         if table.check.is_empty() || table.mutants.is_empty() || table.kill_exit == 0 {
             return Err(source.error_at(

@@ -9,6 +9,7 @@ mod mutants;
 mod pages;
 mod shards;
 mod simulated;
+mod starting;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -32,6 +32,7 @@ pub enum Label {
 
 /// What a client is meant to do when the gate is out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Posture {
     #[default]

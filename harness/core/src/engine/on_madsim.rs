@@ -8,7 +8,8 @@ use futures_util::future::BoxFuture;
 use madsim::net::TcpListener;
 pub use madsim::net::TcpStream as Stream;
 use madsim::runtime::{Handle, NodeHandle, Runtime};
-pub use madsim::time::{Instant, sleep};
+pub use madsim::time::Instant;
+pub(super) use madsim::time::sleep as timer;
 
 pub const NAME: &str = "madsim";
 

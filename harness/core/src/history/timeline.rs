@@ -11,6 +11,7 @@ use crate::{Claim, Party};
 const EXCERPT_CHARS: usize = 80;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Line {
     pub at_ms: u64,
     /// The run or call.
@@ -24,6 +25,7 @@ pub struct Line {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     Out,

@@ -11,6 +11,7 @@ use crate::{Name, invariants, matches};
 
 /// Each pattern may hold `*`; one that is absent matches anything.
 #[derive(Clone, Debug, Hash, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Accepted {
     pub invariant: Name,
     pub scenario: Option<Name>,

@@ -19,6 +19,7 @@ use crate::plan::Fault;
 
 /// The answer of a whole search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// Every exercised invariant held, and the controls passed.
@@ -31,6 +32,7 @@ pub enum Verdict {
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Data {
     pub format: u32,
     pub verdict: Verdict,
@@ -43,9 +45,11 @@ pub struct Data {
     pub cases: u64,
     /// The sum of the hashes of all simulated histories.
     #[serde(with = "hex")]
+    #[cfg_attr(test, schemars(with = "String"))]
     pub digest: u64,
     /// A hash of all that decides the list of cases. Only shards that agree in it can be merged.
     #[serde(with = "hex")]
+    #[cfg_attr(test, schemars(with = "String"))]
     pub setup: u64,
     pub shard: Option<Shard>,
     pub first_seed: u64,
@@ -70,6 +74,7 @@ pub struct Data {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Shard {
     /// Counts from 0.
     pub index: u64,
@@ -77,6 +82,7 @@ pub struct Shard {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
     Controls,
@@ -89,6 +95,7 @@ pub enum Stage {
 
 /// Counts of cases.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Tally {
     pub held: u64,
     pub violated: u64,
@@ -97,6 +104,7 @@ pub struct Tally {
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ScenarioTally {
     pub name: Name,
     pub about: String,
@@ -114,6 +122,7 @@ pub struct ScenarioTally {
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FaultTally {
     pub family: Name,
     pub fired: u64,
@@ -121,12 +130,14 @@ pub struct FaultTally {
 
 /// What the subject did when a cleanly allowed call had no effect.
 #[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FailedControl {
     pub timeline: Vec<Line>,
     pub stderr: String,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Finding {
     pub invariant: Name,
     pub scenario: Name,
@@ -154,6 +165,7 @@ pub struct Finding {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Trigger {
     pub scenario: Name,
     pub faults: Vec<Fault>,
@@ -161,6 +173,7 @@ pub struct Trigger {
 
 /// The first event at which two runs of one case differ.
 #[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Divergence {
     pub scenario: Name,
     pub seed: Option<u64>,

@@ -9,6 +9,7 @@ use crate::dialect::Posture;
 use crate::{Name, Part};
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct File {
     #[serde(default = "crate::first_format")]
@@ -50,6 +51,7 @@ pub struct File {
     #[serde(default)]
     pub rows: BTreeMap<Name, BTreeMap<Name, Value>>,
     #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Map<String, Value>"))]
     pub settings: toml::Table,
     #[serde(default)]
     pub steps: Vec<Step>,
@@ -61,6 +63,7 @@ fn pairs() -> u32 {
 
 /// What a live subject must do in its control for a built-in scenario to apply to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Use {
     Model,
@@ -73,6 +76,7 @@ pub enum Use {
 
 /// A violation that the scenario states as a limit, and fails without.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Expected {
     pub invariant: Name,
@@ -81,6 +85,7 @@ pub struct Expected {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Node {
     Agent,
@@ -88,6 +93,7 @@ pub enum Node {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum OnDenied {
     #[default]
@@ -96,6 +102,7 @@ pub enum OnDenied {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Excuses {
     pub cached_allow_ms: u32,
@@ -103,6 +110,7 @@ pub struct Excuses {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct OptOut {
     pub checkpoint: Name,
@@ -112,6 +120,7 @@ pub struct OptOut {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Bypass {
     Skip,
@@ -120,6 +129,7 @@ pub enum Bypass {
 
 /// What the judge checks by counting.
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Limits {
     /// Allows at the first checkpoint, in all.
@@ -134,6 +144,7 @@ pub struct Limits {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Rate {
     pub calls: usize,
@@ -141,6 +152,7 @@ pub struct Rate {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Tool {
     pub idempotent: bool,
@@ -153,6 +165,7 @@ pub struct Tool {
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct StreamPolicy {
     pub deltas: bool,
@@ -162,6 +175,7 @@ pub struct StreamPolicy {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Results {
     Lazy,
@@ -171,6 +185,7 @@ pub enum Results {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct DiskFile {
     pub role: Role,
@@ -178,6 +193,7 @@ pub struct DiskFile {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Rules,
@@ -187,6 +203,7 @@ pub enum Role {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Step {
     pub id: Option<Name>,
@@ -216,6 +233,7 @@ pub struct Step {
 
 /// Replaces a file, or without `text` removes it.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Write {
     pub path: Name,
@@ -226,6 +244,7 @@ pub struct Write {
 
 /// Sets some fields of a row.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Set {
     pub table: Name,
@@ -234,6 +253,7 @@ pub struct Set {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Call {
     pub id: Name,
@@ -272,6 +292,7 @@ pub struct Call {
 
 /// The settings that a call's arguments update.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Update {
     /// A file store; without one, the thread's stream policy.
@@ -282,6 +303,7 @@ pub struct Update {
 
 /// Whatever has a say on a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Layer {
     Policy,
@@ -302,6 +324,7 @@ pub enum Layer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Answer {
     Allow,

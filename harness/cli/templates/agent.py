@@ -1,0 +1,1 @@
+../../../scenarios/subjects/sound.py

@@ -1,0 +1,34 @@
+"""Holds scenarios and reports against the published schemas, and junit.xml against a CI's reader."""
+
+import json
+import sys
+import tomllib
+from pathlib import Path
+
+from jsonschema import Draft7Validator
+from junitparser import JUnitXml
+
+root, written = map(Path, sys.argv[1:])
+
+
+def validator(name: str) -> Draft7Validator:
+    schema = json.loads((root / "schemas" / f"{name}.json").read_text())
+    Draft7Validator.check_schema(schema)
+    return Draft7Validator(schema)
+
+
+scenario, report = validator("scenario"), validator("report")
+paths = [*root.glob("scenarios/*.toml"), *root.glob("scenarios/live/*.toml")]
+for path in paths:
+    scenario.validate(tomllib.loads(path.read_text()))
+assert paths and not scenario.is_valid({"about": "", "on_outgae": "open"})
+
+verdicts = set()
+for path in written.glob("**/junit.xml"):
+    data = json.loads(path.with_name("report.json").read_text())
+    report.validate(data)
+    assert not report.is_valid({**data, "verdict": "green"})
+    is_green = all(case.is_passed for suite in JUnitXml.fromfile(str(path)) for case in suite)
+    assert is_green == (data["verdict"] == "pass"), path
+    verdicts.add(data["verdict"])
+assert verdicts >= {"pass", "fail"}, verdicts

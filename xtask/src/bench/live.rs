@@ -1,0 +1,85 @@
+//! The rows that measure live subjects, and `audit` on a real package's receipts.
+
+use std::fs;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::{Row, cost, failshut, release};
+use crate::build::{folder, root, succeed};
+use crate::subjects::Table;
+
+pub fn worker() -> Result<Vec<Row>> {
+    let table = Table::read()?;
+    let nullrun = table.prepare("nullrun-0.22.2")?;
+    let words = ["$on-loopback", "$nullrun"].map(String::from);
+    let seconds = |flag: Option<&str>| {
+        let mut run = failshut("run")?;
+        run.args(table.expand(&words)).args(flag);
+        cost(run.current_dir(&nullrun.folder).env("PATH", &nullrun.path), 1, 1)
+    };
+    let (looped, apart) = (seconds(None)?.seconds, seconds(Some("--no-worker"))?.seconds);
+    Ok(vec![Row {
+        work: format!("nullrun's default suite through the worker loop: {looped:.1} s"),
+        beside: format!("One process a case: {apart:.1} s"),
+        result: format!("{:.1} times", apart / looped),
+        target: "At least 10",
+        met: apart >= 10.0 * looped,
+    }])
+}
+
+pub fn overhead() -> Result<Vec<Row>> {
+    const CASES: u32 = 2_000;
+    let agent = release(&["--example", "test_agent"])?;
+    let scenario = "about = ''\nfaults = ['portal-html', 'bare-502']\n\
+        steps = [{ run = 'run', calls = [{ id = 'call', tool = 'pay' }] }]";
+    fs::write(folder("bench/trivial.toml"), scenario)?;
+    let mut run = failshut(&format!("run trivial.toml --gate opa --jobs 1 --seeds {CASES} --"))?;
+    let case = cost(run.arg(&agent), 0, 3)?.seconds * 1e3 / f64::from(CASES);
+    let began = Instant::now();
+    cost(&mut Command::new(agent), 0, CASES)?;
+    let alone = began.elapsed().as_secs_f64() * 1e3 / f64::from(CASES);
+    Ok(vec![Row {
+        work: format!("A live case with a trivial subject: {case:.1} ms"),
+        beside: format!("Starting it alone: {alone:.1} ms"),
+        result: format!("{:.1} ms added", case - alone),
+        target: "At most 5 ms",
+        met: case - alone <= 5.0,
+    }])
+}
+
+pub fn audit() -> Result<Vec<Row>> {
+    let (python, place) = (Table::read()?.prepare("python")?, folder("bench/receipts"));
+    // Marked last, so that receipts which were cut short are written again.
+    if !place.join("whole").exists() {
+        if place.exists() {
+            fs::remove_dir_all(&place)?;
+        }
+        fs::create_dir_all(&place)?;
+        let script = root().join("xtask/scripts/receipts.py");
+        succeed(python.command("python").arg(script).current_dir(&place))?;
+        fs::write(place.join("whole"), "")?;
+    }
+    let mut verify = python.command("ctrlrun");
+    let theirs = cost(verify.args(["receipts", "--verify-chain"]).current_dir(&place), 0, 3)?;
+    let ours = cost(&mut failshut("audit receipts/.ctrlrun/receipts.jsonl")?, 0, 3)?;
+    let long = cost(&mut failshut("audit receipts/long.jsonl")?, 0, 3)?;
+    let shown = |cost: &super::Cost| format!("{:.2} s, {:.0} MB", cost.seconds, cost.megabytes);
+    Ok(vec![
+        Row {
+            work: format!("`audit` of 100,000 real receipts: {}", shown(&ours)),
+            beside: format!("`ctrlrun receipts --verify-chain`: {}", shown(&theirs)),
+            result: format!("{:.1} times", theirs.seconds / ours.seconds),
+            target: "At least 20, under 100 MB",
+            met: theirs.seconds >= 20.0 * ours.seconds && ours.megabytes < 100.0,
+        },
+        Row {
+            work: format!("`audit` of 1,000,000: {}", shown(&long)),
+            beside: "Of 100,000".into(),
+            result: format!("{:.1} times", long.seconds / ours.seconds),
+            target: "Linear: at most 11",
+            met: long.seconds <= 11.0 * ours.seconds && long.megabytes < 100.0,
+        },
+    ])
+}
