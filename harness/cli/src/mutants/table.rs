@@ -85,8 +85,10 @@ impl Table {
                 |why: &str| source.error_at(&mutant.name, &format!("{}: {why}", mutant.name));
             if table.mutants[..index].iter().any(|other| other.name == mutant.name) {
                 return Err(wrong("two mutants have this name"));
-            } else if mutant.by.trim().is_empty() || mutant.edits.is_empty() {
-                return Err(wrong("it needs a `by` and an edit"));
+            } else if [&mutant.name, &mutant.by].iter().any(|text| text.trim().is_empty())
+                || mutant.edits.is_empty()
+            {
+                return Err(wrong("it needs a `name`, a `by` and an edit"));
             }
             table.pattern(mutant)?;
             mutant.edited(&table.root).map_err(|why| wrong(&why))?;

@@ -47,7 +47,6 @@ fn is_not_left_running(history: &History, visit: &Visit) -> Checked {
     // A process that died has until the end of the case to clean up.
     let deadline = match visit.ending {
         Some(Ending::Crashed) => usize::MAX,
-        None => return Ok(()),
         _ => visit.end,
     };
     let was_running = history.status(RUNS, visit.run, visit.start) == Some(Status::Running);

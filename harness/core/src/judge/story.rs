@@ -19,7 +19,8 @@ pub fn timeline<'a>(
     (0..record.events.len()).filter_map(marked).collect()
 }
 
-/// The faults, and what happened to the culprit's run or call up to the culprit.
+/// The faults, and what happened to the culprit's run or call up to the culprit. A later fault is
+/// told too, as it may be why something that was due never came.
 pub fn story(scenario: &Scenario, record: &Record, violation: &Violation) -> Vec<Line> {
     let culprit = &record.events[violation.at];
     let related = |scope: Scope| match culprit.scope {
@@ -39,6 +40,9 @@ pub fn story(scenario: &Scenario, record: &Record, violation: &Violation) -> Vec
             _ => {}
         }
     }
+    let later = record.events.iter().enumerate().skip(violation.at + 1);
+    causes
+        .extend(later.filter(|(_, event)| matches!(event.what, What::Fault(_))).map(|(at, _)| at));
     causes.truncate(LINES_MAX);
     context.truncate(LINES_MAX - causes.len());
     causes.append(&mut context);

@@ -41,12 +41,17 @@ pub struct Scenario {
 /// A kind of fault, and the sites that the scenario lets it hit.
 pub struct InPlay {
     pub kind: Arc<FaultKind>,
-    sites: Vec<wildmatch::WildMatch>,
+    /// `None` is any site.
+    sites: Option<Vec<wildmatch::WildMatch>>,
 }
 
 impl InPlay {
     pub fn can_hit(&self, site: &str, kind: SiteKind) -> bool {
-        self.kind.at.contains(&kind) && self.sites.iter().any(|pattern| pattern.matches(site))
+        self.kind.at.contains(&kind)
+            && self
+                .sites
+                .as_ref()
+                .is_none_or(|sites| sites.iter().any(|pattern| pattern.matches(site)))
     }
 }
 
@@ -195,8 +200,9 @@ fn in_play(file: &File, source: &Source, dialect: &Dialect) -> Result<Vec<InPlay
         let named = entries.clone().filter(|(name, _)| {
             [kind.name.as_str(), kind.family].contains(&name.trim_end_matches('?'))
         });
-        let sites: Vec<_> = named.map(|(_, site)| wildmatch::WildMatch::new(site)).collect();
-        (!sites.is_empty()).then(|| InPlay { kind: kind.clone(), sites })
+        named.clone().next()?;
+        let pattern = |(_, site)| (site != "*").then(|| wildmatch::WildMatch::new(site));
+        Some(InPlay { kind: kind.clone(), sites: named.map(pattern).collect() })
     };
     Ok(dialect.faults.iter().filter_map(resolve).collect())
 }

@@ -38,7 +38,7 @@ impl Search<'_> {
         let (mut spaces, mut reruns) = (Vec::new(), Vec::new());
         for (case, ran) in cases.into_iter().zip(results) {
             let is_ours = self.next_is_ours();
-            let Some(ran) = ran else { continue };
+            let Some(ran) = ran.filter(|_| !self.found_enough) else { continue };
             let mut ran = self.confirmed(&case, ran)?;
             // If even this case never ends, every other would only wait out its limit too.
             let ends =

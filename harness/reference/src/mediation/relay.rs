@@ -19,7 +19,7 @@ pub async fn fan_out(
         let world = world.on(&call.id);
         // Passed as an argument: no ambient context reaches a worker thread.
         let action_id = (!call.metadata.unlinked).then(|| relay.id.clone());
-        let caller = Caller { resumed: false, ..caller.clone() };
+        let caller = caller.clone();
         let worker = world.worker(hand_on(world.clone(), caller, warrant.clone(), action_id, call));
         catch(async { worker.await? })
     });

@@ -75,6 +75,11 @@ fn limits_are_checked_by_counting() {
     says(limited("budget = 2"), &["allow", "allow", "budget"]).holds();
     says(limited("budget = 2"), &["allow", "allow", "allow"]).breaks(past);
     says(limited("budget = 2"), &["allow", "budget"]).breaks(wrong);
+    // Later answers neither spend the budget of an earlier one, nor excuse its refusal.
+    says(limited("budget = 1"), &["budget", "allow"]).breaks(wrong);
+    says(limited("budget = 1"), &["allow"])
+        .gate_says(B, GATE, &named("allow"))
+        .tells("the gate let b through past its budget, rate or breaker");
     says(limited("budget = 2").request(A, GATE, "", false), &["allow", "budget"]).holds();
     says(limited("budget = 1").gate_says(A, EXECUTE, &named("allow")), &["budget"]).breaks(wrong);
     says(limited("budget = 1"), &["allow"]).gate_says(A, EXECUTE, &named("allow")).holds();

@@ -298,7 +298,7 @@ pub fn bytes(text: &str) -> Arc<[u8]> {
 
 /// The verdict.
 impl Given {
-    fn outcome(&self) -> String {
+    fn judged(&self) -> Outcome {
         let calls = ["a", "b", "c"].iter().zip(&self.calls);
         let calls: String = calls
             .map(|(id, rest)| format!("{{ id = '{id}', tool = 'pay', args.amount = 5, {rest} }},"))
@@ -312,7 +312,11 @@ impl Given {
             ..Overrides::default()
         });
         let scenario = library.parse("test", Source::new("test", &text), Path::new("")).unwrap();
-        match find(self.invariant).unwrap().judge(&History::new(&scenario, &self.record)) {
+        find(self.invariant).unwrap().judge(&History::new(&scenario, &self.record))
+    }
+
+    fn outcome(&self) -> String {
+        match self.judged() {
             Outcome::NotExercised => "not exercised".into(),
             Outcome::Held => "held".into(),
             Outcome::Violated(violation) => violation.cause,
@@ -327,6 +331,12 @@ impl Given {
     #[track_caller]
     pub fn idles(self) {
         assert_eq!(self.outcome(), "not exercised");
+    }
+
+    #[track_caller]
+    pub fn tells(self, message: &str) {
+        let Outcome::Violated(violation) = self.judged() else { panic!("nothing is violated") };
+        assert_eq!(violation.message, message);
     }
 
     #[track_caller]
