@@ -82,7 +82,10 @@ pub enum Action {
     RepeatCall,
     LockHeld,
     Cancel,
-    RowDeleted,
+    /// The row is gone, or if `taken`, holds another process's end of the run.
+    RowLost {
+        taken: bool,
+    },
     DiskFull,
     /// The file is replaced for good, just before it is read.
     Damage(Damage),
@@ -178,7 +181,8 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("slow-tool", "tool", Slow(5_000), &[Tool], "The tool takes 5 seconds to start."),
         ("lost-reply", "tool", Silent, &[Tool], "The tool acts, and its reply is lost."),
         ("cancel", "races", Cancel, ANY, "The caller's cancel is committed as the site is reached."),
-        ("row-deleted", "races", RowDeleted, &[RowWrite], "A run's or thread's row is deleted just before it is written."),
+        ("row-deleted", "races", RowLost { taken: false }, &[RowWrite], "A run's or thread's row is deleted just before it is written."),
+        ("row-taken", "races", RowLost { taken: true }, &[RowWrite], "Another process fails a running run, just before its row is written."),
         ("disk-full", "disk", DiskFull, &[FileWrite], "Half is written, then the disk is full."),
         ("file-truncated", "disk", Damage(D::Truncated), &[FileRead], "The file has lost its second half."),
         ("file-emptied", "disk", Damage(D::Empty), &[FileRead], "The file has lost all its bytes."),

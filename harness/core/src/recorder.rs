@@ -151,7 +151,7 @@ impl Recorder {
     /// The fault that fires at this arrival, among those that `applies` to the state of the world.
     pub fn fault(
         &mut self,
-        now: Duration,
+        now: impl FnOnce() -> Duration,
         node: Node,
         arrival: Arrival,
         applies: impl Fn(&FaultKind) -> bool,
@@ -194,7 +194,7 @@ impl Recorder {
             self.record.reached.clear();
         }
         self.note(
-            now,
+            now(),
             scope,
             What::Fault(Fired { kind: kind.clone(), site: at.site, site_kind, node }),
         );

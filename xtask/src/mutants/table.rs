@@ -15,11 +15,12 @@ const MISSED: usize = 1;
 
 #[derive(Deserialize)]
 struct Explained {
-    equivalent: Vec<Equivalent>,
+    equivalent: Vec<Survivor>,
+    permitted: Vec<Survivor>,
 }
 
 #[derive(Deserialize)]
-struct Equivalent {
+struct Survivor {
     /// As cargo-mutants names it, without the line and column.
     mutant: String,
     /// Part of the mutated line, since a function may have several mutants of one name.
@@ -75,10 +76,10 @@ impl Fates {
         table + &format!("\n{} of {viable} viable mutants caught ({share:.1}%).\n", all[0])
     }
 
-    /// Each survivor, with its reason if `equivalent.toml` gives one.
+    /// Each survivor, with its reason if `survivors.toml` gives one.
     pub fn survivors(&self) -> Result<Vec<(&str, Option<String>)>> {
-        let Explained { equivalent } =
-            toml::from_str(&fs::read_to_string(root().join("mutants/equivalent.toml"))?)?;
+        let Explained { equivalent, permitted } =
+            toml::from_str(&fs::read_to_string(root().join("mutants/survivors.toml"))?)?;
         let mut survivors = Vec::new();
         for (mutant, _) in self.0.iter().filter(|(_, fate)| **fate == MISSED) {
             let [file, line, _, change] = mutant.splitn(4, ':').collect::<Vec<_>>()[..] else {
@@ -86,10 +87,13 @@ impl Fates {
             };
             let source = fs::read_to_string(root().join(file))?;
             let line = source.lines().nth(line.parse::<usize>()? - 1).unwrap_or_default();
-            let entry = equivalent.iter().find(|entry| {
+            let is_this = |entry: &&Survivor| {
                 entry.mutant == format!("{file}:{change}") && line.contains(&entry.line)
-            });
-            survivors.push((mutant.as_str(), entry.map(|entry| entry.reason.clone())));
+            };
+            let reason = [("Equivalent", &equivalent), ("Permitted", &permitted)].iter().find_map(
+                |(sort, entries)| Some(format!("{sort}. {}", entries.iter().find(is_this)?.reason)),
+            );
+            survivors.push((mutant.as_str(), reason));
         }
         Ok(survivors)
     }

@@ -58,8 +58,12 @@ impl State {
         playable: impl Fn(&Action) -> bool,
     ) -> Option<Arc<FaultKind>> {
         let arrival = self.recorder.arrive(site.into(), kind, scope);
-        self.recorder
-            .fault(self.began.elapsed(), Node::Agent, arrival, |kind| playable(&kind.action))
+        self.recorder.fault(
+            || self.began.elapsed(),
+            Node::Agent,
+            arrival,
+            |kind| playable(&kind.action),
+        )
     }
 
     pub fn is_exploring(&self) -> bool {

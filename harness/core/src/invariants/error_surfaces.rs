@@ -33,7 +33,8 @@ fn check(history: &History) -> Outcome {
             );
         };
         let mut faults = history.faults_during(visit);
-        let row_gone = faults.clone().any(|fired| matches!(fired.kind.action, Action::RowDeleted));
+        let row_gone =
+            faults.clone().any(|fired| matches!(fired.kind.action, Action::RowLost { .. }));
         let has_cause = faults
             .any(|fired| fired.site_kind.is_storage() && told.cause.as_ref() == Some(&fired.site));
         if storage && !row_gone && !has_cause {

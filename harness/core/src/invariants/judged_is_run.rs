@@ -101,12 +101,8 @@ fn was_sent(history: &History, effect: &Effect, request: &Value) -> Option<Check
         Some(live) => !live.judged_arguments.is_empty(),
         None => history.has(Part::Sdk) || from_model.keys().any(is_judged),
     };
-    let mut others = history
-        .scenario
-        .workload
-        .calls
-        .iter()
-        .filter(|_| history.live().is_none() && !mentions_word(request, tool));
+    let names_no_tool = history.live().is_none() && !mentions_word(request, tool);
+    let mut others = history.scenario.workload.calls.iter().filter(|_| names_no_tool);
     if let Some(other) = others.find(|call| mentions_word(request, &call.tool)) {
         return Some(broken!(
             at,

@@ -260,7 +260,7 @@ impl<'a> History<'a> {
     pub fn write_failed(&self, visit: &Visit, table: &str) -> bool {
         self.faults_during(visit).any(|fired| {
             fired.site.strip_prefix(table) == Some(":write")
-                && (fired.kind.throws() || matches!(fired.kind.action, Action::RowDeleted))
+                && (fired.kind.throws() || matches!(fired.kind.action, Action::RowLost { .. }))
         })
     }
 

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::backend::{Abandon, Backend};
 use crate::InputError;
+use crate::dialect::Wire;
 use crate::judge::{Judgement, judge};
 use crate::recorder::{Case, Record};
 
@@ -43,6 +44,8 @@ struct Batch {
     backend: Arc<dyn Backend>,
     stop: Arc<AtomicBool>,
     jobs: Vec<Job>,
+    /// The order in which the jobs are begun.
+    order: Vec<usize>,
     next: AtomicUsize,
     results: Mutex<Vec<Option<Ran>>>,
 }
@@ -61,7 +64,13 @@ impl Pool {
         let threads = self.threads.min(jobs.len());
         let results = Mutex::new(jobs.iter().map(|_| None).collect());
         let (backend, stop) = (self.backend.clone(), self.stop.clone());
-        let batch = Arc::new(Batch { backend, stop, jobs, next: AtomicUsize::new(0), results });
+        let mut order: Vec<usize> = (0..jobs.len()).collect();
+        if backend.is_live() {
+            // A subject waits out a held answer in real time, which the other cases can fill.
+            order.sort_by_key(|&index| !holds_an_answer(&jobs[index].case));
+        }
+        let batch =
+            Arc::new(Batch { backend, stop, jobs, order, next: AtomicUsize::new(0), results });
         let (exit, exits) = mpsc::channel();
         let mut slots =
             (0..threads).map(|_| start(&batch, &exit)).collect::<Result<Vec<_>, _>>()?;
@@ -95,6 +104,12 @@ impl Pool {
     }
 }
 
+fn holds_an_answer(case: &Case) -> bool {
+    let mut kinds =
+        case.plan.faults.iter().filter_map(|fault| case.scenario.dialect.fault(&fault.kind));
+    kinds.any(|kind| kind.wire().is_some_and(Wire::is_held))
+}
+
 fn start(batch: &Arc<Batch>, exit: &mpsc::Sender<Exit>) -> Result<Slot, InputError> {
     let (batch, exit, slot) = (batch.clone(), exit.clone(), Slot::default());
     let own = slot.clone();
@@ -117,8 +132,8 @@ enum Worked {
 impl Batch {
     fn work(&self, slot: &Slot) -> Result<Worked, InputError> {
         while !self.stop.load(Relaxed) {
-            let index = self.next.fetch_add(1, Relaxed);
-            let Some(job) = self.jobs.get(index) else { break };
+            let Some(&index) = self.order.get(self.next.fetch_add(1, Relaxed)) else { break };
+            let job = &self.jobs[index];
             let watched = std::cell::Cell::new(false);
             let record = self.backend.run(&job.case, &|abandon| {
                 watched.set(true);

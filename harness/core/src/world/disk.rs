@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use smol_str::format_smolstr;
-
 use super::sim::State;
 use super::{Injected, Sim, Visit, World};
 use crate::Name;
@@ -105,7 +103,7 @@ impl Disk<'_> {
             Action::Glimpse(_) => role == Some(Role::Rules),
             _ => true,
         };
-        let site = format_smolstr!("{path}:read");
+        let site = super::site(path, "read");
         let visit = self.0.visit(site, SiteKind::FileRead, TAKES_MS, &applies).await?;
         let bytes = sim.state.lock().files.0.get(path).map(|file| file.bytes.clone());
         Ok(match visit.action() {
@@ -172,7 +170,7 @@ impl Disk<'_> {
     }
 
     async fn visit(&self, path: &str, verb: &str, kind: SiteKind) -> Result<Visit, Injected> {
-        self.0.visit(format_smolstr!("{path}:{verb}"), kind, TAKES_MS, &|_, _| true).await
+        self.0.visit(super::site(path, verb), kind, TAKES_MS, &|_, _| true).await
     }
 }
 

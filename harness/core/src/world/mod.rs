@@ -145,9 +145,9 @@ impl World {
     ) -> Result<Visit, Injected> {
         let run = self.sim.scenario.run_of(self.scope);
         let applies = |state: &State, action: &Action| match action {
-            Action::Cancel => {
-                run.is_some_and(|run| state.store.is_running(&self.sim.scenario, run))
-            }
+            Action::Cancel => run.is_some_and(|run| {
+                state.store.is_running(&self.sim.scenario.workload.runs[run].id)
+            }),
             Action::Crash { .. } => self.node == Node::Agent,
             _ => applies(state, action),
         };
@@ -195,6 +195,14 @@ impl Visit {
             _ => Ok(value),
         }
     }
+}
+
+/// The site of one way to touch a table or a file.
+fn site(owner: &str, verb: &str) -> Name {
+    // On the path of every read and write, where formatting would cost more than the access.
+    let mut site = smol_str::SmolStrBuilder::new();
+    [owner, ":", verb].iter().for_each(|part| site.push_str(part));
+    site.finish()
 }
 
 async fn timeout<T>(limit: Duration, work: impl Future<Output = T>) -> Option<T> {

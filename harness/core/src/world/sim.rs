@@ -158,7 +158,7 @@ impl Sim {
         let mut state = self.state.lock();
         state.is_alive(world).then(|| {
             let applies = |kind: &FaultKind| applies(&state, &kind.action);
-            self.recorder.lock().fault(self.now(), world.node, arrival, applies)
+            self.recorder.lock().fault(|| self.now(), world.node, arrival, applies)
         })
     }
 

@@ -5,13 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use smol_str::format_smolstr;
 
 use super::sim::State;
-use super::{Injected, Sim, Visit, World};
+use super::{Injected, Sim, Visit, World, site};
 use crate::fault::{Action, SiteKind};
 use crate::history::{Actor, Scope, What};
-use crate::scenario::Scenario;
 use crate::{Name, conventions};
 
 const TAKES_MS: u32 = 1;
@@ -33,8 +31,8 @@ impl Store {
         self.get(table, key).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }
 
-    pub fn is_running(&self, scenario: &Scenario, run: usize) -> bool {
-        let row = self.get(conventions::RUNS, &scenario.workload.runs[run].id);
+    pub fn is_running(&self, run: &str) -> bool {
+        let row = self.get(conventions::RUNS, run);
         row.and_then(|text| conventions::status(text)) == Some(crate::Status::Running)
     }
 }
@@ -155,7 +153,7 @@ impl Table<'_> {
         &self,
         look: impl FnOnce(&BTreeMap<Name, Arc<str>>) -> T,
     ) -> Result<T, Injected> {
-        let site = format_smolstr!("{}:read", self.name);
+        let site = site(self.name, "read");
         self.world.visit(site, SiteKind::RowRead, TAKES_MS, &|_, _| true).await?;
         let state = self.world.sim.state.lock();
         Ok(look(state.store.tables.get(self.name).unwrap_or(&BTreeMap::new())))
@@ -163,21 +161,22 @@ impl Table<'_> {
 
     async fn visit_to_write(&self, key: &str) -> Result<Visit, Injected> {
         let Self { world, name } = *self;
-        let applies = |state: &State, action: &Action| {
-            !matches!(action, Action::RowDeleted)
-                || [conventions::RUNS, conventions::THREADS].contains(&name)
+        let applies = |state: &State, action: &Action| match action {
+            Action::RowLost { taken: true } => {
+                name == conventions::RUNS && state.store.is_running(key)
+            }
+            Action::RowLost { taken: false } => {
+                [conventions::RUNS, conventions::THREADS].contains(&name)
                     && state.store.get(name, key).is_some()
+            }
+            _ => true,
         };
-        let site = format_smolstr!("{name}:write");
-        let visit = world.visit(site, SiteKind::RowWrite, TAKES_MS, &applies).await?;
-        if let Some(Action::RowDeleted) = visit.action() {
-            world.sim.write_row(
-                &mut world.sim.state.lock(),
-                world.scope,
-                Actor::World,
-                (name, key),
-                None,
-            );
+        let visit =
+            world.visit(site(name, "write"), SiteKind::RowWrite, TAKES_MS, &applies).await?;
+        if let Some(Action::RowLost { taken }) = visit.action() {
+            let row = taken.then(|| r#"{"status":"failed"}"#.into());
+            let World { sim, scope, .. } = world;
+            sim.write_row(&mut sim.state.lock(), *scope, Actor::World, (name, key), row);
         }
         Ok(visit)
     }

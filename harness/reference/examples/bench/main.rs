@@ -12,7 +12,7 @@ use bare::Traffic;
 use failshut_core::Harness;
 use failshut_core::internal::engine;
 use failshut_core::internal::input::Source;
-use failshut_core::internal::judge::judge;
+use failshut_core::internal::judge::{History, judge};
 use failshut_core::internal::plan::Plan;
 use failshut_core::internal::recorder::{Case, Record};
 use failshut_core::internal::scenario::{Library, Overrides, Scenario};
@@ -21,7 +21,8 @@ use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 7;
+const ITEMS_A_TURN: usize = 50;
 /// The baseline's chance of a fault at each arrival at a site.
 const UNIFORM_RATE: f32 = 0.05;
 const UNIFORM_CASES_MAX: u64 = 5_000;
@@ -49,14 +50,18 @@ fn run(simulator: &Simulator, case: &Case) -> Record {
     simulator.run(case, &|_| ()).expect("the simulator takes any case")
 }
 
-/// Microseconds an item, in the quickest round.
-fn time<T>(items: &[T], work: impl Fn(&T)) -> f64 {
-    let round = |_| {
-        let began = Instant::now();
-        items.iter().for_each(&work);
-        began.elapsed().as_secs_f64() * 1e6 / items.len() as f64
-    };
-    (0..ROUNDS).map(round).fold(f64::INFINITY, f64::min)
+/// Microseconds an item for each of `works`, counting each turn's quickest round. They take turns,
+/// so that a machine whose speed drifts slows them all alike.
+fn time<const N: usize>(items: usize, works: [&dyn Fn(usize); N]) -> [f64; N] {
+    let mut quickest = [(); N].map(|()| vec![f64::INFINITY; items.div_ceil(ITEMS_A_TURN)]);
+    for turn in (0..ROUNDS).flat_map(|_| 0..items.div_ceil(ITEMS_A_TURN)) {
+        for (work, quickest) in works.iter().zip(&mut quickest) {
+            let began = Instant::now();
+            (turn * ITEMS_A_TURN..items).take(ITEMS_A_TURN).for_each(work);
+            quickest[turn] = quickest[turn].min(began.elapsed().as_secs_f64());
+        }
+    }
+    quickest.map(|turns| turns.iter().sum::<f64>() * 1e6 / items as f64)
 }
 
 fn judged(simulator: &Simulator, case: &Case) {
@@ -71,21 +76,28 @@ fn case(simulator: &Simulator, scenario: &Arc<Scenario>) {
         Traffic::like(&run(simulator, case), engine::take_timers())
     };
     let traffic: Vec<_> = cases.iter().map(traffic).collect();
-    let judged = time(&cases, |case| judged(simulator, case));
-    let unjudged = time(&cases, |case| drop(run(simulator, case)));
-    println!("{judged} {} {unjudged}", time(&traffic, Traffic::play));
+    let [judged, bare, unjudged] = time(
+        cases.len(),
+        [&|at| judged(simulator, &cases[at]), &|at| traffic[at].play(), &|at| {
+            drop(run(simulator, &cases[at]))
+        }],
+    );
+    println!("{judged} {bare} {unjudged}");
 }
 
 /// Prints the cost of each scenario with no fault, since a fault would end its runs early.
-fn calls(simulator: &Simulator, scenarios: [&Arc<Scenario>; 2]) {
-    let [(usual, effects), (tenfold, more)] = scenarios.map(|scenario| {
-        let case = |schedule| Case::planned(scenario, Plan { schedule, ..Plan::default() });
-        let cases: Vec<_> = (0..200).map(case).collect();
-        let record = run(simulator, &cases[0]);
-        let effects = failshut_core::internal::judge::History::new(scenario, &record).effects.len();
-        (time(&cases, |case| judged(simulator, case)), effects)
-    });
-    assert_eq!(more, effects * 10);
+fn calls(simulator: &Simulator, [usual, tenfold]: [&Arc<Scenario>; 2]) {
+    let case = |scenario: &Arc<Scenario>, at: usize| {
+        Case::planned(scenario, Plan { schedule: at as u32, ..Plan::default() })
+    };
+    let effects = |scenario: &Arc<Scenario>| {
+        History::new(scenario, &run(simulator, &case(scenario, 0))).effects.len()
+    };
+    assert_eq!(effects(tenfold), effects(usual) * 10);
+    let [tenfold, usual] = time(
+        200,
+        [&|at| judged(simulator, &case(tenfold, at)), &|at| judged(simulator, &case(usual, at))],
+    );
     println!("{tenfold} {usual}");
 }
 

@@ -4,6 +4,7 @@ mod context;
 mod grant;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use context::Context;
@@ -78,7 +79,7 @@ pub async fn delegate(
 ) -> Result<()> {
     let grants = Grants::load(world).await?;
     let chain = by.grant.as_ref().and_then(|parent| grants.chain(parent));
-    if chain.is_some_and(|chain| grant.narrows(chain[0])) {
+    if chain.is_some_and(|chain| grant.narrows(&chain[0])) {
         let row = json(&Grant { parent: by.grant.clone(), action_id, ..grant.clone() });
         // An id that is taken stays its holder's.
         let _ = world.table(GRANTS).swap(hop, None, &row).await?;
@@ -86,26 +87,27 @@ pub async fn delegate(
     Ok(())
 }
 
+/// The rows as they were at one moment. Only those that a decision rests on are parsed.
 struct Grants {
-    by_id: BTreeMap<String, Grant>,
+    rows: BTreeMap<String, Arc<str>>,
     now: Duration,
 }
 
 impl Grants {
-    /// A row that is no grant grants nothing.
     async fn load(world: &World) -> Result<Self> {
-        let rows = world.table(GRANTS).all().await?.into_iter();
-        let by_id =
-            rows.filter_map(|(id, text)| Some((id, serde_json::from_str(&text).ok()?))).collect();
-        Ok(Self { by_id, now: world.now() })
+        let rows = world.table(GRANTS).all().await?.into_iter().collect();
+        Ok(Self { rows, now: world.now() })
+    }
+
+    /// A row that is no grant grants nothing.
+    fn get(&self, id: &str) -> Option<Grant> {
+        serde_json::from_str(self.rows.get(id)?).ok()
     }
 
     /// The grant and those above it, if all are alive up to a root.
-    fn chain(&self, id: &str) -> Option<Vec<&Grant>> {
-        let upward = std::iter::successors(self.by_id.get(id), |grant| {
-            self.by_id.get(grant.parent.as_ref()?)
-        });
-        let chain: Vec<&Grant> = upward.take(self.by_id.len()).collect();
+    fn chain(&self, id: &str) -> Option<Vec<Grant>> {
+        let upward = std::iter::successors(self.get(id), |grant| self.get(grant.parent.as_ref()?));
+        let chain: Vec<Grant> = upward.take(self.rows.len()).collect();
         let is_whole =
             chain.last()?.parent.is_none() && chain.iter().all(|grant| grant.is_alive(self.now));
         is_whole.then_some(chain)
@@ -113,18 +115,16 @@ impl Grants {
 
     /// A presented hop decides alone, even if the principal holds something wider of its own.
     fn covering(&self, action: &Action, checks_task: bool) -> Option<String> {
-        let is_candidate = |id: &String, grant: &Grant| match &action.context.hop {
-            Some(hop) => id == hop,
-            None => grant.parent.is_none(),
-        };
-        let covers = |grant: &&Grant| {
+        let covers = |grant: &Grant| {
             grant.permits(action) && (!checks_task || grant.serves(action.context.task.as_ref()))
         };
-        let mut held = self
-            .by_id
-            .iter()
-            .filter(|(id, grant)| grant.principal == action.principal && is_candidate(id, grant));
-        held.find(|(id, _)| self.chain(id).is_some_and(|chain| chain.iter().all(covers)))
-            .map(|(id, _)| id.clone())
+        let holds =
+            |chain: Vec<Grant>| chain[0].principal == action.principal && chain.iter().all(covers);
+        let is_held = |id: &&String| self.chain(id).is_some_and(holds);
+        let is_root = |id: &&String| self.get(id).is_some_and(|grant| grant.parent.is_none());
+        match &action.context.hop {
+            Some(hop) => Some(hop).filter(is_held).cloned(),
+            None => self.rows.keys().filter(is_root).find(is_held).cloned(),
+        }
     }
 }
