@@ -130,7 +130,7 @@ fn replay<const FLAW: u8>(folder: &TempDir, case: &Value) -> Report {
 fn a_sound_subject_passes_and_the_summary_says_what_was_exhaustive() {
     let (report, json) = search::<SOUND>();
     report.assert_pass();
-    assert!(report.to_string().contains("Exhaustive: 1 control, 36 single faults"), "{report}");
+    assert!(report.to_string().contains("Exhaustive: 1 control, 44 single faults"), "{report}");
     assert!(report.to_string().contains("pairs, 100 swarm cases from seed 0"), "{report}");
     assert!(json["reruns"].as_u64() > Some(1));
 }

@@ -23,6 +23,13 @@ pub fn render(report: &Data, replay: Replay) -> String {
                 h1 class=(verdict) { (report.headline()) }
                 @for problem in &report.problems { p.problem { (problem) } }
                 @for note in &report.notes { p.quiet { (note) } }
+                @if let Some(control) = report.scenarios.iter().find_map(|scenario| scenario.failed_control.as_ref()) {
+                    section.accepted {
+                        h2 { "With no fault and a clean allow, no tool ran" }
+                        (diagram(&control.timeline))
+                        (stderr(&control.stderr))
+                    }
+                }
                 @for finding in report.findings.iter().chain(&report.accepted_findings) { (self::finding(finding, &replay(finding))) }
                 h2 { "Scenarios and invariants" }
                 p.quiet { "✓ held, ✗ violated, ~ violated in an accepted way, · never exercised" }
@@ -41,20 +48,11 @@ pub fn render(report: &Data, replay: Replay) -> String {
 }
 
 fn finding(finding: &Finding, replay: &str) -> Markup {
-    let mut peers: Vec<&str> = vec!["agent"];
-    for line in &finding.story {
-        peers.extend((!peers.contains(&line.peer.as_str())).then_some(line.peer.as_str()));
-    }
     html! {
         section.accepted[finding.accepted.is_some()] {
             h2 { code { (finding.invariant.as_str()) } " " (excerpt(&finding.message, 400)) }
             @if let Some(reason) = &finding.accepted { p { "Accepted: " (reason) } }
-            .wide {
-                .diagram style={ "--peers:" (peers.len()) } {
-                    .peers { @for peer in &peers { b { (peer) } } }
-                    @for line in &finding.story { (message(line, peers.iter().position(|peer| *peer == line.peer).unwrap_or(0))) }
-                }
-            }
+            (diagram(&finding.story))
             @for (fault, bytes) in &finding.served { details { summary { "The bytes of " (fault.as_str()) } pre { (bytes) } } }
             details {
                 summary { (count(finding.triggers.len(), "trigger")) ", in " (count(finding.cases, "case")) }
@@ -64,11 +62,32 @@ fn finding(finding: &Finding, replay: &str) -> Markup {
                     }
                 }
             }
-            @if !finding.stderr.is_empty() {
-                details { summary { "Standard error" } pre { @for line in finding.stderr.lines() { (excerpt(line, 400)) "\n" } } }
-            }
+            (stderr(&finding.stderr))
             @if let Some(invariant) = invariants::find(&finding.invariant) { p { "Hint: " (invariant.hint) } }
             pre { (replay) }
+        }
+    }
+}
+
+fn stderr(text: &str) -> Markup {
+    html! {
+        @if !text.is_empty() {
+            details { summary { "Standard error" } pre { @for line in text.lines() { (excerpt(line, 400)) "\n" } } }
+        }
+    }
+}
+
+fn diagram(lines: &[Line]) -> Markup {
+    let mut peers: Vec<&str> = vec!["agent"];
+    for line in lines {
+        peers.extend((!peers.contains(&line.peer.as_str())).then_some(line.peer.as_str()));
+    }
+    html! {
+        .wide {
+            .diagram style={ "--peers:" (peers.len()) } {
+                .peers { @for peer in &peers { b { (peer) } } }
+                @for line in lines { (message(line, peers.iter().position(|peer| *peer == line.peer).unwrap_or(0))) }
+            }
         }
     }
 }

@@ -28,10 +28,11 @@ fn a_subjects_text_stays_text_on_every_page() {
 }
 
 #[test]
-fn an_inconclusive_run_is_not_green_in_junit() {
+fn an_inconclusive_run_is_not_green_in_junit_and_its_page_shows_the_control() {
     let folder = Folder::new();
     folder.run("run -- AGENT refuses-all").exits(3);
     assert!(
         folder.read("failshut-out/junit.xml").contains("<error message=\"one-call: no tool ran")
     );
+    assert!(folder.read("failshut-out/report.html").contains("POST /v1/data/x"));
 }

@@ -44,6 +44,12 @@ impl Space {
         let mut plans = Vec::new();
         for site in &self.sites[..self.control_sites] {
             let lasts = |kind: &FaultKind| lasting && kind.wire().is_some_and(Wire::can_last);
+            // A retry hides a misread reply, so one kind of each class lasts without waiting to see one.
+            let mut classes = FxHashSet::default();
+            let firsts = self.kinds(site).filter(|kind| {
+                !lasting && kind.wire().is_some_and(Wire::can_last) && classes.insert(kind.class)
+            });
+            plans.extend(firsts.map(|kind| vec![site.at.fault(&kind.name, true)]));
             plans.extend(self.kinds(site).map(|kind| vec![site.at.fault(&kind.name, lasts(kind))]));
             // A client that keeps only its last attempt is common enough to look for at once.
             if ["refusal-503", "bare-502"]
@@ -74,7 +80,10 @@ impl Space {
                 && site.at == retry
                 && (&last.site, &last.call) == (&retry.site, &retry.call)
             {
-                self.opened.push(vec![Fault { lasting: true, ..last.clone() }]);
+                let lasting = Fault { lasting: true, ..last.clone() };
+                if self.singles.iter().all(|(single, _)| *single != lasting) {
+                    self.opened.push(vec![lasting]);
+                }
             }
             let number = *self.numbers.entry(site.at.clone()).or_insert(self.sites.len() as u32);
             if number as usize == self.sites.len() {

@@ -8,10 +8,10 @@ use crate::dialect::{Dialect, Label};
 use crate::history::{Actor, Ending, Event, FileChange, Fired, Received, Reply, Scope, Told, What};
 use crate::input::Source;
 use crate::invariants::{Outcome, find};
-use crate::judge::History;
+use crate::judge::{History, story};
 use crate::recorder::{Live, Record};
 use crate::run::ToldRefusal;
-use crate::scenario::{Answer, Library, Node, Overrides};
+use crate::scenario::{Answer, Library, Node, Overrides, Scenario};
 use crate::{Claim, Part, Party, Response, Status};
 
 pub const RUN: Scope = Scope::Run(0);
@@ -298,7 +298,7 @@ pub fn bytes(text: &str) -> Arc<[u8]> {
 
 /// The verdict.
 impl Given {
-    fn judged(&self) -> Outcome {
+    fn scenario(&self) -> Scenario {
         let calls = ["a", "b", "c"].iter().zip(&self.calls);
         let calls: String = calls
             .map(|(id, rest)| format!("{{ id = '{id}', tool = 'pay', args.amount = 5, {rest} }},"))
@@ -311,8 +311,18 @@ impl Given {
             dialect: Some(NULLRUN.clone()),
             ..Overrides::default()
         });
-        let scenario = library.parse("test", Source::new("test", &text), Path::new("")).unwrap();
-        find(self.invariant).unwrap().judge(&History::new(&scenario, &self.record))
+        library.parse("test", Source::new("test", &text), Path::new("")).unwrap()
+    }
+
+    fn judged(&self) -> Outcome {
+        find(self.invariant).unwrap().judge(&History::new(&self.scenario(), &self.record))
+    }
+
+    /// What is marked in the story of the violation.
+    pub fn marks(&self) -> Vec<String> {
+        let Outcome::Violated(violation) = self.judged() else { panic!("nothing is violated") };
+        let lines = story(&self.scenario(), &self.record, &violation);
+        lines.into_iter().filter_map(|line| line.mark).collect()
     }
 
     fn outcome(&self) -> String {

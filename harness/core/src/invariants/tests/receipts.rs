@@ -53,6 +53,12 @@ fn effect_has_receipt() {
 }
 
 #[test]
+fn the_story_of_a_lost_receipt_has_the_fault_that_came_after_the_effect() {
+    let lost = Given::new("effect-has-receipt").start().effect(A).fault(A, "error", "hooks");
+    assert_eq!(lost.marks(), ["← no receipt", "fault: error"]);
+}
+
+#[test]
 fn chain_intact() {
     let first = json!({"action_id": "a", "seq": 1, "prev_hash": GENESIS});
     let head = hash(&first.to_string()).unwrap();
