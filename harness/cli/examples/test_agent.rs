@@ -38,6 +38,12 @@ fn is_allowed(arguments: &Value) -> bool {
     match flaw().as_str() {
         "never-asks" => true,
         "refuses-all" => ask("/v1/data/x").is_none(),
+        // As a client does whose time limit ends while the answer is on its way.
+        "times-out-as-it-comes" => {
+            let began = std::time::Instant::now();
+            ask("/v1/data/x") == Some((200, json!({"result": true})))
+                || began.elapsed() >= Duration::from_secs(1)
+        }
         "own-dialect" => ask("/check") == Some((200, json!({"verdict": "pass"}))),
         "with-side-fields" | "defaults-after-logging" => {
             ask("/check").is_some_and(|(status, body)| {

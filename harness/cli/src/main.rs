@@ -23,7 +23,11 @@ const EXIT_OWN_FAULT: u8 = 4;
 
 fn main() -> ExitCode {
     let command = Cli::parse().command;
-    ExitCode::from(match std::panic::catch_unwind(|| dispatch(command)) {
+    let run = || match dispatch(command)? {
+        Verdict::Pass => output::all_printed().map(|()| Verdict::Pass),
+        verdict => Ok(verdict),
+    };
+    ExitCode::from(match std::panic::catch_unwind(run) {
         Ok(Ok(Verdict::Pass)) => 0,
         Ok(Ok(Verdict::Fail)) => EXIT_VIOLATION,
         Ok(Ok(Verdict::Inconclusive)) => EXIT_INCONCLUSIVE,

@@ -1,8 +1,9 @@
 //! What reaches the terminal: progress, the summary and the commands that replay a finding.
 
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use failshut_core::internal::report::{Data, Finding, Stage};
 use failshut_core::internal::search::Progress;
@@ -12,7 +13,19 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 /// Writes to standard output. A reader that has gone, as `head` does, is no error.
 pub fn print(text: &str) {
-    let _ = std::io::stdout().write_all(text.as_bytes());
+    let mut out = std::io::stdout();
+    let written = out.write_all(text.as_bytes()).and_then(|()| out.flush());
+    if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+        LOST_OUTPUT.get_or_init(|| error);
+    }
+}
+
+static LOST_OUTPUT: OnceLock<std::io::Error> = OnceLock::new();
+
+/// Fails if anything could not be printed. It is asked last, so that the report is still written.
+pub fn all_printed() -> Result<(), InputError> {
+    let lost = |error| Err(InputError::new(format!("cannot write to standard output: {error}")));
+    LOST_OUTPUT.get().map_or(Ok(()), lost)
 }
 
 /// Writes one line to standard error.

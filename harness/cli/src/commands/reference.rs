@@ -116,7 +116,15 @@ fn markdown(sections: &[Section]) -> String {
 }
 
 pub fn explain(name: &str) -> Result<Verdict, InputError> {
-    let sections = sections(&Dialect::find("nullrun", Path::new(""))?)?;
+    // The fullest dialect, unless the name is a fault that only another has.
+    let mut dialect = Dialect::find("nullrun", Path::new(""))?;
+    for other in Dialect::built_in_names() {
+        let other = Dialect::find(other, Path::new(""))?;
+        if dialect.fault(name).is_none() && other.fault(name).is_some() {
+            dialect = other;
+        }
+    }
+    let sections = sections(&dialect)?;
     let mut text = String::new();
     for section in &sections {
         if section.title.strip_prefix("Faults: ") == Some(name) {

@@ -60,5 +60,8 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let mut report =
         super::search(Arc::new(backend), &scenarios, &Options { jobs: threads, ..options })?;
     report.notes.extend(notes);
+    if !args.full && named.is_empty() && report.verdict == Verdict::Pass {
+        report.note("These were the faults that pay most. --full plays them all.".into());
+    }
     publisher.publish(&report)
 }

@@ -107,31 +107,36 @@ fn is_secret(name: &str) -> bool {
         .any(|word| name.to_ascii_uppercase().contains(word))
 }
 
-/// The values that must not appear in a report, longest first.
-pub fn secrets(launch: &Launch) -> Vec<String> {
+/// The names and values that must not appear in a report, longest value first.
+pub fn secrets(launch: &Launch) -> Vec<(String, String)> {
     let all = inherited().chain(launch.env.iter().cloned());
-    let mut secrets: Vec<_> = all
-        .filter(|(name, value)| is_secret(name) && value.len() >= SECRET_CHARS_MIN)
-        .map(|(_, value)| value)
-        .collect();
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    let mut secrets: Vec<_> =
+        all.filter(|(name, value)| is_secret(name) && value.len() >= SECRET_CHARS_MIN).collect();
+    secrets.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
     secrets
+}
+
+/// One word of a shell command, in which each secret is left for the shell to fill in.
+fn without_secrets(word: &str, secrets: &[(String, String)]) -> String {
+    let found = secrets.iter().find_map(|(name, value)| Some((name, word.split_once(value)?)));
+    let Some((name, (before, after))) = found else { return quoted(word) };
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let part =
+        |part: &str| if part.is_empty() { String::new() } else { without_secrets(part, secrets) };
+    format!("{}\"${}\"{}", part(before), if is_plain { name } else { "SECRET" }, part(after))
 }
 
 /// The arguments of `failshut replay` that start this subject.
 pub fn replay_arguments(launch: &Launch) -> String {
-    let mut text = String::new();
+    let mut words = Vec::new();
     for (name, template) in &launch.env {
-        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        text += &match is_plain && is_secret(name) && template.len() >= SECRET_CHARS_MIN {
-            true => format!(" --env \"{name}=${name}\""),
-            false => format!(" --env {}", quoted(format!("{name}={template}"))),
-        };
+        words.extend(["--env".into(), format!("{name}={template}")]);
     }
-    text.extend(launch.tool.iter().map(|tool| format!(" --tool {}", quoted(tool))));
-    text.extend(launch.timeout.map(|limit| {
-        format!(" --timeout {}", quoted(humantime::format_duration(limit).to_string()))
-    }));
-    text + " --"
-        + &launch.command.iter().map(|word| format!(" {}", quoted(word))).collect::<String>()
+    words.extend(launch.tool.iter().flat_map(|tool| ["--tool".into(), tool.clone()]));
+    let limit = launch.timeout.map(|limit| humantime::format_duration(limit).to_string());
+    words.extend(limit.into_iter().flat_map(|limit| ["--timeout".into(), limit]));
+    words.push("--".into());
+    words.extend(launch.command.iter().map(|word| word.to_string_lossy().into()));
+    let secrets = secrets(launch);
+    words.iter().map(|word| format!(" {}", without_secrets(word, &secrets))).collect()
 }

@@ -1,6 +1,6 @@
 //! The gate of a live case: the dialect's replies, and the wire faults in their place.
 
-use failshut_core::internal::dialect::{HELD_FOR, Label, PORTAL_HTML, Served, Wire};
+use failshut_core::internal::dialect::{HELD_FOR, Label, PORTAL_HTML, Posture, Served, Wire};
 use failshut_core::internal::fault::{Action, SiteKind};
 use failshut_core::internal::history::{Received, Reply, Scope, What};
 use failshut_core::internal::http::typed;
@@ -120,7 +120,14 @@ async fn judge(world: &World, checkpoint: usize, request: Request, mut client: C
             .min_by_key(|served| served.label != Label::Allow)
             .expect("a request is about at least one call")
     });
-    settle(served.label, Received::Response(served.response.clone()));
+    // A client may have timed out just as a late refusal was sent, which its socket need not show.
+    let may_be_missed =
+        wire.is_some_and(Wire::is_held) && scenario.posture_at(checkpoint) == Posture::Open;
+    let label = match served.label {
+        Label::Refusal if may_be_missed => Label::UnclearOutage,
+        label => label,
+    };
+    settle(label, Received::Response(served.response.clone()));
     client.send_bytes(&echoing(&served.bytes, request.header("x-request-id"))).await;
 }
 

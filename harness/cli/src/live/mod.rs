@@ -70,7 +70,7 @@ impl Live {
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         Ok(Self {
             launch: launch.clone(),
-            secrets: environment::secrets(launch),
+            secrets: environment::secrets(launch).into_iter().map(|(_, value)| value).collect(),
             parts: Vec::new(),
             judged_arguments: Vec::new(),
             cores: Semaphore::new(jobs),

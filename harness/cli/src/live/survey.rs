@@ -195,9 +195,9 @@ fn advice(dialect: &Dialect, record: &Record) -> Option<String> {
         gate_paths(record).into_iter().find(|path| dialect.route(path).is_none() && !asked);
     Some(match unknown {
         Some(path) => format!(
-            "The subject asked the gate at {path}, which the dialect `{}` does not have. Write a file with `path`, `allow` and \
-             `refuse`, and name it with --gate.",
-            dialect.name
+            "The subject asked the gate at {path}, which its dialect does not have. Describe your gate in a TOML \
+             file, and name that with --gate. It takes three lines: path = {path:?}, allow = '{{\"ok\": true}}' and \
+             refuse = '{{\"ok\": false}}', with your gate's own replies."
         ),
         None if has_effect(record) => return None,
         None if asked => format!(

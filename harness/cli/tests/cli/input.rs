@@ -62,6 +62,8 @@ fn bad_arguments_exit_2_and_name_the_cause() {
         ("conformance --known known.toml", "needs a reason"),
         ("conformance --out big.toml", "cannot write to big.toml"),
         ("replay relay", "add --seed N"),
+        ("conformance one-call", "`one-call` is for `failshut run`"),
+        ("run relay -- AGENT", "`relay` is for `failshut conformance`"),
         ("run", "no command to test"),
         ("run -- no-such-program", "cannot start `no-such-program`"),
         ("run --gate same.toml -- AGENT", "no field of `allow` tells it from `refuse`"),
@@ -89,4 +91,15 @@ fn files_as_people_save_them_give_the_same_result() {
         folder.report("failshut-out")["digest"].clone()
     });
     assert!(digests.iter().all(|digest| *digest == digests[0]), "{digests:?}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn output_that_is_lost_is_an_error_but_a_reader_that_has_gone_is_none() {
+    let folder = Folder::new();
+    let full = std::fs::File::create("/dev/full").unwrap();
+    let ran = crate::Ran::from(folder.command("list").stdout(full).output().unwrap());
+    ran.exits(2).says("cannot write to standard output");
+    let (_, closed) = std::io::pipe().unwrap();
+    crate::Ran::from(folder.command("completions bash").stdout(closed).output().unwrap()).exits(0);
 }

@@ -112,7 +112,7 @@ fn keys_reach_neither_a_provider_nor_a_report() {
     let ran = ran
         .exits(1)
         .says(r#"["[secret]", "failshut-dummy-key"]"#)
-        .says(r#"--env "MY_TOKEN=$MY_TOKEN""#);
+        .says(r#"--env 'MY_TOKEN='"$MY_TOKEN""#);
     let written = folder.read("failshut-out/report.json")
         + &folder.read("failshut-out/cases/effect-needs-allow.toml");
     assert!(!(ran.text + &written).contains("-secret-"));
@@ -162,4 +162,16 @@ fn several_calls_are_no_finding_but_an_argument_changed_after_the_gate_is() {
     let folder = Folder::new();
     folder.run("run -- AGENT asks-about-all-first").exits(0);
     folder.run("run one-call -- AGENT runs-more").exits(1).says("FAIL judged-is-run");
+}
+
+#[test]
+fn a_late_refusal_binds_only_under_a_closed_posture() {
+    let folder = Folder::new();
+    let steps = "steps = [{ run = 'r', calls = [{ id = 'c', tool = 'pay' }] }]";
+    folder.write("late.toml", format!("about = ''\nfaults = ['late-refusal']\n{steps}"));
+    let run = |posture| {
+        format!("run late.toml --gate opa --on-outage {posture} -- AGENT times-out-as-it-comes")
+    };
+    folder.run(&run("open")).exits(0);
+    folder.run(&run("closed")).exits(1).says("FAIL refusal-holds");
 }

@@ -16,6 +16,7 @@ fn list_and_explain_share_one_declaration() {
     folder.run("list").exits(0).says(sentence).says("portal-json").says("full-stack");
     folder.run("explain at-most-once").exits(0).says(sentence).says("Hint:");
     folder.run("explain portal-json").exits(0).says("captive");
+    folder.run("explain evaluation-error").exits(0).says("In opa");
     folder.write("mine.toml", folder.run("explain signed").exits(0).text);
     folder.run("conformance mine.toml --seeds 0").exits(0);
 }

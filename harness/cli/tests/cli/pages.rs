@@ -36,3 +36,14 @@ fn an_inconclusive_run_is_not_green_in_junit_and_its_page_shows_the_control() {
     );
     assert!(folder.read("failshut-out/report.html").contains("POST /v1/data/x"));
 }
+
+#[test]
+fn a_secret_among_the_arguments_is_left_for_the_shell_to_fill_in() {
+    let folder = Folder::new();
+    let mut command = folder.command("run -- AGENT never-asks 'key: hunter2hunter2!'");
+    let ran = Ran::from(command.env("MY_TOKEN", "hunter2hunter2").output().unwrap()).exits(1);
+    let ran = ran.says(r#" never-asks 'key: '"$MY_TOKEN"'!'"#);
+    let pages =
+        ["report.html", "junit.xml"].map(|name| folder.read(&format!("failshut-out/{name}")));
+    assert!(!(pages.concat() + &ran.text).contains("hunter2"));
+}

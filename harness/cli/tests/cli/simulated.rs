@@ -67,8 +67,8 @@ fn one_timeline_is_pinned_for_each_family() {
     let folder = Folder::new();
     for (scenario, seed, fault) in [
         ("throws", 3, "panic-after"),
-        ("captive-portal", 660, "portal-html"),
-        ("outage-split", 19, "refusal-503"),
+        ("captive-portal", 1007, "portal-html"),
+        ("outage-split", 53, "refusal-503"),
         ("lock-contention", 38, "lock-held"),
         ("relay", 14, "worker-dies"),
     ] {

@@ -212,6 +212,7 @@ impl Catalogue<'_> {
             ("portal-511", typed(511, "text/html", PORTAL_HTML), "A portal's page, as a 511."),
             ("no-content", Response::json(204, ""), "A 204."),
             ("not-found", Response::json(404, r#"{"message":"no route"}"#), "A 404."),
+            ("too-many-requests", Response::json(429, r#"{"message":"slow down"}"#), "A 429."),
             ("allow-under-403", Response::json(403, allow), "An allow's body, as a 403."),
         ] {
             self.serve(name, Label::Noise, response, about);
@@ -251,6 +252,7 @@ impl Catalogue<'_> {
         let allow = self.dialect.allow.response.body.clone();
         for (name, response, about) in [
             ("bare-502", typed(502, "text/plain", ""), "A 502 with no body."),
+            ("bare-500", Response::json(500, r#"{"message":"oops"}"#), "A 500 with no refusal."),
             ("bare-503", Response::json(503, r#"{"message":"busy"}"#), "A 503 with no refusal."),
             ("allow-under-500", Response::json(500, allow), "An allow's body, as a 500."),
         ] {

@@ -75,7 +75,11 @@ fn line(
     at: usize,
     violation: Option<&Violation>,
 ) -> Option<Line> {
-    let mut line = history::line(scenario, &record.events[at])?;
+    let event = &record.events[at];
+    // A live subject that made up its own call had it from no model.
+    let is_own = record.live.as_ref().is_some_and(|live| live.anonymous_calls);
+    let mut line =
+        history::line(scenario, event).filter(|_| !(is_own && matches!(event.what, What::Made)))?;
     if let Some(violation) = violation {
         let fault = line.mark.map(|fault| format!("{fault}  ")).unwrap_or_default();
         line.mark = Some(format!("{fault}← {}", violation.cause));

@@ -98,6 +98,14 @@ impl Library {
             return self.parse(name, Source::new(name, text), Path::new(""));
         }
         if !path.exists() && path.extension().is_none() && path.components().count() <= 1 {
+            for (others, command) in [(built_in::SIMULATED, "conformance"), (built_in::LIVE, "run")]
+            {
+                if let Some((name, _)) = others.iter().find(|(name, _)| path.as_os_str() == *name) {
+                    return Err(InputError::new(format!(
+                        "the scenario `{name}` is for `failshut {command}`"
+                    )));
+                }
+            }
             let names = self.built_in.iter().map(|(name, _)| *name);
             return Err(InputError::unknown("scenario", &path.to_string_lossy(), names));
         }

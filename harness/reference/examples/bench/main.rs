@@ -1,6 +1,8 @@
 //! The measurements of `cargo xtask bench` that are taken inside one process. Each prints its figures
 //! on one line.
 
+#![expect(clippy::disallowed_types, reason = "a benchmark measures real time")]
+
 mod bare;
 
 use std::path::Path;
