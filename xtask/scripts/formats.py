@@ -1,4 +1,4 @@
-"""Holds scenarios and reports against the published schemas, and junit.xml against a CI's reader."""
+"""Holds scenarios and reports against their schemas, and junit.xml against a JUnit reader."""
 
 import json
 import sys
