@@ -19,7 +19,7 @@ def pay(amount: int) -> None:
 
 with ctrlrun.context("clerk"):
     for number in range(REAL):
-        pay(amount=number)  # type: ignore[call-arg]
+        pay(amount=number)
 
 # The same receipts over and over, linked into one long chain.
 head = "sha256:" + "0" * 64
