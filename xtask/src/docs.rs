@@ -59,7 +59,8 @@ pub fn run() -> Result<ExitCode> {
 
 fn commands(page: &str) -> impl Iterator<Item = &str> {
     let blocks = page.split("```sh\n").skip(1);
-    blocks.flat_map(|block| block.lines().take_while(|line| *line != "```"))
+    let lines = blocks.flat_map(|block| block.lines().take_while(|line| *line != "```"));
+    lines.filter(|line| !line.is_empty())
 }
 
 /// An empty folder in which the manual's paths mean what they do in the checkout.
