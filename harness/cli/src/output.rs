@@ -33,10 +33,10 @@ pub fn tell(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 
-/// A bar on a terminal; elsewhere, as in a CI log, one line a stage.
+/// A bar, which shows only on a terminal.
 pub struct Meter {
     bar: ProgressBar,
-    stage: Option<Stage>,
+    is_soaking: bool,
 }
 
 impl Meter {
@@ -45,7 +45,7 @@ impl Meter {
             ProgressStyle::with_template("{prefix:22} {bar:28} {human_pos}/{human_len}  {msg}");
         Self {
             bar: ProgressBar::no_length().with_style(style.expect("the template is valid")),
-            stage: None,
+            is_soaking: false,
         }
     }
 
@@ -58,8 +58,10 @@ impl Meter {
             Stage::Pairs => "pairs of faults",
             Stage::Seeded => "swarm cases",
         };
-        if self.stage.replace(stage) != Some(stage) && self.bar.is_hidden() {
-            tell(&format!("running {name}"));
+        if total.is_none() && !std::mem::replace(&mut self.is_soaking, true) {
+            self.bar.suspend(|| {
+                tell("The swarm goes on until the time is up. Ctrl-C writes the report so far.")
+            });
         }
         self.bar.set_prefix(name);
         self.bar.set_length(total.unwrap_or(done));

@@ -126,6 +126,12 @@ fn ctrl_c_writes_the_report_so_far_and_does_not_exit_0() {
 }
 
 #[test]
+fn a_pipe_gets_no_progress() {
+    let output = Folder::new().command("conformance signed --seeds 0").output().unwrap();
+    assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(0), ""));
+}
+
+#[test]
 fn a_closed_pipe_is_no_panic() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
