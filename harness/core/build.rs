@@ -19,7 +19,10 @@ fn main() -> Result<(), Box<dyn Error>> {
             paths.sort_by_key(|path| path.with_extension(""));
             for path in paths {
                 let stem = path.file_stem().unwrap_or_default();
-                writeln!(code, "    ({stem:?}, include_str!({path:?})),")?;
+                // Not absolute, since checkouts that share a build folder share this output too.
+                let path = Path::new("/scenarios").join(path.strip_prefix(&root)?);
+                let path = format!("concat!(env!(\"CARGO_MANIFEST_DIR\"), {path:?})");
+                writeln!(code, "    ({stem:?}, include_str!({path})),")?;
             }
         }
         writeln!(code, "];")?;

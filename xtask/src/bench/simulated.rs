@@ -46,10 +46,7 @@ pub fn memory() -> Result<Vec<Row>> {
     let (few, many) = (run(100_000)?, run(1_000_000)?);
     let growth = many.megabytes / few.megabytes - 1.0;
     Ok(vec![Row {
-        work: format!(
-            "1,000,000 seeds: {:.1} MB at peak, in {:.0} s",
-            many.megabytes, many.seconds
-        ),
+        work: format!("Peak memory at 1,000,000 seeds: {:.1} MB", many.megabytes),
         beside: format!("100,000: {:.1} MB", few.megabytes),
         result: format!("{:+.1}%", growth * 100.0),
         target: "Within 10%, under 100 MB",
