@@ -30,8 +30,12 @@ pub fn case() -> Result<Vec<Row>> {
 }
 
 pub fn cores() -> Result<Vec<Row>> {
-    let seconds = |jobs| cost(&mut failshut(&format!("conformance --jobs {jobs}"))?, 0, 3);
-    let (one, two) = (seconds(1)?.seconds, seconds(2)?.seconds);
+    let seconds = |jobs| cost(&mut failshut(&format!("conformance --jobs {jobs}"))?, 0, 1);
+    let (mut one, mut two) = (f64::INFINITY, f64::INFINITY);
+    // In turns, so that a machine whose speed drifts slows both alike.
+    for _ in 0..5 {
+        (one, two) = (one.min(seconds(1)?.seconds), two.min(seconds(2)?.seconds));
+    }
     Ok(vec![Row {
         work: format!("The default run on two cores: {two:.1} s"),
         beside: format!("On one: {one:.1} s"),
