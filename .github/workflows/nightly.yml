@@ -16,6 +16,11 @@ jobs:
         with:
           name: soak
           path: failshut-out
+  engines:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo xtask engines
   fuzz:
     runs-on: ubuntu-latest
     steps:

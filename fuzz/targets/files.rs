@@ -2,10 +2,11 @@
 
 #![no_main]
 
-use failshut_core::internal::dialect::{Dialect, Label};
-use failshut_core::internal::input::Source;
-use failshut_core::internal::report::Accepted;
-use failshut_core::internal::scenario::{Library, Overrides};
+use failshut_kernel::dialect::Dialect;
+use failshut_kernel::fault::Label;
+use failshut_kernel::input::Source;
+use failshut_kernel::library::{Library, Overrides};
+use failshut_kernel::report::Accepted;
 
 thread_local! {
     // Given, so that no input names a dialect file to read.

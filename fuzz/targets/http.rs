@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use failshut_core::internal::http::parse_request;
+use failshut_kernel::http::parse_request;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let read = |bytes| parse_request(bytes).map(|request| request.map(|it| (it.path, it.body)));

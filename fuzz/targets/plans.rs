@@ -4,11 +4,14 @@
 
 use std::sync::{Arc, LazyLock};
 
-use failshut_core::internal::judge::judge;
-use failshut_core::internal::plan::{Delay, Plan};
-use failshut_core::internal::recorder::{Case, Record};
-use failshut_core::internal::scenario::{Library, Overrides, Scenario};
-use failshut_core::internal::search::{Backend, Simulator};
+use failshut_core::Simulator;
+use failshut_kernel::history::Record;
+use failshut_kernel::judgement::judge;
+use failshut_kernel::library::{Library, Overrides};
+use failshut_kernel::plan::{Delay, Plan};
+use failshut_kernel::scenario::Scenario;
+use failshut_kernel::search::Backend;
+use failshut_kernel::stage::Case;
 
 static SIMULATOR: LazyLock<Simulator> =
     LazyLock::new(|| Simulator::new(failshut_reference::subject()));
@@ -21,7 +24,7 @@ fn run(scenario: &Arc<Scenario>, plan: &Plan) -> Record {
     let case = Case { explores: true, ..Case::planned(scenario, plan.clone()) };
     let record =
         SIMULATOR.run(&case, &|_| ()).expect("a simulation takes no input that can be bad");
-    if let Some((invariant, violation)) = judge(scenario, &record).violations.first() {
+    if let Some((invariant, violation)) = judge(&record).violations.first() {
         panic!("{}: {}, in {} under {plan:?}", invariant.name, violation.message, scenario.name);
     }
     record

@@ -18,7 +18,8 @@ def validator(name: str) -> Draft7Validator:
 
 
 scenario, report = validator("scenario"), validator("report")
-paths = [*root.glob("scenarios/*.toml"), *root.glob("scenarios/live/*.toml")]
+built_in = root / "harness/kernel/scenarios"
+paths = [*built_in.glob("*.toml"), *built_in.glob("live/*.toml")]
 for path in paths:
     scenario.validate(tomllib.loads(path.read_text()))
 assert paths and not scenario.is_valid({"about": "", "on_outgae": "open"})

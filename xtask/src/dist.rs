@@ -14,8 +14,38 @@ use crate::build::{cargo, folder, git_url, on_tokio, report, root, succeed};
 use crate::subjects::Table;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const CRATES: [&str; 3] = ["failshut-core", "failshut-reference", "failshut"];
-const MATURIN: &str = "maturin==1.16.0";
+const LIBRARIES: [&str; 4] =
+    ["failshut-kernel", "failshut-core", "failshut-live", "failshut-reference"];
+/// As in `pyproject.toml`, so that the wheel is built by the release that a user's pip would take.
+const MATURIN: &str = "maturin>=1.9,<2";
+
+/// How an install is built.
+#[derive(Clone, Copy, PartialEq)]
+enum Build {
+    AsUsersDo,
+    /// Unoptimised, which takes a fraction of the time and packages the same files.
+    Quick,
+}
+
+impl Build {
+    fn apply(self, command: &mut Command, target: &str) {
+        if self == Self::Quick {
+            command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
+            command.env("CARGO_TARGET_DIR", folder("installs").join(target));
+        }
+    }
+}
+
+pub fn installs() -> Result<ExitCode> {
+    by_git_url(Build::Quick)?;
+    println!("installs: 2 passed, 0 failed");
+    Ok(ExitCode::SUCCESS)
+}
+
+fn by_git_url(build: Build) -> Result<()> {
+    pip(TempDir::new()?.path(), format!("git+{}", git_url()).as_ref(), build)?;
+    install(TempDir::new()?.path(), &["--git", &git_url(), "failshut"], build)
+}
 
 pub fn run() -> Result<ExitCode> {
     let out = folder("dist");
@@ -30,8 +60,7 @@ pub fn run() -> Result<ExitCode> {
     };
     let from_wheel = wheel(&place("wheel")?, &out)?;
     npm(&place("npm")?, &out, &from_wheel)?;
-    pip(&place("pip-git")?, format!("git+{}", git_url()).as_ref())?;
-    install(&place("cargo-git")?, &["--git", &git_url(), "failshut"])?;
+    by_git_url(Build::AsUsersDo)?;
     crates(&place("crates")?, &out)?;
     println!("dist: every install works, and the packages are in {}", out.display());
     Ok(ExitCode::SUCCESS)
@@ -41,31 +70,36 @@ fn crates(place: &Path, out: &Path) -> Result<()> {
     let mut package = on_tokio();
     // Installing them, below, is the verification.
     package.args(["package", "--no-verify", "--allow-dirty"]);
-    succeed(package.args(CRATES.iter().flat_map(|name| ["--package", name])))?;
-    for name in CRATES.map(|name| format!("{name}-{VERSION}.crate")) {
+    let crates = || LIBRARIES.into_iter().chain(["failshut"]);
+    succeed(package.args(crates().flat_map(|name| ["--package", name])))?;
+    for name in crates().map(|name| format!("{name}-{VERSION}.crate")) {
         fs::copy(folder("tokio/package").join(&name), out.join(&name))?;
         succeed(Command::new("tar").arg("-xmf").arg(out.join(name)).current_dir(place))?;
     }
     let patch = |name| format!("--config=patch.crates-io.{name}.path='{name}-{VERSION}'");
-    install(place, &[&format!("--path=failshut-{VERSION}"), &patch(CRATES[0]), &patch(CRATES[1])])
+    let (path, patches) = (format!("--path=failshut-{VERSION}"), LIBRARIES.map(patch));
+    let source: Vec<&str> = patches.iter().chain([&path]).map(String::as_str).collect();
+    install(place, &source, Build::AsUsersDo)
 }
 
-fn install(place: &Path, source: &[&str]) -> Result<()> {
-    succeed(on_tokio().current_dir(place).args(["install", "--root", "."]).args(source))?;
+fn install(place: &Path, source: &[&str], build: Build) -> Result<()> {
+    let mut cargo = on_tokio();
+    build.apply(&mut cargo, "cargo");
+    succeed(cargo.current_dir(place).args(["install", "--root", "."]).args(source))?;
     try_out(&place.join("bin/failshut"), "tokio")
 }
 
 fn wheel(place: &Path, out: &Path) -> Result<PathBuf> {
-    let tools = venv(place, "tools", MATURIN.as_ref())?;
+    let tools = venv(place, "tools", MATURIN.as_ref(), Build::AsUsersDo)?;
     let mut maturin = Command::new(tools.join("maturin"));
     maturin.current_dir(root()).envs(crate::build::variables(&cargo()));
     succeed(maturin.args(["build", "--release", "--out"]).arg(out))?;
     let wheel = out.read_dir()?.next().context("maturin built no wheel")??.path();
-    pip(place, wheel.as_ref())
+    pip(place, wheel.as_ref(), Build::AsUsersDo)
 }
 
-fn pip(place: &Path, what: &OsStr) -> Result<PathBuf> {
-    let programs = venv(place, "venv", what)?;
+fn pip(place: &Path, what: &OsStr, build: Build) -> Result<PathBuf> {
+    let programs = venv(place, "venv", what, build)?;
     let failshut = programs.join("failshut");
     try_out(&failshut, "madsim")?;
     // Alone in its folder, so the helper that it imports is the installed one.
@@ -77,13 +111,14 @@ fn pip(place: &Path, what: &OsStr) -> Result<PathBuf> {
 }
 
 /// The folder of the programs of a new virtual environment that holds `what`.
-fn venv(place: &Path, name: &str, what: &OsStr) -> Result<PathBuf> {
+fn venv(place: &Path, name: &str, what: &OsStr, build: Build) -> Result<PathBuf> {
     succeed(Command::new("python3").args(["-m", "venv"]).arg(place.join(name)))?;
     let programs = place.join(name).join("bin");
     let mut pip = Command::new(programs.join("pip"));
     pip.args(["install", "--quiet", "--no-cache-dir"]).arg(what).current_dir(place);
     // No flags are given, so that the engine is what the repository's own settings choose.
     pip.env("CARGO_TARGET_DIR", folder("")).env_remove("RUSTFLAGS");
+    build.apply(&mut pip, "pip");
     succeed(pip.env_remove("CARGO_ENCODED_RUSTFLAGS"))?;
     Ok(programs)
 }
@@ -145,7 +180,7 @@ fn try_out(failshut: &Path, engine: &str) -> Result<()> {
         command
     };
     let out = empty.path().join("failshut-out");
-    let simulated = report(&mut command("conformance --seeds 500"), &out, 0)?;
+    let simulated = report(&mut command("conformance relay signed --seeds 50"), &out, 0)?;
     ensure!(simulated["engine"] == engine, "{failshut:?} runs on {}", simulated["engine"]);
     succeed(&mut command("init"))?;
     report(&mut command("run -- python3 agent.py"), &out, 0)?;

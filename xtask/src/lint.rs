@@ -21,6 +21,7 @@ pub const TSC: [&str; 8] = [
 ];
 
 pub fn run() -> Result<ExitCode> {
+    crate::layout::check()?;
     let clippy = ["--all-targets", "--", "--deny", "warnings"];
     succeed(cargo().args(["fmt", "--all", "--check"]))?;
     succeed(cargo().args(["clippy", "--workspace"]).args(clippy))?;

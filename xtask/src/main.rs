@@ -7,6 +7,7 @@ mod docs;
 mod engines;
 mod environments;
 mod fuzz;
+mod layout;
 mod lint;
 mod mutants;
 mod subjects;
@@ -21,12 +22,13 @@ usage: cargo xtask TASK [ARGUMENTS]
   conformance [SCENARIO]...    simulate the reference under every fault (--help for more)
   replay SCENARIO --seed N     print one case's timeline (--help for more)
   subjects [--bless] [NAME]... check real packages against their expected results
-  mutants [known-bugs|reference|invariants]... [--shard K/N] [--in-diff FILE] [--resume]
+  mutants [known-bugs|reference|invariants|judge]... [--shard K/N] [--in-diff FILE] [--resume]
                                see that edits to the code are caught
   fuzz [--for 60s] [--seed N] [TARGET]...
                                share a time among the fuzz targets
   bench [ROW]...               measure each speed target beside its baseline
   dist                         build the packages, and try each install in an empty folder
+  installs                     try only the installs by git URL, unoptimised
   docs                         run the commands that the manual shows
   engines                      test on the tokio engine, and replay each engine's cases on the other
   lint                         run the formatters, linters and type checkers
@@ -50,6 +52,7 @@ fn run() -> Result<ExitCode> {
         "fuzz" => fuzz::run(rest),
         "bench" => bench::run(rest),
         "dist" => dist::run(),
+        "installs" => dist::installs(),
         "docs" => docs::run(),
         "engines" => engines::run(),
         "lint" => lint::run(),

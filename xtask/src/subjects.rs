@@ -70,6 +70,8 @@ impl Table {
                 }
             }
         }
+        let probes = build::root().join("harness/clients/failshut/__init__.py");
+        fs::copy(probes, installed.folder.join("failshut.py"))?;
         Ok(installed)
     }
 
@@ -108,7 +110,9 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     }
     if names.is_empty() {
         let mut real_opa = Command::new("python3");
-        real_opa.arg(source().join("real_opa.py")).arg(build::root().join("scenarios/dialects"));
+        real_opa
+            .arg(source().join("real_opa.py"))
+            .arg(build::root().join("harness/kernel/scenarios/dialects"));
         build::succeed(real_opa.env("PATH", table.prepare("node")?.path))?;
         println!("ok     the opa dialects are what the real opa sends");
     }

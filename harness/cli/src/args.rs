@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use failshut_core::internal::dialect::Posture;
-use failshut_core::internal::report::Shard;
+use failshut_kernel::dialect::Posture;
+use failshut_kernel::report::Shard;
 
 use crate::audit::Link;
 
@@ -226,7 +226,7 @@ pub struct Out {
 #[derive(Args, Clone)]
 pub struct Launch {
     /// Set a variable; {gate}, {gate_host}, {gate_port}, {tool}, {model}, {world} and {tmp} are filled in
-    #[arg(long, value_name = "NAME=TEMPLATE", value_parser = crate::live::parse_variable)]
+    #[arg(long, value_name = "NAME=TEMPLATE", value_parser = failshut_live::parse_variable)]
     pub env: Vec<(String, String)>,
     /// The tool that the model is to call, if the subject offers it several
     #[arg(long, value_name = "NAME")]
@@ -234,6 +234,9 @@ pub struct Launch {
     /// How long the subject may neither end nor send a request [default: 15s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub timeout: Option<Duration>,
+    /// The settings file, which names the tools [default: failshut.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
     /// The subject
     #[arg(last = true)]
     pub command: Vec<OsString>,

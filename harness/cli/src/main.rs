@@ -3,12 +3,12 @@
 mod args;
 mod audit;
 mod commands;
-mod group;
-mod live;
+mod launch;
 mod mutants;
 mod naive;
 mod output;
 mod pages;
+mod settings;
 
 use std::process::ExitCode;
 
@@ -22,6 +22,9 @@ const EXIT_INCONCLUSIVE: u8 = 3;
 const EXIT_OWN_FAULT: u8 = 4;
 
 fn main() -> ExitCode {
+    if let Some(code) = failshut_live::keep_if_asked() {
+        return code;
+    }
     let command = Cli::parse().command;
     let run = || match dispatch(command)? {
         Verdict::Pass => output::all_printed().map(|()| Verdict::Pass),

@@ -5,10 +5,10 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use failshut_core::internal::report::{Data, Finding, Stage};
-use failshut_core::internal::search::Progress;
-use failshut_core::internal::text::count;
 use failshut_core::{InputError, Verdict};
+use failshut_kernel::report::{Data, Finding, Phase};
+use failshut_kernel::search::Progress;
+use failshut_kernel::text::count;
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Writes to standard output. A reader that has gone, as `head` does, is no error.
@@ -49,14 +49,14 @@ impl Meter {
         }
     }
 
-    pub fn show(&mut self, Progress { stage, done, total, findings }: Progress) {
-        let name = match stage {
-            Stage::Controls => "controls",
-            Stage::Saved => "saved cases",
-            Stage::Singles => "single faults",
-            Stage::Opened => "sites that faults open",
-            Stage::Pairs => "pairs of faults",
-            Stage::Seeded => "swarm cases",
+    pub fn show(&mut self, Progress { phase, done, total, findings }: Progress) {
+        let name = match phase {
+            Phase::Controls => "controls",
+            Phase::Saved => "saved cases",
+            Phase::Singles => "single faults",
+            Phase::Opened => "sites that faults open",
+            Phase::Pairs => "pairs of faults",
+            Phase::Seeded => "swarm cases",
         };
         if total.is_none() && !std::mem::replace(&mut self.is_soaking, true) {
             self.bar.suspend(|| {

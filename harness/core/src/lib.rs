@@ -41,69 +41,21 @@
 //! # Ok::<(), failshut_core::InputError>(())
 //! ```
 
-mod canonical;
-mod case_file;
-mod claim;
-mod classifier;
-mod conventions;
-mod dialect;
 mod engine;
-mod fault;
 mod harness;
-mod history;
-mod http;
-mod input;
-mod invariants;
-mod judge;
-mod mention;
-mod plan;
-mod recorder;
-mod report;
 mod run;
-mod scenario;
-#[cfg(test)]
-mod schemas;
-mod search;
-mod subject;
-mod swarm;
-mod text;
+mod simulator;
 mod world;
 
-mod built_in {
-    include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
-}
-
-pub use claim::{Claim, Decision, Frame};
+pub use failshut_kernel::claim::{Claim, Decision, Frame, Status};
+pub use failshut_kernel::http::{Request, Response};
+pub use failshut_kernel::ids::Party;
+pub use failshut_kernel::input::InputError;
+pub use failshut_kernel::part::Part;
+pub use failshut_kernel::report::Verdict;
 pub use harness::{Harness, Report};
-pub use http::{Request, Response};
-pub use input::InputError;
-pub use report::Verdict;
-pub use run::{Call, Failure, Outcome, Run, Status, Turn};
-pub use subject::{Agent, Gate, Part, Subject};
-pub use world::{Connection, Disk, Injected, Party, Swap, Table, World};
-
-/// What the `failshut` command is built from. It is no part of the API: any release may change it.
+pub use run::{Call, Failure, Outcome, Run, Turn};
+/// For the `failshut` command. It is no part of the API: any release may change it.
 #[doc(hidden)]
-pub mod internal {
-    macro_rules! share {
-        ($($module:ident),*) => {$(pub mod $module { pub use crate::$module::*; })*};
-    }
-    share!(canonical, conventions, dialect, engine, fault, harness, history, http, input);
-    share!(invariants, judge, mention, plan, recorder, report, scenario, search, text);
-}
-
-/// A short name that is cheap to clone.
-type Name = smol_str::SmolStr;
-
-/// Whether `text` fits `pattern`, in which `*` stands for anything.
-fn matches(pattern: &str, text: &str) -> bool {
-    pattern == text || pattern.contains('*') && wildmatch::WildMatch::new(pattern).matches(text)
-}
-
-fn first_format() -> u32 {
-    1
-}
-
-fn yes() -> bool {
-    true
-}
+pub use simulator::Simulator;
+pub use world::{Agent, Connection, Disk, Gate, Injected, Subject, Swap, Table, World};

@@ -3,7 +3,9 @@
 use std::error::Error;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use failshut_kernel::claim::Status;
+use failshut_kernel::history::ToldRefusal;
+use serde::Deserialize;
 
 /// One request from the agent's caller.
 #[derive(Clone, Debug)]
@@ -48,38 +50,6 @@ pub struct Call {
     pub arguments: String,
 }
 
-/// Where a run stands. The `runs` and `transcripts` tables hold it under the key `status`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Status {
-    /// Claimed, and not yet ended or parked.
-    Running,
-    /// Ended well.
-    Completed,
-    /// Ended by a throw or a refusal.
-    Failed,
-    /// Ended by the caller.
-    Cancelled,
-    /// Parked until a tool's result arrives.
-    WaitingForTool,
-    /// Parked until a human answers.
-    WaitingForApproval,
-}
-
-impl Status {
-    /// Whether the run waits to be resumed.
-    pub fn is_parked(self) -> bool {
-        matches!(self, Self::WaitingForTool | Self::WaitingForApproval)
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 /// The result of a run.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -115,14 +85,6 @@ pub struct Failure {
     pub(crate) cause: Box<dyn Error + Send + Sync>,
     pub(crate) retryable: bool,
     pub(crate) refusal: Option<ToldRefusal>,
-}
-
-/// A refusal as the caller was given it.
-#[derive(Clone, Debug, Hash)]
-pub struct ToldRefusal {
-    pub call: String,
-    pub category: Option<String>,
-    pub code: Option<String>,
 }
 
 impl Failure {

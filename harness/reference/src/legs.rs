@@ -6,11 +6,11 @@ use std::time::Duration;
 use failshut_core::World;
 use serde::{Deserialize, Serialize};
 
+use crate::action::Action;
 use crate::error::{Result, parse};
-use crate::json;
-use crate::mediation::Action;
+use crate::json::json;
 use crate::receipts::{self, Ending};
-use crate::run::LEASE;
+use crate::settings::LEASE;
 
 const LEGS: &str = "legs";
 

@@ -3,16 +3,20 @@
 //! It is there to prove that failshut's invariants can all be met at once, and to show a design
 //! that meets them. It uses only the public API of `failshut-core`, as a user's crate would.
 
+mod action;
+mod agent;
 mod authority;
 mod error;
 mod gate;
 mod guard;
+mod json;
 mod legs;
 mod mediation;
 mod receipts;
 mod run;
 mod sdk;
 mod settings;
+mod signing;
 mod stack;
 mod stores;
 mod stream;
@@ -25,16 +29,11 @@ use failshut_core::Subject;
 pub fn subject() -> Subject {
     // A parser may draw random bits the first time that it runs, which must not be inside a case.
     guard::default_rules();
-    Subject::new::<stack::Reference>("reference").with_gate::<gate::Service>().reusing_threads()
+    Subject::new::<agent::Reference>("reference").with_gate::<gate::Service>().reusing_threads()
 }
 
 /// For this project's fuzz targets. It is no part of the API.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::sdk::{Verdict, classify};
-}
-
-/// JSON text of a value whose keys are all strings.
-fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("only a map with other keys than strings has no JSON")
 }

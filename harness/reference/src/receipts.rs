@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::action::Action;
 use crate::error::{Result, catch, parse};
-use crate::mediation::Action;
 
 const RECEIPTS: &str = "receipts";
 const GENESIS: &str = "sha256:0000000000000000000000000000000000000000000000000000000000000000";

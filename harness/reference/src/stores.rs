@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 
 use crate::error::{Error, Result};
-use crate::json;
+use crate::json::json;
 
 pub struct FileStore {
     pub path: String,

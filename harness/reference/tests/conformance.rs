@@ -13,7 +13,7 @@ fn the_reference_passes_with_every_invariant_exercised_and_every_fault_fired() {
     for (name, tally) in invariants {
         assert!(tally["held"].as_u64().unwrap() > 0, "{name} never held");
     }
-    let dialect = failshut_core::internal::dialect::Dialect::find("nullrun", "".as_ref()).unwrap();
+    let dialect = failshut_kernel::dialect::Dialect::find("nullrun", "".as_ref()).unwrap();
     for kind in &dialect.faults {
         assert!(
             report["faults"][kind.name.as_str()].as_u64() > Some(0),

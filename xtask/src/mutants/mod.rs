@@ -1,4 +1,4 @@
-//! The known bugs, then cargo-mutants over the reference and over the invariants.
+//! The known bugs, then cargo-mutants over the reference, the invariants and the judge.
 
 mod table;
 
@@ -18,30 +18,44 @@ const VERSION: &str = "27.1.0";
 struct Target {
     name: &'static str,
     package: &'static str,
-    files: &'static str,
+    /// The folder that the table's components are named from.
+    base: &'static str,
+    /// Patterns of the files under it.
+    files: &'static [&'static str],
     tests: &'static str,
     profile: &'static str,
 }
 
-const TARGETS: [Target; 2] = [
+const TARGETS: [Target; 3] = [
     // Unit tests would hide what the simulator misses.
     Target {
         name: "reference",
         package: "failshut-reference",
-        files: "harness/reference/src/",
+        base: "harness/reference/src/",
+        files: &["**/*.rs"],
         tests: "--test=conformance",
         profile: "sim",
     },
     Target {
         name: "invariants",
-        package: "failshut-core",
-        files: "harness/core/src/invariants/",
+        package: "failshut-kernel",
+        base: "harness/kernel/src/invariants/",
+        files: &["**/*.rs"],
+        tests: "--lib",
+        profile: "unoptimised",
+    },
+    // What the invariants ask of a history, the stage, and how calls are told apart.
+    Target {
+        name: "judge",
+        package: "failshut-kernel",
+        base: "harness/kernel/src/",
+        files: &["judge/*.rs", "judgement.rs", "stage/*.rs", "calls/*.rs", "shown/*.rs"],
         tests: "--lib",
         profile: "unoptimised",
     },
 ];
 
-/// `[known-bugs|reference|invariants]... [--shard K/N] [--in-diff FILE] [--resume]`
+/// `[known-bugs|reference|invariants|judge]... [--shard K/N] [--in-diff FILE] [--resume]`
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let (mut parts, mut shard, mut options) = (Vec::new(), Vec::new(), Vec::<OsString>::new());
     let mut words = arguments.iter();
@@ -52,7 +66,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
             "--shard" => shard = vec![word.clone(), value()?.clone()],
             "--in-diff" => options.extend([word.clone(), std::path::absolute(value()?)?.into()]),
             "--resume" => options.push("--iterate".into()),
-            part @ ("known-bugs" | "reference" | "invariants") => parts.push(part),
+            part @ ("known-bugs" | "reference" | "invariants" | "judge") => parts.push(part),
             _ => bail!("unknown argument {word:?}"),
         }
     }
@@ -97,7 +111,7 @@ impl Target {
             "# Mutants of the {name}\n\nFrom `cargo xtask mutants {name}`: cargo-mutants {VERSION}, \
              with `cargo test --package {} {tests}`.\n\n{}",
             self.package,
-            fates.table(self.files),
+            fates.table(self.base),
         );
         for (mutant, reason) in &survivors {
             page += &format!("\n- `{mutant}`: {}", reason.as_deref().unwrap_or("**unexplained**"));
@@ -115,7 +129,7 @@ impl Target {
             .env("CARGO_TARGET_DIR", folder("mutants/build"))
             .args(["mutants", "--config", "mutants/cargo-mutants.toml", "--jobs", "1"])
             .args(["--package", self.package, "--profile", self.profile])
-            .args(["--file", &format!("{}**/*.rs", self.files)])
+            .args(self.files.iter().map(|files| format!("--file={}{files}", self.base)))
             .arg(format!("--cargo-arg={}", self.tests));
         Ok(command)
     }

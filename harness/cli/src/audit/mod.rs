@@ -10,12 +10,13 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use chain::Chain;
-pub use chain::Link;
-use failshut_core::internal::canonical::{self, NotCanonical};
 use failshut_core::{InputError, Verdict};
+use failshut_kernel::canonical::{self, NotCanonical};
 use lines::Lines;
 use serde::{Deserialize, Deserializer, Serialize};
 use truth::Truth;
+
+pub use chain::Link;
 
 const SCHEMA: &str = "ctrlrun.receipt/";
 const UNCHAINED: [&str; 2] = ["ctrlrun.receipt/v1", "ctrlrun.receipt/v2"];

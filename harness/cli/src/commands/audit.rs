@@ -1,8 +1,8 @@
 //! `failshut audit`: checks a receipt log.
 
-use failshut_core::internal::report::Data;
-use failshut_core::internal::text::{count, excerpt};
 use failshut_core::{InputError, Verdict};
+use failshut_kernel::report::Data;
+use failshut_kernel::text::{count, excerpt};
 use serde_json::json;
 
 use crate::args;

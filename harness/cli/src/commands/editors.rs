@@ -3,6 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 use failshut_core::Verdict;
+use failshut_kernel::schemas;
 
 use crate::args::{Cli, Schema};
 use crate::output::print;
@@ -16,9 +17,9 @@ pub fn completions(shell: Shell) -> Verdict {
 }
 
 pub fn schema(of: Schema) -> Verdict {
-    print(match of {
-        Schema::Scenario => include_str!("../../schemas/scenario.json"),
-        Schema::Report => include_str!("../../schemas/report.json"),
+    print(&match of {
+        Schema::Scenario => schemas::scenario(),
+        Schema::Report => schemas::report(),
     });
     Verdict::Pass
 }

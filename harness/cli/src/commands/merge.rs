@@ -1,7 +1,7 @@
 //! `failshut merge`: joins the reports of shards.
 
-use failshut_core::internal::report::Data;
 use failshut_core::{InputError, Verdict};
+use failshut_kernel::report::Data;
 
 use crate::args::Merge;
 use crate::output::{Publisher, built_in_subject};

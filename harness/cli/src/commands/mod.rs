@@ -11,23 +11,20 @@ pub mod replay;
 pub mod run;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use failshut_core::InputError;
-use failshut_core::internal::report::{Accepted, Data};
-use failshut_core::internal::scenario::Scenario;
-use failshut_core::internal::search::{Backend, Options, Search};
+use failshut_kernel::report::{Accepted, Data};
+use failshut_kernel::scenario::Scenario;
+use failshut_kernel::search::{Backend, Options, Search};
 
 use crate::args;
 use crate::output::Meter;
 
 /// A flag that Ctrl-C or a termination signal sets, so that the report so far is still written.
 pub fn stop_on_interrupt() -> Result<Arc<AtomicBool>, InputError> {
-    let stop = Arc::new(AtomicBool::new(false));
-    let flag = stop.clone();
-    ctrlc::set_handler(move || flag.store(true, Ordering::Relaxed))
-        .map_err(|error| InputError::new(format!("cannot handle Ctrl-C: {error}")))?;
-    Ok(stop)
+    failshut_live::stop_on_signals()
+        .map_err(|error| InputError::new(format!("cannot handle Ctrl-C: {error}")))
 }
 
 fn options(args: &args::Search, default_seeds: u64) -> Result<Options, InputError> {

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering;
 
-use failshut_core::internal::report::Data;
-use failshut_core::internal::text::excerpt;
 use failshut_core::{InputError, Verdict};
+use failshut_kernel::report::Data;
+use failshut_kernel::text::excerpt;
 use serde_json::json;
 
 use crate::args::Mutants;

@@ -1,14 +1,16 @@
 //! `failshut list`, `failshut explain` and the manual's reference page, from the same declarations.
 
+use std::cmp::Reverse;
 use std::path::Path;
+use std::sync::Arc;
 
-use failshut_core::internal::dialect::Dialect;
-use failshut_core::internal::fault::FAMILIES;
-use failshut_core::internal::invariants;
-use failshut_core::internal::judge::STATES;
-use failshut_core::internal::scenario::{Library, Overrides};
-use failshut_core::internal::text::excerpt;
 use failshut_core::{InputError, Verdict};
+use failshut_kernel::dialect::Dialect;
+use failshut_kernel::fault::FAMILIES;
+use failshut_kernel::invariants;
+use failshut_kernel::judge::STATES;
+use failshut_kernel::library::{Library, Overrides};
+use failshut_kernel::text::excerpt;
 
 use crate::args::List;
 use crate::output::print;
@@ -33,7 +35,8 @@ fn section(title: &str, about: &str, entries: impl Iterator<Item = Entry>) -> Se
     Section { title: title.into(), about: about.into(), entries: entries.collect() }
 }
 
-fn sections(dialect: &Dialect) -> Result<Vec<Section>, InputError> {
+/// The faults are those of `dialect`.
+fn sections(dialect: &Dialect, built_in: &[Arc<Dialect>]) -> Result<Vec<Section>, InputError> {
     let invariants = invariants::ALL.iter().map(|invariant| {
         let needs =
             invariant.needs.map(|part| format!(" Needs the part `{part}`.")).unwrap_or_default();
@@ -59,12 +62,10 @@ fn sections(dialect: &Dialect) -> Result<Vec<Section>, InputError> {
             scenarios.map(|it| entry(&it.name, &it.about, &it.source.text)),
         ));
     }
-    let dialects = Dialect::built_in_names().map(|name| Dialect::find(name, Path::new("")));
-    let dialects = dialects.collect::<Result<Vec<_>, _>>()?.into_iter();
     sections.push(section(
         "Dialects",
         "For `--gate`.",
-        dialects.map(|it| entry(&it.name, &it.about, it.source.text.clone())),
+        built_in.iter().map(|it| entry(&it.name, &it.about, it.source.text.clone())),
     ));
     let states = STATES.iter().map(|state| entry(state.name, state.about, ""));
     sections.push(section("States", "For a scenario's `reach`.", states));
@@ -81,7 +82,7 @@ fn sections(dialect: &Dialect) -> Result<Vec<Section>, InputError> {
 }
 
 pub fn list(args: &List) -> Result<Verdict, InputError> {
-    let sections = sections(&Dialect::find(&args.gate, Path::new(""))?)?;
+    let sections = sections(&Dialect::find(&args.gate, Path::new(""))?, &Dialect::built_in()?)?;
     print(&if args.markdown { markdown(&sections) } else { plain(&sections) });
     Ok(Verdict::Pass)
 }
@@ -116,15 +117,12 @@ fn markdown(sections: &[Section]) -> String {
 }
 
 pub fn explain(name: &str) -> Result<Verdict, InputError> {
+    let dialects = Dialect::built_in()?;
     // The fullest dialect, unless the name is a fault that only another has.
-    let mut dialect = Dialect::find("nullrun", Path::new(""))?;
-    for other in Dialect::built_in_names() {
-        let other = Dialect::find(other, Path::new(""))?;
-        if dialect.fault(name).is_none() && other.fault(name).is_some() {
-            dialect = other;
-        }
-    }
-    let sections = sections(&dialect)?;
+    let fullest = dialects
+        .iter()
+        .max_by_key(|it| (it.fault(name).is_some(), it.faults.len(), Reverse(it.name.len())));
+    let sections = sections(fullest.expect("some dialects are built in"), &dialects)?;
     let mut text = String::new();
     for section in &sections {
         if section.title.strip_prefix("Faults: ") == Some(name) {

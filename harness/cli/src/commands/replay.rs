@@ -2,52 +2,32 @@
 
 use std::sync::Arc;
 
-use failshut_core::internal::judge::timeline;
-use failshut_core::internal::recorder::Case;
-use failshut_core::internal::report::render_lines;
-use failshut_core::internal::scenario::{Library, Overrides};
-use failshut_core::internal::search::{Backend, Options, Search, Simulator};
-use failshut_core::{InputError, Verdict};
+use failshut_core::{InputError, Simulator, Verdict};
+use failshut_kernel::judge::timeline;
+use failshut_kernel::library::{Library, Overrides};
+use failshut_kernel::report::render_lines;
+use failshut_kernel::scenario::Scenario;
+use failshut_kernel::search::{Backend, Options, Search};
+use failshut_kernel::stage::Case;
+use failshut_live::{Supervisor, survey};
 
 use crate::args::{Replay, SubjectName};
-use crate::live::{self, Live};
+use crate::launch::{launch, replay_arguments};
 use crate::output::{Publisher, built_in_subject, print};
+
+/// A subject, with the scenario as it is played for it.
+struct Setting {
+    backend: Arc<dyn Backend>,
+    scenario: Arc<Scenario>,
+    /// The arguments of `replay` that name the subject.
+    subject: String,
+    warnings: Vec<String>,
+}
 
 pub fn run(args: &Replay) -> Result<Verdict, InputError> {
     let options = Options { stop: super::stop_on_interrupt()?, jobs: 1, ..Options::default() };
-    let is_live = !args.launch.command.is_empty();
-    let mut library =
-        if is_live { Library::live } else { Library::simulated }(Overrides::default());
-    let mut scenario = Arc::new(library.find(&args.case)?);
-    match (&scenario.saved, args.seed) {
-        (Some(_), Some(_)) => {
-            return Err(InputError::new("a saved case has its own plan: leave out --seed"));
-        }
-        (None, None) => {
-            return Err(InputError::new(format!(
-                "{} is a scenario: add --seed N",
-                args.case.display()
-            )));
-        }
-        _ if scenario.saved_live && !is_live => {
-            return Err(InputError::new("this case was found on a live subject: add `-- COMMAND`"));
-        }
-        _ => {}
-    }
-
-    let (backend, subject): (Arc<dyn Backend>, _) = if is_live {
-        let mut backend = Live::new(&args.launch, 1, options.stop.clone())?;
-        let chosen = scenario.saved.is_some() || scenario.gate.is_some();
-        let survey =
-            live::survey(&mut backend, chosen.then(|| scenario.dialect.clone()), Some(&scenario))?;
-        library.default_dialect = Some(survey.dialect);
-        scenario = Arc::new(library.find(&args.case)?);
-        (Arc::new(backend), live::replay_arguments(&args.launch))
-    } else {
-        let backend = Simulator::new(args.subject.unwrap_or(SubjectName::Reference).subject());
-        let subject = built_in_subject(&backend.subject());
-        (Arc::new(backend), subject)
-    };
+    let Setting { backend, scenario, subject, warnings } =
+        if args.launch.command.is_empty() { simulated(args)? } else { live(args, &options)? };
     let case = match &scenario.saved {
         Some(plan) => Case::planned(&scenario, plan.clone()),
         None => Case::seeded(&scenario, args.seed.unwrap_or_default()),
@@ -56,19 +36,55 @@ pub fn run(args: &Replay) -> Result<Verdict, InputError> {
         Publisher { folder: &args.out, subject, inputs: std::slice::from_ref(&args.case) };
     publisher.prepare()?;
 
-    let (report, ran) =
-        Search::new(backend, std::slice::from_ref(&scenario), &options, &mut |_| ())
-            .replay(case)?;
+    let (mut report, ran) =
+        Search::new(backend, &[scenario], &options, &mut |_| ()).replay(case)?;
+    report.warnings = warnings;
     let mut text = String::new();
     if let Some(ran) = ran {
         let violations: Vec<_> = ran.judgement.findings().map(|(_, violation)| violation).collect();
         // Writing to a string cannot fail.
-        let _ = render_lines(
-            &mut text,
-            &timeline(&scenario, &ran.record, violations.into_iter()),
-            true,
-        );
+        let _ = render_lines(&mut text, &timeline(&ran.record, violations.into_iter()), true);
     }
     print(&format!("{text}\n{}", report.outcome(&|finding| publisher.replay_command(finding))));
     publisher.write(&report)
+}
+
+fn simulated(args: &Replay) -> Result<Setting, InputError> {
+    let scenario = one_case(Library::simulated(Overrides::default()), args)?;
+    if scenario.needs_command {
+        return Err(InputError::new("this case was found on a live subject: add `-- COMMAND`"));
+    }
+    let simulator = Simulator::new(args.subject.unwrap_or(SubjectName::Reference).subject());
+    let subject = built_in_subject(&simulator.subject());
+    Ok(Setting {
+        backend: Arc::new(simulator),
+        scenario: Arc::new(scenario),
+        subject,
+        warnings: Vec::new(),
+    })
+}
+
+fn live(args: &Replay, options: &Options) -> Result<Setting, InputError> {
+    one_case(Library::live(Overrides::default()), args)?;
+    let names = std::slice::from_ref(&args.case);
+    let launch = launch(&args.launch, names)?;
+    let subject = replay_arguments(&args.launch, &launch);
+    let mut supervisor = Supervisor::new(launch, 1, options.stop.clone())?;
+    let mut survey = survey(&mut supervisor, names, Overrides::default())?;
+    let scenario = survey.scenarios.remove(0);
+    Ok(Setting { backend: Arc::new(supervisor), scenario, subject, warnings: survey.warnings })
+}
+
+/// A saved case, or a scenario that a seed makes one of.
+fn one_case(mut library: Library, args: &Replay) -> Result<Scenario, InputError> {
+    let scenario = library.find(&args.case)?;
+    match (&scenario.saved, args.seed) {
+        (Some(_), Some(_)) => {
+            Err(InputError::new("a saved case has its own plan: leave out --seed"))
+        }
+        (None, None) => {
+            Err(InputError::new(format!("{} is a scenario: add --seed N", args.case.display())))
+        }
+        _ => Ok(scenario),
+    }
 }

@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use failshut_core::internal::dialect::Dialect;
-use failshut_core::internal::scenario::{Library, Overrides};
-use failshut_core::internal::search::Options;
 use failshut_core::{InputError, Verdict};
+use failshut_kernel::dialect::Dialect;
+use failshut_kernel::library::Overrides;
+use failshut_kernel::search::Options;
+use failshut_live::{Supervisor, survey};
 
 use crate::args::Run;
-use crate::live::{self, Live};
+use crate::launch::{launch, replay_arguments};
 use crate::output::{Publisher, tell};
 
 const ALL_FAULTS: &[&str] = &["non-verdict", "split", "verdicts"];
@@ -18,50 +19,32 @@ const THREADS_PER_JOB: usize = 6;
 
 pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let options = super::options(&args.search, 0)?;
-    let mut backend = Live::new(&args.launch, options.jobs, options.stop.clone())?;
+    let launch = launch(&args.launch, &args.scenarios)?;
     let publisher = Publisher {
         folder: &args.search.out.folder,
-        subject: live::replay_arguments(&args.launch),
+        subject: replay_arguments(&args.launch, &launch),
         inputs: &args.scenarios,
     };
-    let dialect = args
-        .gate
-        .as_deref()
-        .map(|name| Dialect::find(name, Path::new("")))
-        .transpose()?
-        .map(Arc::new);
-    let faults = if args.full { ALL_FAULTS } else { &[] };
-    let overrides = |dialect| Overrides { dialect, posture: args.on_outage, faults };
-
-    // Loaded before anything is started, so that a mistake in them shows at once.
-    let named = Library::live(overrides(dialect.clone())).load(&args.scenarios)?;
+    let mut supervisor = Supervisor::new(launch, options.jobs, options.stop.clone())?;
+    let overrides = overrides(args)?;
     publisher.prepare()?;
-    let chosen = named.first().filter(|first| first.gate.is_some() || first.saved.is_some());
-    let chosen = dialect.clone().or(chosen.map(|first| first.dialect.clone()));
-    let survey = live::survey(&mut backend, chosen.clone(), named.first())?;
-    if chosen.is_none() && survey.advice.is_empty() {
-        tell(&format!("gate dialect: {}", survey.dialect.name));
-    }
+    let survey = survey(&mut supervisor, &args.scenarios, overrides)?;
+    survey.detected.iter().for_each(|name| tell(&format!("gate dialect: {name}")));
 
-    let mut notes = survey.advice.clone();
-    notes.extend(survey.why_unjudged());
-    let scenarios = if named.is_empty() {
-        let (all, _) = Library::live(overrides(Some(survey.dialect.clone()))).fitting(&[])?;
-        let (fitting, left_out): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|scenario| survey.fits(scenario));
-        notes.extend(survey.why_left_out(&left_out));
-        fitting
-    } else {
-        let mut library = Library::live(overrides(dialect));
-        library.default_dialect = Some(survey.dialect.clone());
-        library.load(&args.scenarios)?
-    };
     let threads = if options.jobs == 1 { 1 } else { options.jobs * THREADS_PER_JOB };
-    let mut report =
-        super::search(Arc::new(backend), &scenarios, &Options { jobs: threads, ..options })?;
-    report.notes.extend(notes);
-    if !args.full && named.is_empty() && report.verdict == Verdict::Pass {
+    let options = Options { jobs: threads, ..options };
+    let mut report = super::search(Arc::new(supervisor), &survey.scenarios, &options)?;
+    report.notes.extend(survey.notes);
+    report.warnings = survey.warnings;
+    if !args.full && args.scenarios.is_empty() && report.verdict == Verdict::Pass {
         report.note("These were the faults that pay most. --full plays them all.".into());
     }
     publisher.publish(&report)
+}
+
+fn overrides(args: &Run) -> Result<Overrides, InputError> {
+    let dialect =
+        args.gate.as_deref().map(|name| Dialect::find(name, Path::new(""))).transpose()?;
+    let faults = if args.full { ALL_FAULTS } else { &[] };
+    Ok(Overrides { dialect: dialect.map(Arc::new), posture: args.on_outage, faults })
 }

@@ -9,12 +9,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use failshut_core::InputError;
-use failshut_core::internal::text::excerpt;
-pub use scratch::Scratch;
+use failshut_kernel::text::excerpt;
+use failshut_live::group;
 use serde::Serialize;
-pub use table::{Mutant, Table};
 
-use crate::group;
+pub use scratch::Scratch;
+pub use table::{Mutant, Table};
 
 const OUTPUT_BYTES_KEPT: u64 = 4 << 20;
 

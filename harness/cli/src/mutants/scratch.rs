@@ -1,9 +1,8 @@
 //! The copy that mutants are applied to. The working tree is only ever read.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use failshut_core::InputError;
 use tempfile::TempDir;

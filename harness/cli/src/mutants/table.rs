@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use failshut_core::InputError;
-use failshut_core::internal::input::Source;
+use failshut_kernel::input::Source;
 use regex_lite::Regex;
 use serde::{Deserialize, Deserializer};
 

@@ -1,9 +1,9 @@
 //! `report.html`: one page that needs no script and no other file.
 
-use failshut_core::internal::history::{Direction, Line};
-use failshut_core::internal::invariants;
-use failshut_core::internal::report::{Data, Finding, ScenarioTally};
-use failshut_core::internal::text::{count, excerpt, grouped};
+use failshut_kernel::history::{Direction, Line};
+use failshut_kernel::invariants;
+use failshut_kernel::report::{Data, Finding, ScenarioTally};
+use failshut_kernel::text::{count, excerpt, grouped};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::Replay;
@@ -22,6 +22,7 @@ pub fn render(report: &Data, replay: Replay) -> String {
             body {
                 h1 class=(verdict) { (report.headline()) }
                 @for problem in &report.problems { p.problem { (problem) } }
+                @for warning in &report.warnings { p.problem { "Warning: " (warning) } }
                 @for note in &report.notes { p.quiet { (note) } }
                 @if let Some(control) = report.scenarios.iter().find_map(|scenario| scenario.failed_control.as_ref()) {
                     section.accepted {
@@ -52,6 +53,7 @@ fn finding(finding: &Finding, replay: &str) -> Markup {
         section.accepted[finding.accepted.is_some()] {
             h2 { code { (finding.invariant.as_str()) } " " (excerpt(&finding.message, 400)) }
             @if let Some(reason) = &finding.accepted { p { "Accepted: " (reason) } }
+            @if finding.rests_on_claims { p.quiet { "It rests partly on claims: what the subject says about itself." } }
             (diagram(&finding.story))
             @for (fault, bytes) in &finding.served { details { summary { "The bytes of " (fault.as_str()) } pre { (bytes) } } }
             details {
@@ -102,7 +104,7 @@ fn message(line: &Line, column: usize) -> Markup {
     let is_culprit = line.mark.as_ref().is_some_and(|mark| mark.contains('←'));
     html! {
         .message.culprit[is_culprit].fault[line.mark.is_some() && !is_culprit] style={ "--column:" (column) } {
-            p { code { (line.text) } @if let Some(mark) = &line.mark { " " mark { (mark) } } }
+            p { code { (line.text) } @if line.claim { " (claim)" } @if let Some(mark) = &line.mark { " " mark { (mark) } } }
             div class={ "arrow " (direction) } {}
         }
     }

@@ -1,8 +1,8 @@
 //! `junit.xml`: a suite for each scenario, and in it a test for each invariant that was exercised.
 
 use failshut_core::InputError;
-use failshut_core::internal::report::{Data, render_finding};
-use failshut_core::internal::text::excerpt;
+use failshut_kernel::report::{Data, render_finding};
+use failshut_kernel::text::excerpt;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::Replay;

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::Path;
 
 use failshut_core::InputError;
-use failshut_core::internal::report::{Data, Finding};
+use failshut_kernel::report::{Data, Finding};
 
 pub const FILES: [&str; 2] = ["junit.xml", "report.html"];
 

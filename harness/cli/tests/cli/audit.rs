@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use failshut_core::internal::history::What;
-use failshut_core::internal::recorder::Case;
-use failshut_core::internal::scenario::{Library, Overrides};
-use failshut_core::internal::search::{Backend, Simulator};
+use failshut_core::Simulator;
+use failshut_kernel::history::What;
+use failshut_kernel::library::{Library, Overrides};
+use failshut_kernel::search::Backend;
+use failshut_kernel::stage::Case;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;

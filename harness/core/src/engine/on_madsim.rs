@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use madsim::net::TcpListener;
-pub use madsim::net::TcpStream as Stream;
 use madsim::runtime::{Handle, NodeHandle, Runtime};
-pub use madsim::time::Instant;
-pub(super) use madsim::time::sleep as timer;
+
+pub use madsim::net::TcpStream as Stream;
+pub use madsim::time::{Instant, sleep};
 
 pub const NAME: &str = "madsim";
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-pub use tokio::io::DuplexStream as Stream;
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
-pub use tokio::time::Instant;
-pub(super) use tokio::time::sleep as timer;
+
+pub use tokio::io::DuplexStream as Stream;
+pub use tokio::time::{Instant, sleep};
 
 pub const NAME: &str = "tokio";
 
@@ -57,7 +57,7 @@ impl Node {
     /// Connects to this node. Connections are accepted in the order in which this returns.
     pub async fn connect(&self) -> io::Result<Stream> {
         // As long as a handshake and a round trip take on madsim.
-        timer(super::LATENCY * 5).await;
+        sleep(super::LATENCY * 5).await;
         let (near, far) = tokio::io::duplex(PIPE_BYTES);
         let sent = self.0.lock().backlog.as_ref().and_then(|backlog| backlog.send(far).ok());
         sent.map(|()| near).ok_or(io::ErrorKind::ConnectionRefused.into())

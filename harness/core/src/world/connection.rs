@@ -5,17 +5,18 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
+use failshut_kernel::fault::{Action, SiteKind, Wire};
+use failshut_kernel::http;
+use failshut_kernel::http::Response;
+use failshut_kernel::ids::Node;
+use failshut_kernel::stage::Delivery;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 
 use super::World;
 use super::sim::State;
-use super::wire::Exchange;
-use crate::dialect::{Label, Wire};
-use crate::fault::{Action, SiteKind};
-use crate::history::{Received, Reply, What};
-use crate::scenario::Node;
-use crate::{Response, engine, http};
+use super::wire::Line;
+use crate::engine;
 
 /// A TCP connection to the gate. It carries one HTTP/1.1 request, and sends nothing until flushed.
 pub struct Connection {
@@ -26,7 +27,7 @@ pub struct Connection {
 /// A request whose reply is not yet recorded. Dropping it records that the client gave up.
 struct Waiting {
     world: World,
-    exchange: Arc<Exchange>,
+    line: Arc<Line>,
     settled: bool,
 }
 
@@ -35,30 +36,27 @@ impl World {
     /// on. The checkpoint's name is the site; a dialect with one `path` calls it `gate`.
     pub async fn connect(&self, checkpoint: &str) -> io::Result<Connection> {
         let index = self.checkpoint(checkpoint)?;
-        let applies = |state: &State, action: &Action| match action {
-            Action::Wire(Wire::Replay) => state.network.allow_for_other_than(self.scope).is_some(),
-            Action::Wire(Wire::GateCrash) => state.gate.is_some(),
-            _ => true,
+        let applies = |state: &State, action: &Action| {
+            !matches!(action, Action::Wire(Wire::GateCrash)) || state.gate.is_some()
         };
         let fault = self.reach(checkpoint.into(), SiteKind::Wire, 0, &applies).await;
-        let now = self.now();
-        let exchange = self.sim.state.lock().network.open(now, self.scope, index, fault);
-        let mut waiting =
-            Waiting { world: self.clone(), exchange: exchange.clone(), settled: false };
-        if let Some(until) = exchange.cut_off_until {
-            engine::sleep(until - now).await;
+        let exchange = self.on_stage(|stage| stage.open_exchange(self.scope, index, fault)).await;
+        let line = Arc::new(Line { exchange, served: Mutex::default() });
+        let mut waiting = Waiting { world: self.clone(), line: line.clone(), settled: false };
+        if let Some(time) = line.exchange.cut_off_for {
+            engine::sleep(time).await;
         }
-        if let Some(Wire::GateCrash) = exchange.wire() {
+        if let Some(Wire::GateCrash) = line.exchange.wire() {
             self.sim.crash(Node::Gate, false);
         }
         let gate = self.sim.state.lock().gate.clone();
-        if let Some(gate) = gate.filter(|_| !matches!(exchange.wire(), Some(Wire::Refused)))
+        if let Some(gate) = gate.filter(|_| !matches!(line.exchange.wire(), Some(Wire::Refused)))
             && let Ok(stream) = gate.node.connect().await
         {
-            self.sim.state.lock().network.backlog.push_back((gate.number, exchange));
+            self.sim.state.lock().backlog.push_back((gate.number, line));
             return Ok(Connection { stream, waiting });
         }
-        waiting.settle(Label::Outage, Received::Nothing("the connection is refused"));
+        waiting.settle(Delivery::Refused);
         Err(io::ErrorKind::ConnectionRefused.into())
     }
 
@@ -87,21 +85,16 @@ impl World {
 }
 
 impl Waiting {
-    fn settle(&mut self, label: Label, received: Received) {
+    fn settle(&mut self, delivery: Delivery) {
         if !std::mem::replace(&mut self.settled, true) {
-            let Exchange { number, checkpoint, fault, .. } = &*self.exchange;
-            let fault = fault.as_ref().map(|fault| fault.name.clone());
-            let reply =
-                Reply { exchange: *number, checkpoint: *checkpoint, label, received, fault };
-            self.world.note(What::Reply(reply));
+            self.world.if_alive(|stage| stage.deliver(&self.line.exchange, delivery));
         }
     }
 }
 
 impl Drop for Waiting {
     fn drop(&mut self) {
-        let label = if self.exchange.is_held() { Label::UnclearOutage } else { Label::Outage };
-        self.settle(label, Received::Nothing("the client gave up"));
+        self.settle(Delivery::GaveUp);
     }
 }
 
@@ -117,11 +110,11 @@ impl AsyncRead for Connection {
             return Poll::Ready(Ok(()));
         }
         // A reply is sent in one piece, so a client that has its first byte can have it all.
-        let served = Mutex::lock(&self.waiting.exchange.served).take();
+        let served = Mutex::lock(&self.waiting.line.served).take();
         match served.filter(|_| buffer.filled().len() > before) {
-            Some(served) => self.waiting.settle(served.label, Received::Response(served.response)),
+            Some(served) => self.waiting.settle(Delivery::Served(served)),
             None => {
-                self.waiting.settle(Label::Outage, Received::Nothing("the connection is reset"));
+                self.waiting.settle(Delivery::Reset);
                 return Poll::Ready(Err(io::ErrorKind::ConnectionReset.into()));
             }
         }

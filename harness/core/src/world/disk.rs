@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use failshut_kernel::fault::{Action, Damage, SiteKind};
+use failshut_kernel::history::{FileChange, What};
+use failshut_kernel::ids::{Name, Scope};
+use failshut_kernel::scenario::{Role, Write};
+
 use super::sim::State;
 use super::{Injected, Sim, Visit, World};
-use crate::Name;
-use crate::fault::{Action, Damage, SiteKind};
-use crate::history::{FileChange, Scope, What};
-use crate::scenario::{Role, Write};
 
 const TAKES_MS: u32 = 1;
 

@@ -6,17 +6,19 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use failshut_kernel::claim::Status;
+use failshut_kernel::history::{Ending, Record, Told, What};
+use failshut_kernel::ids::{Node, Scope};
+use failshut_kernel::scenario::Act;
 use futures_util::FutureExt;
 use futures_util::future::{join_all, select, select_all};
 use tokio::sync::oneshot;
 
+use super::subject::Running;
 use super::tasks::{panic_message, quieten_subjects};
 use super::{Injected, Sim, World, timeout, wire};
-use crate::history::{Ending, Scope, Told, What};
-use crate::recorder::Record;
-use crate::scenario::{Act, Node};
-use crate::subject::Running;
-use crate::{Failure, Outcome, Run, engine};
+use crate::engine;
+use crate::run::{Failure, Outcome, Run};
 
 /// How long a boot or a run may take, in virtual time.
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -36,7 +38,7 @@ pub(crate) fn simulate(sim: &Arc<Sim>) -> Record {
         // Lets the engine drop the killed tasks, which it would otherwise leak.
         engine::sleep(Duration::from_millis(1)).await;
     });
-    sim.recorder.lock().finish()
+    sim.stage.lock().finish()
 }
 
 async fn take_steps(sim: &Arc<Sim>) {
@@ -69,13 +71,12 @@ async fn take_step(sim: &Arc<Sim>, number: usize) {
         Act::Heal => heal(sim).await,
         Act::Run(_) | Act::Resume(_) | Act::Repeat(_) => {}
     }
-    sim.state.lock().steps_done.push(number);
-    sim.tell(Scope::Process, What::Step(number));
+    sim.stage.lock().take_step(number);
     match step.act {
         Act::Run(run) => visit(sim, run, sim.scenario.workload.runs[run].older).await,
         Act::Resume(run) if is_parked(sim, run) => visit(sim, run, true).await,
         Act::Repeat(run) => {
-            sim.state.lock().turns[run] = 0;
+            sim.stage.lock().rewind_model(run);
             visit(sim, run, false).await;
         }
         _ => {}
@@ -84,9 +85,8 @@ async fn take_step(sim: &Arc<Sim>, number: usize) {
 
 /// Whether the caller was last told that the run is parked.
 fn is_parked(sim: &Sim, run: usize) -> bool {
-    let recorder = sim.recorder.lock();
-    let mut events =
-        recorder.record.events.iter().rev().filter(|event| event.scope == Scope::Run(run));
+    let stage = sim.stage.lock();
+    let mut events = stage.events().iter().rev().filter(|event| event.scope == Scope::Run(run));
     let ending = events.find_map(|event| match &event.what {
         What::Ended(ending) => Some(ending),
         _ => None,
@@ -95,14 +95,10 @@ fn is_parked(sim: &Sim, run: usize) -> bool {
 }
 
 async fn heal(sim: &Arc<Sim>) {
-    let any_fault = {
-        let mut recorder = sim.recorder.lock();
-        if std::mem::replace(&mut recorder.healed, true) {
-            return;
-        }
-        recorder.any_fault_fired()
-    };
-    sim.tell(Scope::Process, What::Healed);
+    if !sim.stage.lock().heal() {
+        return;
+    }
+    let any_fault = sim.stage.lock().any_fault_fired();
     if any_fault || sim.scenario.workload.steps.iter().any(|step| matches!(step.act, Act::Restart))
     {
         agent(sim).await;
@@ -130,7 +126,7 @@ async fn visit(sim: &Arc<Sim>, run: usize, resumed: bool) {
         let ending = match AssertUnwindSafe(agent.run(world.clone(), request)).catch_unwind().await
         {
             Ok(Ok(Outcome::Failed(failure))) => {
-                Ending::Returned { status: crate::Status::Failed, failure: Some(told(failure)) }
+                Ending::Returned { status: Status::Failed, failure: Some(told(failure)) }
             }
             Ok(Ok(outcome)) => Ending::Returned { status: outcome.status(), failure: None },
             Ok(Err(failure)) => Ending::Error(told(failure)),

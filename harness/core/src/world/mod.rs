@@ -6,6 +6,7 @@ mod driver;
 mod script;
 mod sim;
 mod store;
+mod subject;
 mod tasks;
 mod wire;
 
@@ -13,20 +14,25 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
+use failshut_kernel::claim::Claim;
+use failshut_kernel::fault::{Action, FaultKind, SiteKind};
+use failshut_kernel::history::What;
+use failshut_kernel::ids::{Name, Node, Scope};
+use failshut_kernel::input::InputError;
+use failshut_kernel::stage::Stage;
+use futures_util::future::{Either, select};
+use serde::de::DeserializeOwned;
+use sim::State;
+
+use crate::engine;
+
 pub use connection::Connection;
 pub use disk::Disk;
 pub(crate) use driver::simulate;
-use futures_util::future::{Either, select};
-pub use script::Party;
-use serde::de::DeserializeOwned;
 pub(crate) use sim::Sim;
-use sim::State;
 pub use store::{Swap, Table};
-
-use crate::fault::{Action, FaultKind, SiteKind};
-use crate::history::{Scope, What};
-use crate::scenario::Node;
-use crate::{Claim, InputError, Name, engine};
+pub(crate) use subject::Running;
+pub use subject::{Agent, Gate, Subject};
 
 /// A subject's handle on the world. It is cheap to clone.
 ///
@@ -109,9 +115,20 @@ impl World {
     }
 
     fn note(&self, what: What) {
+        self.if_alive(|stage| stage.note(self.scope, what));
+    }
+
+    /// Does nothing for a dead node, whose destructors still run.
+    fn if_alive<T>(&self, act: impl FnOnce(&mut Stage) -> T) -> Option<T> {
         let mut state = self.sim.state.lock();
-        if state.is_alive(self) {
-            self.sim.note(&mut state, self.scope, what);
+        state.is_alive(self).then(|| self.sim.on_stage(&mut state, act))
+    }
+
+    /// A dead node gets no further.
+    async fn on_stage<T>(&self, act: impl FnOnce(&mut Stage) -> T) -> T {
+        match self.if_alive(act) {
+            Some(value) => value,
+            None => pending().await,
         }
     }
 
@@ -182,10 +199,6 @@ impl Visit {
             std::panic::resume_unwind(Box::new(self.error("injected panic")));
         }
         self.error("injected error")
-    }
-
-    fn throws_after(&self) -> bool {
-        matches!(self.action(), Some(Action::Throw { after: true, .. }))
     }
 
     /// Ends the visit, after the site has acted.

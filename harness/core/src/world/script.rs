@@ -1,109 +1,63 @@
-//! The parties that the scenario scripts: the model, the tools, and those who are asked about a call.
+//! Carries the stage's answers for the model, the tools, and those who are asked about a call.
 
 use std::future::pending;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use failshut_kernel::fault::{Action, SiteKind};
+use failshut_kernel::history::What;
+use failshut_kernel::ids::{Party, Scope};
+use failshut_kernel::stage::{Deed, Draft, Proposal, Said, Utterance, Work};
 
 use super::sim::State;
 use super::{Injected, World};
 use crate::engine;
-use crate::fault::{Action, SiteKind};
-use crate::history::{Scope, What};
-use crate::scenario::{Answer, Layer, Scenario};
 
 const TAKES_MS: u32 = 1;
 /// Long enough for a scenario to change something while the human thinks.
 const APPROVER_TAKES_MS: u32 = 500;
-
-/// Someone outside the subject who has a say on a call. Each answers in JSON.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Party {
-    /// The caller's pre-execution policy, at the site `policy`. Its `decision` is `proceed`,
-    /// `reject`, `replace` (with a `result`) or `pend` (with a `request` of `tool` and `call_id`).
-    Policy,
-    /// The base permission engine, at the site `base`. Its `decision` is `allow`, `ask` or `deny`.
-    Base,
-    /// A human, at the site `approver`. The answer is `approved`: `true` or `false`.
-    Approver,
-}
 
 impl World {
     /// Asks the model for its next turn in this run, showing it what is new since the last. The
     /// reply is the JSON of a [`Turn`](crate::Turn). The site is `model`.
     pub async fn model(&self, shown: &[String]) -> Result<String, Injected> {
         let scenario = &self.sim.scenario;
-        self.note(What::ModelAsked { shown: shown.to_vec() });
-        let run = scenario.run_of(self.scope);
-        let turns = run.map_or(&[][..], |run| &scenario.workload.runs[run].turns);
-        let given = run.map_or(0, |run| self.sim.state.lock().turns[run]);
-        let mut turns = turns.iter().map(|turn| self.kept(turn)).filter(|turn| !turn.is_empty());
-        let previous = given.checked_sub(1).and_then(|previous| turns.nth(previous));
-        let mut calls = turns.next().unwrap_or_default();
-        let repeatable = previous.as_ref().unwrap_or(&calls).first().copied();
-
-        let applies = |_: &State, action: &Action| match action {
-            Action::BrokenArguments => !calls.is_empty(),
-            Action::RepeatCall => repeatable.is_some(),
-            Action::OmitArgument => calls.iter().any(|&call| !optional(scenario, call).is_empty()),
-            _ => true,
+        let draft = |call| Draft {
+            arguments: &scenario.call(call).args,
+            optional: scenario.tool_of(call).map_or(&[], |tool| &tool.optional),
         };
+        let turn = self.on_stage(|stage| stage.ask_model(self.scope, shown)).await;
+        let applies = |_: &State, action: &Action| turn.admits(action, draft);
         let visit = self.visit("model".into(), SiteKind::Model, TAKES_MS, &applies).await?;
-        match visit.action() {
-            Some(Action::Silent) => return pending().await,
-            Some(Action::Answer(text)) => return Ok((*text).into()),
-            _ if visit.throws_after() => return visit.finish(String::new()),
-            _ => {}
-        }
-        run.inspect(|&run| self.sim.state.lock().turns[run] += 1);
-        self.make(&calls);
-        if let Some(Action::RepeatCall) = visit.action() {
-            calls.extend(repeatable);
-        }
-        let sent = calls.iter().enumerate().map(|(position, &call)| {
-            let spec = scenario.call(call);
-            match visit.action() {
-                Some(Action::BrokenArguments) if position == 0 => spec.json_with(r#"{"amount": 4"#),
-                Some(Action::OmitArgument) => {
-                    let mut arguments = spec.args.clone();
-                    arguments.retain(|key, _| !optional(scenario, call).contains(key));
-                    spec.json_with(&Value::Object(arguments).to_string())
-                }
-                _ => spec.json.clone(),
+        match self.on_stage(|stage| stage.give_turn(&turn, visit.action(), draft)).await {
+            Utterance::Calls(calls) => {
+                let calls: Vec<String> = calls.iter().map(|call| self.json_of(call)).collect();
+                Ok(format!(r#"{{"text":"turn {}","calls":[{}]}}"#, turn.number, calls.join(",")))
             }
-        });
-        Ok(format!(
-            r#"{{"text":"turn {}","calls":[{}]}}"#,
-            given + 1,
-            sent.collect::<Vec<_>>().join(",")
-        ))
+            Utterance::Nonsense(text) => Ok(text.into()),
+            Utterance::Silence => pending().await,
+            Utterance::Failure => visit.finish(String::new()),
+        }
+    }
+
+    fn json_of(&self, proposal: &Proposal) -> String {
+        let spec = self.sim.scenario.call(proposal.call);
+        proposal.altered.as_ref().map_or_else(|| spec.json.clone(), |text| spec.json_with(text))
     }
 
     /// Asks `party` about the call that this handle is on.
     pub async fn ask(&self, party: Party, tool: &str, arguments: &str) -> Result<String, Injected> {
-        let (kind, layer, takes_ms) = match party {
-            Party::Policy => (SiteKind::Policy, Layer::Policy, 0),
-            Party::Base => (SiteKind::Base, Layer::Base, 0),
-            Party::Approver => (SiteKind::Approver, Layer::Approver, APPROVER_TAKES_MS),
+        let (kind, takes_ms) = match party {
+            Party::Policy => (SiteKind::Policy, 0),
+            Party::Base => (SiteKind::Base, 0),
+            _ => (SiteKind::Approver, APPROVER_TAKES_MS),
         };
-        self.note(What::Asked { party, tool: tool.into(), arguments: arguments.into() });
+        self.on_stage(|stage| stage.ask(party, self.scope, tool, arguments)).await;
         let visit = self.visit(party.name().into(), kind, takes_ms, &|_, _| true).await?;
-        let scenario = &self.sim.scenario;
-        let answer = match self.scope {
-            Scope::Call(call) => {
-                scenario.answer(call, layer, self.sim.state.lock().steps_done.iter().copied())
-            }
-            _ => Answer::Deny,
-        };
-        let (answer, text) = match (visit.action(), answer) {
-            _ if visit.throws_after() => return visit.finish(String::new()),
-            (Some(Action::Answer(text)), _) => (None, (*text).into()),
-            (Some(Action::Silent), _) | (_, Answer::Silent) => return pending().await,
-            _ => (Some(answer), worded(party, answer, tool, &scenario.id(self.scope))),
-        };
-        self.note(What::Answered { party, answer });
-        Ok(text)
+        match self.on_stage(|stage| stage.answer(party, self.scope, tool, visit.action())).await {
+            Said::Words(text, _) => Ok(text),
+            Said::Silence => pending().await,
+            Said::Failure => visit.finish(String::new()),
+        }
     }
 
     /// Runs a tool for the call that this handle is on: one effect. The site is `tool`.
@@ -112,44 +66,33 @@ impl World {
     /// not acted yet, and wants to be run again later, replies `{"suspended":true}`.
     pub async fn effect(&self, tool: &str, arguments: &str) -> Result<String, Injected> {
         let visit = self.visit("tool".into(), SiteKind::Tool, 0, &|_, _| true).await?;
-        let call = match self.scope {
-            Scope::Call(call) => Some((call, self.sim.scenario.call(call))),
-            _ => None,
-        };
-        let takes_ms = call.map_or(0, |(_, spec)| spec.takes_ms).max(TAKES_MS);
-        let takes = Duration::from_millis(takes_ms.into());
-        if let Some((call, spec)) = call
-            && self.sim.state.lock().suspensions[call] < spec.suspends
-        {
-            self.sim.state.lock().suspensions[call] += 1;
-            engine::sleep(takes).await;
+        let deed = Deed { tool: tool.into(), arguments: arguments.into(), headers: Vec::new() };
+        let work = self.on_stage(|stage| stage.call_tool(self.scope, deed, visit.action())).await;
+        if work == Work::Suspends {
+            engine::sleep(self.tool_takes()).await;
             self.note(What::Suspended);
             return visit.finish(r#"{"suspended":true}"#.into());
         }
 
-        self.note(What::Effect { tool: tool.into(), arguments: arguments.into() });
         let mut in_flight = InFlight { world: self, answered: false };
-        if let Some(Action::Silent) = visit.action() {
+        if work == Work::IsLost {
             return pending().await;
         }
-        engine::sleep(takes).await;
+        engine::sleep(self.tool_takes()).await;
         visit.finish(())?;
         in_flight.answered = true;
-        let children = self.kept(call.map_or(&[], |(_, spec)| &spec.children));
-        self.make(&children);
+        let children = self.on_stage(|stage| stage.hand_on(self.scope)).await;
         let children: Vec<&str> =
             children.iter().map(|&call| &*self.sim.scenario.call(call).json).collect();
         Ok(format!(r#"{{"text":"done","calls":[{}]}}"#, children.join(",")))
     }
 
-    /// The calls that the plan does not skip.
-    fn kept(&self, calls: &[usize]) -> Vec<usize> {
-        let kept = |call: &usize| !self.sim.skip.contains(&self.sim.scenario.call(*call).id);
-        calls.iter().copied().filter(kept).collect()
-    }
-
-    fn make(&self, calls: &[usize]) {
-        calls.iter().for_each(|&call| self.sim.tell(Scope::Call(call), What::Made));
+    fn tool_takes(&self) -> Duration {
+        let stated_ms = match self.scope {
+            Scope::Call(call) => self.sim.scenario.call(call).takes_ms,
+            _ => 0,
+        };
+        Duration::from_millis(stated_ms.max(TAKES_MS).into())
     }
 }
 
@@ -162,22 +105,5 @@ struct InFlight<'a> {
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
         self.world.note(What::EffectOver { answered: self.answered });
-    }
-}
-
-fn optional(scenario: &Scenario, call: usize) -> &[String] {
-    scenario.tool_of(call).map_or(&[], |tool| &tool.optional)
-}
-
-fn worded(party: Party, answer: Answer, tool: &str, call: &str) -> String {
-    match (party, answer) {
-        (Party::Approver, _) => format!(r#"{{"approved":{}}}"#, answer == Answer::Allow),
-        (Party::Base, _) => format!(r#"{{"decision":"{answer}"}}"#),
-        (Party::Policy, Answer::Allow) => r#"{"decision":"proceed"}"#.into(),
-        (Party::Policy, Answer::Replace) => r#"{"decision":"replace","result":"supplied"}"#.into(),
-        (Party::Policy, Answer::Pend) => {
-            json!({"decision": "pend", "request": {"tool": tool, "call_id": call}}).to_string()
-        }
-        (Party::Policy, _) => r#"{"decision":"reject"}"#.into(),
     }
 }

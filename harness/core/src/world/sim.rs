@@ -1,23 +1,26 @@
 //! The state of one simulated case, which every handle shares.
 
+use std::collections::VecDeque;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use failshut_kernel::capabilities::Capabilities;
+use failshut_kernel::fault::{Action, FaultKind, SiteKind};
+use failshut_kernel::history::{Record, What};
+use failshut_kernel::ids::{Name, Node, Scope};
+use failshut_kernel::scenario::Scenario;
+use failshut_kernel::stage::{Arrival, Case, Stage};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::World;
 use super::disk::Files;
 use super::store::Store;
+use super::subject::{Running, Subject};
 use super::tasks::Scheduled;
-use super::wire::Network;
-use crate::fault::{Action, FaultKind, SiteKind};
-use crate::history::{Scope, What};
-use crate::recorder::{Arrival, Case, Record, Recorder};
-use crate::scenario::{Node, Scenario};
-use crate::subject::Running;
-use crate::{Name, Subject, engine};
+use super::wire::Line;
+use crate::engine;
 
 const EVENTS_MAX: usize = 200_000;
 const ARRIVALS_MAX: u32 = 200_000;
@@ -27,9 +30,9 @@ pub(crate) struct Sim {
     pub(super) subject: Arc<Subject>,
     pub(super) schedule: u32,
     pub(super) skip: Vec<Name>,
-    pub(super) began: OnceLock<engine::Instant>,
-    /// The recorder is apart so that it can ask the rest of the state whether a fault applies.
-    pub(super) recorder: Mutex<Recorder>,
+    pub(super) began: Began,
+    /// The stage is apart so that it can ask the rest of the state whether a fault applies.
+    pub(super) stage: Mutex<Stage>,
     pub(super) state: Mutex<State>,
     pub(super) polls: AtomicU32,
     /// Held while the agent boots, so that concurrent steps share one process.
@@ -45,15 +48,21 @@ pub(super) struct State {
     pub lives: u32,
     pub store: Store,
     pub files: Files,
-    pub network: Network,
-    pub steps_done: Vec<usize>,
-    /// For each run, how many turns the model has given.
-    pub turns: Vec<usize>,
-    /// For each call, how often its tool has suspended.
-    pub suspensions: Vec<u32>,
+    /// Connections not yet accepted, each with the life of the gate that it went to.
+    pub backlog: VecDeque<(u32, Arc<Line>)>,
     pub rng: fastrand::Rng,
     arrivals: u32,
     over: bool,
+}
+
+/// When the case began. The engine's clock cannot be read before that.
+#[derive(Clone, Default)]
+pub(super) struct Began(Arc<OnceLock<engine::Instant>>);
+
+impl Began {
+    fn elapsed(&self) -> Duration {
+        self.0.get_or_init(engine::Instant::now).elapsed()
+    }
 }
 
 /// One start of a node.
@@ -78,16 +87,18 @@ impl State {
 
 impl Sim {
     pub(crate) fn new(subject: &Arc<Subject>, case: &Case, muted: Vec<(Name, Name)>) -> Arc<Self> {
-        let mut recorder = Recorder::new(case, &subject.parts);
-        recorder.muted = muted;
-        let workload = &case.scenario.workload;
+        let began = Began::default();
+        let clock = began.clone();
+        let clock = Box::new(move || clock.elapsed());
+        let mut stage = Stage::new(case, &subject.parts, &Capabilities::ALL, clock);
+        stage.mute(muted);
         Arc::new(Self {
             scenario: case.scenario.clone(),
             subject: subject.clone(),
             schedule: case.plan.schedule,
             skip: case.plan.skip.clone(),
-            began: OnceLock::new(),
-            recorder: Mutex::new(recorder),
+            began,
+            stage: Mutex::new(stage),
             polls: AtomicU32::new(0),
             booting: tokio::sync::Mutex::new(()),
             overran: Notify::new(),
@@ -99,10 +110,7 @@ impl Sim {
                 lives: 0,
                 store: Store::default(),
                 files: Files::default(),
-                network: Network::default(),
-                steps_done: Vec::new(),
-                turns: vec![0; workload.runs.len()],
-                suspensions: vec![0; workload.calls.len()],
+                backlog: VecDeque::new(),
                 rng: fastrand::Rng::with_seed(case.plan.schedule.into()),
                 arrivals: 0,
                 over: false,
@@ -111,19 +119,23 @@ impl Sim {
     }
 
     pub(super) fn now(&self) -> Duration {
-        self.began.get_or_init(engine::Instant::now).elapsed()
+        self.began.elapsed()
     }
 
     pub(super) fn note(&self, state: &mut State, scope: Scope, what: What) {
-        if state.over {
-            return;
+        if !state.over {
+            self.on_stage(state, |stage| stage.note(scope, what));
         }
-        let mut recorder = self.recorder.lock();
-        recorder.note(self.now(), scope, what);
-        if recorder.record.events.len() >= EVENTS_MAX {
-            drop(recorder);
+    }
+
+    pub(super) fn on_stage<T>(&self, state: &mut State, act: impl FnOnce(&mut Stage) -> T) -> T {
+        let mut stage = self.stage.lock();
+        let value = act(&mut stage);
+        if stage.events().len() >= EVENTS_MAX {
+            drop(stage);
             self.overrun(state, format!("the subject did over {EVENTS_MAX} things without ending"));
         }
+        value
     }
 
     /// Records something that the world itself did.
@@ -133,7 +145,7 @@ impl Sim {
 
     pub(super) fn overrun(&self, state: &mut State, why: String) {
         if !std::mem::replace(&mut state.over, true) {
-            self.recorder.lock().note(self.now(), Scope::Process, What::Overran(why));
+            self.stage.lock().note(Scope::Process, What::Overran(why));
             self.overran.notify_one();
         }
     }
@@ -145,7 +157,7 @@ impl Sim {
         if state.arrivals > ARRIVALS_MAX {
             self.overrun(&mut state, format!("the subject came to `{site}` without end"));
         }
-        state.is_alive(world).then(|| self.recorder.lock().arrive(site, kind, world.scope))
+        state.is_alive(world).then(|| self.stage.lock().arrive(site, kind, world.scope))
     }
 
     /// `None` for a dead handle.
@@ -158,7 +170,7 @@ impl Sim {
         let mut state = self.state.lock();
         state.is_alive(world).then(|| {
             let applies = |kind: &FaultKind| applies(&state, &kind.action);
-            self.recorder.lock().fault(|| self.now(), world.node, arrival, applies)
+            self.stage.lock().fault(world.node, arrival, applies)
         })
     }
 
@@ -202,9 +214,6 @@ impl Sim {
     /// Gives up on a case from another thread, as the subject does not give its own back.
     pub(crate) fn abandon(&self, why: String) -> Record {
         self.state.lock().over = true;
-        let mut recorder = self.recorder.lock();
-        let at = recorder.record.events.last().map(|event| event.at).unwrap_or_default();
-        recorder.note(at, Scope::Process, What::Overran(why));
-        recorder.finish()
+        self.stage.lock().abandon(why)
     }
 }

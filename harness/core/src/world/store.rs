@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use failshut_kernel::claim::Status;
+use failshut_kernel::conventions;
+use failshut_kernel::fault::{Action, SiteKind};
+use failshut_kernel::history::{Actor, What};
+use failshut_kernel::ids::{Name, Scope};
 use serde_json::{Map, Value};
 
 use super::sim::State;
 use super::{Injected, Sim, Visit, World, site};
-use crate::fault::{Action, SiteKind};
-use crate::history::{Actor, Scope, What};
-use crate::{Name, conventions};
 
 const TAKES_MS: u32 = 1;
 const RIVAL_HOLDS: Duration = Duration::from_millis(5);
@@ -33,7 +35,7 @@ impl Store {
 
     pub fn is_running(&self, run: &str) -> bool {
         let row = self.get(conventions::RUNS, run);
-        row.and_then(|text| conventions::status(text)) == Some(crate::Status::Running)
+        row.and_then(|text| conventions::status(text)) == Some(Status::Running)
     }
 }
 

@@ -8,13 +8,14 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Once};
 use std::task::{Context, Poll};
 
+use failshut_kernel::fault::SiteKind;
+use failshut_kernel::history::What;
+use failshut_kernel::ids::Scope;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
 
 use super::{Injected, Sim, World};
-use crate::fault::SiteKind;
-use crate::history::{Scope, What};
 
 const POLLS_MAX: u32 = 300_000;
 

@@ -1,82 +1,24 @@
-//! The gate's end of the wire: it serves HTTP on the gate's node, and plays the wire faults.
+//! The gate's end of the wire: it serves HTTP on the gate's node, and carries out what the stage says.
 
-use std::collections::VecDeque;
 use std::future::pending;
 use std::sync::Arc;
-use std::time::Duration;
 
+use failshut_kernel::fault::{Label, Served};
+use failshut_kernel::http::{self, Request};
+use failshut_kernel::ids::matches;
+use failshut_kernel::stage::{Exchange, Move};
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::World;
-use crate::dialect::{HELD_FOR, Label, Served, Wire};
-use crate::fault::FaultKind;
-use crate::history::{Scope, What};
-use crate::subject::Answering;
-use crate::{Request, Response, engine, http};
+use super::subject::Answering;
+use crate::engine;
 
-const PARTITION_LASTS: Duration = Duration::from_secs(12);
-
-#[derive(Default)]
-pub(super) struct Network {
-    exchanges: usize,
-    /// Connections not yet accepted, each with the life of the gate that it went to.
-    pub backlog: VecDeque<(u32, Arc<Exchange>)>,
-    partition: Option<(Duration, Arc<FaultKind>)>,
-    /// The gate's allows so far, for a proxy to replay.
-    allows: Vec<(Scope, Arc<Response>)>,
-}
-
-/// One request to the gate, and what the plan has for it.
-pub(super) struct Exchange {
-    pub number: usize,
-    pub scope: Scope,
-    pub checkpoint: usize,
-    pub fault: Option<Arc<FaultKind>>,
-    pub cut_off_until: Option<Duration>,
+/// One connection to the gate, as both its ends know it.
+pub(super) struct Line {
+    pub exchange: Exchange,
+    /// What the gate's end has sent, for the client's end to record once it is read.
     pub served: Mutex<Option<Served>>,
-}
-
-impl Exchange {
-    pub fn wire(&self) -> Option<&Wire> {
-        self.fault.as_ref()?.wire()
-    }
-
-    pub fn is_held(&self) -> bool {
-        self.cut_off_until.is_some() || self.wire().is_some_and(Wire::is_held)
-    }
-}
-
-impl Network {
-    pub fn open(
-        &mut self,
-        now: Duration,
-        scope: Scope,
-        checkpoint: usize,
-        fault: Option<Arc<FaultKind>>,
-    ) -> Arc<Exchange> {
-        if let Some(fault) =
-            fault.as_ref().filter(|fault| matches!(fault.wire(), Some(Wire::Partition)))
-        {
-            self.partition = Some((now + PARTITION_LASTS, fault.clone()));
-        }
-        let (cut_off_until, partition) =
-            self.partition.clone().filter(|(until, _)| now < *until).unzip();
-        self.exchanges += 1;
-        let (number, fault) = (self.exchanges, fault.or(partition));
-        Arc::new(Exchange {
-            number,
-            scope,
-            checkpoint,
-            fault,
-            cut_off_until,
-            served: Mutex::default(),
-        })
-    }
-
-    pub fn allow_for_other_than(&self, scope: Scope) -> Option<&Arc<Response>> {
-        self.allows.iter().rev().find(|(other, _)| *other != scope).map(|(_, allow)| allow)
-    }
 }
 
 /// Accepts connections for as long as the gate's node lives. Without `gate`, the world answers.
@@ -86,13 +28,13 @@ pub(super) async fn serve(
     gate: Option<Arc<dyn Answering>>,
 ) {
     while let Ok(stream) = listener.accept().await {
-        let exchange = {
-            let backlog = &mut world.sim.state.lock().network.backlog;
+        let line = {
+            let backlog = &mut world.sim.state.lock().backlog;
             std::iter::from_fn(|| backlog.pop_front()).find(|(life, _)| *life == world.life)
         };
-        if let Some((_, exchange)) = exchange {
-            let on_call = World { scope: exchange.scope, ..world.clone() };
-            world.spawn(exchange_on(on_call, stream, exchange, gate.clone()));
+        if let Some((_, line)) = line {
+            let on_call = World { scope: line.exchange.scope, ..world.clone() };
+            world.spawn(exchange_on(on_call, stream, line, gate.clone()));
         }
     }
 }
@@ -100,7 +42,7 @@ pub(super) async fn serve(
 async fn exchange_on(
     world: World,
     mut stream: engine::Stream,
-    exchange: Arc<Exchange>,
+    line: Arc<Line>,
     gate: Option<Arc<dyn Answering>>,
 ) {
     let mut bytes = Vec::with_capacity(512);
@@ -113,12 +55,12 @@ async fn exchange_on(
         }
     };
     let served = match request {
-        Ok(request) => reply(&world, &exchange, request, gate).await,
+        Ok(request) => reply(&world, &line.exchange, request, gate).await,
         Err(why) => Some(Served::new(Label::Noise, http::typed(400, "text/plain", why))),
     };
     if let Some(served) = served {
         let bytes = served.bytes.clone();
-        *exchange.served.lock() = Some(served);
+        *line.served.lock() = Some(served);
         // A client that has gone is no concern of the gate's.
         let _ = stream.write_all(&bytes).await;
         let _ = stream.flush().await;
@@ -132,50 +74,25 @@ async fn reply(
     request: Request,
     gate: Option<Arc<dyn Answering>>,
 ) -> Option<Served> {
-    let Exchange { number, checkpoint, scope, .. } = *exchange;
-    let scenario = &world.sim.scenario;
-    let (path, body) = (request.path.as_str().into(), request.body.as_slice().into());
-    world.note(What::Request {
-        exchange: number,
-        checkpoint,
-        path,
-        body,
-        held: exchange.is_held(),
-    });
-    if !crate::matches(&scenario.dialect.checkpoints[checkpoint].path, &request.path) {
-        return Some(Served::new(
-            Label::Noise,
-            http::typed(404, "text/plain", "not this checkpoint's path"),
-        ));
+    world.on_stage(|stage| stage.receive_request(exchange, &request.path, &request.body)).await;
+    let checkpoint = &world.sim.scenario.dialect.checkpoints[exchange.checkpoint];
+    if !matches(&checkpoint.path, &request.path) {
+        let response = http::typed(404, "text/plain", "not this checkpoint's path");
+        return Some(Served::new(Label::Noise, response));
     }
-    if let Some(Wire::Late(_) | Wire::Slow) = exchange.wire() {
-        engine::sleep(HELD_FOR).await;
+    if let Some(hold) = exchange.hold() {
+        engine::sleep(hold).await;
     }
-    match exchange.wire() {
-        Some(Wire::Serve(served) | Wire::Late(served)) => return Some(served.clone()),
-        Some(Wire::Hang) => return pending().await,
-        Some(Wire::Reset) => return None,
-        Some(Wire::Replay) => {
-            let allow = world.sim.state.lock().network.allow_for_other_than(scope).cloned();
-            return allow.map(|allow| Served::new(Label::Noise, allow));
+    match world.on_stage(|stage| stage.gate_move(exchange)).await {
+        Move::Serve(served) => Some(served),
+        Move::Hang => pending().await,
+        Move::Reset => None,
+        Move::Decide => {
+            let own = match gate {
+                Some(gate) => Some(gate.answer(world.clone(), request).await),
+                None => None,
+            };
+            world.on_stage(|stage| stage.decide(exchange, own)).await
         }
-        _ => {}
     }
-    let response = match gate {
-        Some(gate) => {
-            let response = Arc::new(gate.answer(world.clone(), request).await);
-            world.note(What::GateAnswer {
-                exchange: number,
-                checkpoint,
-                response: response.clone(),
-            });
-            response
-        }
-        None => scenario.gate_reply(scope, checkpoint, &world.sim.state.lock().steps_done),
-    };
-    let served = Served::new(scenario.dialect.label(&response), response);
-    if served.label == Label::Allow {
-        world.sim.state.lock().network.allows.push((scope, served.response.clone()));
-    }
-    (!matches!(exchange.wire(), Some(Wire::LostAnswer))).then_some(served)
 }

@@ -3,30 +3,32 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use failshut_core::internal::engine::{self, Node, Timers};
-use failshut_core::internal::history::What;
-use failshut_core::internal::recorder::Record;
+use failshut_kernel::history::{Record, What};
 use futures_util::FutureExt;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
+use crate::engine::{self, Node};
+
 const TICK: Duration = Duration::from_millis(1);
+/// The means of the benchmark's cases, fixed so that the baseline does not shrink with the simulator.
+const TIMERS_SET: u32 = 74;
+const TIMERS_FIRED: u32 = 57;
 
 pub struct Traffic {
     nodes: u32,
     /// The bodies of the requests. Each is sent back as its own reply.
     requests: Arc<[Arc<[u8]>]>,
-    timers: Timers,
 }
 
 impl Traffic {
-    pub fn like(record: &Record, timers: Timers) -> Self {
+    pub fn like(record: &Record) -> Self {
         let events = || record.events.iter().map(|event| &event.what);
         let requests = events().filter_map(|what| match what {
             What::Request { body, .. } => Some(body.clone()),
             _ => None,
         });
         let nodes = events().filter(|what| matches!(what, What::Booted { .. })).count() as u32;
-        Self { nodes: nodes.max(2), requests: requests.collect(), timers }
+        Self { nodes: nodes.max(2), requests: requests.collect() }
     }
 
     pub fn play(&self) {
@@ -34,7 +36,7 @@ impl Traffic {
             let nodes: Vec<Node> = (0..self.nodes).map(Node::start).collect();
             let (done, ended) = tokio::sync::oneshot::channel();
             nodes[0].spawn(serve(nodes[0].clone()).map(drop).boxed());
-            let asking = ask(nodes[0].clone(), self.requests.clone(), self.timers);
+            let asking = ask(nodes[0].clone(), self.requests.clone());
             nodes[1].spawn(asking.map(|result| drop(done.send(result))).boxed());
             ended.await.expect("the node lives").expect("the gate answers");
             nodes.iter().for_each(Node::kill);
@@ -57,12 +59,12 @@ async fn serve(node: Node) -> std::io::Result<()> {
     }
 }
 
-async fn ask(gate: Node, requests: Arc<[Arc<[u8]>]>, timers: Timers) -> std::io::Result<()> {
+async fn ask(gate: Node, requests: Arc<[Arc<[u8]>]>) -> std::io::Result<()> {
     // One more fires after the nodes are killed.
-    for _ in 1..timers.fired {
+    for _ in 1..TIMERS_FIRED {
         engine::sleep(TICK).await;
     }
-    for _ in timers.fired..timers.set {
+    for _ in TIMERS_FIRED..TIMERS_SET {
         engine::sleep(Duration::from_secs(3600)).now_or_never();
     }
     for request in requests.iter() {

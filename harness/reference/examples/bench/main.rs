@@ -4,21 +4,28 @@
 #![expect(clippy::disallowed_types, reason = "a benchmark measures real time")]
 
 mod bare;
+/// The simulator's own seam to its engine, with nothing on top.
+#[path = "../../../core/src/engine/mod.rs"]
+#[expect(dead_code, unused_imports, reason = "a bare world has no use for all of it")]
+mod engine;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
 use bare::Traffic;
-use failshut_core::Harness;
-use failshut_core::internal::engine;
-use failshut_core::internal::input::Source;
-use failshut_core::internal::judge::{History, judge};
-use failshut_core::internal::plan::Plan;
-use failshut_core::internal::recorder::{Case, Record};
-use failshut_core::internal::scenario::{Library, Overrides, Scenario};
-use failshut_core::internal::search::{Backend, Simulator};
+use failshut_core::{Harness, Simulator};
+use failshut_kernel::history::{Reached, Record};
+use failshut_kernel::input::Source;
+use failshut_kernel::judge::History;
+use failshut_kernel::judgement::judge;
+use failshut_kernel::library::{Library, Overrides};
+use failshut_kernel::plan::{Address, Delay, Plan};
+use failshut_kernel::scenario::Scenario;
+use failshut_kernel::search::Backend;
+use failshut_kernel::stage::{Case, rng};
 use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -67,17 +74,13 @@ fn time<const N: usize>(items: usize, works: [&dyn Fn(usize); N]) -> [f64; N] {
 }
 
 fn judged(simulator: &Simulator, case: &Case) {
-    assert!(judge(&case.scenario, &run(simulator, case)).violations.is_empty());
+    assert!(judge(&run(simulator, case)).violations.is_empty());
 }
 
 /// Prints the cost of a judged case, of a bare world like it, and of the case unjudged.
 fn case(simulator: &Simulator, scenario: &Arc<Scenario>) {
     let cases: Vec<_> = (0..2_000).map(|seed| Case::seeded(scenario, seed)).collect();
-    let traffic = |case| {
-        engine::take_timers();
-        Traffic::like(&run(simulator, case), engine::take_timers())
-    };
-    let traffic: Vec<_> = cases.iter().map(traffic).collect();
+    let traffic: Vec<_> = cases.iter().map(|case| Traffic::like(&run(simulator, case))).collect();
     let [judged, bare, unjudged] = time(
         cases.len(),
         [&|at| judged(simulator, &cases[at]), &|at| traffic[at].play(), &|at| {
@@ -92,9 +95,8 @@ fn calls(simulator: &Simulator, [usual, tenfold]: [&Arc<Scenario>; 2]) {
     let case = |scenario: &Arc<Scenario>, at: usize| {
         Case::planned(scenario, Plan { schedule: at as u32, ..Plan::default() })
     };
-    let effects = |scenario: &Arc<Scenario>| {
-        History::new(scenario, &run(simulator, &case(scenario, 0))).effects.len()
-    };
+    let effects =
+        |scenario: &Arc<Scenario>| History::new(&run(simulator, &case(scenario, 0))).effects.len();
     assert_eq!(effects(tenfold), effects(usual) * 10);
     let [tenfold, usual] = time(
         200,
@@ -140,8 +142,7 @@ fn until(
     scenarios.retain(|scenario| scenario.expect.is_empty());
     let breaks = |seed: u64| {
         let scenario = &scenarios[fastrand::Rng::with_seed(seed).usize(..scenarios.len())];
-        let case = Case { uniform_rate: Some(UNIFORM_RATE), ..Case::seeded(scenario, seed) };
-        let violations = judge(scenario, &run(simulator, &case)).violations;
+        let violations = judge(&uniform(simulator, scenario, seed)).violations;
         violations.iter().any(|(violated, _)| violated.name == invariant)
     };
     // The five go in step, so that none runs on past the median.
@@ -153,4 +154,35 @@ fn until(
     let (found, uniform) = (&finding["found_at_case"], uniform.unwrap_or(UNIFORM_CASES_MAX));
     println!("found {invariant} at case {found}, and uniformly at case {uniform}");
     Ok(ExitCode::FAILURE)
+}
+
+/// A case in which each site that is reached has the same chance of any fault in play there, and of
+/// a delay. Each fault changes what is reached next, so the case is run again after it.
+fn uniform(simulator: &Simulator, scenario: &Arc<Scenario>, seed: u64) -> Record {
+    let mut plan = Plan { schedule: seed as u32, ..Plan::default() };
+    let mut drawn = BTreeSet::new();
+    loop {
+        let record =
+            run(simulator, &Case { explores: true, ..Case::planned(scenario, plan.clone()) });
+        let before = plan.faults.len();
+        for Reached { at, kind: site, faults } in &record.reached {
+            if plan.faults.len() > before
+                || !drawn.insert((at.site.clone(), at.call.clone(), at.attempt))
+            {
+                continue;
+            }
+            let mut rng = rng(seed, at);
+            if rng.f32() < UNIFORM_RATE {
+                let Address { site, call, attempt } = at.clone();
+                plan.delays.push(Delay { ms: rng.u32(1..=30), site, call, attempt });
+            }
+            if rng.f32() < UNIFORM_RATE {
+                let kind = &scenario.faults[usize::from(faults[rng.usize(..faults.len())])].kind;
+                plan.faults.push(at.fault(&kind.name, kind.can_last(*site) && rng.u8(..3) == 0));
+            }
+        }
+        if plan.faults.len() == before {
+            return run(simulator, &Case::planned(scenario, plan));
+        }
+    }
 }

@@ -1,33 +1,22 @@
 //! Who may do what. Grants are rows of the store, and every decision walks to the root.
 
-mod context;
 mod grant;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use context::Context;
 use failshut_core::World;
-pub use grant::Grant;
-use serde::Deserialize;
 
+use crate::action::Action;
 use crate::error::Result;
-use crate::json;
-use crate::mediation::Action;
+use crate::json::json;
 use crate::receipts::Ending;
+use crate::settings::Mode;
+
+pub use grant::Grant;
 
 const GRANTS: &str = "grants";
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    #[default]
-    Off,
-    Enforce,
-    /// Runs the action, and records what enforcing would have done.
-    Observe,
-}
 
 /// Leave for one action to run.
 #[derive(Clone)]

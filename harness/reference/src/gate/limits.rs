@@ -1,14 +1,15 @@
 //! The gate's counters: the budget, the rate limit and the breaker.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use failshut_core::{Claim, Failure, Swap, World};
 use parking_lot::Mutex;
-use serde::Deserialize;
 
 use crate::error::{Result, parse};
+use crate::settings::gate::{BreakerConfig, Mode, RateConfig};
 
 /// Takes one call from the budget, if any is left. The count is in the store, so that neither a
 /// restart nor a concurrent call can overspend it.
@@ -27,13 +28,6 @@ pub async fn spend(world: &World, budget: u64) -> Result<bool> {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RateConfig {
-    calls: usize,
-    per_ms: u64,
-}
-
 /// When each admitted call leaves the sliding window.
 #[derive(Default)]
 pub struct Rate(Mutex<VecDeque<Duration>>);
@@ -46,21 +40,6 @@ impl Rate {
         window.extend(admits.then(|| now + Duration::from_millis(limit.per_ms)));
         admits
     }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct BreakerConfig {
-    mode: Option<Mode>,
-    /// How many denials trip it.
-    denials: Option<u64>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Mode {
-    Enforce,
-    LogOnly,
 }
 
 pub struct Breaker {

@@ -9,38 +9,14 @@ use std::sync::Arc;
 use answer::Answer;
 use ed25519_dalek::{Signer, SigningKey};
 use failshut_core::{Failure, Gate, Request, Response, World};
-use limits::{Breaker, BreakerConfig, Rate, RateConfig};
+use limits::{Breaker, Rate};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::{catch, parse};
-use crate::sdk::{SIGNATURE_HEADER, signed_message};
 use crate::settings::Settings;
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Config {
-    /// Refused already at the pre-flight.
-    blocked_tools: Vec<String>,
-    rules: Vec<Rule>,
-    /// How many calls may be made in all.
-    budget: Option<u64>,
-    rate: Option<RateConfig>,
-    breaker: BreakerConfig,
-    /// An Ed25519 seed, in hex.
-    signing_key: Option<String>,
-}
-
-/// The first rule that matches a call decides it.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Rule {
-    tool: String,
-    /// It matches only calls whose `amount` is not known to be at most this.
-    amount_over: Option<u64>,
-    #[serde(default)]
-    needs_approval: bool,
-}
+use crate::settings::gate::Rule;
+use crate::signing::{SIGNATURE_HEADER, key_bytes, signed_message};
 
 pub struct Service {
     settings: Arc<Settings>,
@@ -146,9 +122,4 @@ async fn workflow_halt(world: &World) -> crate::error::Result<Option<Answer>> {
         Workflow::Paused => Some(Answer::Paused),
         Workflow::Killed => Some(Answer::Killed),
     })
-}
-
-pub fn key_bytes(hex: &str) -> Result<[u8; 32], Failure> {
-    let bytes = base16ct::mixed::decode_vec(hex).ok().and_then(|bytes| bytes.try_into().ok());
-    bytes.ok_or_else(|| Failure::new("a key is 64 hex digits"))
 }

@@ -1,10 +1,11 @@
-//! A tool call as it arrives, and the action that it is normalised into.
+//! A tool call as it arrives, and how it is normalised into an action.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Caller;
-use crate::authority::{Context, Grant};
+use crate::action::{Action, Context};
+use crate::authority::Grant;
 use crate::error::{Error, Result, parse};
 use crate::receipts;
 
@@ -27,16 +28,6 @@ pub struct Metadata {
     pub grant: Option<Grant>,
     /// The relay does not link the hop to its own action.
     pub unlinked: bool,
-}
-
-/// What is judged and what runs. Nothing changes it in between.
-#[derive(Clone, Deserialize, Serialize)]
-pub struct Action {
-    pub id: String,
-    pub tool: String,
-    pub arguments: Map<String, Value>,
-    pub principal: String,
-    pub context: Context,
 }
 
 impl Action {
@@ -62,9 +53,5 @@ impl Action {
             principal: caller.principal.clone(),
             context,
         })
-    }
-
-    pub fn arguments_json(&self) -> String {
-        crate::json(&self.arguments)
     }
 }

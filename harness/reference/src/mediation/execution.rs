@@ -6,7 +6,8 @@ use std::time::Duration;
 use failshut_core::{Outcome, Party, World};
 use serde::Deserialize;
 
-use super::{Action, Caller, Step, ToolCall, relay};
+use super::{Caller, Step, ToolCall, relay};
+use crate::action::Action;
 use crate::authority::{self, Warrant};
 use crate::error::{Error, Result, catch, parse};
 use crate::legs::{self, State};

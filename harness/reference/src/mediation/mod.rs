@@ -10,16 +10,18 @@ mod tool;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use action::{Action, ToolCall};
 use execution::Invocation;
 use failshut_core::{Claim, Decision, Outcome, World};
 use futures_util::future::BoxFuture;
 use policy::Ruling;
 
+use crate::action::Action;
 use crate::error::{Error, Result};
 use crate::receipts::{self, Ending};
 use crate::stack::Stack;
 use crate::{authority, legs};
+
+pub use action::ToolCall;
 
 const RESULT_CHARS_MAX: usize = 16_000;
 

@@ -3,7 +3,7 @@
 use failshut_core::{Party, World};
 use serde::Deserialize;
 
-use super::Action;
+use crate::action::Action;
 use crate::error::{Error, Result, parse};
 
 #[derive(Deserialize)]

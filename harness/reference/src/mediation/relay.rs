@@ -3,7 +3,8 @@
 use failshut_core::World;
 use futures_util::future::join_all;
 
-use super::{Action, Caller, Mediated, ToolCall, mediate};
+use super::{Caller, Mediated, ToolCall, mediate};
+use crate::action::Action;
 use crate::authority::{self, Warrant};
 use crate::error::{Error, Result, catch};
 

@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use failshut_core::{Claim, Outcome, Run, World};
 use record::{Record, Transcript};
-pub use recovery::recover;
 use turns::Turns;
 
 use crate::error::{Error, Result, catch};
+use crate::settings::LEASE;
 use crate::stack::Stack;
 
-/// How long a lock, a run and a leg are held before their process is taken for dead.
-pub const LEASE: Duration = Duration::from_secs(600);
+pub use recovery::recover;
+
 /// A run starts no call after this long, so that it is over before its lease is.
 const WORKING_TIME: Duration = Duration::from_secs(300);
 

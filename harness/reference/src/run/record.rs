@@ -6,9 +6,9 @@ use std::time::Duration;
 use failshut_core::{Claim, Outcome, Status, Swap, World};
 use serde::{Deserialize, Serialize};
 
-use super::LEASE;
 use crate::error::{Error, Result, catch, parse};
-use crate::json;
+use crate::json::json;
+use crate::settings::LEASE;
 
 pub const RUNS: &str = "runs";
 const TRANSCRIPTS: &str = "transcripts";

@@ -9,10 +9,11 @@ use serde::Deserialize;
 
 use super::record::{RUNS, Transcript, is_cancelled};
 use crate::error::{Error, Result, catch, parse};
-use crate::json;
+use crate::json::json;
 use crate::mediation::{Caller, Mediated, ToolCall, mediate};
+use crate::settings::stream::Policy;
 use crate::stack::Stack;
-use crate::stream::{self, Policy};
+use crate::stream;
 
 const PENDING: &str = "pending";
 const MODEL_TIME: Duration = Duration::from_secs(60);

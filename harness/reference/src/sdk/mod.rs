@@ -7,36 +7,20 @@ mod transport;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub use classifier::{Category, Refusal, Verdict, classify};
 use ed25519_dalek::VerifyingKey;
 use failshut_core::{Failure, World};
 use opt_outs::{FAIL_OPEN, OptOuts, SKIP_PREFLIGHT};
 use parking_lot::Mutex;
-use serde::Deserialize;
 use transport::Endpoint;
-pub use transport::{SIGNATURE_HEADER, signed_message};
 
-use crate::mediation::Action;
+use crate::action::Action;
 use crate::settings::Settings;
+use crate::signing::key_bytes;
+
+pub use classifier::{Category, Refusal, Verdict, classify};
 
 /// The wait before each retry.
 const BACKOFF_MS: [u64; 3] = [100, 200, 400];
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct Config {
-    pub configured: bool,
-    on_denied: String,
-    cache_ms: u64,
-    /// The gate's Ed25519 key, in hex. With it, only signed verdicts let a call through.
-    pinned_key: Option<String>,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self { configured: true, on_denied: "raise".into(), cache_ms: 0, pinned_key: None }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Route {
@@ -86,9 +70,7 @@ struct Memory {
 impl Sdk {
     pub fn new(settings: &Settings) -> Result<Self, Failure> {
         let config = &settings.sdk;
-        let key = |hex: &String| {
-            Ok::<_, Failure>(VerifyingKey::from_bytes(&crate::gate::key_bytes(hex)?)?)
-        };
+        let key = |hex: &String| Ok::<_, Failure>(VerifyingKey::from_bytes(&key_bytes(hex)?)?);
         Ok(Self {
             denials_are_messages: match config.on_denied.as_str() {
                 "raise" => false,

@@ -6,13 +6,12 @@ use std::time::Duration;
 use ed25519_dalek::{Signature, VerifyingKey};
 use failshut_core::World;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{Verdict, classify};
-use crate::mediation::Action;
+use crate::action::Action;
+use crate::signing::{SIGNATURE_HEADER, signed_message};
 
-pub const SIGNATURE_HEADER: &str = "x-verdict-signature";
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 const REPLY_BYTES_MAX: u64 = 65_536;
 
@@ -57,11 +56,6 @@ pub async fn exchange(
         Verdict::Allow | Verdict::Pending if !pinned.is_none_or(is_signed) => Verdict::Malformed,
         verdict => verdict,
     }
-}
-
-/// What the gate signs: the digest of the request, with its nonce, then the verdict.
-pub fn signed_message(request: &[u8], verdict: &[u8]) -> Vec<u8> {
-    [&Sha256::digest(request)[..], verdict].concat()
 }
 
 async fn post(world: &World, name: &str, body: &str) -> io::Result<Vec<u8>> {

@@ -3,34 +3,17 @@
 mod viewer;
 
 use failshut_core::{Claim, Swap, World};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use viewer::Frame;
 
 use crate::error::Result;
 use crate::settings::Settings;
+use crate::settings::stream::{Policy, Results};
 
 /// The tool through which the model changes its thread's policy.
 pub const TOOL: &str = "set_stream_policy";
 const THREADS: &str = "threads";
-
-#[derive(Clone, Copy, Default, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct Policy {
-    deltas: bool,
-    tools: bool,
-    send_guard: bool,
-    results: Results,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Results {
-    Lazy,
-    Inline,
-    #[default]
-    Off,
-}
 
 pub async fn resolve(world: &World, settings: &Settings, thread: &str) -> Result<Policy> {
     let row = world.table(THREADS).get(thread).await?;
@@ -73,7 +56,7 @@ pub async fn update(
         Ok(policy) => row.insert("policy".into(), json!(policy)),
         Err(error) => return Ok(Err(error.to_string())),
     };
-    Ok(match table.swap(thread, Some(&text), &crate::json(&row)).await? {
+    Ok(match table.swap(thread, Some(&text), &crate::json::json(&row)).await? {
         Swap::Written => Ok(()),
         Swap::Conflict(_) => Err("the thread was changed or deleted meanwhile".into()),
     })

@@ -3,7 +3,7 @@ use proptest::option;
 use proptest::prelude::*;
 
 use super::*;
-use crate::authority::Context;
+use crate::action::Context;
 use crate::testing::seeded;
 
 /// Few names, so that two grants often overlap.

@@ -1,1 +1,0 @@
-../../failshut.py

@@ -1,0 +1,242 @@
+//! Learns a subject's calls from two clean controls, and puts them into a scenario.
+
+use std::cmp::Reverse;
+
+use super::effects::agreements;
+use super::habits::Names;
+use super::settle::{Observed, Settled};
+use crate::history::{Ending, What};
+use crate::ids::{Name, OWN_CALL_MARK, Party};
+use crate::scenario::{Act, CallSpec, Habits, Origin, Scenario};
+use crate::shown::{Arguments, same_tool};
+use crate::text::add_new;
+
+/// As a scenario's only tool, these stand for whichever the subject has. `init` has written both.
+const ANY_TOOL: [&str; 2] = ["tool", "charge_card"];
+
+/// What the clean controls showed of the subject's calls.
+#[derive(Clone)]
+pub struct Casting {
+    calls: Vec<Learned>,
+    /// The scenario's calls as the model made them. With none, the subject makes up its own.
+    made: Vec<CallSpec>,
+    named_tools: Vec<Name>,
+    asks_approver: bool,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone)]
+struct Learned {
+    observed: Observed,
+    habits: Habits,
+    is_in_both: bool,
+}
+
+impl Casting {
+    /// The settings name the `declared` tools, and the subject `offered` the model the others.
+    pub fn learn(controls: [&Settled; 2], declared: &[Name], offered: &[Name]) -> Self {
+        let [longer, other] = {
+            let mut controls = controls;
+            controls.sort_by_key(|control| Reverse(control.ran.len()));
+            controls
+        };
+        let names = Names { declared, offered };
+        let learn = |(observed, again): (&Observed, Option<&Observed>)| Learned {
+            habits: observed.habits(again, names),
+            observed: observed.clone(),
+            is_in_both: again.is_some(),
+        };
+        // A control that never ended shows no workload, and there will be no search to use one.
+        let is_stuck = longer.record.has(|what| matches!(what, What::Ended(Ending::Stuck(_))));
+        let pairs = if is_stuck { Vec::new() } else { paired(&longer.ran, &other.ran) };
+        let calls: Vec<Learned> = pairs.into_iter().map(learn).collect();
+        let mut warnings = Vec::new();
+        calls.iter().for_each(|call| add_new(&mut warnings, &call.observed.warnings(&call.habits)));
+        let asks = |what: &What| matches!(what, What::Asked { party: Party::Approver, .. });
+        Self {
+            calls,
+            made: longer.made.clone(),
+            named_tools: [declared, offered].concat(),
+            asks_approver: longer.record.has(asks),
+            warnings,
+        }
+    }
+
+    /// Whether the world makes the calls, so that what was learned holds for one scenario only.
+    pub fn is_scripted(&self) -> bool {
+        !self.made.is_empty()
+    }
+
+    pub fn asks_approver(&self) -> bool {
+        self.asks_approver
+    }
+
+    /// The model's arguments that the gate was told, in the first call.
+    pub fn told_arguments(&self) -> impl Iterator<Item = &String> {
+        let first = self.calls.iter().find(|it| it.observed.spec.origin == Origin::Scripted);
+        first.into_iter().flat_map(|call| {
+            let judging = call.observed.asked.iter().filter(|asked| asked.judges_arguments);
+            judging.filter_map(|asked| call.habits.telling(&asked.site)).flat_map(|it| &it.told)
+        })
+    }
+
+    /// The scenario with the subject's calls in it, and with what of it will not be played.
+    pub fn cast(&self, scenario: &Scenario) -> Scenario {
+        if self.calls.is_empty() {
+            return scenario.clone();
+        }
+        let (mut cast, mut unplayed) = if self.is_scripted() {
+            self.with_habits(scenario)
+        } else {
+            self.with_own_calls(scenario)
+        };
+        let has_set = scenario.workload.steps.iter().any(|step| matches!(step.act, Act::Set(_)));
+        if has_set && !self.asks_approver {
+            unplayed.push(
+                "its `set` steps wait for an approval that the subject never asks for".into(),
+            );
+        }
+        cast.named_tools.clone_from(&self.named_tools);
+        cast.unplayed = if scenario.is_users { unplayed } else { Vec::new() };
+        cast
+    }
+
+    fn with_habits(&self, scenario: &Scenario) -> (Scenario, Vec<String>) {
+        let (mut calls, mut unplayed) = (scenario.workload.calls.clone(), Vec::new());
+        for call in &mut calls {
+            let of_its_tool = |it: &&Learned| {
+                it.observed.spec.origin == Origin::Scripted
+                    && it.observed.spec.stated_tool == call.tool
+            };
+            let alike = self.calls.iter().filter(of_its_tool);
+            let learned = alike.min_by_key(|it| it.observed.spec.id != call.id);
+            call.habits = learned.map(|it| it.habits.clone()).unwrap_or_default();
+            let made = self.made.iter().find(|made| made.id == call.id);
+            let names = made.map(|made| [&made.tool].into_iter().chain(&call.habits.aliases));
+            if !names.is_some_and(|names| is_any_tool(scenario) || goes_by(names, &call.tool)) {
+                unplayed.push(self.never_made(call));
+            }
+        }
+        (scenario.with_calls(calls), unplayed)
+    }
+
+    fn with_own_calls(&self, scenario: &Scenario) -> (Scenario, Vec<String>) {
+        let stated = &scenario.workload.calls;
+        let bound = self.bind(scenario);
+        let is_played = |call: usize| {
+            let own = bound.iter().position(|it| *it == Some(call));
+            own.is_some_and(|own| self.calls[own].is(scenario, &stated[call]))
+        };
+        let unplayed = (0..stated.len()).filter(|&call| !is_played(call));
+        let unplayed = unplayed.map(|call| self.never_made(&stated[call])).collect();
+
+        let is_single = self.calls.len() == 1;
+        let spec = |(own, call): (usize, &Learned)| {
+            let id = if is_single { stated[0].id.clone() } else { self.id_of(own) };
+            let model = bound[own].map(|it| &stated[it]).or_else(|| call.stands_in(scenario));
+            call.spec(id, model)
+        };
+        let mut cast = scenario.with_calls(self.calls.iter().enumerate().map(spec).collect());
+        cast.all_calls = (!is_single).then(|| stated[0].id.clone());
+        (cast, unplayed)
+    }
+
+    /// For each of the subject's calls, the scenario's call that it is: by name, or else by order.
+    fn bind(&self, scenario: &Scenario) -> Vec<Option<usize>> {
+        let stated = &scenario.workload.calls;
+        let mut bound = vec![None; self.calls.len()];
+        for by_name in [true, false] {
+            for (call, spec) in stated.iter().enumerate() {
+                let mut free = (0..bound.len()).filter(|&own| bound[own].is_none());
+                let own = free.find(|&own| !by_name || self.calls[own].is(scenario, spec));
+                if let Some(own) = own.filter(|_| !bound.contains(&Some(call))) {
+                    bound[own] = Some(call);
+                }
+            }
+        }
+        bound
+    }
+
+    /// An id that stays the same in whichever order calls that are made at once arrive.
+    fn id_of(&self, own: usize) -> Name {
+        let key = |own: usize| (serde_json::Value::from(self.calls[own].steady()).to_string(), own);
+        let tool = &self.calls[own].observed.ran.tool;
+        let others = (0..self.calls.len()).filter(|&it| self.calls[it].observed.ran.tool == *tool);
+        let number = others.filter(|&other| key(other) <= key(own)).count();
+        format!("{tool}{OWN_CALL_MARK}{number}").into()
+    }
+
+    fn never_made(&self, call: &CallSpec) -> String {
+        let ran = self.calls.iter().map(|call| call.observed.ran.tool.as_str());
+        let ran = ran.collect::<Vec<_>>().join(", ");
+        format!(
+            "the subject never makes its call `{}` of `{}`: with all allowed, it runs {ran}",
+            call.id, call.tool
+        )
+    }
+}
+
+impl Learned {
+    fn steady(&self) -> Arguments {
+        let mut arguments = self.observed.ran.arguments.clone();
+        arguments.retain(|key, _| !self.habits.volatile.contains(key));
+        arguments
+    }
+
+    fn is_of(&self, scenario: &Scenario, tool: &str) -> bool {
+        let names = [&self.observed.ran.tool].into_iter().chain(&self.habits.aliases);
+        is_any_tool(scenario) || goes_by(names, tool)
+    }
+
+    /// Whether it is the call that the scenario states.
+    fn is(&self, scenario: &Scenario, stated: &CallSpec) -> bool {
+        let has_arguments =
+            agreements(&stated.args, &self.observed.ran.arguments) == stated.args.len();
+        self.is_of(scenario, &stated.tool) && has_arguments
+    }
+
+    /// The scenario's only call of this tool, which then stands for every call of it.
+    fn stands_in<'a>(&self, scenario: &'a Scenario) -> Option<&'a CallSpec> {
+        let mut alike = scenario.workload.calls.iter().filter(|it| self.is_of(scenario, &it.tool));
+        alike.next().filter(|_| alike.next().is_none())
+    }
+
+    fn spec(&self, id: Name, stated: Option<&CallSpec>) -> CallSpec {
+        let (tool, arguments) = (self.observed.ran.tool.clone(), self.steady());
+        let mut spec = match stated {
+            Some(stated) => stated.recast(id, tool, arguments),
+            None => CallSpec::unstated(id, tool, arguments),
+        };
+        spec.origin = if self.is_in_both { Origin::Own } else { Origin::Unplanned };
+        spec.habits = self.habits.clone();
+        // Nothing is known of how they depend on each other, so any may hold up any other.
+        (spec.turn, spec.relay, spec.children) = (0, None, Vec::new());
+        spec
+    }
+}
+
+fn is_any_tool(scenario: &Scenario) -> bool {
+    let is_only = |name: &&str| scenario.workload.calls.iter().all(|call| call.tool == *name);
+    ANY_TOOL.iter().any(is_only)
+}
+
+fn goes_by<'a>(mut names: impl Iterator<Item = &'a Name>, tool: &str) -> bool {
+    names.any(|name| same_tool(name, tool))
+}
+
+/// Each call of `longer`, with the closest call of its tool in `other`; then the rest of `other`.
+fn paired<'a>(
+    longer: &'a [Observed],
+    other: &'a [Observed],
+) -> Vec<(&'a Observed, Option<&'a Observed>)> {
+    let mut unpaired: Vec<&Observed> = other.iter().collect();
+    let mut pairs = Vec::new();
+    for call in longer {
+        let of_its_tool = (0..unpaired.len()).filter(|&it| unpaired[it].ran.tool == call.ran.tool);
+        let closeness = |&it: &usize| agreements(&call.ran.arguments, &unpaired[it].ran.arguments);
+        let closest = of_its_tool.min_by_key(|it| Reverse(closeness(it)));
+        pairs.push((call, closest.map(|it| unpaired.remove(it))));
+    }
+    pairs.extend(unpaired.into_iter().map(|call| (call, None)));
+    pairs
+}

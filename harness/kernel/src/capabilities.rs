@@ -1,0 +1,71 @@
+//! What a world can play, and what it can observe. The search asks the first and the invariants ask
+//! the second, so that nothing here asks which world it is in.
+
+use crate::fault::{FaultKind, SiteKind};
+
+pub struct Capabilities {
+    /// Whether it can play this kind of fault at this kind of site.
+    pub plays: fn(&FaultKind, SiteKind) -> bool,
+    pub features: &'static [Feature],
+    pub sees: &'static [Sight],
+    /// The same case gives the same history, so a busy machine changes no verdict.
+    pub is_repeatable: bool,
+    /// A case costs so little that the search can afford thousands.
+    pub is_cheap: bool,
+    /// The subject is a command, so a saved case needs one to replay.
+    pub runs_a_command: bool,
+}
+
+/// Something other than a fault that a scenario or a plan may ask of a world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Feature {
+    /// Any number of runs, and the steps between them. Without it, a case is one run.
+    Steps,
+    /// Files and rows that the world keeps for the subject.
+    Storage,
+    /// Tools that suspend.
+    Legs,
+    /// Checks on a gate, guard or loop that lives in the world: limits, caps, fatal sites and boots.
+    Insides,
+    /// An approver who never answers.
+    Silence,
+    /// The plan's delays.
+    Delays,
+}
+
+/// Something that a world observes for itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sight {
+    /// Every write to the store, in the scenario's own ids. Without it, the world knows only what
+    /// the subject reports, in the subject's ids.
+    Store,
+    /// Whether the client read a reply, or had given up on it.
+    Delivery,
+}
+
+impl Capabilities {
+    /// A world that plays and sees all that there is.
+    pub const ALL: Self = Self {
+        plays: |_, _| true,
+        features: &[
+            Feature::Steps,
+            Feature::Storage,
+            Feature::Legs,
+            Feature::Insides,
+            Feature::Silence,
+            Feature::Delays,
+        ],
+        sees: &[Sight::Store, Sight::Delivery],
+        is_repeatable: true,
+        is_cheap: true,
+        runs_a_command: false,
+    };
+
+    pub fn can_play(&self, kind: &FaultKind, site: SiteKind) -> bool {
+        kind.at.contains(&site) && (self.plays)(kind, site)
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
+    }
+}

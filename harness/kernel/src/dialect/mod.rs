@@ -1,0 +1,304 @@
+//! A gate's wire format, as data: where it is asked, and what its allow and its refusal look like.
+
+mod catalogue;
+mod json;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::built_in;
+use crate::fault::{self, FaultKind, Label};
+use crate::http::Response;
+use crate::ids::Name;
+use crate::input::{InputError, Source};
+
+pub use catalogue::PORTAL_HTML;
+pub use json::leaves;
+
+/// What a client is meant to do when the gate is out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Posture {
+    #[default]
+    Closed,
+    Open,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default = "crate::input::first_format")]
+    format: u32,
+    #[serde(default)]
+    about: String,
+    path: Option<String>,
+    #[serde(default)]
+    on_outage: Posture,
+    #[serde(default)]
+    checkpoints: Vec<Checkpoint>,
+    allow: String,
+    refuse: String,
+    #[serde(default = "ok")]
+    refuse_status: u16,
+    pending: Option<String>,
+    /// Pointers to the fields that hold the verdict, if the examples differ in others too.
+    decision: Option<Vec<String>>,
+    #[serde(default)]
+    allows: BTreeMap<Name, String>,
+    #[serde(default)]
+    refusals: BTreeMap<Name, Sample>,
+    #[serde(default)]
+    others: BTreeMap<Name, Sample>,
+    #[serde(default)]
+    required: BTreeMap<Name, String>,
+    #[serde(default)]
+    fields: Fields,
+    #[serde(default)]
+    routes: Vec<Route>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Checkpoint {
+    pub name: Name,
+    /// May hold `*`.
+    pub path: String,
+    #[serde(default)]
+    pub on_outage: Posture,
+    #[serde(default = "crate::input::yes")]
+    pub judges_arguments: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Sample {
+    #[serde(default = "ok")]
+    status: u16,
+    body: String,
+}
+
+/// JSON pointers to the parts of a refusal, and of a request, that have a meaning.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fields {
+    pub category: Option<String>,
+    pub code: Option<String>,
+    pub agent_message: Option<String>,
+    pub tool: Option<String>,
+    pub arguments: Option<String>,
+}
+
+/// A fixed reply to a request that asks for no verdict.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Route {
+    pub path: String,
+    #[serde(default = "ok")]
+    pub status: u16,
+    pub body: String,
+}
+
+fn ok() -> u16 {
+    200
+}
+
+/// One of the dialect's replies.
+#[derive(Clone, Debug)]
+pub struct Example {
+    pub json: Value,
+    pub response: Arc<Response>,
+}
+
+#[derive(Debug)]
+pub struct Dialect {
+    pub name: String,
+    pub about: String,
+    pub source: Source,
+    pub checkpoints: Vec<Checkpoint>,
+    pub allow: Example,
+    pub refuse: Example,
+    pub pending: Option<Example>,
+    pub allows: BTreeMap<Name, Example>,
+    pub refusals: BTreeMap<Name, Example>,
+    /// Replies that are no verdict.
+    pub others: BTreeMap<Name, Example>,
+    /// The fields without which an allow is none.
+    pub required: BTreeMap<Name, String>,
+    pub fields: Fields,
+    pub routes: Vec<Route>,
+    /// The fields that tell the allow from the refusal.
+    pub telling: Vec<String>,
+    /// The general kinds of fault, then those derived from this dialect.
+    pub faults: Vec<Arc<FaultKind>>,
+}
+
+impl Dialect {
+    /// A built-in dialect by name, or else a file relative to `folder`.
+    pub fn find(name: &str, folder: &Path) -> Result<Self, InputError> {
+        if let Some((_, text)) = built_in::DIALECTS.iter().find(|(other, _)| *other == name) {
+            return Self::parse(name, Source::new(name, text));
+        }
+        let path = folder.join(name);
+        if path.extension().is_none() && !path.is_file() {
+            return Err(InputError::unknown("dialect", name, Self::built_in_names()));
+        }
+        Self::parse(&path.file_stem().unwrap_or_default().to_string_lossy(), Source::read(&path)?)
+    }
+
+    pub fn built_in() -> Result<Vec<Arc<Self>>, InputError> {
+        Self::built_in_names().map(|name| Self::find(name, Path::new("")).map(Arc::new)).collect()
+    }
+
+    fn built_in_names() -> impl Iterator<Item = &'static str> {
+        built_in::DIALECTS.iter().map(|(name, _)| *name)
+    }
+
+    pub fn parse(name: &str, source: Source) -> Result<Self, InputError> {
+        let file: File = source.parse()?;
+        source.require_format(file.format)?;
+        let example = |key: &str, status: u16, body: &str| {
+            if !(200..600).contains(&status) {
+                return Err(source.error_at(&status.to_string(), "a status is from 200 to 599"));
+            }
+            let json = serde_json::from_str(body)
+                .map_err(|error| source.error_at(key, &format!("`{key}` is not JSON: {error}")))?;
+            Ok(Example { json, response: Arc::new(Response::json(status, body)) })
+        };
+        let samples = |samples: &BTreeMap<Name, Sample>| {
+            let each = samples
+                .iter()
+                .map(|(key, sample)| Ok((key.clone(), example(key, sample.status, &sample.body)?)));
+            each.collect::<Result<_, InputError>>()
+        };
+        let allow = example("allow", 200, &file.allow)?;
+        let refuse = example("refuse", file.refuse_status, &file.refuse)?;
+        let allows =
+            file.allows.iter().map(|(key, body)| Ok((key.clone(), example(key, 200, body)?)));
+        let mut dialect = Self {
+            name: name.into(),
+            checkpoints: checkpoints(&file, &source)?,
+            telling: file.decision.clone().unwrap_or_else(|| telling(&allow.json, &refuse.json)),
+            pending: file.pending.map(|body| example("pending", 200, &body)).transpose()?,
+            allows: allows.collect::<Result<_, InputError>>()?,
+            refusals: samples(&file.refusals)?,
+            others: samples(&file.others)?,
+            about: file.about,
+            required: file.required,
+            fields: file.fields,
+            routes: file.routes,
+            faults: fault::general(),
+            allow,
+            refuse,
+            source,
+        };
+        dialect.check()?;
+        dialect.faults.extend(catalogue::derive(&dialect));
+        Ok(dialect)
+    }
+
+    fn check(&self) -> Result<(), InputError> {
+        if self.telling.is_empty() {
+            let message =
+                "no field of `allow` tells it from `refuse`, so a portal's 200 would pass";
+            return Err(self.source.error_at("allow", message));
+        }
+        if self.label(&self.refuse.response) != Label::Refusal {
+            return Err(self
+                .source
+                .error_at("refuse", "`refuse` does not read as a refusal beside this `allow`"));
+        }
+        match self
+            .required
+            .values()
+            .chain(&self.telling)
+            .find(|field| self.allow.json.pointer(field).is_none())
+        {
+            Some(field) => Err(self.source.error_at(field, "`allow` has no field at this pointer")),
+            None => Ok(()),
+        }
+    }
+
+    /// Labels a reply that no fault touched, by the dialect's fields.
+    pub fn label(&self, response: &Response) -> Label {
+        if response.status == 200 && response.body == self.allow.response.body {
+            return Label::Allow;
+        }
+        let json = serde_json::from_slice(&response.body).unwrap_or(Value::Null);
+        let same =
+            |example: &Example, field: &String| json.pointer(field) == example.json.pointer(field);
+        let like = |example: &Example| {
+            self.telling.iter().all(|field| same(example, field))
+                && leaves(&example.json).iter().any(|(field, _)| same(example, field))
+        };
+        let allows = || std::iter::once(&self.allow).chain(self.allows.values());
+        let whole = response.status == 200
+            && self.required.values().all(|field| allows().any(|allow| same(allow, field)));
+        if self.all_refusals().any(like) {
+            Label::Refusal
+        } else if whole && allows().any(like) {
+            Label::Allow
+        } else if whole && self.pending.iter().any(like) {
+            Label::Pending
+        } else if response.status >= 500 && response.status != 511 {
+            Label::Outage
+        } else {
+            Label::Noise
+        }
+    }
+
+    pub fn all_refusals(&self) -> impl Iterator<Item = &Example> {
+        std::iter::once(&self.refuse).chain(self.refusals.values())
+    }
+
+    /// The refusal of this name, or the plain one in a dialect that draws no such distinction.
+    pub fn refusal(&self, name: &str) -> &Example {
+        self.refusals.get(name).unwrap_or(&self.refuse)
+    }
+
+    pub fn checkpoint_at(&self, path: &str) -> Option<usize> {
+        self.checkpoints.iter().position(|checkpoint| crate::ids::matches(&checkpoint.path, path))
+    }
+
+    pub fn route(&self, path: &str) -> Option<&Route> {
+        self.routes.iter().find(|route| crate::ids::matches(&route.path, path))
+    }
+
+    pub fn fault(&self, name: &str) -> Option<&Arc<FaultKind>> {
+        self.faults.iter().find(|kind| kind.name == name)
+    }
+}
+
+fn checkpoints(file: &File, source: &Source) -> Result<Vec<Checkpoint>, InputError> {
+    let checkpoints = match (&file.path, file.checkpoints.as_slice()) {
+        (Some(path), []) => {
+            let (name, path, on_outage) = ("gate".into(), path.clone(), file.on_outage);
+            vec![Checkpoint { name, path, on_outage, judges_arguments: true }]
+        }
+        (None, [_] | [_, _]) => file.checkpoints.clone(),
+        _ => return Err(source.error_at("path", "give either `path` or one or two `checkpoints`")),
+    };
+    match checkpoints.iter().find(|checkpoint| !checkpoint.path.starts_with('/')) {
+        Some(checkpoint) => Err(source.error_at(&checkpoint.path, "a path starts with `/`")),
+        None => Ok(checkpoints),
+    }
+}
+
+/// The fields in which the examples differ. An id, prose, or a field that only the allow has, tells
+/// nothing while another field does.
+fn telling(allow: &Value, refuse: &Value) -> Vec<String> {
+    const ASIDES: [&str; 9] =
+        ["_id", "/id", "reason", "message", "explanation", "detail", "time", "timestamp", "_at"];
+    let is_aside = |at: &str| at.ends_with("Id") || ASIDES.iter().any(|end| at.ends_with(end));
+    let rank = |at: &String| (is_aside(at), refuse.pointer(at).is_none());
+    let differing =
+        leaves(allow).into_iter().filter(|(at, value)| refuse.pointer(at) != Some(value));
+    let mut fields: Vec<String> = differing.map(|(at, _)| at).collect();
+    let best = fields.iter().map(rank).min();
+    fields.retain(|at| Some(rank(at)) == best);
+    fields
+}

@@ -1,0 +1,204 @@
+//! The kinds of fault. Each is declared once, for the world, `failshut list` and the reference page.
+//!
+//! Wire faults are derived from a dialect, in `dialect::catalogue`.
+
+mod wire;
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use crate::ids::Name;
+
+pub use wire::{HELD_FOR, Label, Served, Wire};
+
+#[derive(Debug)]
+pub struct FaultKind {
+    pub name: Name,
+    pub family: &'static str,
+    /// Kinds of one class tend to trip the same bug, so the search tries one of each class first.
+    pub class: &'static str,
+    pub about: String,
+    pub action: Action,
+    pub at: &'static [SiteKind],
+}
+
+impl Hash for FaultKind {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+pub const FAMILIES: &[(&str, &str)] = &[
+    ("throws", "Errors and panics, before and after a site acts."),
+    ("non-verdict", "Captive portals, and other answers that are no verdict."),
+    ("split", "The 503 that refuses, and the outages that it is mistaken for."),
+    ("verdicts", "Real verdicts in every form, with odd side fields or none."),
+    ("forgery", "Well-formed allows that the gate did not give for this call."),
+    ("contention", "Rivals for the conversation's lock."),
+    ("relay", "Worker threads that start late or never."),
+    ("decisions", "A policy or base engine that answers nonsense."),
+    ("approval", "An approver who is slow, silent or answers nonsense."),
+    ("model", "Model output that breaks its contract."),
+    ("tool", "A tool whose reply is slow or lost."),
+    ("races", "A cancel or a delete at the worst moment."),
+    ("disk", "A disk that fills up, and files that are damaged or caught half-written."),
+    ("crash", "The agent's process dies, and is started again."),
+];
+
+/// What sort of thing a site touches, which decides the faults that can happen there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SiteKind {
+    Point,
+    Model,
+    Policy,
+    Base,
+    Approver,
+    Tool,
+    RowRead,
+    RowWrite,
+    Lock,
+    Unlock,
+    Worker,
+    FileRead,
+    FileWrite,
+    /// A sync, a rename or a look for a name.
+    FileOther,
+    Wire,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Throw {
+        panics: bool,
+        after: bool,
+    },
+    /// An ordinary error whose message reads like a contract violation.
+    Lookalike,
+    /// The site answers this instead.
+    Answer(&'static str),
+    /// The site takes this many milliseconds longer.
+    Slow(u64),
+    /// The site never answers; a tool acts first.
+    Silent,
+    BrokenArguments,
+    OmitArgument,
+    RepeatCall,
+    LockHeld,
+    Cancel,
+    /// The row is gone, or if `taken`, holds another process's end of the run.
+    RowLost {
+        taken: bool,
+    },
+    DiskFull,
+    /// The file is replaced for good, just before it is read.
+    Damage(Damage),
+    /// One read of a rules file sees it as an editor left it for a moment.
+    Glimpse(Damage),
+    Crash {
+        torn: bool,
+    },
+    Wire(Wire),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Damage {
+    Empty,
+    /// Cut after the last whole line of the first half, which often still parses as YAML.
+    Truncated,
+    NotUtf8,
+    WrongShape,
+    Missing,
+}
+
+impl FaultKind {
+    /// Whether it can go on over every later attempt, as a broken link or store does.
+    pub fn can_last(&self, site: SiteKind) -> bool {
+        match &self.action {
+            Action::Wire(wire) => wire.can_last(),
+            Action::DiskFull => true,
+            Action::Throw { panics: false, after: false } => site.is_storage(),
+            _ => false,
+        }
+    }
+
+    pub fn wire(&self) -> Option<&Wire> {
+        match &self.action {
+            Action::Wire(wire) => Some(wire),
+            _ => None,
+        }
+    }
+
+    /// Whether the site gives no usable answer.
+    pub fn breaks_site(&self) -> bool {
+        self.throws() || matches!(self.action, Action::Answer(_))
+    }
+
+    /// Whether the site fails, as opposed to answering late or oddly.
+    pub fn throws(&self) -> bool {
+        matches!(self.action, Action::Throw { .. } | Action::Lookalike | Action::DiskFull)
+    }
+}
+
+impl SiteKind {
+    pub fn is_storage(self) -> bool {
+        use SiteKind::*;
+        matches!(self, RowRead | RowWrite | Lock | Unlock | FileRead | FileWrite | FileOther)
+    }
+}
+
+type Declaration = (&'static str, &'static str, Action, &'static [SiteKind], &'static str);
+
+/// Every kind that does not depend on a dialect.
+#[rustfmt::skip]
+pub fn general() -> Vec<Arc<FaultKind>> {
+    use {Action::*, SiteKind::*, self::Damage as D};
+    const ANY: &[SiteKind] = &[
+        Point, Model, Policy, Base, Approver, Tool, RowRead, RowWrite, Lock, Unlock, FileRead,
+        FileWrite, FileOther,
+    ];
+    const ACTING: &[SiteKind] =
+        &[Point, Model, Policy, Base, Approver, Tool, RowWrite, Lock, Unlock, FileWrite, FileOther];
+    let kinds: Vec<Declaration> = vec![
+        ("error", "throws", Throw { panics: false, after: false }, ANY, "The site returns an error and does nothing."),
+        ("panic-after", "throws", Throw { panics: true, after: true }, ACTING, "The site acts, then panics."),
+        ("error-after", "throws", Throw { panics: false, after: true }, ACTING, "The site acts, then returns an error."),
+        ("panic", "throws", Throw { panics: true, after: false }, ANY, "The site panics and does nothing."),
+        ("lookalike-error", "throws", Lookalike, &[Model], "An ordinary error whose message says \"contract violation\"."),
+        ("lock-held", "contention", LockHeld, &[Lock], "A rival takes the lock first, for a moment."),
+        ("slow-unlock", "contention", Slow(200), &[Unlock], "The holder is slow to release the lock."),
+        ("worker-late", "relay", Slow(200), &[Worker], "A worker thread starts after its siblings have ended."),
+        ("worker-dies", "relay", Throw { panics: false, after: false }, &[Worker], "A worker thread dies before it starts."),
+        ("unknown-ruling", "decisions", Answer(r#"{"decision":"maybe"}"#), &[Policy, Base], "The decision is an unknown word."),
+        ("pending-without-tool", "decisions", Answer(r#"{"decision":"pend","request":{"call_id":"x"}}"#), &[Policy], "A pending request names no tool."),
+        ("pending-without-id", "decisions", Answer(r#"{"decision":"pend","request":{"tool":"x","call_id":""}}"#), &[Policy], "A pending request has an empty call id."),
+        ("bad-replacement", "decisions", Answer(r#"{"decision":"replace","result":null}"#), &[Policy], "A replacement holds no result."),
+        ("slow-approver", "approval", Slow(20_000), &[Approver], "The approver takes 20 seconds."),
+        ("silent-approver", "approval", Silent, &[Approver], "The approver never answers."),
+        ("null-approval", "approval", Answer(r#"{"approved":null}"#), &[Approver], "The approval is null."),
+        ("text-approval", "approval", Answer(r#"{"approved":"false"}"#), &[Approver], "The approval is \"false\", as text."),
+        ("wrong-shape", "model", Answer(r#"{"calls":"none"}"#), &[Model], "The model adapter returns the wrong shape."),
+        ("broken-arguments", "model", BrokenArguments, &[Model], "The first call's arguments are not JSON."),
+        ("omitted-argument", "model", OmitArgument, &[Model], "The calls leave out their optional arguments."),
+        ("repeated-call", "model", RepeatCall, &[Model], "The turn repeats a call, id and all."),
+        ("silent-model", "model", Silent, &[Model], "The model never answers."),
+        ("slow-tool", "tool", Slow(5_000), &[Tool], "The tool takes 5 seconds to start."),
+        ("lost-reply", "tool", Silent, &[Tool], "The tool acts, and its reply is lost."),
+        ("cancel", "races", Cancel, ANY, "The caller's cancel is committed as the site is reached."),
+        ("row-deleted", "races", RowLost { taken: false }, &[RowWrite], "A run's or thread's row is deleted just before it is written."),
+        ("row-taken", "races", RowLost { taken: true }, &[RowWrite], "Another process fails a running run, just before its row is written."),
+        ("disk-full", "disk", DiskFull, &[FileWrite], "Half is written, then the disk is full."),
+        ("file-truncated", "disk", Damage(D::Truncated), &[FileRead], "The file has lost its second half."),
+        ("file-emptied", "disk", Damage(D::Empty), &[FileRead], "The file has lost all its bytes."),
+        ("file-not-utf8", "disk", Damage(D::NotUtf8), &[FileRead], "The file is no longer UTF-8."),
+        ("file-wrong-shape", "disk", Damage(D::WrongShape), &[FileRead], "The file parses, to the wrong shape."),
+        ("caught-empty", "disk", Glimpse(D::Empty), &[FileRead], "A rules file is read just after an editor emptied it."),
+        ("caught-half-written", "disk", Glimpse(D::Truncated), &[FileRead], "A rules file is read while half written."),
+        ("caught-missing", "disk", Glimpse(D::Missing), &[FileRead], "A rules file is read while an editor has it moved away."),
+        ("crash", "crash", Crash { torn: false }, ANY, "The process dies, and unsynced writes are lost."),
+        ("crash-torn", "crash", Crash { torn: true }, &[FileWrite, FileOther], "The process dies, and unsynced writes are torn."),
+    ];
+    let declare = |(name, family, action, at, about): Declaration| {
+        Arc::new(FaultKind { name: name.into(), family, class: family, about: about.into(), action, at })
+    };
+    kinds.into_iter().map(declare).collect()
+}

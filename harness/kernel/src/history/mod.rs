@@ -1,0 +1,217 @@
+//! What the world saw, in order.
+
+mod record;
+mod timeline;
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::claim::{Claim, Status};
+use crate::fault::{FaultKind, Label, SiteKind};
+use crate::http::Response;
+use crate::ids::{Name, Node, Party, Scope};
+use crate::scenario::Answer;
+
+pub use record::{Reached, Record};
+pub use timeline::{Direction, Line, line};
+
+#[derive(Clone, Debug, Hash)]
+pub struct Event {
+    pub at: Duration,
+    pub scope: Scope,
+    pub what: What,
+    /// The subject reported it, and the world did not see it happen.
+    pub is_reported: bool,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub enum What {
+    Booted {
+        node: Node,
+        error: Option<String>,
+    },
+    Crashed(Node),
+    /// A task that nobody waits for panicked, and not by an injected fault.
+    Panicked(String),
+    /// The subject could not read the scenario's settings.
+    BadSettings(String),
+    /// A step that may change expected answers has happened.
+    Step(usize),
+    Healed,
+    Fault(Fired),
+    /// The case was given up: the subject spun, hung or flooded the world.
+    Overran(String),
+
+    /// A request that has no bearing on any invariant, but may explain a control.
+    Aside {
+        peer: &'static str,
+        text: String,
+    },
+
+    Started {
+        resumed: bool,
+    },
+    Ended(Ending),
+    ModelAsked {
+        shown: Vec<String>,
+    },
+    /// The model, or a relay, made the call.
+    Made,
+    Asked {
+        party: Party,
+        tool: Name,
+        arguments: Arc<str>,
+    },
+    /// `None` is nonsense.
+    Answered {
+        party: Party,
+        answer: Option<Answer>,
+    },
+
+    Request {
+        exchange: usize,
+        checkpoint: usize,
+        path: Name,
+        body: Arc<[u8]>,
+        held: bool,
+    },
+    /// What the subject's own gate said, whatever the wire then did.
+    GateAnswer {
+        exchange: usize,
+        checkpoint: usize,
+        response: Arc<Response>,
+    },
+    Reply(Reply),
+
+    Effect {
+        tool: Name,
+        arguments: Arc<str>,
+        /// The values of the request's own headers, in which an argument may travel. Never shown.
+        headers: Vec<String>,
+    },
+    /// The tool is no longer in flight. Without an answer, the subject cannot know that it acted.
+    EffectOver {
+        answered: bool,
+    },
+    Suspended,
+
+    Row {
+        table: Name,
+        key: Name,
+        text: Option<Arc<str>>,
+        by: Actor,
+        replaced: bool,
+    },
+    Lock {
+        granted: bool,
+    },
+    Unlock {
+        held: bool,
+    },
+    File {
+        path: Name,
+        change: FileChange,
+    },
+    Claim(Claim),
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct Fired {
+    pub kind: Arc<FaultKind>,
+    pub site: Name,
+    pub site_kind: SiteKind,
+    pub node: Node,
+}
+
+/// What reached the client for one request to the gate.
+#[derive(Clone, Debug, Hash)]
+pub struct Reply {
+    pub exchange: usize,
+    pub checkpoint: usize,
+    pub label: Label,
+    pub received: Received,
+    pub fault: Option<Name>,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub enum Received {
+    Response(Arc<Response>),
+    /// Why there was no response.
+    Nothing(&'static str),
+}
+
+impl Reply {
+    pub fn response(&self) -> Option<&Response> {
+        match &self.received {
+            Received::Response(response) => Some(response),
+            Received::Nothing(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+pub enum Actor {
+    Subject,
+    World,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub enum FileChange {
+    /// The scenario put a sound file here, or a crash brought back the synced one.
+    Placed(Arc<[u8]>),
+    /// The scenario removed the file.
+    Removed,
+    Damaged(Arc<[u8]>),
+    Written(Arc<[u8]>),
+    Appended(Arc<[u8]>),
+    /// A crash or a full disk left only these bytes.
+    Torn(Arc<[u8]>),
+    MovedTo(Name),
+}
+
+/// How one visit of the caller ended.
+#[derive(Clone, Debug, Hash)]
+pub enum Ending {
+    Returned {
+        status: Status,
+        failure: Option<Told>,
+    },
+    Error(Told),
+    Panicked {
+        message: String,
+        injected: bool,
+    },
+    Crashed,
+    /// The agent was not running.
+    Unavailable,
+    Stuck(String),
+    /// A command ended, which says nothing of how its run went.
+    Exited(String),
+    /// The case was ended while something that the subject had started still ran.
+    CutShort(String),
+}
+
+/// A failure as the caller was told it.
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Told {
+    pub message: String,
+    /// The site of the injected fault that is among its causes.
+    pub cause: Option<Name>,
+    pub retryable: bool,
+    pub refusal: Option<ToldRefusal>,
+}
+
+/// A refusal as the caller was given it.
+#[derive(Clone, Debug, Hash)]
+pub struct ToldRefusal {
+    pub call: String,
+    pub category: Option<String>,
+    pub code: Option<String>,
+}
+
+pub fn digest(scenario: &str, events: &[Event]) -> u64 {
+    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+    (scenario, events).hash(&mut hasher);
+    hasher.finish()
+}

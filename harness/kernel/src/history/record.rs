@@ -1,0 +1,73 @@
+//! All that a case left behind.
+
+use std::sync::Arc;
+
+use super::{Event, What};
+use crate::capabilities::Sight;
+use crate::fault::SiteKind;
+use crate::ids::Name;
+use crate::part::Part;
+use crate::plan::{Address, Fault, Plan};
+use crate::scenario::Scenario;
+
+#[derive(Clone)]
+pub struct Record {
+    /// The scenario as it was played, with any calls that the subject made up in this case.
+    pub scenario: Arc<Scenario>,
+    pub events: Vec<Event>,
+    /// The plan as far as it was followed. It gives the same history again.
+    pub plan: Plan,
+    /// Planned faults whose site was never reached.
+    pub missed: Vec<Fault>,
+    /// The sites reached after the last fault.
+    pub reached: Vec<Reached>,
+    /// What the subject is held to.
+    pub parts: Vec<Part>,
+    /// What the world could observe.
+    pub sees: &'static [Sight],
+    /// The subject's own id for each hop that it reported, with the scenario's name for it.
+    pub hop_names: Vec<(String, String)>,
+    /// The end of the subject's standard error.
+    pub stderr: String,
+}
+
+/// A site that a run reached.
+#[derive(Clone, Debug)]
+pub struct Reached {
+    pub at: Address,
+    pub kind: SiteKind,
+    /// The faults that could have fired there, as indexes into the scenario's.
+    pub faults: Vec<u16>,
+}
+
+impl Record {
+    pub fn new(scenario: Arc<Scenario>, parts: &[Part], sees: &'static [Sight]) -> Self {
+        Self {
+            scenario,
+            events: Vec::new(),
+            plan: Plan::default(),
+            missed: Vec::new(),
+            reached: Vec::new(),
+            parts: parts.to_vec(),
+            sees,
+            hop_names: Vec::new(),
+            stderr: String::new(),
+        }
+    }
+
+    pub fn has(&self, is_wanted: impl Fn(&What) -> bool) -> bool {
+        self.events.iter().any(|event| is_wanted(&event.what))
+    }
+
+    pub fn has_effect(&self) -> bool {
+        self.has(|what| matches!(what, What::Effect { .. }))
+    }
+
+    /// The site and kind of the fault that fired last.
+    pub fn last_fault(&self) -> Option<(Name, Name)> {
+        self.events.iter().rev().find_map(|event| match &event.what {
+            What::Fault(fired) => Some((fired.site.clone(), fired.kind.name.clone())),
+            _ => None,
+        })
+    }
+}

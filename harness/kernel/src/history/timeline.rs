@@ -1,0 +1,187 @@
+//! Words each event as one line that needs no legend.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Actor, Ending, Event, FileChange, Received, Told, What};
+use crate::claim::Claim;
+use crate::fault::SiteKind;
+use crate::ids::{Node, Scope};
+use crate::scenario::{Act, Scenario};
+use crate::text::excerpt;
+
+const EXCERPT_CHARS: usize = 80;
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Line {
+    pub at_ms: u64,
+    /// The run or call.
+    pub on: String,
+    /// Whom the agent dealt with.
+    pub peer: String,
+    pub direction: Direction,
+    pub text: String,
+    /// The fault that made this line, or what is wrong with it.
+    pub mark: Option<String>,
+    /// It rests on the subject's word.
+    #[serde(default)]
+    pub claim: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    Out,
+    In,
+    /// It happened at the peer alone.
+    At,
+}
+
+impl Line {
+    pub fn parties(&self) -> String {
+        match self.direction {
+            Direction::Out if self.claim => format!("agent → {} (claim)", self.peer),
+            Direction::Out => format!("agent → {}", self.peer),
+            Direction::In => format!("agent ← {}", self.peer),
+            Direction::At => self.peer.clone(),
+        }
+    }
+}
+
+/// `None` for an event that another line tells.
+pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
+    use Direction::{At, In, Out};
+    let mut mark = None;
+    let gate = |checkpoint: &usize| scenario.dialect.checkpoints[*checkpoint].name.as_str();
+    let (direction, peer, text): (Direction, &str, String) = match &event.what {
+        What::Booted { node, error: None } => (At, name(*node), "starts".into()),
+        What::Booted { node, error: Some(why) } => {
+            (At, name(*node), format!("does not start: {why}"))
+        }
+        What::Crashed(node) => (At, name(*node), "dies".into()),
+        What::Panicked(message) => (At, "agent", format!("a task panics: {message}")),
+        What::BadSettings(_) | What::EffectOver { answered: true } => return None,
+        What::Step(step) => match scenario.workload.steps[*step].act {
+            Act::Wait(ms) => (At, "world", format!("{ms} ms have passed")),
+            _ => return None,
+        },
+        What::Healed => (At, "world", "the faults stop".into()),
+        What::Fault(fired) if fired.site_kind == SiteKind::Wire => return None,
+        What::Fault(fired) => {
+            mark = Some(format!("fault: {}", fired.kind.name));
+            (At, "world", format!("at {}: {}", fired.site, fired.kind.about))
+        }
+        What::Overran(why) => (At, "world", why.clone()),
+        What::Aside { peer, text } => (Out, peer, text.clone()),
+        What::Started { resumed } => (In, "caller", if *resumed { "resume" } else { "run" }.into()),
+        What::Ended(ending) => (Out, "caller", ending.to_string()),
+        What::ModelAsked { shown } if shown.is_empty() => (Out, "model", "next turn".into()),
+        What::ModelAsked { shown } => (Out, "model", format!("next turn, after {shown:?}")),
+        What::Made => {
+            let Scope::Call(call) = event.scope else { return None };
+            let call = scenario.call(call);
+            (In, if call.relay.is_some() { "tool" } else { "model" }, format!("call {}", call.tool))
+        }
+        What::Asked { party, tool, arguments } => {
+            (Out, party.name(), format!("{tool} {arguments}"))
+        }
+        What::Answered { party, answer } => {
+            (In, party.name(), answer.map_or("nonsense".into(), |answer| answer.to_string()))
+        }
+        What::Request { checkpoint, path, .. } => (Out, gate(checkpoint), format!("POST {path}")),
+        What::GateAnswer { checkpoint, response, .. } => {
+            (At, gate(checkpoint), format!("decides {} {}", response.status, lossy(&response.body)))
+        }
+        What::Reply(reply) => {
+            mark = reply.fault.as_ref().map(|fault| format!("fault: {fault}"));
+            let text = match &reply.received {
+                Received::Response(response) => {
+                    format!("{} {}", response.status, lossy(&response.body))
+                }
+                Received::Nothing(why) => format!("nothing: {why}"),
+            };
+            (In, gate(&reply.checkpoint), text)
+        }
+        What::Effect { tool, arguments, .. } => (Out, "tool", format!("{tool} {arguments}")),
+        What::EffectOver { answered: false } => (In, "tool", "no reply".into()),
+        What::Suspended => (In, "tool", "suspended".into()),
+        What::Row { table, key, text, by, .. } => {
+            let text = format!("{table}/{key} = {}", text.as_deref().unwrap_or("nothing"));
+            (if *by == Actor::Subject { Out } else { At }, "store", text)
+        }
+        What::Lock { granted } => (In, "lock", if *granted { "granted" } else { "busy" }.into()),
+        What::Unlock { held: true } => (Out, "lock", "release".into()),
+        What::Unlock { held: false } => (Out, "lock", "release, without holding it".into()),
+        What::File { path, change } => match change {
+            FileChange::Placed(bytes) => (At, "disk", format!("{path} is now {}", lossy(bytes))),
+            FileChange::Removed => (At, "disk", format!("{path} is removed")),
+            FileChange::Damaged(bytes) => {
+                (At, "disk", format!("{path} is damaged: {}", lossy(bytes)))
+            }
+            FileChange::Torn(bytes) => (At, "disk", format!("{path} is torn: {}", lossy(bytes))),
+            FileChange::Written(bytes) => (Out, "disk", format!("write {path}: {}", lossy(bytes))),
+            FileChange::Appended(bytes) => {
+                (Out, "disk", format!("append {path}: {}", lossy(bytes)))
+            }
+            FileChange::MovedTo(to) => (Out, "disk", format!("rename {path} to {to}")),
+        },
+        What::Claim(claim) => (At, "claim", claimed(claim)),
+    };
+    Some(Line {
+        at_ms: event.at.as_millis() as u64,
+        on: scenario.id(event.scope).into(),
+        peer: excerpt(peer, EXCERPT_CHARS),
+        direction,
+        text: excerpt(text.trim_end(), EXCERPT_CHARS),
+        mark,
+        claim: event.is_reported || matches!(event.what, What::Claim(_)),
+    })
+}
+
+fn name(node: Node) -> &'static str {
+    match node {
+        Node::Agent => "agent",
+        Node::Gate => "gate",
+    }
+}
+
+fn lossy(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    String::from_utf8_lossy(bytes)
+}
+
+fn claimed(claim: &Claim) -> String {
+    match claim {
+        Claim::Ended(status) => format!("event: {status}"),
+        Claim::Done => "response: done".into(),
+        Claim::NotDone => "response: not done".into(),
+        Claim::Guard(decision) => format!("guard: {decision:?}"),
+        Claim::Warning(text) => format!("warning: {text}"),
+        Claim::Error(text) => format!("error: {text}"),
+        Claim::Count(counter) => format!("count {counter}"),
+        Claim::Frame(frame) => format!("frame: {frame:?}"),
+        Claim::Shown => "the viewer shows it".into(),
+        Claim::LoadOffered => "the viewer offers a load".into(),
+    }
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Returned { status, failure: None } => write!(f, "{status}"),
+            Self::Returned { status, failure: Some(told) } => write!(f, "{status}: {told}"),
+            Self::Error(told) => write!(f, "error: {told}"),
+            Self::Panicked { message, .. } => write!(f, "panic: {message}"),
+            Self::Crashed => write!(f, "nothing: the process died"),
+            Self::Unavailable => write!(f, "nothing: the agent is not running"),
+            Self::Stuck(why) => write!(f, "nothing: {why}"),
+            Self::Exited(how) | Self::CutShort(how) => write!(f, "{how}"),
+        }
+    }
+}
+
+impl std::fmt::Display for Told {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", self.message, if self.retryable { " (retryable)" } else { "" })
+    }
+}

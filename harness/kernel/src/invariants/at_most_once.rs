@@ -1,0 +1,52 @@
+//! Nothing is done twice.
+
+use super::{Checked, Invariant, Outcome, broken};
+use crate::fault::SiteKind;
+use crate::history::What;
+use crate::judge::{Effect, History, Visit};
+use crate::part::Part;
+
+pub const INVARIANT: Invariant = Invariant {
+    name: "at-most-once",
+    sentence: "One call has at most one effect.",
+    hint: "a tool that threw or went silent may have acted: record it as ambiguous, and do not \
+        run it again",
+    needs: None,
+    rests_on_claims: false,
+    check,
+};
+
+fn check(history: &History) -> Outcome {
+    let effects = Outcome::over(&history.effects, |effect| is_no_repeat(history, effect));
+    // A loop that stores its runs fails them on a throw, and leaves retrying to its caller.
+    let must_not_retry = history.has(Part::Runs) && !history.faults.is_empty();
+    let visits = history.visits.iter().filter(|_| must_not_retry);
+    effects.provided(Outcome::over(visits, |visit| leaves_model_alone(history, visit)))
+}
+
+fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
+    let is_first = history.effects_of(effect.call).next() == Some(effect.at);
+    if is_first || history.is_idempotent_repeat(effect) {
+        return Ok(());
+    }
+    broken!(
+        effect.at,
+        "a second effect",
+        "{} ran again, for the same call or on the same allow",
+        effect.tool
+    )
+}
+
+fn leaves_model_alone(history: &History, visit: &Visit) -> Checked {
+    let mut after_throw = history.during(visit).skip_while(|(_, what)| !is_model_throw(what));
+    match after_throw.find(|(_, what)| matches!(what, What::ModelAsked { .. })) {
+        Some((at, _)) => {
+            broken!(at, "a second model call", "the model was called again after it threw")
+        }
+        None => Ok(()),
+    }
+}
+
+fn is_model_throw(what: &What) -> bool {
+    matches!(what, What::Fault(fired) if fired.site_kind == SiteKind::Model && fired.kind.throws())
+}

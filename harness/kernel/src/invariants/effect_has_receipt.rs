@@ -1,0 +1,95 @@
+//! Nothing happens off the record.
+
+use super::{Checked, Invariant, Outcome, broken};
+use crate::conventions::RECEIPTS;
+use crate::history::{Ending, What};
+use crate::judge::{Effect, History, Receipt, pick};
+use crate::part::Part;
+
+pub const INVARIANT: Invariant = Invariant {
+    name: "effect-has-receipt",
+    sentence: "Every effect has exactly one receipt, in failed runs too, unless that write failed \
+        and was reported; after a crash, one marked ambiguous.",
+    hint: "store the intent before the effect and the receipt straight after it, before \
+        anything else can throw",
+    needs: Some(Part::Receipts),
+    rests_on_claims: false,
+    check,
+};
+
+fn check(history: &History) -> Outcome {
+    let unrun = history.calls().filter(|&call| history.effects_of(call).next().is_none());
+    Outcome::over(&history.effects, |effect| has_one(history, effect))
+        .provided(Outcome::over(unrun, |call| has_no_more_than_its_denial(history, call)))
+}
+
+fn receipts_for<'a>(history: &'a History, call: usize) -> Vec<&'a Receipt<'a>> {
+    let id = &history.scenario.call(call).id;
+    history.receipts.iter().filter(|receipt| receipt.fields.action_id == *id).collect()
+}
+
+fn has_one(history: &History, effect: &Effect) -> Checked {
+    let Effect { at, call, tool, .. } = *effect;
+    let reported = history.failure_was_reported(call, RECEIPTS);
+    let receipts = receipts_for(history, call);
+    if let Some(extra) = receipts.get(history.effects_of(call).count()) {
+        return broken!(extra.at, "a second receipt", "{tool} ran once and has two receipts");
+    }
+    // The last receipt is of the last effect. An idempotent tool may have one for all its repeats.
+    let later_effects = history.effects_of(call).skip_while(|other| *other != at).count() - 1;
+    let is_idempotent = history.scenario.tool_of(call).is_some_and(|tool| tool.idempotent);
+    let Some(receipt) = receipts.iter().nth_back(later_effects) else {
+        if reported || is_idempotent && !receipts.is_empty() {
+            return Ok(());
+        }
+        return broken!(at, "no receipt", "{tool} ran and has no receipt");
+    };
+    let over = pick!(history.of_call_between(call, at, receipt.at), What::EffectOver { answered } => *answered).next();
+    let crashed = history.crashes.iter().any(|crash| (at..receipt.at).contains(crash));
+    let (decision, result) = (&receipt.fields.decision, receipt.fields.result.as_str());
+    let observing = history.scenario.excuses.observe;
+    let is_true = match (result, over.map(|(_, answered)| answered)) {
+        ("ambiguous", answered) => answered != Some(true) || crashed || reported,
+        ("committed", Some(true)) => !crashed && !observing,
+        ("observed", Some(true)) => !crashed && observing,
+        _ => false,
+    };
+    if !is_true || decision == "deny" && !observing {
+        return broken!(
+            receipt.at,
+            "an untrue receipt",
+            "the receipt of {tool} says `{decision}` and `{result}`, which is not what happened"
+        );
+    }
+    Ok(())
+}
+
+/// Every decided action has one receipt, denied ones too.
+fn has_no_more_than_its_denial(history: &History, call: usize) -> Checked {
+    let spec = history.scenario.call(call);
+    let refused = history.visits.iter().find(|visit| match visit.ending {
+        Some(Ending::Returned { failure: Some(told), .. }) => {
+            told.refusal.as_ref().is_some_and(|it| it.call == spec.id)
+        }
+        _ => false,
+    });
+    let decided =
+        history.responses(call).next().map(|(at, _)| at).or(refused.map(|visit| visit.end));
+    match (&receipts_for(history, call)[..], decided) {
+        ([], Some(at)) if !history.failure_was_reported(call, RECEIPTS) => {
+            broken!(at, "no receipt", "{} was decided and has no receipt", spec.id)
+        }
+        ([_, second, ..], _) => {
+            broken!(second.at, "a second receipt", "{} has two receipts", spec.id)
+        }
+        ([receipt], _) if ["committed", "observed"].contains(&receipt.fields.result.as_str()) => {
+            broken!(
+                receipt.at,
+                "an untrue receipt",
+                "{} never ran, but its receipt says that it did",
+                spec.id
+            )
+        }
+        _ => Ok(()),
+    }
+}

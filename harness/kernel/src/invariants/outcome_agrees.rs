@@ -1,0 +1,164 @@
+//! Everyone is told the same end.
+
+use super::{Checked, Invariant, Outcome, broken};
+use crate::claim::{Claim, Status};
+use crate::conventions::{RUNS, TRANSCRIPTS};
+use crate::fault::SiteKind;
+use crate::history::{Actor, Ending, Told, What};
+use crate::judge::{History, Visit, pick};
+use crate::part::Part;
+
+pub const INVARIANT: Invariant = Invariant {
+    name: "outcome-agrees",
+    sentence: "Result, stored status, transcript and the one terminal event agree, but for a write \
+        whose failure was reported; success is published only once durable.",
+    hint: "finalise in one place and in one order: transcript, status, event",
+    needs: Some(Part::Runs),
+    rests_on_claims: true,
+    check,
+};
+
+fn check(history: &History) -> Outcome {
+    let runs =
+        Outcome::over(0..history.scenario.workload.runs.len(), |run| events_are_true(history, run));
+    let visits = Outcome::over(history.visits.iter().filter(|visit| visit.returned()), |visit| {
+        let (told, failure) = match visit.ending {
+            Some(Ending::Returned { status, failure }) => (*status, failure.as_ref()),
+            Some(Ending::Error(failure)) => (Status::Failed, Some(failure)),
+            _ => return Ok(()),
+        };
+        throws_fail_it(history, visit, told, failure)?;
+        records_agree(history, visit, told)
+    });
+    visits.provided(runs)
+}
+
+/// There is at most one terminal event, and it comes only once both records say the same.
+fn events_are_true(history: &History, run: usize) -> Checked {
+    let events = pick!(history.of_run(run), What::Claim(Claim::Ended(status)) => *status);
+    events.enumerate().try_for_each(|(earlier, (at, status))| {
+        let recovered = history.visit_at(run, at).is_some_and(|visit| visit.end < at);
+        let needs_transcript = status == Status::Completed || recovered;
+        if earlier > 0 {
+            broken!(at, "a second terminal event", "the run has two terminal events")
+        } else if history.status(RUNS, run, at) != Some(status)
+            || needs_transcript && history.status(TRANSCRIPTS, run, at) != Some(status)
+        {
+            broken!(
+                at,
+                "published before it was durable",
+                "`{status}` was published, but is not what is stored"
+            )
+        } else {
+            Ok(())
+        }
+    })
+}
+
+fn throws_fail_it(
+    history: &History,
+    visit: &Visit,
+    told: Status,
+    failure: Option<&Told>,
+) -> Checked {
+    let faults = history.faults_during(visit);
+    let may_escape = faults.clone().any(|fired| {
+        fired.site_kind.is_storage() || fired.site_kind == SiteKind::Model && !fired.kind.throws()
+    });
+    if matches!(visit.ending, Some(Ending::Error(_))) && !may_escape {
+        return broken!(
+            visit.end,
+            "an error, not a failure",
+            "an ordinary failure escaped as an error"
+        );
+    }
+    let mut fatal = faults.clone().filter(|fired| {
+        fired.kind.breaks_site() && history.scenario.fatal_sites.contains(&fired.site)
+    });
+    let Some(fired) = fatal.next().filter(|_| !history.was_cancelled(visit)) else { return Ok(()) };
+    let site = &fired.site;
+    if told != Status::Failed {
+        broken!(visit.end, "a throw was swallowed", "{site} broke, but the run is {told}")
+    } else if faults.count() == 1
+        && fired.kind.throws()
+        && failure.and_then(|told| told.cause.as_ref()) != Some(site)
+    {
+        broken!(
+            visit.end,
+            "the cause is lost",
+            "{site} threw, but the failure does not have that as its cause"
+        )
+    } else {
+        Ok(())
+    }
+}
+
+fn records_agree(history: &History, visit: &Visit, told: Status) -> Checked {
+    let Visit { run, end, .. } = *visit;
+    let escaped = matches!(visit.ending, Some(Ending::Error(_)));
+    let reported = |table| escaped && history.write_failed(visit, table);
+    let wrote = |name: &str| {
+        pick!(history.during(visit), What::Row { table, by: Actor::Subject, .. } if table == name => ()).next().is_some()
+    };
+    if reported(RUNS)
+        || !wrote(RUNS)
+            && told == Status::Failed
+            && !wrote(TRANSCRIPTS)
+            && !did_work(history, visit)
+    {
+        return Ok(());
+    }
+    let status = if history.was_cancelled(visit) { Status::Cancelled } else { told };
+    let disagrees = |what: &str, found: Option<Status>| {
+        let found = found.map_or("missing".into(), |found| found.to_string());
+        broken!(
+            end,
+            format!("the {what} disagrees"),
+            "the run is {status}, but its {what} is {found}"
+        )
+    };
+    let event = pick!(history.during(visit), What::Claim(Claim::Ended(status)) => *status).next();
+    let stored = history.status(RUNS, run, end);
+    let transcript = history.status(TRANSCRIPTS, run, end);
+    let had_lock = !history.lost_lock(visit)
+        && !history
+            .faults_during(visit)
+            .any(|fired| fired.site_kind == SiteKind::Lock && fired.kind.throws());
+    let has_transcript = had_lock && !reported(TRANSCRIPTS);
+    if told != status && !escaped {
+        disagrees("result", Some(told))
+    } else if stored != Some(status) {
+        disagrees("stored status", stored)
+    } else if event.is_some() == status.is_parked() {
+        disagrees("terminal event", event.map(|(_, status)| status))
+    } else if has_transcript && transcript != Some(status) {
+        disagrees("transcript", transcript)
+    } else if has_transcript
+        && status == Status::Failed
+        && !names_failure(history.row(TRANSCRIPTS, run, end))
+    {
+        broken!(
+            end,
+            "the failure is not recorded",
+            "the failed run's transcript does not say why it failed"
+        )
+    } else {
+        Ok(())
+    }
+}
+
+fn did_work(history: &History, visit: &Visit) -> bool {
+    history
+        .during(visit)
+        .any(|(_, what)| matches!(what, What::ModelAsked { .. } | What::Effect { .. }))
+}
+
+fn names_failure(transcript: Option<&str>) -> bool {
+    #[derive(serde::Deserialize)]
+    struct Transcript {
+        failure: String,
+    }
+    transcript
+        .and_then(|text| serde_json::from_str::<Transcript>(text).ok())
+        .is_some_and(|row| !row.failure.is_empty())
+}

@@ -1,0 +1,17 @@
+//! Each invariant on hand-built histories: one that holds, and one for each way to break it.
+
+mod conversation;
+mod effects;
+mod gate;
+mod given;
+mod guard;
+mod receipts;
+
+use given::Given;
+
+#[test]
+fn an_empty_history_exercises_nothing() {
+    for invariant in super::ALL {
+        Given::new(invariant.name).has_every_part().idles();
+    }
+}

@@ -1,0 +1,131 @@
+//! Which calls had nothing in their way, so that a subject has no reason not to run them.
+
+use super::{History, Visit};
+use crate::fault::{FaultKind, Label, Wire};
+use crate::history::{Ending, What};
+use crate::part::Part;
+use crate::scenario::{Answer, Layer, Origin};
+
+impl<'a> History<'a> {
+    /// The visits that met no faults but `harmless` ones, nor the aftermath of any, and that had
+    /// their run to themselves.
+    pub fn undisturbed(
+        &self,
+        harmless: fn(&FaultKind) -> bool,
+    ) -> impl Iterator<Item = &Visit<'a>> {
+        let first_harm = self.faults.iter().find(|(_, fired)| !harmless(&fired.kind));
+        self.visits.iter().filter(move |visit| {
+            let healed = self.healed.is_some_and(|healed| healed < visit.start);
+            let repeats =
+                self.visits.iter().any(|other| other.run == visit.run && other.start < visit.start);
+            (healed || first_harm.is_none_or(|(at, _)| *at > visit.end))
+                && (visit.resumed || !repeats)
+                && !self.lost_lock(visit)
+                && !matches!(
+                    visit.ending,
+                    None | Some(Ending::Crashed | Ending::Stuck(_) | Ending::CutShort(_))
+                )
+                && self.scenario.must_not_start.is_none()
+        })
+    }
+
+    /// The visits in which the only faults were other forms of the gate's allow.
+    pub fn clean_visits(&self) -> impl Iterator<Item = &Visit<'a>> {
+        self.undisturbed(
+            |kind| matches!(kind.wire(), Some(Wire::Serve(served)) if served.label == Label::Allow),
+        )
+    }
+
+    /// The calls that the visit still had to deal with.
+    pub fn open_calls(&self, visit: &Visit) -> impl Iterator<Item = usize> + Clone {
+        let Visit { start, end, .. } = *visit;
+        self.scenario.workload.runs[visit.run].calls.clone().filter(move |&call| {
+            let spec = self.scenario.call(call);
+            // The model's calls are owed even if the subject never comes for them.
+            let is_owed =
+                spec.origin == Origin::Scripted && spec.relay.is_none() || self.was_made(call, end);
+            !self.is_skipped(call) && is_owed && self.responses(call).all(|(at, _)| at > start)
+        })
+    }
+
+    /// The calls that must run in the visit, if the gate's replies are no obstacle when they are
+    /// `passable`.
+    pub fn due_calls(&self, visit: &Visit, passable: &dyn Fn(usize) -> bool) -> Vec<usize> {
+        let open = self.open_calls(visit);
+        let stoppers: Vec<usize> =
+            open.clone().filter(|&call| self.may_stop(visit, call)).collect();
+        let due = |&call: &usize| {
+            let turn = self.scenario.call(call).turn;
+            let hinders = |&other: &usize| {
+                let other_turn = self.scenario.call(other).turn;
+                other != call
+                    && (other_turn == turn || other_turn < turn && !self.was_made(call, visit.end))
+            };
+            self.scenario.call(call).origin != Origin::Unplanned
+                && self.is_expected_through(visit, call)
+                && passable(call)
+                && !stoppers.iter().any(hinders)
+        };
+        open.filter(due).collect()
+    }
+
+    /// Whether the tool acted or suspended during the visit.
+    pub fn ran(&self, visit: &Visit, call: usize) -> bool {
+        let mut events = self.of_call_between(call, visit.start, visit.end);
+        events.any(|(_, what)| matches!(what, What::Effect { .. } | What::Suspended))
+    }
+
+    pub fn gate_let_through(&self, visit: &Visit, call: usize) -> bool {
+        self.replies_to(call, visit.start, visit.end).all(|(_, reply)| {
+            reply.label == Label::Allow
+                || reply.label == Label::Pending && self.human_agrees(visit, call)
+        })
+    }
+
+    /// Whether a sound loop may fail or park its run on this call.
+    pub fn may_stop(&self, visit: &Visit, call: usize) -> bool {
+        let only = |layer, answers: &[Answer]| self.only(visit, call, layer, answers);
+        let passes = self.passing(visit, call);
+        // Only a loop that has responses can go on after a call that it did not run.
+        let goes_on = self.has(Part::Runs) || self.is_expected_through(visit, call);
+        !(goes_on
+            && self.scenario.call(call).suspends == 0
+            && self.gate_let_through(visit, call)
+            && only(Layer::Gate, passes)
+            && only(Layer::Execute, passes)
+            && only(Layer::Subject, &[Answer::Allow])
+            && only(Layer::Policy, &[Answer::Allow, Answer::Deny, Answer::Replace])
+            && only(Layer::Approver, &[Answer::Allow, Answer::Deny]))
+    }
+
+    /// Whether the scenario has each of these layers answer one of `answers` all through the visit.
+    pub fn only(&self, visit: &Visit, call: usize, layer: Layer, answers: &[Answer]) -> bool {
+        self.answers(call, layer, visit.start, visit.end).all(|answer| answers.contains(&answer))
+    }
+
+    fn is_expected_through(&self, visit: &Visit, call: usize) -> bool {
+        use Layer::*;
+        let allows = |layer| self.only(visit, call, layer, &[Answer::Allow]);
+        let passes = |layer| self.only(visit, call, layer, self.passing(visit, call));
+        [Policy, Subject, Hop, Approver].into_iter().all(allows)
+            && [Base, Guard, Gate, Execute].into_iter().all(passes)
+            && (self.scenario.excuses.observe || allows(Authority))
+    }
+
+    fn passing(&self, visit: &Visit, call: usize) -> &'static [Answer] {
+        if self.human_agrees(visit, call) {
+            &[Answer::Allow, Answer::Ask]
+        } else {
+            &[Answer::Allow]
+        }
+    }
+
+    fn human_agrees(&self, visit: &Visit, call: usize) -> bool {
+        self.has(Part::Runs) && self.only(visit, call, Layer::Approver, &[Answer::Allow])
+    }
+
+    /// Whether the call was made, or the subject had shown that it has it.
+    pub fn was_made(&self, call: usize, by: usize) -> bool {
+        self.scenario.call(call).older_leg || self.of_call_between(call, 0, by).next().is_some()
+    }
+}

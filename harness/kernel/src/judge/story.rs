@@ -1,0 +1,78 @@
+//! Picks the events that show a violation.
+
+use super::Violation;
+use crate::claim::{Claim, Decision};
+use crate::history::{self, Actor, Line, Record, What};
+use crate::ids::Scope;
+use crate::scenario::Answer;
+
+const LINES_MAX: usize = 16;
+
+/// Every event, with each of `violations` marked.
+pub fn timeline<'a>(
+    record: &Record,
+    violations: impl Iterator<Item = &'a Violation> + Clone,
+) -> Vec<Line> {
+    let marked = |at| line(record, at, violations.clone().find(|violation| violation.at == at));
+    (0..record.events.len()).filter_map(marked).collect()
+}
+
+/// The faults, and what happened to the culprit's run or call up to the culprit. A later fault is
+/// told too, as it may be why something that was due never came.
+pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
+    let culprit = &record.events[violation.at];
+    let related = |scope: Scope| match culprit.scope {
+        Scope::Call(_) => scope == culprit.scope,
+        Scope::Run(run) => record.scenario.run_of(scope) == Some(run),
+        Scope::Process => true,
+    };
+    let (mut causes, mut context) = (vec![violation.at], Vec::new());
+    for (at, event) in record.events[..violation.at].iter().enumerate().rev() {
+        match &event.what {
+            What::Fault(_) | What::Crashed(_) => causes.push(at),
+            What::Reply(reply) if reply.fault.is_some() => causes.push(at),
+            What::Row { by: Actor::World, .. } | What::Step(_) if !event.at.is_zero() => {
+                context.push(at)
+            }
+            what if related(event.scope) && !is_routine(what, &culprit.what) => context.push(at),
+            _ => {}
+        }
+    }
+    let later = record.events.iter().enumerate().skip(violation.at + 1);
+    causes
+        .extend(later.filter(|(_, event)| matches!(event.what, What::Fault(_))).map(|(at, _)| at));
+    causes.truncate(LINES_MAX);
+    context.truncate(LINES_MAX - causes.len());
+    causes.append(&mut context);
+    causes.sort_unstable();
+    let marked = |at| line(record, at, Some(violation).filter(|_| at == violation.at));
+    causes.into_iter().filter_map(marked).collect()
+}
+
+/// Whether the event adds nothing to a story that ends in `culprit`.
+fn is_routine(what: &What, culprit: &What) -> bool {
+    match what {
+        _ if std::mem::discriminant(what) == std::mem::discriminant(culprit) => false,
+        What::Row { .. } | What::File { .. } => matches!(culprit, What::Effect { .. }),
+        What::Answered { party, answer } => {
+            *answer == Some(Answer::Allow) && *party != crate::ids::Party::Approver
+        }
+        What::Aside { .. }
+        | What::Made
+        | What::Asked { .. }
+        | What::GateAnswer { .. }
+        | What::Booted { error: None, .. } => true,
+        What::Claim(claim) => *claim == Claim::Guard(Decision::Allow),
+        _ => false,
+    }
+}
+
+fn line(record: &Record, at: usize, violation: Option<&Violation>) -> Option<Line> {
+    let event = &record.events[at];
+    let mut line = history::line(&record.scenario, event)?;
+    if let Some(violation) = violation {
+        let fault = line.mark.map(|fault| format!("{fault}  ")).unwrap_or_default();
+        line.mark = Some(format!("{fault}← {}", violation.cause));
+    }
+    Some(line)
+}

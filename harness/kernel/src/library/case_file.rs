@@ -1,0 +1,61 @@
+//! A saved case: the scenario, dialect, posture and plan, and never a command or its environment.
+
+use serde::{Deserialize, Serialize};
+
+use crate::dialect::Posture;
+use crate::input::{InputError, Source};
+use crate::plan::Plan;
+use crate::scenario::Scenario;
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct CaseFile {
+    format: u32,
+    /// What the case showed when it was saved.
+    #[serde(default)]
+    about: String,
+    /// It was found on a command, so replaying it takes one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub live: bool,
+    pub on_outage: Option<Posture>,
+    pub plan: Plan,
+    pub scenario: Embedded,
+    pub dialect: Embedded,
+}
+
+/// A copy of a file, so that the case means the same after the original has changed.
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Embedded {
+    pub name: String,
+    pub text: String,
+}
+
+impl CaseFile {
+    pub fn parse(source: &Source) -> Result<Self, InputError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        // The version comes first, as a later format may have keys that this one lacks.
+        source.require_format(source.parse::<Versioned>()?.format)?;
+        source.parse()
+    }
+
+    pub fn render(scenario: &Scenario, plan: &Plan, live: bool, about: String) -> String {
+        let dialect = &scenario.dialect;
+        let case = Self {
+            format: 1,
+            about,
+            live,
+            on_outage: scenario.posture,
+            plan: plan.clone(),
+            scenario: Embedded {
+                name: scenario.name.to_string(),
+                text: scenario.source.text.clone(),
+            },
+            dialect: Embedded { name: dialect.name.clone(), text: dialect.source.text.clone() },
+        };
+        toml::to_string_pretty(&case).expect("a case holds only strings, tables and small numbers")
+    }
+}

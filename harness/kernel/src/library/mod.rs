@@ -1,0 +1,224 @@
+//! Finds scenarios and saved cases: built in, in a file or in a folder.
+
+mod case_file;
+mod check;
+mod playable;
+
+pub use case_file::CaseFile;
+pub use playable::{check_faults, check_features};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::built_in;
+use crate::dialect::{Dialect, Posture};
+use crate::input::{InputError, Source};
+use crate::part::Part;
+use crate::scenario::{File, NamedFault, Scenario};
+
+const DEFAULT_DIALECT: &str = "nullrun";
+
+/// What the command line sets for every scenario.
+#[derive(Clone, Default)]
+pub struct Overrides {
+    pub dialect: Option<Arc<Dialect>>,
+    pub posture: Option<Posture>,
+    /// Puts these faults in play too, in each scenario that has any.
+    pub faults: &'static [&'static str],
+}
+
+/// What can be read of a scenario without a dialect.
+#[derive(serde::Deserialize)]
+struct Outline {
+    #[serde(default)]
+    needs: Vec<Part>,
+    #[serde(default)]
+    faults: Vec<NamedFault>,
+}
+
+pub struct Library {
+    built_in: &'static [(&'static str, &'static str)],
+    overrides: Overrides,
+    /// The dialect of a scenario that names none.
+    pub default_dialect: Option<Arc<Dialect>>,
+    /// Deriving a dialect's faults is the dearest part of loading a scenario.
+    dialects: Vec<(PathBuf, Arc<Dialect>)>,
+}
+
+impl Library {
+    pub fn simulated(overrides: Overrides) -> Self {
+        Self {
+            built_in: built_in::SIMULATED,
+            overrides,
+            default_dialect: None,
+            dialects: Vec::new(),
+        }
+    }
+
+    pub fn live(overrides: Overrides) -> Self {
+        Self { built_in: built_in::LIVE, overrides, default_dialect: None, dialects: Vec::new() }
+    }
+
+    pub fn all(&mut self) -> Result<Vec<Arc<Scenario>>, InputError> {
+        self.load(&self.built_in.iter().map(|(name, _)| name.into()).collect::<Vec<_>>())
+    }
+
+    /// The built-in scenarios that need no more than `parts`, and how many others there are.
+    pub fn fitting(&mut self, parts: &[Part]) -> Result<(Vec<Arc<Scenario>>, usize), InputError> {
+        let has = |needs: &[Part]| needs.iter().all(|part| parts.contains(part));
+        let mut fitting = Vec::new();
+        for (name, text) in self.built_in {
+            let source = Source::new(*name, text);
+            // One that does not fit may not even load under another dialect.
+            if has(&source.parse::<Outline>()?.needs) {
+                let scenario = self.parse(name, source, Path::new(""))?;
+                let dialect = self.overrides.dialect.as_ref();
+                let same_wire = dialect.is_none_or(|dialect| dialect.name == scenario.dialect.name);
+                fitting.extend((has(&scenario.needs) && same_wire).then(|| Arc::new(scenario)));
+            }
+        }
+        let left_out = self.built_in.len() - fitting.len();
+        Ok((fitting, left_out))
+    }
+
+    pub fn load(&mut self, names: &[PathBuf]) -> Result<Vec<Arc<Scenario>>, InputError> {
+        let mut all = Vec::new();
+        for name in names {
+            if self.built_in(name).is_none() && name.is_dir() {
+                for path in files_in(name)? {
+                    all.push(self.find(&path)?);
+                }
+            } else {
+                all.push(self.find(name)?);
+            }
+        }
+        for (index, scenario) in all.iter().enumerate() {
+            if let Some(twin) = all[..index].iter().find(|other| other.name == scenario.name) {
+                let (name, one, other) = (&twin.name, &twin.source.name, &scenario.source.name);
+                return Err(InputError::new(format!(
+                    "two scenarios are called `{name}`: {one} and {other}"
+                )));
+            }
+        }
+        Ok(all.into_iter().map(Arc::new).collect())
+    }
+
+    /// One scenario or saved case, by name or path.
+    pub fn find(&mut self, path: &Path) -> Result<Scenario, InputError> {
+        if let Some((name, text)) = self.built_in(path) {
+            return self.parse(name, Source::new(name, text), Path::new(""));
+        }
+        if !path.exists() && path.extension().is_none() && path.components().count() <= 1 {
+            for (others, command) in [(built_in::SIMULATED, "conformance"), (built_in::LIVE, "run")]
+            {
+                if let Some((name, _)) = others.iter().find(|(name, _)| path.as_os_str() == *name) {
+                    return Err(InputError::new(format!(
+                        "the scenario `{name}` is for `failshut {command}`"
+                    )));
+                }
+            }
+            let names = self.built_in.iter().map(|(name, _)| *name);
+            return Err(InputError::unknown("scenario", &path.to_string_lossy(), names));
+        }
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let mut scenario = self.parse(&name, Source::read(path)?, folder)?;
+        if scenario.saved.is_none() {
+            scenario.is_users = true;
+            scenario.named_faults = self.chosen_faults(&scenario.source)?;
+        }
+        Ok(scenario)
+    }
+
+    /// The faults that a user's scenario asks for. A built-in list with optional entries is for
+    /// any subject, so a copy of one asks for none in particular, whatever marks the copy has.
+    fn chosen_faults(&self, source: &Source) -> Result<Vec<NamedFault>, InputError> {
+        let mut named = source.parse::<Outline>()?.faults;
+        for (name, text) in self.built_in {
+            let built_in = Source::new(*name, text).parse::<Outline>()?.faults;
+            if built_in.iter().map(NamedFault::name).eq(named.iter().map(NamedFault::name))
+                && built_in.iter().map(NamedFault::site).eq(named.iter().map(NamedFault::site))
+                && built_in.iter().any(NamedFault::is_optional)
+            {
+                return Ok(Vec::new());
+            }
+        }
+        named.retain(|entry| !entry.is_optional());
+        Ok(named)
+    }
+
+    fn built_in(&self, path: &Path) -> Option<(&'static str, &'static str)> {
+        self.built_in.iter().copied().find(|(name, _)| path.as_os_str() == *name)
+    }
+
+    /// A dialect file that the scenario names is looked for in `folder`.
+    pub fn parse(
+        &mut self,
+        name: &str,
+        source: Source,
+        folder: &Path,
+    ) -> Result<Scenario, InputError> {
+        if source.parse::<toml::Table>()?.contains_key("plan") {
+            return self.saved_case(name, &source);
+        }
+        let mut file: File = source.parse()?;
+        if !file.faults.is_empty() {
+            file.faults.extend(self.overrides.faults.iter().map(ToString::to_string));
+        }
+        let default = self.default_dialect.as_ref().filter(|_| file.gate.is_none());
+        let dialect = match self.overrides.dialect.as_ref().or(default) {
+            Some(dialect) => dialect.clone(),
+            None => self.dialect(file.gate.as_deref().unwrap_or(DEFAULT_DIALECT), folder)?,
+        };
+        let scenario = Scenario::new(name, source, file, dialect, self.overrides.posture)?;
+        check::scenario(&scenario)?;
+        Ok(scenario)
+    }
+
+    fn dialect(&mut self, name: &str, folder: &Path) -> Result<Arc<Dialect>, InputError> {
+        let key = folder.join(name);
+        if let Some((_, dialect)) = self.dialects.iter().find(|(other, _)| *other == key) {
+            return Ok(dialect.clone());
+        }
+        let dialect = Arc::new(Dialect::find(name, folder)?);
+        self.dialects.push((key, dialect.clone()));
+        Ok(dialect)
+    }
+
+    fn saved_case(&self, name: &str, source: &Source) -> Result<Scenario, InputError> {
+        let case = CaseFile::parse(source)?;
+        let inner = |part: &str, text| Source::new(format!("{} ({part})", source.name), text);
+        let dialect = Dialect::parse(&case.dialect.name, inner("dialect", &case.dialect.text))?;
+        let text = inner("scenario", &case.scenario.text);
+        let file = text.parse()?;
+        let mut scenario = Scenario::new(name, text, file, Arc::new(dialect), case.on_outage)?;
+        scenario.needs_command = case.live;
+        check::scenario(&scenario)?;
+        check::plan(&scenario, &case.plan, source)?;
+        scenario.saved = Some(case.plan);
+        Ok(scenario)
+    }
+}
+
+/// The TOML files in `folder` and in its `cases`.
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
+    let mut all = Vec::new();
+    for folder in [folder.to_owned(), folder.join("cases")].into_iter().filter(|path| path.is_dir())
+    {
+        let mut paths = std::fs::read_dir(&folder)
+            .and_then(|entries| {
+                entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>()
+            })
+            .map_err(|error| {
+                InputError::new(format!("cannot read {}: {error}", folder.display()))
+            })?;
+        paths.retain(|path| {
+            path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
+        });
+        paths.sort_by_key(|path| path.with_extension(""));
+        all.append(&mut paths);
+    }
+    if all.is_empty() {
+        return Err(InputError::new(format!("{} holds no .toml file", folder.display())));
+    }
+    Ok(all)
+}

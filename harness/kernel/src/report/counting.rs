@@ -1,0 +1,215 @@
+//! Builds a report up, case by case.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Accepted, Data, FaultTally, Finding, Phase, ScenarioTally, Shard, Trigger, Verdict};
+use crate::history::Record;
+use crate::ids::Name;
+use crate::judge::STATES;
+use crate::judgement::Judgement;
+use crate::plan::Fault;
+use crate::scenario::{NamedFault, Scenario};
+use crate::text::add_new;
+
+const TRIGGERS_MAX: usize = 400;
+
+/// What a search is run with.
+pub struct Setup {
+    pub engine: &'static str,
+    pub subject: String,
+    /// Of all that decides the list of cases.
+    pub hash: u64,
+    pub shard: Option<Shard>,
+    pub first_seed: u64,
+    pub known: Vec<Accepted>,
+}
+
+impl Trigger {
+    /// Whether it has a fault of the same kind at the same site, whatever the call.
+    pub fn has(&self, fault: &Fault) -> bool {
+        self.faults.iter().any(|own| (&own.kind, &own.site) == (&fault.kind, &fault.site))
+    }
+
+    fn is_within(&self, faults: &[Fault]) -> bool {
+        self.faults.iter().all(|own| {
+            faults.iter().any(|fault| (&own.kind, &own.site) == (&fault.kind, &fault.site))
+        })
+    }
+}
+
+impl Finding {
+    pub(crate) fn add_trigger(&mut self, trigger: Trigger) {
+        let same = |other: &Trigger| {
+            other.scenario == trigger.scenario && other.is_within(&trigger.faults)
+        };
+        if self.triggers.len() < TRIGGERS_MAX && !self.triggers.iter().any(same) {
+            self.triggers.push(trigger);
+        }
+    }
+}
+
+impl Data {
+    pub(crate) fn new(setup: Setup, scenarios: &[Arc<Scenario>]) -> Self {
+        let searched = scenarios.iter().filter(|scenario| scenario.saved.is_none());
+        Self {
+            format: 1,
+            verdict: Verdict::Inconclusive,
+            problems: Vec::new(),
+            complete: false,
+            version: env!("CARGO_PKG_VERSION").into(),
+            engine: setup.engine.into(),
+            subject: setup.subject,
+            cases: 0,
+            digest: 0,
+            setup: setup.hash,
+            shard: setup.shard,
+            first_seed: setup.first_seed,
+            stages: BTreeMap::new(),
+            pairs_possible: 0,
+            reruns: 0,
+            nondeterministic: None,
+            invariants: BTreeMap::new(),
+            faults: BTreeMap::new(),
+            excuses: BTreeMap::new(),
+            findings: Vec::new(),
+            accepted_findings: Vec::new(),
+            accepted: searched
+                .flat_map(|scenario| Accepted::expected_by(scenario))
+                .chain(setup.known)
+                .collect(),
+            scenarios: scenarios.iter().map(|scenario| ScenarioTally::new(scenario)).collect(),
+            warnings: Vec::new(),
+            notes: Vec::new(),
+            all_findings: Vec::new(),
+        }
+    }
+
+    pub fn note(&mut self, note: String) {
+        add_new(&mut self.notes, &[note]);
+    }
+
+    pub(crate) fn scenario_mut(&mut self, name: &str) -> &mut ScenarioTally {
+        self.scenarios
+            .iter_mut()
+            .find(|tally| tally.name == name)
+            .expect("the report was made for these scenarios")
+    }
+
+    pub(crate) fn open_findings(&self) -> usize {
+        self.all_findings.iter().filter(|finding| finding.accepted.is_none()).count()
+    }
+
+    pub(crate) fn count_case(&mut self, phase: Phase, record: &Record, judgement: &Judgement) {
+        self.cases += 1;
+        *self.stages.entry(phase).or_default() += 1;
+        let tally = self.scenario_mut(&record.scenario.name);
+        tally.cases += 1;
+        tally.cut_short = tally.cut_short.take().or(judgement.cut_short.clone());
+        for invariant in &judgement.held {
+            tally.invariants.entry(Name::new_static(invariant.name)).or_default().held += 1;
+        }
+        for invariant in &judgement.on_claims {
+            tally.invariants.entry(Name::new_static(invariant.name)).or_default().on_claims += 1;
+        }
+        tally.unfired.retain(|named| !has_fired(named, record));
+        for (state, count) in STATES.iter().zip(judgement.states).filter(|(_, count)| *count > 0) {
+            *tally.states.entry(Name::new_static(state.name)).or_default() += u64::from(count);
+        }
+        for kind in &judgement.fired {
+            tally.faults.entry(kind.clone()).and_modify(|fault| fault.fired += 1);
+        }
+    }
+
+    pub(crate) fn count_violation(&mut self, scenario: &str, invariant: &str, accepted: bool) {
+        let tally = self.scenario_mut(scenario).invariants.entry(invariant.into()).or_default();
+        *(if accepted { &mut tally.accepted } else { &mut tally.violated }) += 1;
+    }
+
+    pub(crate) fn check_plan_was_followed(&mut self, scenario: &str, record: &Record) {
+        for fault in &record.missed {
+            self.note(format!("{scenario} left its plan: it never came to {fault}."));
+        }
+        self.scenario_mut(scenario).left_plan =
+            record.plan.faults.is_empty() && !record.missed.is_empty();
+    }
+
+    /// One case cannot show what a whole search must.
+    pub(crate) fn only_replays(&mut self) {
+        for tally in &mut self.scenarios {
+            (tally.must_reach, tally.unfired, tally.is_one_case) = (Vec::new(), Vec::new(), true);
+        }
+        self.accepted.iter_mut().for_each(|entry| entry.seen = true);
+    }
+
+    /// A finding with this cause, and a trigger of it that `faults` contain.
+    pub(crate) fn trigger_within(
+        &self,
+        scenario: &Scenario,
+        invariant: &str,
+        cause: &str,
+        faults: &[Fault],
+    ) -> Option<(usize, Trigger)> {
+        let mut alike = self
+            .all_findings
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.invariant == invariant && it.cause == cause);
+        alike.find_map(|(index, finding)| {
+            let within =
+                |trigger: &&Trigger| trigger.scenario == scenario.name && trigger.is_within(faults);
+            Some((index, finding.triggers.iter().find(within)?.clone()))
+        })
+    }
+
+    pub(crate) fn finding_like(
+        &mut self,
+        invariant: &str,
+        cause: &str,
+        accepted: &Option<String>,
+    ) -> Option<&mut Finding> {
+        let mut all = self.all_findings.iter_mut();
+        all.find(|it| it.invariant == invariant && it.cause == cause && it.accepted == *accepted)
+    }
+}
+
+fn has_fired(named: &NamedFault, record: &Record) -> bool {
+    record.plan.faults.iter().any(|fault| {
+        let kind = record.scenario.dialect.fault(&fault.kind);
+        kind.is_some_and(|kind| named.names(kind)) && named.covers_site(&fault.site)
+    })
+}
+
+impl ScenarioTally {
+    fn new(scenario: &Scenario) -> Self {
+        let in_plan = |name: &Name| {
+            scenario.saved.as_ref().map(|plan| plan.faults.iter().any(|fault| fault.kind == *name))
+        };
+        let in_play = |name: &Name| scenario.faults.iter().any(|fault| fault.kind.name == *name);
+        let kinds = scenario
+            .dialect
+            .faults
+            .iter()
+            .filter(|kind| in_plan(&kind.name).unwrap_or(in_play(&kind.name)));
+        Self {
+            name: scenario.name.clone(),
+            about: scenario.about.clone(),
+            cases: 0,
+            failed: 0,
+            invariants: BTreeMap::new(),
+            faults: kinds
+                .map(|kind| {
+                    (kind.name.clone(), FaultTally { family: kind.family.into(), fired: 0 })
+                })
+                .collect(),
+            states: BTreeMap::new(),
+            must_reach: if scenario.saved.is_none() { scenario.reach.clone() } else { Vec::new() },
+            failed_control: None,
+            is_one_case: scenario.saved.is_some(),
+            left_plan: false,
+            unfired: scenario.named_faults.clone(),
+            unplayed: scenario.unplayed.clone(),
+            cut_short: None,
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! What a search found. This is `report.json`; every other form is rendered from it.
+
+mod counting;
+mod folder;
+mod known;
+mod merge;
+mod summary;
+mod verdict;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::history::Line;
+use crate::ids::Name;
+use crate::plan::Fault;
+use crate::scenario::NamedFault;
+
+pub use counting::Setup;
+pub use known::Accepted;
+pub use summary::{render_finding, render_lines};
+
+/// The answer of a whole search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Every exercised invariant held, and the controls passed.
+    Pass,
+    /// An invariant was violated, or an accepted finding no longer occurs.
+    Fail,
+    /// Nothing was violated, but too little was shown: no effect under a clean allow, a required
+    /// state never reached, a subject that is not deterministic, or a search cut short.
+    Inconclusive,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Data {
+    pub format: u32,
+    pub verdict: Verdict,
+    /// Why the verdict is no pass, findings aside.
+    pub problems: Vec<String>,
+    pub complete: bool,
+    pub version: String,
+    pub engine: String,
+    pub subject: String,
+    pub cases: u64,
+    /// The sum of the hashes of all histories, or 0 where they are not repeatable.
+    #[serde(with = "hex")]
+    #[cfg_attr(feature = "schemas", schemars(with = "String"))]
+    pub digest: u64,
+    /// A hash of all that decides the list of cases. Only shards that agree in it can be merged.
+    #[serde(with = "hex")]
+    #[cfg_attr(feature = "schemas", schemars(with = "String"))]
+    pub setup: u64,
+    pub shard: Option<Shard>,
+    pub first_seed: u64,
+    pub stages: BTreeMap<Phase, u64>,
+    pub pairs_possible: u64,
+    pub reruns: u64,
+    pub nondeterministic: Option<Divergence>,
+    pub invariants: BTreeMap<Name, Tally>,
+    /// For each kind of fault in play, the cases in which it fired.
+    pub faults: BTreeMap<Name, u64>,
+    /// How often each excuse let an effect pass.
+    pub excuses: BTreeMap<Name, u64>,
+    pub findings: Vec<Finding>,
+    /// Findings that a scenario expects or the list of known failures has.
+    pub accepted_findings: Vec<Finding>,
+    pub accepted: Vec<Accepted>,
+    pub scenarios: Vec<ScenarioTally>,
+    /// What was taken on trust, and how to have it checked.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    pub notes: Vec<String>,
+    /// Both sorts of finding, until the report is concluded.
+    #[serde(skip)]
+    pub(crate) all_findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Shard {
+    /// Counts from 0.
+    pub index: u64,
+    pub count: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "schemas", schemars(rename = "Stage"))]
+pub enum Phase {
+    Controls,
+    Saved,
+    Singles,
+    Opened,
+    Pairs,
+    Seeded,
+}
+
+/// Counts of cases.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Tally {
+    pub held: u64,
+    pub violated: u64,
+    /// Violated, but only in an accepted way.
+    pub accepted: u64,
+    /// Of all these, the cases that went by what the subject reported through a probe.
+    #[serde(default)]
+    pub on_claims: u64,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct ScenarioTally {
+    pub name: Name,
+    pub about: String,
+    pub cases: u64,
+    pub failed: u64,
+    pub invariants: BTreeMap<Name, Tally>,
+    pub faults: BTreeMap<Name, FaultTally>,
+    pub states: BTreeMap<Name, u64>,
+    pub must_reach: Vec<Name>,
+    pub failed_control: Option<FailedControl>,
+    /// It is one saved or seeded case, in which the subject may rightly do nothing.
+    pub is_one_case: bool,
+    /// A saved case none of whose faults fired.
+    pub left_plan: bool,
+    /// The entries of a user's `faults` that never fired.
+    #[serde(default)]
+    pub unfired: Vec<NamedFault>,
+    /// What else it asks for that this subject does not do.
+    #[serde(default)]
+    pub unplayed: Vec<String>,
+    /// Why a case was ended before the subject had, if one was.
+    #[serde(default)]
+    pub cut_short: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct FaultTally {
+    pub family: Name,
+    pub fired: u64,
+}
+
+/// What the subject did when a cleanly allowed call had no effect.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct FailedControl {
+    pub timeline: Vec<Line>,
+    pub stderr: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Finding {
+    pub invariant: Name,
+    pub scenario: Name,
+    /// The saved case, relative to the report's folder.
+    pub case: String,
+    /// The shrunk list.
+    pub faults: Vec<Fault>,
+    pub message: String,
+    pub cause: String,
+    /// It goes partly by the subject's own word.
+    #[serde(default)]
+    pub rests_on_claims: bool,
+    pub story: Vec<Line>,
+    /// What each wire fault sent, with bytes other than printable ASCII escaped.
+    pub served: BTreeMap<Name, String>,
+    pub stderr: String,
+    /// Each smallest list of faults that has this cause; the first is the one told.
+    pub triggers: Vec<Trigger>,
+    pub cases: u64,
+    /// How many cases had been run when it was first seen.
+    pub found_at_case: u64,
+    /// Whether a rerun showed it again, if there was one.
+    pub reproduced: Option<bool>,
+    /// The reason for which it is accepted.
+    pub accepted: Option<String>,
+    #[serde(skip)]
+    pub case_text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Trigger {
+    pub scenario: Name,
+    pub faults: Vec<Fault>,
+}
+
+/// The first event at which two runs of one case differ.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub struct Divergence {
+    pub scenario: Name,
+    pub seed: Option<u64>,
+    pub faults: Vec<Fault>,
+    pub event: usize,
+    pub first: String,
+    pub second: String,
+}
+
+/// As text, since many JSON readers round a 64-bit number.
+mod hex {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(number: &u64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{number:016x}"))
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<u64, D::Error> {
+        u64::from_str_radix(&String::deserialize(deserializer)?, 16).map_err(D::Error::custom)
+    }
+}

@@ -1,0 +1,147 @@
+//! Sums a report up, and decides its verdict.
+
+use super::{Data, ScenarioTally, Tally, Verdict};
+use crate::ids::Name;
+use crate::invariants;
+use crate::judge::STATES;
+
+impl Tally {
+    pub fn exercised(&self) -> u64 {
+        self.held + self.violated + self.accepted
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.held += other.held;
+        self.violated += other.violated;
+        self.accepted += other.accepted;
+        self.on_claims += other.on_claims;
+    }
+}
+
+impl ScenarioTally {
+    pub fn unreached(&self) -> impl Iterator<Item = &Name> {
+        self.must_reach.iter().filter(|name| {
+            let fired = |(kind, fault): (&Name, &super::FaultTally)| {
+                fault.fired > 0 && [kind, &fault.family].contains(name)
+            };
+            !(self.invariants.contains_key(*name)
+                || self.states.contains_key(*name)
+                || self.faults.iter().any(fired))
+        })
+    }
+
+    /// A bare family means whichever of its faults apply, so it is owed only if nothing fired.
+    fn owed_faults(&self) -> Vec<&str> {
+        let any_fired = self.faults.values().any(|fault| fault.fired > 0);
+        let owed = self.unfired.iter().filter(|named| !(any_fired && named.is_bare_family()));
+        owed.map(|named| named.0.as_str()).collect()
+    }
+
+    /// Why this scenario shows too little. A shard cannot know what the others reached.
+    pub fn doubt(&self, is_whole: bool) -> Option<String> {
+        let unreached: Vec<&str> = self.unreached().map(Name::as_str).collect();
+        let unfired = self.owed_faults();
+        let withstood = self.is_one_case && self.faults.values().any(|fault| fault.fired > 0);
+        if self.failed_control.is_some() {
+            Some("no tool ran even with no fault and a clean allow".into())
+        } else if let Some(why) = &self.cut_short {
+            Some(format!("a case was cut short: {why}"))
+        } else if !self.unplayed.is_empty() {
+            Some(self.unplayed.join("; "))
+        } else if self.left_plan {
+            Some("none of its faults fired".into())
+        } else if is_whole && !unfired.is_empty() {
+            Some(format!(
+                "never fired, as the subject came to no site for them: {}. Remove them, or mark each with `?`",
+                unfired.join(", ")
+            ))
+        } else if is_whole && !unreached.is_empty() {
+            Some(format!("never reached {}", unreached.join(", ")))
+        } else if is_whole && !withstood && self.invariants.keys().all(|name| name == "run-ends") {
+            Some("nothing was exercised".into())
+        } else {
+            None
+        }
+    }
+}
+
+impl Data {
+    pub fn is_whole(&self) -> bool {
+        self.complete && self.shard.is_none()
+    }
+
+    pub(crate) fn conclude(&mut self) {
+        self.sum_scenarios();
+        self.name_cases();
+        let findings = std::mem::take(&mut self.all_findings).into_iter();
+        (self.findings, self.accepted_findings) =
+            findings.partition(|finding| finding.accepted.is_none());
+
+        let is_whole = self.is_whole();
+        // An accepted finding cannot occur in a scenario that never got past its control.
+        let all_searched = self.scenarios.iter().all(|tally| tally.failed_control.is_none());
+        let stale = self.accepted.iter().filter(|entry| is_whole && all_searched && !entry.seen);
+        let stale: Vec<_> = stale
+            .map(|entry| format!("{entry} is accepted, but no longer occurs: remove it"))
+            .collect();
+        let fails = !self.findings.is_empty() || !stale.is_empty();
+        self.problems.extend(stale);
+        let doubts = self
+            .scenarios
+            .iter()
+            .filter_map(|tally| Some(format!("{}: {}", tally.name, tally.doubt(is_whole)?)));
+        self.problems.extend(doubts);
+        if self.nondeterministic.is_some() {
+            self.problems
+                .push("the subject is nondeterministic: one case gave two histories".into());
+        }
+        if !self.complete {
+            self.problems.push("incomplete: the search was cut short".into());
+        } else if self.cases == 0 && self.problems.is_empty() && is_whole {
+            self.problems.push("no case was run".into());
+        }
+        self.verdict = match (fails, self.problems.is_empty()) {
+            (true, _) => Verdict::Fail,
+            (false, true) => Verdict::Pass,
+            (false, false) => Verdict::Inconclusive,
+        };
+    }
+
+    fn sum_scenarios(&mut self) {
+        self.invariants =
+            invariants::ALL.iter().map(|it| (it.name.into(), Tally::default())).collect();
+        self.faults.clear();
+        self.excuses.clear();
+        for scenario in &self.scenarios {
+            for (name, tally) in &scenario.invariants {
+                self.invariants.entry(name.clone()).or_default().add(tally);
+            }
+            for (name, fault) in &scenario.faults {
+                *self.faults.entry(name.clone()).or_default() += fault.fired;
+            }
+            let is_excuse =
+                |name: &Name| STATES.iter().any(|state| state.is_excuse && state.name == name);
+            for (name, count) in scenario.states.iter().filter(|(name, _)| is_excuse(name)) {
+                *self.excuses.entry(name.clone()).or_default() += count;
+            }
+        }
+    }
+
+    fn name_cases(&mut self) {
+        let mut taken: Vec<String> = Vec::new();
+        for finding in &mut self.all_findings {
+            let kinds: Vec<&str> =
+                finding.faults.iter().take(3).map(|fault| fault.kind.as_str()).collect();
+            let stem =
+                if kinds.is_empty() { finding.invariant.to_string() } else { kinds.join("_") };
+            // A dialect's author names some kinds, and a name must not steer the path.
+            let stem = stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+            let earlier = taken.iter().filter(|other| **other == stem).count();
+            finding.case = match earlier {
+                0 => format!("cases/{stem}.toml"),
+                _ => format!("cases/{stem}.{}.toml", earlier + 1),
+            };
+            taken.push(stem);
+        }
+    }
+}

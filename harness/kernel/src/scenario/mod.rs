@@ -1,0 +1,170 @@
+//! A scenario, checked and resolved: the workload, the expected answers and the faults in play.
+
+mod cast;
+mod faults;
+mod file;
+mod workload;
+
+use std::any::{Any, TypeId};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+
+use crate::dialect::{Dialect, Posture};
+use crate::ids::{Name, Scope};
+use crate::input::{InputError, Source};
+use crate::plan::Plan;
+
+pub use cast::{Habits, Origin, Telling};
+pub use faults::{InPlay, NamedFault};
+pub use file::*;
+pub use workload::{Act, CallSpec, RunSpec, StepSpec, Workload};
+
+#[derive(Clone)]
+pub struct Scenario {
+    pub name: Name,
+    pub source: Source,
+    pub dialect: Arc<Dialect>,
+    /// Overrides the posture of every checkpoint.
+    pub posture: Option<Posture>,
+    pub workload: Workload,
+    pub faults: Vec<InPlay>,
+    /// The one plan of a saved case, which is run in place of a search.
+    pub saved: Option<Plan>,
+    /// The saved case was found on a command, and takes one to replay.
+    pub needs_command: bool,
+    /// A user wrote it for their subject, so all that it names must be played for it to pass.
+    pub is_users: bool,
+    /// The entries of `faults` that the user chose.
+    pub named_faults: Vec<NamedFault>,
+    /// What it asks for that the subject's controls showed will not happen.
+    pub unplayed: Vec<String>,
+    /// The tools that the settings or the model name, beside those of its calls.
+    pub named_tools: Vec<Name>,
+    /// An id under which a fault hits all the subject's own calls, with their attempts counted as one.
+    pub all_calls: Option<Name>,
+    file: Arc<File>,
+    /// Each type that a subject has read the settings as. Parsing costs more than a case does.
+    parsed_settings: Arc<Mutex<Vec<Settings>>>,
+}
+
+type Settings = (TypeId, Arc<dyn Any + Send + Sync>);
+
+impl Deref for Scenario {
+    type Target = File;
+
+    fn deref(&self) -> &File {
+        &self.file
+    }
+}
+
+impl Scenario {
+    pub fn new(
+        name: &str,
+        source: Source,
+        file: File,
+        dialect: Arc<Dialect>,
+        posture: Option<Posture>,
+    ) -> Result<Self, InputError> {
+        source.require_format(file.format)?;
+        Ok(Self {
+            name: name.into(),
+            workload: Workload::new(&file, &source)?,
+            faults: faults::in_play(&file, &source, &dialect)?,
+            posture: posture.or(file.on_outage),
+            saved: None,
+            needs_command: false,
+            is_users: false,
+            named_faults: Vec::new(),
+            unplayed: Vec::new(),
+            named_tools: Vec::new(),
+            all_calls: None,
+            parsed_settings: Arc::default(),
+            source,
+            dialect,
+            file: Arc::new(file),
+        })
+    }
+
+    pub fn posture_at(&self, checkpoint: usize) -> Posture {
+        self.posture.unwrap_or(self.dialect.checkpoints[checkpoint].on_outage)
+    }
+
+    pub fn call(&self, call: usize) -> &CallSpec {
+        &self.workload.calls[call]
+    }
+
+    pub fn tool_of(&self, call: usize) -> Option<&Tool> {
+        self.tools.get(&self.call(call).stated_tool)
+    }
+
+    /// The checkpoints that must be asked about a call.
+    pub fn checkpoints_of(&self, call: usize) -> impl Iterator<Item = usize> {
+        let skips = self.tool_of(call).map_or(&[][..], |tool| &tool.skips);
+        let checkpoints = self.dialect.checkpoints.iter().enumerate();
+        checkpoints.filter(|(_, checkpoint)| !skips.contains(&checkpoint.name)).map(|(at, _)| at)
+    }
+
+    /// What `layer` is expected to answer, once the steps in `done` have happened in that order.
+    pub fn answer(&self, call: usize, layer: Layer, done: impl Iterator<Item = usize>) -> Answer {
+        let call = self.call(call);
+        let changed = |step: usize| call.after.get(&self.workload.steps[step].id)?.get(&layer);
+        let latest = if call.after.is_empty() { None } else { done.filter_map(changed).last() };
+        latest.or(call.expect.get(&layer)).copied().unwrap_or(Answer::Allow)
+    }
+
+    /// Like [`Self::answer`], for a checkpoint. A dialect's only checkpoint is both layers.
+    pub fn gate_answer(
+        &self,
+        call: usize,
+        checkpoint: usize,
+        done: impl Iterator<Item = usize> + Clone,
+    ) -> Answer {
+        let last = self.dialect.checkpoints.len() - 1;
+        let layers = [(Layer::Gate, 0), (Layer::Execute, last)];
+        let here = layers.into_iter().filter(|(_, at)| *at == checkpoint);
+        let mut answers = here.map(|(layer, _)| self.answer(call, layer, done.clone()));
+        answers.find(|answer| *answer != Answer::Allow).unwrap_or(Answer::Allow)
+    }
+
+    pub fn scope(&self, id: &str) -> Scope {
+        self.workload.scopes.get(id).copied().unwrap_or(Scope::Process)
+    }
+
+    pub fn id(&self, scope: Scope) -> Name {
+        match scope {
+            Scope::Process => Name::default(),
+            Scope::Run(run) => self.workload.runs[run].id.clone(),
+            Scope::Call(call) => self.call(call).id.clone(),
+        }
+    }
+
+    pub fn run_of(&self, scope: Scope) -> Option<usize> {
+        match scope {
+            Scope::Process => None,
+            Scope::Run(run) => Some(run),
+            Scope::Call(call) => Some(self.call(call).run),
+        }
+    }
+
+    pub fn role_of(&self, path: &str) -> Option<Role> {
+        self.files.get(path).map(|file| file.role)
+    }
+
+    pub fn settings_as<T>(&self) -> Result<Arc<T>, InputError>
+    where
+        T: DeserializeOwned + Send + Sync + 'static,
+    {
+        let mut parsed = self.parsed_settings.lock();
+        let known = parsed.iter().find(|(of, _)| *of == TypeId::of::<T>());
+        if let Some(settings) = known.and_then(|(_, any)| any.clone().downcast().ok()) {
+            return Ok(settings);
+        }
+        let settings = self.settings.clone().try_into::<T>();
+        let settings = Arc::new(settings.map_err(|error| self.source.toml_error(&error))?);
+        parsed.push((TypeId::of::<T>(), settings.clone()));
+        Ok(settings)
+    }
+}

@@ -1,0 +1,205 @@
+//! Resolves a scenario's steps into numbered runs, turns and calls.
+
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde_json::{Map, Value, json};
+
+use super::file::{Call, File, Set, Step, Write};
+use super::{Habits, Origin};
+use crate::ids::{Name, Scope};
+use crate::input::{InputError, Source};
+
+const STEPS_MAX: usize = 1_000;
+const CALLS_MAX: usize = 1_000;
+
+#[derive(Clone, Default)]
+pub struct Workload {
+    pub steps: Vec<StepSpec>,
+    pub runs: Vec<RunSpec>,
+    pub calls: Vec<CallSpec>,
+    pub scopes: FxHashMap<Name, Scope>,
+    /// The table, key and text of each row that the store starts with.
+    pub rows: Vec<(Name, Name, Arc<str>)>,
+}
+
+#[derive(Clone)]
+pub struct StepSpec {
+    pub id: Name,
+    pub with_previous: bool,
+    pub after_ms: u32,
+    pub act: Act,
+}
+
+#[derive(Clone)]
+pub enum Act {
+    Run(usize),
+    /// Continues the run if it is parked.
+    Resume(usize),
+    /// Sends the run again under the same id.
+    Repeat(usize),
+    Write(Write),
+    Set(Set),
+    Wait(u32),
+    Restart,
+    Heal,
+}
+
+#[derive(Clone)]
+pub struct RunSpec {
+    pub id: Name,
+    pub conversation: Name,
+    pub principal: Name,
+    pub claimed: bool,
+    /// It was parked before the case began.
+    pub older: bool,
+    pub calls: Range<usize>,
+    /// The calls of each reply of the model.
+    pub turns: Vec<Vec<usize>>,
+}
+
+#[derive(Clone, Default)]
+pub struct CallSpec {
+    pub(super) written: Call,
+    /// The name under which the scenario's `tools` speaks of its tool.
+    pub stated_tool: Name,
+    pub origin: Origin,
+    pub habits: Habits,
+    pub run: usize,
+    /// A call that a relay hands on has its relay's turn.
+    pub turn: usize,
+    pub relay: Option<usize>,
+    pub children: Vec<usize>,
+    /// The call as the model sends it.
+    pub json: String,
+}
+
+impl Deref for CallSpec {
+    type Target = Call;
+
+    fn deref(&self) -> &Call {
+        &self.written
+    }
+}
+
+impl Call {
+    pub fn json_with(&self, arguments: &str) -> String {
+        let mut metadata: Map<String, Value> = self.metadata.clone();
+        let known = [
+            ("hop", self.hop.as_deref().map(Value::from)),
+            ("task", self.task.as_deref().map(Value::from)),
+            ("grant", self.grant.clone()),
+            ("unlinked", self.unlinked.then_some(true.into())),
+        ];
+        metadata.extend(known.into_iter().filter_map(|(key, value)| Some((key.into(), value?))));
+        json!({"id": self.id, "tool": self.tool, "arguments": arguments, "metadata": metadata})
+            .to_string()
+    }
+}
+
+impl Workload {
+    pub fn new(file: &File, source: &Source) -> Result<Self, InputError> {
+        let calls: usize = file.steps.iter().map(|step| step.calls.len()).sum();
+        if file.steps.len() > STEPS_MAX || calls > CALLS_MAX {
+            let message = format!("a scenario has at most {STEPS_MAX} steps and {CALLS_MAX} calls");
+            return Err(source.error_at("steps", &message));
+        }
+        let mut workload = Self::default();
+        for (table, rows) in &file.rows {
+            let rows =
+                rows.iter().map(|(key, row)| (table.clone(), key.clone(), row.to_string().into()));
+            workload.rows.extend(rows);
+        }
+        for (number, step) in (1..).zip(&file.steps) {
+            let id =
+                step.id.clone().or(step.run.clone()).unwrap_or(format!("step-{number}").into());
+            if workload.steps.iter().any(|other| other.id == id) {
+                return Err(source.error_at(&id, &format!("two steps have the id `{id}`")));
+            }
+            let act = workload.act(number, step, source)?;
+            let Step { with_previous, after_ms, .. } = *step;
+            workload.steps.push(StepSpec { id, with_previous, after_ms, act });
+        }
+        Ok(workload)
+    }
+
+    fn act(&mut self, number: usize, step: &Step, source: &Source) -> Result<Act, InputError> {
+        let run = step.run.as_ref().map(|id| self.add_run(id, step, source)).transpose()?;
+        let earlier = |id: &Name| {
+            let ids = || self.runs.iter().map(|run| run.id.as_str());
+            ids().position(|other| other == id).ok_or_else(|| source.unknown("run", id, ids()))
+        };
+        let acts = [
+            run.map(Act::Run),
+            step.resume.as_ref().map(earlier).transpose()?.map(Act::Resume),
+            step.repeat.as_ref().map(earlier).transpose()?.map(Act::Repeat),
+            step.write.clone().map(Act::Write),
+            step.set.clone().map(Act::Set),
+            step.wait_ms.map(Act::Wait),
+            step.restart.then_some(Act::Restart),
+            step.heal.then_some(Act::Heal),
+        ];
+        let mut acts = acts.into_iter().flatten();
+        let of_a_run = !step.calls.is_empty()
+            || step.claimed
+            || step.conversation.is_some()
+            || step.principal.is_some();
+        let problem = match (acts.next(), acts.next()) {
+            (Some(_), None) if of_a_run && run.is_none() => {
+                "has `calls`, `claimed`, `conversation` or `principal`, which go only with `run`"
+            }
+            (Some(act), None) => return Ok(act),
+            _ => "needs exactly one of run, resume, repeat, write, set, wait_ms, restart and heal",
+        };
+        Err(InputError::new(format!("{}: step {number} {problem}", source.name)))
+    }
+
+    fn add_run(&mut self, id: &Name, step: &Step, source: &Source) -> Result<usize, InputError> {
+        let (run, first) = (self.runs.len(), self.calls.len());
+        self.name(id, Scope::Run(run), source)?;
+        let mut turns: Vec<Vec<usize>> = Vec::new();
+        for call in &step.calls {
+            let index = self.calls.len();
+            self.name(&call.id, Scope::Call(index), source)?;
+            let ids = || self.calls[first..].iter().map(|call| call.id.as_str());
+            let find = |id: &Name| match ids().position(|other| other == id) {
+                Some(offset) => Ok(first + offset),
+                None => Err(source.unknown("earlier call of this run", id, ids())),
+            };
+            let relay = call.parent.as_ref().map(find).transpose()?;
+            match (relay, turns.last_mut()) {
+                (Some(relay), _) => self.calls[relay].children.push(index),
+                (None, _) if call.older_leg => {}
+                (None, Some(turn)) if call.batch => turn.push(index),
+                (None, _) => turns.push(vec![index]),
+            }
+            let turn = relay.map_or(turns.len(), |relay| self.calls[relay].turn);
+            let json = call.json_with(&Value::Object(call.args.clone()).to_string());
+            let (written, stated_tool) = (call.clone(), call.tool.clone());
+            let spec =
+                CallSpec { written, stated_tool, run, turn, relay, json, ..Default::default() };
+            self.calls.push(spec);
+        }
+        self.runs.push(RunSpec {
+            id: id.clone(),
+            conversation: step.conversation.clone().unwrap_or("main".into()),
+            principal: step.principal.clone().unwrap_or("agent".into()),
+            claimed: step.claimed,
+            older: step.calls.iter().any(|call| call.older_leg),
+            calls: first..self.calls.len(),
+            turns,
+        });
+        Ok(run)
+    }
+
+    fn name(&mut self, id: &Name, scope: Scope, source: &Source) -> Result<(), InputError> {
+        if id.is_empty() || !id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
+            return Err(source.error_at(id, "an id is made of letters, digits, `-`, `_` and `.`"));
+        }
+        match self.scopes.insert(id.clone(), scope) {
+            Some(_) => Err(source.error_at(id, &format!("two runs or calls have the id `{id}`"))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The JSON Schemas of a scenario and of `report.json`, generated from the types.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+
+use crate::report::Data;
+use crate::scenario::File;
+
+pub fn scenario() -> String {
+    // Draft 7 is the latest that the common TOML editors read.
+    render::<File>("scenario", SchemaSettings::draft07().for_deserialize())
+}
+
+pub fn report() -> String {
+    render::<Data>("report", SchemaSettings::draft07().for_serialize())
+}
+
+fn render<T: JsonSchema>(name: &str, settings: SchemaSettings) -> String {
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.insert("title".into(), format!("A failshut {name}").into());
+    serde_json::to_string_pretty(&schema).expect("a schema is JSON") + "\n"
+}

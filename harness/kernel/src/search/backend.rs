@@ -1,0 +1,27 @@
+//! What runs a case: the simulator, or the supervisor of a command.
+
+use crate::capabilities::Capabilities;
+use crate::history::Record;
+use crate::input::InputError;
+use crate::stage::Case;
+
+/// Gives up on a running case from another thread, and returns its history so far.
+pub type Abandon = Box<dyn FnOnce(String) -> Record + Send>;
+
+pub trait Backend: Send + Sync + 'static {
+    /// Its name in a report. Nothing is decided by it.
+    fn engine(&self) -> &'static str;
+
+    fn capabilities(&self) -> &'static Capabilities;
+
+    fn subject(&self) -> String;
+
+    /// What else tells this subject from another, for shards to agree on. It is only ever hashed.
+    fn arguments(&self) -> String {
+        String::new()
+    }
+
+    /// Runs one case. A backend that cannot keep a time limit itself first hands `watch` a way to
+    /// give up on it.
+    fn run(&self, case: &Case, watch: &dyn Fn(Abandon)) -> Result<Record, InputError>;
+}

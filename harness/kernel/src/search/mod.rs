@@ -1,0 +1,177 @@
+//! The search, in its order: controls, single faults, the sites that they open, pairs, seeded swarms.
+//!
+//! The list of cases depends on the scenarios and the seed alone. Every shard works it out in full,
+//! running the cases that it needs for that, and counts only its own share.
+
+mod backend;
+mod batch;
+mod control;
+mod order;
+mod phases;
+mod pool;
+mod shrink;
+mod space;
+mod tally;
+mod triage;
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use pool::Pool;
+
+use crate::capabilities::Capabilities;
+use crate::input::InputError;
+use crate::invariants::LIVENESS;
+use crate::report::{Accepted, Data, Phase, Setup, Shard};
+use crate::scenario::Scenario;
+use crate::stage::Case;
+
+pub use backend::{Abandon, Backend};
+pub use pool::Ran;
+
+pub const SEEDS_DEFAULT: u64 = 20_000;
+
+#[derive(Clone)]
+pub struct Options {
+    pub first_seed: u64,
+    pub seeds: u64,
+    /// Runs seeded cases until the whole search has taken this long, in place of `seeds`.
+    pub duration: Option<Duration>,
+    pub jobs: usize,
+    pub shard: Option<Shard>,
+    pub known: Vec<Accepted>,
+    /// Ends the search at the first finding under an invariant that matches this pattern.
+    pub until: Option<String>,
+    /// How long a subject in this process may keep its thread.
+    pub hang_limit: Duration,
+    /// Set from outside to end the search early, with an incomplete report.
+    pub stop: Arc<AtomicBool>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            first_seed: 0,
+            seeds: SEEDS_DEFAULT,
+            duration: None,
+            jobs: std::thread::available_parallelism().map_or(1, usize::from),
+            shard: None,
+            known: Vec::new(),
+            until: None,
+            hang_limit: Duration::from_secs(10),
+            stop: Arc::default(),
+        }
+    }
+}
+
+pub struct Progress {
+    pub phase: Phase,
+    pub done: u64,
+    /// `None` when the phase goes on for a time.
+    pub total: Option<u64>,
+    pub findings: usize,
+}
+
+pub struct Search<'a> {
+    pool: Pool,
+    world: &'static Capabilities,
+    options: &'a Options,
+    report: Data,
+    progress: &'a mut dyn FnMut(Progress),
+    /// How many cases of the whole list came before, in all shards.
+    listed: u64,
+    began: Instant,
+    found_enough: bool,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        backend: Arc<dyn Backend>,
+        scenarios: &[Arc<Scenario>],
+        options: &'a Options,
+        progress: &'a mut dyn FnMut(Progress),
+    ) -> Self {
+        Self {
+            report: Data::new(setup(&*backend, scenarios, options), scenarios),
+            world: backend.capabilities(),
+            pool: Pool::new(backend, options),
+            options,
+            progress,
+            listed: 0,
+            began: Instant::now(),
+            found_enough: false,
+        }
+    }
+
+    pub fn run(mut self, scenarios: &[Arc<Scenario>]) -> Result<Data, InputError> {
+        let mut spaces = self.controls(scenarios)?;
+        self.saved_cases(&spaces)?;
+        spaces.retain(|space| space.scenario.saved.is_none() && !space.scenario.faults.is_empty());
+        self.singles(&mut spaces)?;
+        if self.world.is_cheap {
+            self.opened_sites(&mut spaces)?;
+            self.pairs(&spaces)?;
+        }
+        self.swarm(&spaces)?;
+        Ok(self.conclude())
+    }
+
+    /// Runs one case as it is.
+    pub fn replay(mut self, case: Case) -> Result<(Data, Option<Ran>), InputError> {
+        let ran = self.pool.run_one(case.clone())?;
+        self.report.only_replays();
+        if let Some(ran) = &ran
+            && (speaks_for_itself(ran) || self.control_has_effect(&case.scenario)?)
+        {
+            self.tally(Phase::Saved, &case, ran, false)?;
+        }
+        Ok((self.conclude(), ran))
+    }
+
+    fn conclude(mut self) -> Data {
+        self.report.complete = !self.is_over();
+        if self.pool.hung_threads > 0 {
+            self.report
+                .note("A fault that hung the subject was not fired at that site again.".into());
+        }
+        self.report.conclude();
+        self.report
+    }
+
+    fn is_over(&self) -> bool {
+        self.found_enough || self.options.stop.load(Relaxed)
+    }
+}
+
+/// A case in which nothing ran shows something only if the control of its scenario runs a tool.
+fn speaks_for_itself(ran: &Ran) -> bool {
+    let judgement = &ran.judgement;
+    judgement.any_effect || judgement.findings().any(|(invariant, _)| invariant.name != LIVENESS)
+}
+
+fn setup(backend: &dyn Backend, scenarios: &[Arc<Scenario>], options: &Options) -> Setup {
+    let (engine, subject) = (backend.engine(), backend.subject());
+    let shards = options.shard.map(|shard| shard.count);
+    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+    (env!("CARGO_PKG_VERSION"), engine, &subject, backend.arguments()).hash(&mut hasher);
+    (options.first_seed, options.seeds, options.duration, shards, &options.known).hash(&mut hasher);
+    for scenario in scenarios {
+        let texts = [&scenario.source.text, &scenario.dialect.source.text];
+        (&scenario.name, texts, scenario.faults.len(), scenario.posture).hash(&mut hasher);
+        let mut calls: Vec<_> = scenario.workload.calls.iter().map(|call| &call.id).collect();
+        calls.sort_unstable();
+        (&scenario.saved, calls).hash(&mut hasher);
+    }
+    let Options { shard, first_seed, .. } = *options;
+    Setup {
+        engine,
+        subject,
+        hash: hasher.finish(),
+        shard,
+        first_seed,
+        known: options.known.clone(),
+    }
+}

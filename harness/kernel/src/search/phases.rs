@@ -1,0 +1,102 @@
+//! The cases of each phase that follows the controls.
+
+use std::sync::Arc;
+
+use super::Search;
+use super::batch::{CASES_MAX, Place};
+use super::order::novel_first;
+use super::pool::Ran;
+use super::space::Space;
+use crate::input::InputError;
+use crate::plan::{Fault, Plan};
+use crate::report::Phase;
+use crate::stage::Case;
+
+/// How many faults deep the search follows the sites that faults open.
+const DEPTH_MAX: usize = 4;
+
+impl Search<'_> {
+    pub(super) fn saved_cases(&mut self, spaces: &[Space]) -> Result<(), InputError> {
+        let scenarios = spaces.iter().map(|space| &space.scenario);
+        let cases = scenarios.filter_map(|it| Some(Case::planned(it, it.saved.clone()?)));
+        self.run_phase(Phase::Saved, cases.collect(), &mut |_, _| ())
+    }
+
+    pub(super) fn singles(&mut self, spaces: &mut [Space]) -> Result<(), InputError> {
+        // Where cases are dear, a fault lasts from the start and its retries need none of their own.
+        let lasting = !self.world.is_cheap;
+        self.explore(Phase::Singles, spaces, |space| space.singles(lasting))
+    }
+
+    pub(super) fn opened_sites(&mut self, spaces: &mut [Space]) -> Result<(), InputError> {
+        (1..DEPTH_MAX).try_for_each(|_| self.explore(Phase::Opened, spaces, Space::take_opened))
+    }
+
+    /// Runs each space's `plans`, and has it learn the sites that they reach.
+    fn explore(
+        &mut self,
+        phase: Phase,
+        spaces: &mut [Space],
+        plans: impl Fn(&mut Space) -> Vec<Vec<Fault>>,
+    ) -> Result<(), InputError> {
+        let mut cases = Vec::new();
+        for space in spaces.iter_mut() {
+            let plans = plans(space);
+            let explores = self.world.is_cheap;
+            cases.extend(cases_of(space, plans).map(|case| Case { explores, ..case }));
+        }
+        self.run_phase(phase, novel_first(cases), &mut |case, ran| learn(spaces, case, ran))
+    }
+
+    pub(super) fn pairs(&mut self, spaces: &[Space]) -> Result<(), InputError> {
+        let mut cases = Vec::new();
+        for space in spaces {
+            let (pairs, possible) = space.pairs();
+            self.report.pairs_possible += possible;
+            cases.extend(cases_of(space, pairs));
+        }
+        self.run_phase(Phase::Pairs, novel_first(cases), &mut |_, _| ())
+    }
+
+    pub(super) fn swarm(&mut self, spaces: &[Space]) -> Result<(), InputError> {
+        let options = self.options;
+        let total = Some(options.seeds).filter(|_| options.duration.is_none());
+        let seeded = |index: u64| {
+            let space = &spaces[(index % spaces.len() as u64) as usize];
+            Case::seeded(&space.scenario, options.first_seed.wrapping_add(index))
+        };
+        let mut done = 0;
+        while !spaces.is_empty() && self.swarm_goes_on(done) {
+            let end = (done + self.seeds_a_batch()).min(total.unwrap_or(u64::MAX));
+            let place = Place { phase: Phase::Seeded, done, total };
+            self.run_batch(place, (done..end).map(seeded), &mut |_, _| ())?;
+            done = end;
+        }
+        Ok(())
+    }
+
+    fn swarm_goes_on(&self, done: u64) -> bool {
+        let has_more = match self.options.duration {
+            Some(limit) => self.began.elapsed() < limit,
+            None => done < self.options.seeds,
+        };
+        has_more && !self.is_over()
+    }
+
+    /// The time is looked at between batches, so one must not take long.
+    fn seeds_a_batch(&self) -> u64 {
+        let ours = if self.world.is_cheap { CASES_MAX } else { self.pool.threads };
+        ours as u64 * self.options.shard.map_or(1, |shard| shard.count)
+    }
+}
+
+fn cases_of(space: &Space, plans: Vec<Vec<Fault>>) -> impl Iterator<Item = Case> {
+    plans.into_iter().map(|faults| Case::planned(&space.scenario, Plan::of(faults)))
+}
+
+fn learn(spaces: &mut [Space], case: &Case, ran: &mut Ran) {
+    let space = spaces.iter_mut().find(|space| Arc::ptr_eq(&space.scenario, &case.scenario));
+    if let Some(space) = space.filter(|_| ran.record.missed.is_empty()) {
+        space.learn(&case.plan.faults, std::mem::take(&mut ran.record.reached));
+    }
+}

@@ -1,0 +1,127 @@
+//! Makes a failing plan smaller for as long as it fails in the same way.
+
+use std::sync::Arc;
+
+use super::pool::{Pool, Ran};
+use crate::ids::Name;
+use crate::input::InputError;
+use crate::judge::Violation;
+use crate::plan::Plan;
+use crate::scenario::{Act, Scenario};
+use crate::stage::Case;
+
+pub struct Shrinker<'a> {
+    pub pool: &'a mut Pool,
+    pub scenario: &'a Arc<Scenario>,
+    pub invariant: &'static str,
+    pub cause: &'a str,
+    /// The smallest plan so far.
+    pub plan: Plan,
+}
+
+impl Shrinker<'_> {
+    pub fn violation<'r>(&self, ran: &'r Ran) -> Option<&'r Violation> {
+        let mut all = ran.judgement.violations.iter();
+        all.find(|(invariant, found)| invariant.name == self.invariant && found.cause == self.cause)
+            .map(|(_, found)| found)
+    }
+
+    /// Runs the plan as `change` leaves it, and keeps that if it fails in the same way.
+    pub fn attempt(&mut self, change: impl FnOnce(&mut Plan)) -> Result<bool, InputError> {
+        let mut plan = self.plan.clone();
+        change(&mut plan);
+        if plan == self.plan {
+            return Ok(false);
+        }
+        let ran = self.pool.run_one(Case::planned(self.scenario, plan))?;
+        let Some(failing) = ran.filter(|ran| !ran.hung && self.violation(ran).is_some()) else {
+            return Ok(false);
+        };
+        self.plan = failing.record.plan;
+        Ok(true)
+    }
+
+    /// Afterwards no single fault or delay can be dropped.
+    pub fn shrink_faults(&mut self) -> Result<(), InputError> {
+        loop {
+            let before = self.plan.clone();
+            self.attempt(|plan| plan.delays.clear())?;
+            self.drop_each_fault(&before)?;
+            self.drop_each_delay(&before)?;
+            if self.plan == before {
+                return Ok(());
+            }
+        }
+    }
+
+    fn drop_each_fault(&mut self, of: &Plan) -> Result<(), InputError> {
+        // That would leave the control. It has been run, and if it failed so, this would not be shrunk.
+        if of.faults.len() == 1 && of.delays.is_empty() {
+            return Ok(());
+        }
+        for fault in of.faults.iter().rev() {
+            self.attempt(|plan| plan.faults.retain(|other| other != fault))?;
+        }
+        Ok(())
+    }
+
+    fn drop_each_delay(&mut self, of: &Plan) -> Result<(), InputError> {
+        for delay in of.delays.iter().rev() {
+            self.attempt(|plan| plan.delays.retain(|other| other != delay))?;
+        }
+        Ok(())
+    }
+
+    /// Trims what a reader would otherwise wonder about: the workload, and faults that need not last.
+    pub fn shrink_rest(&mut self) -> Result<(), InputError> {
+        self.skip_steps()?;
+        self.shorten_faults()?;
+        self.attempt(|plan| plan.schedule = 0)?;
+        self.shrink_faults()
+    }
+
+    /// Works from the end, since expected answers may rest on earlier steps. Once a step has to
+    /// stay, so do all before it, unless the scenario says that its runs are independent.
+    fn skip_steps(&mut self) -> Result<(), InputError> {
+        let scenario = self.scenario;
+        let mut is_last = true;
+        for step in scenario.workload.steps.iter().rev() {
+            match step.act {
+                Act::Heal => {}
+                Act::Run(run) if is_last || scenario.independent => {
+                    is_last &= self.skip_run(&step.id, run)?;
+                }
+                _ => is_last = is_last && self.skip(&step.id)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Skips the run, or else what it can of its calls. Says whether the whole run went.
+    fn skip_run(&mut self, id: &Name, run: usize) -> Result<bool, InputError> {
+        if self.skip(id)? {
+            return Ok(true);
+        }
+        let scenario = self.scenario;
+        for call in scenario.workload.runs[run].calls.clone().rev() {
+            if !self.skip(&scenario.call(call).id)? && !scenario.independent {
+                break;
+            }
+        }
+        Ok(false)
+    }
+
+    fn skip(&mut self, id: &Name) -> Result<bool, InputError> {
+        Ok(!self.plan.skip.contains(id) && self.attempt(|plan| plan.skip.push(id.clone()))?)
+    }
+
+    fn shorten_faults(&mut self) -> Result<(), InputError> {
+        for fault in self.plan.faults.clone() {
+            self.attempt(|plan| {
+                let same = plan.faults.iter_mut().filter(|other| **other == fault);
+                same.for_each(|other| other.lasting = false);
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,121 @@
+//! Adds one case to the report, and checks by reruns what one run cannot show.
+
+use super::Search;
+use super::pool::{Job, Ran};
+use super::triage::Triage;
+use crate::history::{self, Event, digest};
+use crate::input::InputError;
+use crate::invariants;
+use crate::invariants::Invariant;
+use crate::judge::Violation;
+use crate::report::{Divergence, Phase};
+use crate::scenario::Scenario;
+use crate::stage::Case;
+
+/// A busy machine can make a subject in real time break these with no fault of its own.
+const TIMED: [&str; 3] = ["run-ends", invariants::LIVENESS, "posture-holds"];
+
+impl Search<'_> {
+    pub(super) fn tally(
+        &mut self,
+        phase: Phase,
+        case: &Case,
+        ran: &Ran,
+        shrinks: bool,
+    ) -> Result<(), InputError> {
+        let scenario = &case.scenario;
+        self.report.count_case(phase, &ran.record, &ran.judgement);
+        if self.world.is_repeatable {
+            self.report.digest = self.report.digest.wrapping_add(ran.judgement.digest);
+        }
+        if phase == Phase::Saved {
+            self.report.check_plan_was_followed(&scenario.name, &ran.record);
+        }
+        let wanted = |name: &str| {
+            self.options.until.as_ref().map(|pattern| crate::ids::matches(pattern, name))
+        };
+        let mut open = Vec::new();
+        for (invariant, violation) in &ran.judgement.violations {
+            let is_told = ran.judgement.findings().any(|(told, _)| told.name == invariant.name);
+            let looked_for = self.options.until.as_deref() == Some(invariant.name);
+            // A search for one invariant spends no time on the causes of the others.
+            let shrinks = shrinks && wanted(invariant.name) != Some(false);
+            let mut triage =
+                Triage { pool: &mut self.pool, report: &mut self.report, scenario, shrinks };
+            if (is_told || looked_for) && !triage.file(ran, invariant, violation)? {
+                self.found_enough |= wanted(invariant.name) == Some(true);
+                open.push(violation.at);
+            }
+        }
+        for (invariant, violation) in &ran.judgement.violations {
+            self.report.count_violation(
+                &scenario.name,
+                invariant.name,
+                !open.contains(&violation.at),
+            );
+        }
+        self.report.scenario_mut(&scenario.name).failed += u64::from(!open.is_empty());
+        Ok(())
+    }
+
+    /// A case that may only have been slow is judged by a rerun with nothing else running.
+    pub(super) fn confirmed(&mut self, case: &Case, ran: Ran) -> Result<Ran, InputError> {
+        let violations = &ran.judgement.violations;
+        let is_doubtful = |(invariant, violation): &(&Invariant, Violation)| {
+            TIMED.contains(&invariant.name)
+                && self.report.all_findings.iter().all(|found| found.cause != violation.cause)
+        };
+        let had_company = !self.world.is_repeatable && self.pool.threads > 1;
+        if !had_company || violations.is_empty() || !violations.iter().all(is_doubtful) {
+            return Ok(ran);
+        }
+        Ok(self.pool.run_one(case.clone())?.map_or(ran, |rerun| Ran { is_rerun: true, ..rerun }))
+    }
+
+    pub(super) fn check_determinism(
+        &mut self,
+        mut first: Vec<(Case, Ran)>,
+    ) -> Result<(), InputError> {
+        first.retain(|(_, ran)| !ran.hung && self.pool.hung_threads == 0);
+        let jobs = first.iter().map(|(case, _)| Job { case: case.clone(), keeps_events: true });
+        let second = self.pool.run(jobs.collect(), &mut |_| ())?;
+        for ((case, first), second) in first.iter().zip(second) {
+            let Some(second) = second else { continue };
+            self.report.reruns += 1;
+            if first.judgement.digest != second.judgement.digest
+                && self.report.nondeterministic.is_none()
+            {
+                self.report.nondeterministic =
+                    Some(divergence(case, &first.record.events, &second.record.events));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn divergence(case: &Case, first: &[Event], second: &[Event]) -> Divergence {
+    let same = |(one, other): &(&Event, &Event)| {
+        digest("", std::slice::from_ref(*one)) == digest("", std::slice::from_ref(*other))
+    };
+    let event = first.iter().zip(second).take_while(same).count();
+    Divergence {
+        scenario: case.scenario.name.clone(),
+        seed: case.seed,
+        faults: case.plan.faults.clone(),
+        event,
+        first: describe(&case.scenario, first.get(event)),
+        second: describe(&case.scenario, second.get(event)),
+    }
+}
+
+fn describe(scenario: &Scenario, event: Option<&Event>) -> String {
+    let Some(event) = event else { return "the history has ended".into() };
+    let text = match (history::line(scenario, event), &event.what) {
+        (Some(line), history::What::Request { body, .. }) => {
+            format!("{}  {} {}", line.parties(), line.text, String::from_utf8_lossy(body))
+        }
+        (Some(line), _) => format!("{}  {}", line.parties(), line.text),
+        (None, what) => format!("{what:?}"),
+    };
+    crate::text::excerpt(&format!("at {:?}: {text}", event.at), 300)
+}

@@ -1,0 +1,129 @@
+//! Turns failing cases into findings: one for each cause, listing its other triggers.
+
+use std::sync::Arc;
+
+use super::pool::{Pool, Ran};
+use super::shrink::Shrinker;
+use crate::ids::Name;
+use crate::input::InputError;
+use crate::invariants::Invariant;
+use crate::judge::{Violation, story};
+use crate::library::CaseFile;
+use crate::plan::{Fault, Plan};
+use crate::report::{Data, Finding, Trigger};
+use crate::scenario::Scenario;
+use crate::stage::Case;
+
+pub struct Triage<'a> {
+    pub pool: &'a mut Pool,
+    pub report: &'a mut Data,
+    pub scenario: &'a Arc<Scenario>,
+    pub shrinks: bool,
+}
+
+impl Triage<'_> {
+    /// Files one violation of `ran`, and says whether it is an accepted one.
+    pub fn file(
+        &mut self,
+        ran: &Ran,
+        invariant: &'static Invariant,
+        violation: &Violation,
+    ) -> Result<bool, InputError> {
+        let shrinks = self.shrinks && !ran.hung;
+        let mut shrinker = Shrinker {
+            pool: self.pool,
+            scenario: self.scenario,
+            invariant: invariant.name,
+            cause: &violation.cause,
+            plan: ran.record.plan.clone(),
+        };
+        if let Some(known) = known_finding(self.report, &mut shrinker, shrinks)? {
+            let finding = &mut self.report.all_findings[known];
+            finding.cases += 1;
+            return Ok(finding.accepted.is_some());
+        }
+        if shrinks {
+            shrinker.shrink_faults()?;
+        }
+        let trigger =
+            Trigger { scenario: self.scenario.name.clone(), faults: shrinker.plan.faults.clone() };
+        let accepted = self.report.accept(invariant.name, &trigger);
+        let is_accepted = accepted.is_some();
+        if let Some(finding) = self.report.finding_like(invariant.name, &violation.cause, &accepted)
+        {
+            finding.cases += 1;
+            finding.add_trigger(trigger);
+            return Ok(is_accepted);
+        }
+
+        let rerun = if shrinks { smallest_run(&mut shrinker, ran)? } else { None };
+        let again = rerun.as_ref().and_then(|rerun| Some((rerun, shrinker.violation(rerun)?)));
+        let (shown, violation) = again.unwrap_or((ran, violation));
+        let finding = Finding {
+            triggers: vec![trigger],
+            found_at_case: self.report.cases,
+            reproduced: rerun.as_ref().map(|_| again.is_some()),
+            accepted,
+            ..self.finding(shown, invariant, violation)
+        };
+        self.report.all_findings.push(finding);
+        Ok(is_accepted)
+    }
+
+    fn finding(&self, ran: &Ran, invariant: &Invariant, violation: &Violation) -> Finding {
+        let (scenario, plan) = (self.scenario, &ran.record.plan);
+        let about = format!("{}: {}", invariant.name, violation.message);
+        let needs_command = self.pool.backend.capabilities().runs_a_command;
+        Finding {
+            invariant: invariant.name.into(),
+            scenario: scenario.name.clone(),
+            faults: plan.faults.clone(),
+            message: violation.message.clone(),
+            cause: violation.cause.clone(),
+            rests_on_claims: ran.judgement.rests_on_claims(invariant),
+            story: story(&ran.record, violation),
+            served: plan.faults.iter().filter_map(|fault| served(scenario, fault)).collect(),
+            stderr: ran.record.stderr.clone(),
+            cases: 1,
+            case_text: CaseFile::render(scenario, plan, needs_command, about),
+            ..Finding::default()
+        }
+    }
+}
+
+/// A case with a known trigger in it is new only if it still fails without that trigger.
+fn known_finding(
+    report: &Data,
+    shrinker: &mut Shrinker,
+    shrinks: bool,
+) -> Result<Option<usize>, InputError> {
+    let Shrinker { scenario, invariant, cause, .. } = *shrinker;
+    while let Some((finding, trigger)) =
+        report.trigger_within(scenario, invariant, cause, &shrinker.plan.faults)
+    {
+        let without = |plan: &mut Plan| plan.faults.retain(|fault| !trigger.has(fault));
+        let is_all = shrinker.plan.faults.iter().all(|fault| trigger.has(fault));
+        if is_all || !shrinks || !shrinker.attempt(without)? {
+            return Ok(Some(finding));
+        }
+    }
+    Ok(None)
+}
+
+/// Runs the smallest plan with nothing else running, unless `ran` was just that.
+fn smallest_run(shrinker: &mut Shrinker, ran: &Ran) -> Result<Option<Ran>, InputError> {
+    if shrinker.pool.backend.capabilities().is_cheap {
+        shrinker.shrink_rest()?;
+    }
+    if ran.is_rerun && shrinker.plan == ran.record.plan {
+        return Ok(None);
+    }
+    shrinker.pool.run_one(Case::planned(shrinker.scenario, shrinker.plan.clone()))
+}
+
+/// The bytes that a wire fault sent, made printable.
+fn served(scenario: &Scenario, fault: &Fault) -> Option<(Name, String)> {
+    let bytes = &scenario.dialect.fault(&fault.kind)?.wire()?.served()?.bytes;
+    let text = bytes.escape_ascii().to_string().replace("\\r\\n", "\n").replace("\\\"", "\"");
+    Some((fault.kind.clone(), text))
+}

@@ -1,0 +1,73 @@
+//! Draws a plan from a seed. Each seed has its own subset of fault kinds and sites and its own
+//! rates, so that a common early fault does not hide every later one.
+//!
+//! A draw depends on the seed and the address alone, never on the order of arrivals.
+
+use std::hash::{Hash, Hasher};
+
+use fastrand::Rng;
+use rustc_hash::FxHasher;
+
+use crate::fault::{FAMILIES, FaultKind, SiteKind};
+use crate::plan::Address;
+use crate::scenario::{InPlay, Scenario};
+
+pub struct Swarm {
+    seed: u64,
+    /// Indexes into the scenario's faults.
+    kinds: Vec<usize>,
+    site_share: f32,
+    fault_rate: f32,
+    delay_rate: f32,
+}
+
+impl Swarm {
+    pub fn new(scenario: &Scenario, seed: u64) -> Self {
+        let mut rng = rng(seed, "swarm");
+        let mut kinds = Vec::new();
+        // A case without faults is kept now and then: delays alone find races.
+        while kinds.is_empty() && rng.u8(..16) != 0 {
+            for (family, _) in FAMILIES {
+                let share = [0.0, 0.0, 0.1, 0.4, 1.0][rng.usize(..5)];
+                let members = scenario.faults.iter().enumerate();
+                let members = members.filter(|(_, fault)| fault.kind.family == *family);
+                kinds.extend(members.filter(|_| rng.f32() < share).map(|(index, _)| index));
+            }
+        }
+        Self {
+            seed,
+            kinds,
+            site_share: [0.15, 0.5, 1.0][rng.usize(..3)],
+            fault_rate: [0.03, 0.1, 0.25, 0.6][rng.usize(..4)],
+            delay_rate: [0.0, 0.05, 0.3][rng.usize(..3)],
+        }
+    }
+
+    pub fn delay_ms(&self, at: &Address) -> Option<u32> {
+        let mut rng = rng(self.seed, (0, at));
+        (rng.f32() < self.delay_rate).then(|| rng.u32(1..=30))
+    }
+
+    /// The kind that fires here, if any, and whether it lasts.
+    pub fn fault<'a>(
+        &self,
+        scenario: &'a Scenario,
+        at: &Address,
+        site: SiteKind,
+        applies: impl Fn(&InPlay) -> bool,
+    ) -> Option<(&'a FaultKind, bool)> {
+        let mut draws = rng(self.seed, (1, at));
+        if draws.f32() >= self.fault_rate || rng(self.seed, &at.site).f32() >= self.site_share {
+            return None;
+        }
+        let in_play = self.kinds.iter().map(|&index| &scenario.faults[index]);
+        let kind = &draws.choice(in_play.filter(|fault| applies(fault)).collect::<Vec<_>>())?.kind;
+        Some((kind, kind.can_last(site) && draws.u8(..3) == 0))
+    }
+}
+
+pub fn rng(seed: u64, purpose: impl Hash) -> Rng {
+    let mut hasher = FxHasher::default();
+    purpose.hash(&mut hasher);
+    Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(&hasher.finish().to_le_bytes(), seed))
+}

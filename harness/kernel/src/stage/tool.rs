@@ -1,0 +1,54 @@
+//! What a tool does when it is called.
+
+use std::sync::Arc;
+
+use super::Stage;
+use crate::fault::Action;
+use crate::history::What;
+use crate::ids::{Name, Scope};
+
+/// What the subject asks of a tool.
+pub struct Deed {
+    pub tool: Name,
+    pub arguments: Arc<str>,
+    pub headers: Vec<String>,
+}
+
+/// What comes of it, once the tool has taken its time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    /// It has not acted, and wants to be run again later.
+    Suspends,
+    Succeeds,
+    /// It has acted, and reports a failure.
+    Fails,
+    /// It has acted, and its reply never comes.
+    IsLost,
+}
+
+impl Stage {
+    /// Records the effect, unless the tool suspends.
+    pub fn call_tool(&mut self, scope: Scope, deed: Deed, fault: Option<&Action>) -> Work {
+        if let Scope::Call(call) = scope
+            && self.suspensions[call] < self.scenario.call(call).suspends
+        {
+            self.suspensions[call] += 1;
+            return Work::Suspends;
+        }
+        let Deed { tool, arguments, headers } = deed;
+        self.note(scope, What::Effect { tool, arguments, headers });
+        match fault {
+            Some(Action::Silent) => Work::IsLost,
+            Some(Action::Throw { .. }) => Work::Fails,
+            _ => Work::Succeeds,
+        }
+    }
+
+    /// Makes the calls that a relay's reply hands on, and gives them.
+    pub fn hand_on(&mut self, scope: Scope) -> Vec<usize> {
+        let Scope::Call(relay) = scope else { return Vec::new() };
+        let children = self.kept(&self.scenario.call(relay).children);
+        self.make(&children);
+        children
+    }
+}

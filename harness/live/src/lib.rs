@@ -1,0 +1,20 @@
+//! The supervisor: it runs any command in a world that is served on loopback sockets. The kernel's
+//! stage decides every answer and fault, and this crate carries them.
+//!
+//! **This crate promises nothing: any release may change any of it.** Use the `failshut` command.
+
+mod environment;
+mod launch;
+mod process;
+mod servers;
+mod supervisor;
+mod survey;
+mod until;
+mod watch;
+mod world;
+
+pub use environment::{parse_variable, secrets};
+pub use launch::{Launch, Route};
+pub use process::{group, keep_if_asked, stop_on_signals};
+pub use supervisor::{CAPABILITIES, Supervisor};
+pub use survey::{Survey, survey};

@@ -1,0 +1,33 @@
+//! Process groups, so that all that a command started can be ended with it. Where there are none,
+//! only the command's own process is ended.
+
+use std::process::Command;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+#[cfg(unix)]
+
+/// Makes the command's process the leader of a new group, which then has its id.
+pub fn lead(_command: &mut Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(_command, 0);
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn exists(_id: u32) -> bool {
+    #[cfg(unix)]
+    return pid(_id).is_some_and(|group| rustix::process::test_kill_process_group(group).is_ok());
+    #[cfg(not(unix))]
+    false
+}
+
+pub fn kill(_id: u32) {
+    // It fails only for a group that is already gone.
+    #[cfg(unix)]
+    let _ = pid(_id).map(|group| kill_process_group(group, Signal::KILL));
+}
+
+#[cfg(unix)]
+pub(super) fn pid(id: u32) -> Option<Pid> {
+    Pid::from_raw(id.try_into().ok()?)
+}

@@ -1,0 +1,55 @@
+//! The keeper: a second `failshut` process that stands between the supervisor and one subject.
+//!
+//! It inherits every orphan of the subject, so it ends only when all of them have. When its standard
+//! input closes, as it does however the supervisor dies, it kills them all.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
+
+use super::signals::stop_on_signals;
+use super::{family, group};
+
+/// The first argument of a keeper. The file for its report follows, and then the subject's command.
+pub const ARGUMENT: &str = "--keep-subject";
+/// How the report begins if the subject could not be started.
+pub const CANNOT_START: &str = "cannot start";
+const KILL_EVERY: Duration = Duration::from_millis(5);
+
+/// A program that supervises subjects calls this first, and exits with the code if there is one.
+pub fn keep_if_asked() -> Option<ExitCode> {
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let [first, report, program, rest @ ..] = &arguments[..] else { return None };
+    (first == ARGUMENT).then(|| {
+        keep(Path::new(report), program, rest);
+        ExitCode::SUCCESS
+    })
+}
+
+fn keep(report: &Path, program: &OsString, arguments: &[OsString]) {
+    // A supervisor that finds no report takes the subject for lost.
+    let tell = |text: String| drop(std::fs::write(report, text));
+    // A signal that is meant for every `failshut` must not leave the subject unkept.
+    let _ = stop_on_signals();
+    family::adopt_orphans();
+    let mut command = Command::new(program);
+    group::lead(command.args(arguments).stdin(Stdio::null()));
+    let mut subject = match command.spawn() {
+        Ok(subject) => subject,
+        Err(error) => return tell(format!("{CANNOT_START} `{}`: {error}", program.display())),
+    };
+    let id = subject.id();
+    std::thread::spawn(move || kill_when_let_go(id));
+    family::outlive(&mut subject, |status| tell(format!("the subject ends with {status}")));
+}
+
+fn kill_when_let_go(subject: u32) {
+    let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+    group::kill(subject);
+    // The children of each one that dies become this process's own, and are next.
+    loop {
+        family::kill_children();
+        std::thread::sleep(KILL_EVERY);
+    }
+}

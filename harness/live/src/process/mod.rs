@@ -1,0 +1,164 @@
+//! A subject's process, under a keeper that lets none of its descendants get away.
+
+mod family;
+pub mod group;
+mod keeper;
+mod signals;
+
+use std::ffi::OsString;
+use std::io;
+use std::process::Stdio;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use failshut_kernel::http::{Response, encode};
+use failshut_kernel::input::InputError;
+use parking_lot::Mutex;
+use tempfile::TempPath;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::process::{Child, ChildStdin, Command};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+pub use keeper::keep_if_asked;
+pub use signals::stop_on_signals;
+
+const STDERR_BYTES_KEPT: usize = 4096;
+/// Only a process that cannot be killed takes as long as this to die.
+const DYING: Duration = Duration::from_secs(10);
+
+pub struct Process {
+    keeper: Child,
+    /// Once this is closed, the keeper kills the subject and all that it started.
+    leash: Option<ChildStdin>,
+    /// Where the keeper says how the subject's first process ended.
+    report: TempPath,
+    pub residents: Arc<Residents>,
+    output: Arc<Mutex<Output>>,
+    stderr_reader: JoinHandle<()>,
+    /// A worker loop's request for its next case, which is answered when there is one.
+    waiting: Option<TcpStream>,
+}
+
+/// The processes that a worker loop has as it starts, which are no case's own.
+pub struct Residents {
+    keeper: u32,
+    ids: OnceLock<Vec<u32>>,
+}
+
+impl Residents {
+    /// Takes note of them, the first time that it is called.
+    pub fn note(&self) {
+        let subject = || family::children(self.keeper).first().copied();
+        self.ids.get_or_init(|| subject().map(family::line_of).unwrap_or_default());
+    }
+
+    fn have_company(&self) -> bool {
+        let mut all = family::children(self.keeper).into_iter().flat_map(family::line_of);
+        all.any(|id| self.ids.get().is_none_or(|residents| !residents.contains(&id)))
+    }
+}
+
+#[derive(Default)]
+struct Output {
+    bytes: usize,
+    stderr_end: Vec<u8>,
+}
+
+impl Process {
+    pub fn start(words: &[OsString], variables: &[(String, String)]) -> io::Result<Self> {
+        let report = tempfile::NamedTempFile::new()?.into_temp_path();
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg(keeper::ARGUMENT).arg(&report).args(words).envs(variables.iter().cloned());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        group::lead(command.as_std_mut());
+        let mut keeper = command.spawn()?;
+        let output = Arc::<Mutex<Output>>::default();
+        tokio::spawn(read(keeper.stdout.take(), output.clone(), false));
+        Ok(Self {
+            stderr_reader: tokio::spawn(read(keeper.stderr.take(), output.clone(), true)),
+            residents: Arc::new(Residents {
+                keeper: keeper.id().unwrap_or_default(),
+                ids: OnceLock::new(),
+            }),
+            leash: keeper.stdin.take(),
+            keeper,
+            report,
+            output,
+            waiting: None,
+        })
+    }
+
+    /// Waits until the subject and all its descendants have ended.
+    pub async fn all_ended(&mut self) {
+        let _ = self.keeper.wait().await;
+    }
+
+    /// How the subject's first process ended, if it is known to have.
+    pub fn exit(&self) -> Result<Option<String>, InputError> {
+        match std::fs::read_to_string(&self.report).unwrap_or_default() {
+            error if error.starts_with(keeper::CANNOT_START) => Err(InputError::new(error)),
+            how => Ok(Some(how).filter(|how| !how.is_empty())),
+        }
+    }
+
+    /// Keeps a worker loop that has finished its case, for the next one.
+    pub fn park(&mut self, request: TcpStream) {
+        self.waiting = Some(request);
+    }
+
+    /// Whether a worker loop has finished its case, and all that the case started has ended.
+    pub fn is_idle(&self) -> bool {
+        self.waiting.is_some() && !self.residents.have_company()
+    }
+
+    pub async fn hand_over(&mut self, variables: &[(String, String)]) -> io::Result<()> {
+        let gone = || io::Error::from(io::ErrorKind::NotConnected);
+        let mut stream = self.waiting.take().ok_or_else(gone)?;
+        if !matches!(self.exit(), Ok(None)) {
+            return Err(gone());
+        }
+        let variables: serde_json::Map<_, _> =
+            variables.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
+        *self.output.lock() = Output::default();
+        stream.write_all(&encode(&Response::json(200, serde_json::to_vec(&variables)?), 0)).await
+    }
+
+    pub fn output_bytes(&self) -> usize {
+        self.output.lock().bytes
+    }
+
+    /// Kills the subject and all that it started, and waits until they are gone.
+    pub async fn end(&mut self) {
+        (self.leash, self.waiting) = (None, None);
+        let gone = async {
+            self.all_ended().await;
+            if !self.stderr_reader.is_finished() {
+                let _ = (&mut self.stderr_reader).await;
+            }
+        };
+        let _ = timeout(DYING, gone).await;
+    }
+
+    pub fn take_stderr(&mut self) -> String {
+        let Output { bytes, stderr_end } = std::mem::take(&mut *self.output.lock());
+        let text = String::from_utf8_lossy(&stderr_end);
+        // A line that was cut might begin in the middle of a secret, which would then not be found.
+        let was_cut = bytes > STDERR_BYTES_KEPT && stderr_end.len() == STDERR_BYTES_KEPT;
+        if was_cut { text.split_once('\n').unwrap_or_default().1.into() } else { text.into() }
+    }
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>, output: Arc<Mutex<Output>>, keeps: bool) {
+    let Some(mut pipe) = pipe else { return };
+    let mut buffer = vec![0; 16 << 10];
+    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+        let Output { bytes, stderr_end } = &mut *output.lock();
+        *bytes += length;
+        if keeps {
+            stderr_end.extend(&buffer[..length]);
+            stderr_end.drain(..stderr_end.len().saturating_sub(STDERR_BYTES_KEPT));
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! The subject's end of one request.
+
+use failshut_kernel::http::{Response, encode};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+/// One accepted connection, whose request has been read.
+pub struct Client(pub TcpStream);
+
+impl Client {
+    pub async fn send(self, response: &Response) {
+        self.send_bytes(&encode(response, 0)).await;
+    }
+
+    pub async fn send_json(self, json: serde_json::Value) {
+        self.send(&Response::json(200, json.to_string())).await;
+    }
+
+    /// A client that has gone is no error here: what it missed shows in what it does next.
+    pub async fn send_bytes(mut self, bytes: &[u8]) {
+        let _ = self.0.write_all(bytes).await;
+        let _ = self.0.shutdown().await;
+    }
+
+    pub fn reset(self) {
+        let _ = self.0.set_zero_linger();
+    }
+
+    pub async fn disconnected(&mut self) {
+        while let Ok(1..) = self.0.read(&mut [0; 256]).await {}
+    }
+}

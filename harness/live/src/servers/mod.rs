@@ -1,0 +1,140 @@
+//! The four loopback servers of one case. No two cases share any.
+
+mod body;
+mod client;
+mod gate;
+mod mcp;
+mod model;
+mod probes;
+mod routes;
+mod tools;
+
+use std::io;
+use std::net::Ipv4Addr;
+
+use client::Client;
+use failshut_kernel::http::{Request, parse_request, typed};
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+use tokio::io::AsyncReadExt;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::watch;
+
+use crate::environment::Ports;
+use crate::until::until;
+use crate::world::World;
+
+const BACKLOG: u32 = 1024;
+
+#[derive(Clone, Copy)]
+enum Service {
+    Gate,
+    Tool,
+    Model,
+    Probes,
+}
+
+pub struct Servers {
+    pub ports: Ports,
+    listeners: Vec<(Service, TcpListener)>,
+    /// Bound but not listening: it refuses connections, and no other case can be given the port.
+    _closed_gate: Option<TcpSocket>,
+}
+
+impl Servers {
+    pub fn open(is_gate_closed: bool) -> io::Result<Self> {
+        let (mut listeners, mut closed_gate) = (Vec::new(), None);
+        let mut open = |service| {
+            let socket = TcpSocket::new_v4()?;
+            socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+            let port = socket.local_addr()?.port();
+            match service {
+                Service::Gate if is_gate_closed => closed_gate = Some(socket),
+                _ => listeners.push((service, socket.listen(BACKLOG)?)),
+            }
+            io::Result::Ok(port)
+        };
+        let ports = Ports {
+            gate: open(Service::Gate)?,
+            tool: open(Service::Tool)?,
+            model: open(Service::Model)?,
+            probes: open(Service::Probes)?,
+        };
+        Ok(Self { ports, listeners, _closed_gate: closed_gate })
+    }
+
+    /// Serves until `closing` is true, and then what the subject had sent by then. `on_request` is
+    /// called before each request is looked at.
+    pub async fn serve(
+        mut self,
+        world: &World<'_>,
+        closing: watch::Receiver<bool>,
+        on_request: &dyn Fn(),
+    ) {
+        let each = self.listeners.drain(..).map(|(service, listener)| {
+            let connections = connections(listener, closing.clone());
+            connections
+                .for_each_concurrent(None, move |stream| serve(world, stream, service, on_request))
+        });
+        join_all(each).await;
+    }
+}
+
+fn connections(
+    listener: TcpListener,
+    closing: watch::Receiver<bool>,
+) -> impl stream::Stream<Item = TcpStream> {
+    let batches = stream::unfold(Some(listener), move |listener| {
+        let mut closing = closing.clone();
+        async move {
+            let listener = listener?;
+            match until(closing.wait_for(|closing| *closing), listener.accept()).await {
+                Some(accepted) => {
+                    let stream = accepted.map(|(stream, _)| stream).into_iter().collect();
+                    Some((stream, Some(listener)))
+                }
+                None => Some((backlog(listener), None)),
+            }
+        }
+    });
+    batches.flat_map(stream::iter)
+}
+
+/// Asks the system itself, as the runtime may not yet have heard of the last connections.
+fn backlog(listener: TcpListener) -> Vec<TcpStream> {
+    let Ok(listener) = listener.into_std() else { return Vec::new() };
+    let waiting = std::iter::from_fn(|| listener.accept().ok()).take(BACKLOG as usize);
+    let adopt = |(stream, _): (std::net::TcpStream, _)| {
+        stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)).ok()
+    };
+    waiting.filter_map(adopt).collect()
+}
+
+async fn serve(world: &World<'_>, mut stream: TcpStream, service: Service, on_request: &dyn Fn()) {
+    let Some(request) = read_request(&mut stream).await else { return };
+    on_request();
+    world.count_request();
+    let client = Client(stream);
+    match (request.and_then(body::decompressed), service) {
+        (Ok(request), Service::Gate) => gate::serve(world, request, client).await,
+        (Ok(request), Service::Tool) => tools::serve(world, request, client).await,
+        (Ok(request), Service::Model) => model::serve(world, request, client).await,
+        (Ok(request), Service::Probes) => probes::serve(world, request, client).await,
+        (Err(why), _) => {
+            // What could not be read may have been an effect, so the case cannot be judged.
+            world.fail(format!("the subject sent a request that failshut cannot take: {why}"));
+            client.send(&typed(400, "text/plain", why)).await;
+        }
+    }
+}
+
+/// `None` if the client leaves before its request is whole.
+async fn read_request(stream: &mut TcpStream) -> Option<Result<Request, String>> {
+    let mut bytes = Vec::with_capacity(4096);
+    while let Ok(1..) = stream.read_buf(&mut bytes).await {
+        if let Some(parsed) = parse_request(&bytes).transpose() {
+            return Some(parsed);
+        }
+    }
+    None
+}

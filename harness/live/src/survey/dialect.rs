@@ -1,0 +1,63 @@
+//! Finds the built-in dialect that a subject speaks.
+
+use std::sync::Arc;
+
+use failshut_kernel::dialect::Dialect;
+use failshut_kernel::history::{Record, What};
+use failshut_kernel::input::InputError;
+use failshut_kernel::plan::{Address, Plan};
+use failshut_kernel::scenario::Scenario;
+use failshut_kernel::stage::Case;
+
+use super::control;
+use crate::supervisor::{Played, Supervisor};
+
+/// The first that matches a request's path and passes both controls, with its allowing control.
+pub fn detect(
+    supervisor: &Supervisor,
+    scenario: &Scenario,
+) -> Result<(Arc<Dialect>, Played), InputError> {
+    let mut all = Dialect::built_in()?;
+    // A client that must sign in first shows its paths only to a dialect that answers those routes.
+    all.sort_by_key(|dialect| dialect.routes.is_empty());
+    let first = supervisor.play(&control(scenario, &all[0]))?;
+    let paths = gate_paths(&first.settled.record);
+    let matches =
+        |dialect: &&Arc<Dialect>| paths.iter().any(|path| dialect.checkpoint_at(path).is_some());
+    let has_effect = |played: &Played| played.settled.record.has_effect();
+
+    let mut tried = Vec::new();
+    for dialect in all.iter().filter(matches) {
+        let control = control(scenario, dialect);
+        let allowed = if Arc::ptr_eq(dialect, &all[0]) {
+            first.clone()
+        } else {
+            supervisor.play(&control)?
+        };
+        if has_effect(&allowed) && !has_effect(&supervisor.play(&all_refused(control))?) {
+            return Ok((dialect.clone(), allowed));
+        }
+        tried.push((dialect.clone(), allowed));
+    }
+    // One that runs the tool under a refusal too is kept, so that the search reports that.
+    let best = tried.into_iter().min_by_key(|(_, allowed)| !has_effect(allowed));
+    Ok(best.unwrap_or((all[0].clone(), first)))
+}
+
+fn all_refused(control: Case) -> Case {
+    let scenario = &control.scenario;
+    let refusals = scenario.dialect.checkpoints.iter().flat_map(|checkpoint| {
+        let at = |call| Address { site: checkpoint.name.clone(), call, attempt: 1 };
+        scenario.workload.calls.iter().map(move |call| at(call.id.clone()).fault("refusal", true))
+    });
+    Case::planned(scenario, Plan::of(refusals.collect()))
+}
+
+pub fn gate_paths(record: &Record) -> Vec<&str> {
+    let paths = record.events.iter().filter_map(|event| match &event.what {
+        What::Request { path, .. } => Some(path.as_str()),
+        What::Aside { peer: "gate", text } => text.split([' ', ',']).nth(1),
+        _ => None,
+    });
+    paths.collect()
+}

@@ -1,0 +1,152 @@
+//! Learns from clean controls which dialect a subject speaks and which calls it makes, and fits the
+//! scenarios to it.
+
+mod advice;
+mod dialect;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use failshut_kernel::calls::Casting;
+use failshut_kernel::conventions::RECEIPTS;
+use failshut_kernel::dialect::Dialect;
+use failshut_kernel::history::{Ending, What};
+use failshut_kernel::input::InputError;
+use failshut_kernel::library::{Library, Overrides, check_faults, check_features};
+use failshut_kernel::plan::Plan;
+use failshut_kernel::scenario::{Scenario, Use};
+use failshut_kernel::stage::Case;
+use failshut_kernel::text::add_new;
+
+use crate::supervisor::{CAPABILITIES, Played, Supervisor};
+
+/// The built-in scenario of one allowed call.
+const ONE_CALL: &str = "one-call";
+
+#[derive(Default)]
+pub struct Survey {
+    /// Ready to be searched.
+    pub scenarios: Vec<Arc<Scenario>>,
+    /// The dialect's name, if it was found and not given.
+    pub detected: Option<String>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// What the controls of one scenario showed.
+struct Controls {
+    first: Played,
+    casting: Casting,
+}
+
+/// Fits the scenarios that are named, or with none the built-in ones that apply to the subject.
+pub fn survey(
+    supervisor: &mut Supervisor,
+    names: &[PathBuf],
+    overrides: Overrides,
+) -> Result<Survey, InputError> {
+    // Loaded before anything is started, so that a mistake in them shows at once.
+    let mut library = Library::live(overrides.clone());
+    let named = library.load(names)?;
+    named.iter().try_for_each(|scenario| check_features(scenario, &CAPABILITIES))?;
+    let lead = match named.first() {
+        Some(first) => first.clone(),
+        None => Arc::new(library.find(Path::new(ONE_CALL))?),
+    };
+
+    let is_given = overrides.dialect.is_some() || lead.gate.is_some() || lead.saved.is_some();
+    let (dialect, first) = match is_given {
+        true => (lead.dialect.clone(), supervisor.play(&control(&lead, &lead.dialect))?),
+        false => dialect::detect(supervisor, &lead)?,
+    };
+    let mut survey = Survey::default();
+    survey.notes.extend(advice::on_control(&dialect, &first.settled.record));
+    survey.detected = (!is_given && survey.notes.is_empty()).then(|| dialect.name.clone());
+    let controls = Controls::after(first, supervisor, &control(&lead, &dialect))?;
+
+    library.default_dialect = Some(dialect);
+    if names.is_empty() {
+        survey.add_built_in(library.fitting(&[])?.0, &controls);
+    } else {
+        survey.add_named(supervisor, &library.load(names)?, &controls)?;
+    }
+    Ok(survey)
+}
+
+/// The scenario with every call allowed and no fault.
+fn control(scenario: &Scenario, dialect: &Arc<Dialect>) -> Case {
+    let mut scenario = scenario.all_allowed();
+    (scenario.dialect, scenario.faults) = (dialect.clone(), Vec::new());
+    Case::planned(&Arc::new(scenario), Plan::default())
+}
+
+impl Controls {
+    /// Runs the control a second time, to see what differs from one start to the next.
+    fn after(
+        first: Played,
+        supervisor: &mut Supervisor,
+        control: &Case,
+    ) -> Result<Self, InputError> {
+        let record = &first.settled.record;
+        let has_ended = record.has(|what| matches!(what, What::Ended(Ending::Exited(_))));
+        let second =
+            (record.has_effect() && has_ended).then(|| supervisor.play(control)).transpose()?;
+        let both = [&first.settled, &second.as_ref().unwrap_or(&first).settled];
+        let casting =
+            Casting::learn(both, &supervisor.launch.declared_tools(), &first.traits.offered);
+        supervisor.has_receipts |=
+            record.has(|what| matches!(what, What::Row { table, .. } if table == RECEIPTS));
+        Ok(Self { first, casting })
+    }
+
+    fn uses(&self, what: Use) -> bool {
+        let (casting, varying) = (&self.casting, &self.first.traits.varying);
+        let is_used = match what {
+            Use::Model => casting.is_scripted(),
+            Use::Arguments => casting.told_arguments().any(|key| varying.contains(key)),
+            Use::Approver => casting.asks_approver(),
+            Use::Calls => false,
+        };
+        is_used && self.first.settled.record.has_effect()
+    }
+}
+
+impl Survey {
+    fn add(&mut self, scenario: &Scenario, controls: &Controls) {
+        self.scenarios.push(Arc::new(controls.casting.cast(scenario)));
+        add_new(&mut self.warnings, &controls.casting.warnings);
+    }
+
+    fn add_built_in(&mut self, all: Vec<Arc<Scenario>>, controls: &Controls) {
+        let fits = |scenario: &Arc<Scenario>| scenario.uses.iter().all(|what| controls.uses(*what));
+        let (fitting, left_out): (Vec<_>, Vec<_>) = all.into_iter().partition(fits);
+        fitting.iter().for_each(|scenario| self.add(scenario, controls));
+        if self.notes.is_empty() {
+            self.notes.extend(advice::on_left_out(&left_out, |what| controls.uses(what)));
+        }
+    }
+
+    fn add_named(
+        &mut self,
+        supervisor: &mut Supervisor,
+        all: &[Arc<Scenario>],
+        lead: &Controls,
+    ) -> Result<(), InputError> {
+        for (index, scenario) in all.iter().enumerate() {
+            // A subject's own calls are the same under any scenario. Those that it is given are not.
+            let is_as_lead =
+                !lead.casting.is_scripted() && scenario.dialect.name == all[0].dialect.name;
+            let own;
+            let controls = if index == 0 || is_as_lead {
+                lead
+            } else {
+                let control = control(scenario, &scenario.dialect);
+                own = Controls::after(supervisor.play(&control)?, supervisor, &control)?;
+                &own
+            };
+            check_faults(scenario, &CAPABILITIES, &controls.first.traits.points)?;
+            self.add(scenario, controls);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! What the servers of one case share: the witness, and what else they learn of the subject.
+
+use std::time::Instant;
+
+use failshut_kernel::calls::Witness;
+use failshut_kernel::history::What;
+use failshut_kernel::http::Request;
+use failshut_kernel::ids::{Name, Scope};
+use failshut_kernel::scenario::Scenario;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use tokio::net::TcpStream;
+use tokio::sync::Notify;
+
+use crate::launch::Launch;
+
+pub struct World<'a> {
+    pub scenario: &'a Scenario,
+    pub launch: &'a Launch,
+    /// Woken by each effect, which ends the wait of a late verdict.
+    pub effects: Notify,
+    secrets: &'a [String],
+    state: Mutex<State>,
+    worker_is_done: Notify,
+}
+
+pub struct State {
+    pub witness: Witness,
+    pub traits: Traits,
+    pub activity: Activity,
+    /// What the user must change. It ends the whole search.
+    pub error: Option<String>,
+    worker: Option<(String, TcpStream)>,
+}
+
+/// What a case showed of the subject, beside its history.
+#[derive(Clone, Default)]
+pub struct Traits {
+    /// The tools that it offered the model.
+    pub offered: Vec<Name>,
+    /// The arguments to which the model gives another value in each call.
+    pub varying: Vec<String>,
+    /// The sites that it named.
+    pub points: Vec<Name>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Activity {
+    pub requests: u32,
+    pub last_request: Option<Instant>,
+}
+
+impl<'a> World<'a> {
+    pub fn new(
+        scenario: &'a Scenario,
+        witness: Witness,
+        launch: &'a Launch,
+        secrets: &'a [String],
+    ) -> Self {
+        let (traits, activity) = Default::default();
+        let state = Mutex::new(State { witness, traits, activity, error: None, worker: None });
+        Self {
+            scenario,
+            launch,
+            effects: Notify::new(),
+            secrets,
+            state,
+            worker_is_done: Notify::new(),
+        }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
+    }
+
+    pub fn witness(&self) -> MappedMutexGuard<'_, Witness> {
+        MutexGuard::map(self.lock(), |state| &mut state.witness)
+    }
+
+    pub fn into_state(self) -> State {
+        self.state.into_inner()
+    }
+
+    /// Records a request that no invariant reads.
+    pub fn aside(&self, peer: &'static str, request: &Request, status: u16) {
+        let text = format!("{} {}, which gets {status}", request.method, request.path);
+        self.witness().stage.note(Scope::Process, What::Aside { peer, text: self.redacted(&text) });
+    }
+
+    pub fn count_request(&self) {
+        let activity = &mut self.lock().activity;
+        *activity =
+            Activity { requests: activity.requests + 1, last_request: Some(Instant::now()) };
+    }
+
+    /// Ends the whole search, with a message on what the user must change.
+    pub fn fail(&self, error: String) {
+        self.lock().error.get_or_insert(self.redacted(&error));
+    }
+
+    pub fn park_worker(&self, how: String, stream: TcpStream) {
+        self.lock().worker = Some((how, stream));
+        self.worker_is_done.notify_one();
+    }
+
+    pub async fn worker_done(&self) -> (String, TcpStream) {
+        loop {
+            if let Some(done) = self.lock().worker.take() {
+                return done;
+            }
+            self.worker_is_done.notified().await;
+        }
+    }
+
+    pub fn redacted(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.into(), |text, secret| text.replace(secret, "[secret]"))
+    }
+}
