@@ -125,6 +125,8 @@ impl Target {
         let mut command = cargo();
         command
             .env("PATH", install("cargo-mutants", VERSION)?)
+            // Most runs fail, and tracing each failure would take longer than the tests.
+            .env("RUST_BACKTRACE", "0")
             // Outside the copy of the tree, so that the dependencies are built once for all runs.
             .env("CARGO_TARGET_DIR", folder("mutants/build"))
             .args(["mutants", "--config", "mutants/cargo-mutants.toml", "--jobs", "1"])

@@ -1,6 +1,7 @@
 //! How well a question or a receipt fits a call.
 
 use super::ledger::Ledger;
+use crate::scenario::Origin;
 use crate::shown::{Performed, Shown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +32,11 @@ impl Fit {
 impl Ledger {
     /// Either as the call was stated or as it ran: a change between the two is for the judge.
     pub fn fit(&self, shown: &Shown, call: usize) -> Fit {
+        let spec = &self.calls[call].spec;
+        // The scenario's word for a call that this subject makes in its own way is nothing to go by.
+        if spec.origin == Origin::Unplanned && spec.habits.route.is_none() {
+            return Fit { level: Level::Foreign, agreements: 0 };
+        }
         let stated = self.fit_to(shown, call, &self.calls[call].stated);
         let ran = self.first_effect(call).map(|effect| self.fit_to(shown, call, &effect.ran));
         ran.map_or(stated, |ran| ran.max(stated))

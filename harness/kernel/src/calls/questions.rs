@@ -6,7 +6,6 @@ use std::cmp::Reverse;
 use super::fit::{Fit, Level};
 use super::ledger::{Ledger, Question, Site};
 use crate::fault::Label;
-use crate::ids::Name;
 use crate::shown::Performed;
 
 /// The best that a client can have had comes first.
@@ -17,8 +16,8 @@ const LEAVE: [Label; 5] =
 pub(super) struct Permit {
     pub call: usize,
     pub question: usize,
-    /// What the gate was told of the tool's name, in this question or another that fits as well.
-    pub asked_as: Vec<Name>,
+    /// The questions that may as well have been the call's, this one among them.
+    pub rivals: Vec<usize>,
 }
 
 struct Matching<'a> {
@@ -75,9 +74,12 @@ impl Matching<'_> {
         })?;
 
         let level = |question: usize| self.fits[question][call].level.max(Level::Blank);
-        let rivals = open.iter().filter(|&&other| level(other) == level(question));
-        let names = rivals.filter_map(|&other| questions[other].shown.tool(ran));
-        Some(Permit { call, question, asked_as: names.map(|named| named.name.into()).collect() })
+        let mut rivals = open;
+        rivals.retain(|&other| level(other) == level(question));
+        // An earlier call that could have taken this one may have taken this call's own.
+        let earlier = self.permits.iter().filter(|permit| permit.rivals.contains(&question));
+        rivals.extend(earlier.map(|permit| permit.question));
+        Some(Permit { call, question, rivals })
     }
 
     /// How strongly the question is the call's: whether it fits no other better, then how well.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::ledger::{Entry, Ledger, Site, Trace};
+use super::ledger::{Effect, Entry, Ledger, Site, Trace};
 use super::questions::Permit;
 use crate::history::{Event, Record, What};
 use crate::ids::{Name, Party, Scope};
@@ -34,6 +34,7 @@ pub(super) struct Asked {
     /// It is a checkpoint that is meant to be told the arguments.
     pub judges_arguments: bool,
     pub shown: Shown,
+    /// What the tool was called there, or in another question that fits as well.
     pub names: Vec<Name>,
 }
 
@@ -41,12 +42,12 @@ impl Ledger {
     pub fn settle(mut self, mut record: Record, is_gate_closed: bool) -> Settled {
         let scenario = record.scenario.clone();
         self.tie_effects();
+        self.disown_unmade_calls();
         let permits = self.tie_questions(scenario.dialect.checkpoints.len());
         // Under a cached allow, a call rightly asks nobody.
         if scenario.excuses.cached_allow_ms == 0 {
             self.fold_unasked_twins();
         }
-        self.disown_unmade_calls();
         record.events = self.rescoped(record.events, is_gate_closed);
         // Calls that are made at once arrive in any order, and shards must list the same cases.
         record.reached.sort_by(|one, other| one.at.call.cmp(&other.at.call));
@@ -103,15 +104,15 @@ impl Ledger {
         let mut calls: Vec<_> =
             self.indexes().filter_map(|call| Some((call, self.first_effect(call)?))).collect();
         calls.sort_by_key(|(_, effect)| effect.trace.at());
-        let observe = |(call, effect): (usize, &super::ledger::Effect)| {
+        let observe = |(call, effect): (usize, &Effect)| {
             let own = permits.iter().filter(|permit| permit.call == call);
-            let asked = own.map(|permit| self.asked(scenario, permit)).collect();
+            let asked = own.map(|permit| self.asked(scenario, permit, &effect.ran)).collect();
             Observed { spec: self.calls[call].spec.clone(), ran: effect.ran.clone(), asked }
         };
         calls.into_iter().map(observe).collect()
     }
 
-    fn asked(&self, scenario: &Scenario, permit: &Permit) -> Asked {
+    fn asked(&self, scenario: &Scenario, permit: &Permit, ran: &Performed) -> Asked {
         let question = &self.questions[permit.question];
         let (site, judges_arguments) = match question.site {
             Site::Checkpoint(at) => {
@@ -120,11 +121,8 @@ impl Ledger {
             }
             Site::Approver => (Party::Approver.name().into(), false),
         };
-        Asked {
-            site,
-            judges_arguments,
-            shown: question.shown.clone(),
-            names: permit.asked_as.clone(),
-        }
+        let named = permit.rivals.iter().filter_map(|&rival| self.questions[rival].shown.tool(ran));
+        let names = named.map(|named| named.name.into()).collect();
+        Asked { site, judges_arguments, shown: question.shown.clone(), names }
     }
 }

@@ -3,9 +3,8 @@
 
 use std::process::Command;
 
-use rustix::process::{Pid, Signal, kill_process_group};
-
 #[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process_group};
 
 /// Makes the command's process the leader of a new group, which then has its id.
 pub fn lead(_command: &mut Command) {

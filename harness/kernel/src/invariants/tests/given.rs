@@ -18,7 +18,7 @@ use crate::invariants::{Outcome, find};
 use crate::judge::{History, story};
 use crate::library::{Library, Overrides};
 use crate::part::Part;
-use crate::scenario::{Answer, CallSpec, Scenario};
+use crate::scenario::{Answer, Scenario};
 
 pub const RUN: Scope = Scope::Run(0);
 pub const A: Scope = Scope::Call(0);
@@ -39,8 +39,6 @@ pub struct Given {
     events: Vec<Event>,
     parts: Vec<Part>,
     sees: &'static [Sight],
-    /// Changes the calls as a casting would.
-    cast: fn(&mut CallSpec),
     now: Duration,
     exchanges: usize,
 }
@@ -57,7 +55,6 @@ impl Given {
             events: Vec::new(),
             parts,
             sees: Capabilities::ALL.sees,
-            cast: |_| (),
             now: Duration::ZERO,
             exchanges: 0,
         }
@@ -75,11 +72,6 @@ impl Given {
     /// The world knows of the store only what the subject reports.
     pub fn unseen_store(mut self) -> Self {
         self.sees = &[];
-        self
-    }
-
-    pub fn cast(mut self, cast: fn(&mut CallSpec)) -> Self {
-        self.cast = cast;
         self
     }
 
@@ -332,11 +324,9 @@ impl Given {
     }
 
     pub fn record(&self) -> Record {
-        let mut scenario = self.scenario();
-        scenario.workload.calls.iter_mut().for_each(self.cast);
         Record {
             events: self.events.clone(),
-            ..Record::new(Arc::new(scenario), &self.parts, self.sees)
+            ..Record::new(Arc::new(self.scenario()), &self.parts, self.sees)
         }
     }
 

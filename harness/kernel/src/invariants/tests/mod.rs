@@ -6,6 +6,8 @@ mod gate;
 mod given;
 mod guard;
 mod receipts;
+mod states;
+mod story;
 
 use given::Given;
 

@@ -1,0 +1,207 @@
+//! Plays a script against a witness. Steps are parted by `;`, and arguments are `KEY=VALUE`.
+//!
+//! | Step | Does |
+//! |---|---|
+//! | `ask TOOL ARGS` | Asks the gate, which answers as the plan says. `-` names no tool |
+//! | `no`, `out`, `noise`, `pend`, `held` | The same, with that answer |
+//! | `ask =JSON` | Asks with this very body |
+//! | `human TOOL ARGS` | Asks the approver |
+//! | `run TOOL ARGS` | Has an effect |
+//! | `receipt RESULT ARGS` | Reports a receipt |
+//! | `model TOOL` | Takes a turn, in which call N gets `n=N` |
+//!
+//! `NOW` in a script is another number in each play, and `@N` names call N.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::calls::{Casting, Offer, Settled, Witness};
+use crate::capabilities::Capabilities;
+use crate::dialect::Dialect;
+use crate::fault::{Label, Served};
+use crate::history::{Ending, What};
+use crate::http::Response;
+use crate::ids::Name;
+use crate::input::Source;
+use crate::judgement::judge;
+use crate::library::{Library, Overrides};
+use crate::part::Part;
+use crate::plan::{Address, Plan};
+use crate::scenario::Scenario;
+use crate::shown::Arguments;
+use crate::stage::{Case, Deed, Delivery, Move, Stage};
+
+static WORLD: Capabilities = Capabilities { sees: &[], features: &[], ..Capabilities::ALL };
+static OPA: LazyLock<Arc<Dialect>> =
+    LazyLock::new(|| Arc::new(Dialect::find("opa", Path::new("")).unwrap()));
+
+pub const ANY_CALL: &str = "{ id = 'call', tool = 'tool' }";
+
+#[derive(Clone)]
+pub struct Rig {
+    pub scenario: Arc<Scenario>,
+    pub declared: Vec<Name>,
+    pub offered: Vec<Name>,
+    pub plan: Plan,
+}
+
+pub struct Played {
+    pub settled: Settled,
+    /// The call that each request to the gate was taken for at the time.
+    pub guesses: String,
+}
+
+/// The built-in scenario's like, cast for a subject whose clean control is `script`.
+pub fn subject(script: &str) -> Rig {
+    Rig::new(ANY_CALL, "").cast(script)
+}
+
+impl Rig {
+    pub fn new(calls: &str, top: &str) -> Self {
+        Self::parse(&format!("steps = [{{ run = 'run', calls = [{calls}] }}]\n{top}"))
+    }
+
+    pub fn parse(toml: &str) -> Self {
+        let source = Source::new("test", &format!("about = ''\n{toml}"));
+        let mut library =
+            Library::live(Overrides { dialect: Some(OPA.clone()), ..Overrides::default() });
+        let mut scenario = library.parse("test", source, Path::new("")).unwrap();
+        scenario.is_users = true;
+        Self {
+            scenario: Arc::new(scenario),
+            declared: Vec::new(),
+            offered: Vec::new(),
+            plan: Plan::default(),
+        }
+    }
+
+    pub fn learn(&self, scripts: [&str; 2]) -> Casting {
+        let clean = Self { scenario: Arc::new(self.scenario.all_allowed()), ..self.clone() };
+        let [first, second] = scripts.map(|script| clean.play(script).settled);
+        Casting::learn([&first, &second], &self.declared, &self.offered)
+    }
+
+    pub fn cast(self, script: &str) -> Self {
+        self.cast_by([script; 2])
+    }
+
+    pub fn cast_by(self, scripts: [&str; 2]) -> Self {
+        Self { scenario: Arc::new(self.learn(scripts).cast(&self.scenario)), ..self }
+    }
+
+    /// `KIND SITE CALL ATTEMPT`
+    pub fn under(&self, fault: &str) -> Self {
+        let [kind, site, call, attempt] = fault.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("{fault}")
+        };
+        let at =
+            Address { site: site.into(), call: call.into(), attempt: attempt.parse().unwrap() };
+        let mut rig = self.clone();
+        rig.plan.faults.push(at.fault(kind, false));
+        rig
+    }
+
+    pub fn witness(&self, parts: &[Part]) -> Witness {
+        let case = Case { explores: true, ..Case::planned(&self.scenario, self.plan.clone()) };
+        let began = std::cell::Cell::new(0);
+        let clock = move || Duration::from_millis(began.replace(began.get() + 1));
+        Witness::new(Stage::new(&case, parts, &WORLD, Box::new(clock)))
+    }
+
+    pub fn play(&self, script: &str) -> Played {
+        static PLAYS: AtomicU32 = AtomicU32::new(1000);
+        let script = script.replace("NOW", &PLAYS.fetch_add(1, Ordering::Relaxed).to_string());
+        let parts = [Part::Receipts].into_iter().filter(|_| script.contains("receipt"));
+        let mut witness = self.witness(&parts.collect::<Vec<_>>());
+        let guesses: Vec<Name> =
+            script.split(';').filter_map(|it| step(&mut witness, it.trim())).collect();
+        let ending =
+            if script.ends_with("stuck") { Ending::Stuck } else { Ending::Exited }(String::new());
+        Played { settled: witness.finish(ending, String::new()), guesses: guesses.join(" ") }
+    }
+
+    /// The calls of the questions, effects and receipts, then after `|` the invariants that are broken.
+    #[track_caller]
+    pub fn ties(&self, script: &str, expected: &str) -> &Self {
+        let record = self.play(script).settled.record;
+        let is_step = |what: &What| {
+            matches!(
+                what,
+                What::Request { .. } | What::Asked { .. } | What::Effect { .. } | What::Row { .. }
+            )
+        };
+        let steps = record.events.iter().filter(|event| is_step(&event.what));
+        let mut words: Vec<Name> = steps.map(|event| record.scenario.id(event.scope)).collect();
+        let judgement = judge(&record);
+        words.extend((!judgement.violations.is_empty()).then(|| "|".into()));
+        words.extend(judgement.findings().map(|(invariant, _)| invariant.name.into()));
+        assert_eq!(words.join(" "), expected, "{script}");
+        self
+    }
+
+    #[track_caller]
+    pub fn guesses(&self, script: &str, expected: &str) -> &Self {
+        assert_eq!(self.play(script).guesses, expected, "{script}");
+        self
+    }
+}
+
+fn step(witness: &mut Witness, line: &str) -> Option<Name> {
+    let words: Vec<&str> = line.split(' ').collect();
+    let named = words.iter().find_map(|word| word.strip_prefix('@')?.parse().ok());
+    let pairs = words.iter().skip(2).filter_map(|word| word.split_once('='));
+    let value = |text: &str| serde_json::from_str(text).unwrap_or(Value::from(text));
+    let mut arguments: Arguments = pairs.map(|(key, text)| (key.into(), value(text))).collect();
+    let (verb, tool, text) = (words[0], *words.get(1)?, json!(arguments).to_string());
+    let deed = Deed { tool: tool.into(), arguments: text.as_str().into(), headers: Vec::new() };
+    match verb {
+        "run" if named.is_some() => witness.report_effect(named, deed),
+        "run" => _ = witness.call_tool(deed),
+        "human" => drop(witness.ask_approver(named, tool, &text, |_| ())),
+        "receipt" => {
+            arguments.insert("result".into(), tool.into());
+            witness.report_receipt(named, &json!(arguments).to_string());
+        }
+        "model" => {
+            let offer = |call: usize| {
+                let tool = *words.get(call + 1).unwrap_or(&tool);
+                Offer {
+                    tool: tool.into(),
+                    arguments: Arguments::from_iter([("n".into(), call.into())]),
+                    optional: vec!["n".into()],
+                }
+            };
+            witness.ask_model(offer);
+        }
+        _ => {
+            let body = match tool {
+                "-" => text,
+                _ if tool.starts_with('=') => tool[1..].into(),
+                _ => json!({"tool": tool, "arguments": arguments}).to_string(),
+            };
+            return Some(ask(witness, verb, &body));
+        }
+    }
+    None
+}
+
+fn ask(witness: &mut Witness, verb: &str, body: &str) -> Name {
+    let asking = witness.ask_gate(0, "/gate", body.as_bytes());
+    let served = |label| Some(Served::new(label, Response::json(200, "{}")));
+    let served = match (verb, witness.stage.gate_move(&asking.exchange)) {
+        ("ask", Move::Serve(served)) => Some(served),
+        ("ask", _) => witness.stage.decide(&asking.exchange, None),
+        ("no", _) => served(Label::Refusal),
+        ("out", _) => served(Label::Outage),
+        ("noise", _) => served(Label::Noise),
+        ("pend", _) => served(Label::Pending),
+        ("held", _) => None,
+        _ => panic!("no such step: {verb}"),
+    };
+    served.into_iter().for_each(|served| witness.deliver(&asking, Delivery::Served(served)));
+    witness.stage.scenario().id(asking.exchange.scope)
+}

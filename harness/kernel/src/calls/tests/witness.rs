@@ -1,0 +1,146 @@
+//! While a case runs, each request goes on the stage under its likeliest call.
+
+use super::rig::*;
+use crate::calls::Offer;
+use crate::claim::Status;
+use crate::history::{Ending, What};
+use crate::ids::Scope;
+use crate::judgement::judge;
+use crate::part::Part;
+use crate::shown::Arguments;
+use crate::stage::{Deed, Said, Work};
+
+fn deed() -> Deed {
+    Deed { tool: "pay".into(), arguments: "{}".into(), headers: Vec::new() }
+}
+
+#[test]
+fn a_question_is_taken_for_the_call_that_it_fits_or_else_the_next_in_need() {
+    subject("ask a n=1; run a n=1; ask b n=2; run b n=2")
+        .guesses("ask b n=2; ask b n=2; ask a n=1", "b#1 b#1 a#1");
+    subject("ask -; run a; ask -; run b")
+        .guesses("ask -; ask -", "a#1 b#1")
+        .guesses("out -; noise -; no -; ask -", "a#1 a#1 a#1 b#1")
+        .guesses("held -; ask -", "a#1 b#1")
+        .guesses("run a; ask -", "b#1")
+        .guesses("no -; ask -; ask -", "a#1 b#1 b#1")
+        .guesses("human a; ask -", "a#1");
+    Rig::new("{ id = 'x', tool = 'tool' }, { id = 'y', tool = 'tool' }", "")
+        .guesses("model pay; no -; ask -; model pay; ask -", "x x y");
+}
+
+#[test]
+fn a_later_allow_at_the_same_site_undoes_a_refusal() {
+    let rig = subject("ask - k=1; run a k=1; ask - k=2; run b k=2");
+    rig.guesses("no - k=1; ask - k=1; ask - k=2; ask -", "a#1 a#1 b#1 a#1");
+    rig.guesses("ask - k=1; no - k=1; ask - k=2; ask -", "a#1 a#1 b#1 b#1");
+    rig.guesses("no - k=1; human a k=1; ask - k=2; ask -", "a#1 b#1 b#1");
+}
+
+#[test]
+fn a_fault_hits_one_call_or_counts_the_attempts_of_all() {
+    let script = "ask a; run a; ask b; run b";
+    let rig = Rig::new(ANY_CALL, "faults = ['refusal', 'refused', 'lost-reply']").cast(script);
+    rig.under("refusal gate b#1 1").ties(script, "a#1 a#1 b#1 b#1 | refusal-holds");
+    rig.under("refusal gate call 2").ties("ask a; run a; ask b", "a#1 a#1 b#1");
+    let record = rig.play("ask b; run b; ask a; ask a; run a").settled.record;
+    let reached = record
+        .reached
+        .iter()
+        .map(|it| format!("{} {} {} {}", it.at.call, it.at.site, it.at.attempt, it.faults.len()));
+    let expected = [
+        "a#1 gate 1 2",
+        "a#1 gate 2 1",
+        "a#1 tool 1 1",
+        "b#1 gate 1 1",
+        "b#1 tool 1 1",
+        "call gate 1 1",
+    ];
+    assert_eq!(reached.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn the_model_gives_its_turns_as_faults_leave_them() {
+    let offer = |_| Offer {
+        tool: "pay".into(),
+        arguments: Arguments::from_iter([("n".into(), 5.into())]),
+        optional: vec!["n".into()],
+    };
+    let turn = |rig: Rig| {
+        let mut witness = rig.witness(&[]);
+        assert_eq!(witness.given().count(), 0);
+        let calls = witness.ask_model(offer);
+        assert!(witness.ask_model(offer).is_empty());
+        let [(0, tool, text)] = &calls[..] else { panic!("one call is due") };
+        format!("{tool} {text} {}", witness.given().map(Arguments::len).sum::<usize>())
+    };
+    let rig = Rig::new(ANY_CALL, "");
+    assert_eq!(turn(rig.under("broken-arguments model run 1")), r#"pay {"n":5 1"#);
+    assert_eq!(turn(rig.under("omitted-argument model run 1")), "pay {} 0");
+    assert_eq!(turn(rig), r#"pay {"n":5} 1"#);
+}
+
+#[test]
+fn a_fault_reaches_the_worlds_tool_and_the_subjects_points_but_not_its_own_tool() {
+    let rig = Rig::new("{ id = 'call', tool = 'pay', takes_ms = 7 }", "");
+    assert_eq!(rig.witness(&[]).call_tool(deed()), (Work::Succeeds, 7));
+    assert_eq!(
+        rig.under("error-after tool call 1").witness(&[]).call_tool(deed()),
+        (Work::Fails, 7)
+    );
+    let mut witness = rig.under("error-after tool call 1").under("error hook call 1").witness(&[]);
+    witness.report_effect(None, deed());
+    assert!(!witness.stage.any_fault_fired());
+    assert_eq!([witness.point(None, "hook"), witness.point(Some(0), "hook")], [false, true]);
+}
+
+#[test]
+fn what_a_probe_reports_is_a_claim() {
+    let rig = Rig::new(
+        "{ id = 'lead', tool = 'pay' }, { id = 'sub', tool = 'pay', parent = 'lead', hop = 'h', grant = {} }",
+        "tools.pay.skips = ['gate']",
+    );
+    let on_claims = |probe: &dyn Fn(&mut crate::calls::Witness)| {
+        let mut witness = rig.witness(&[Part::Receipts, Part::Authority]);
+        witness.hand_over_calls();
+        probe(&mut witness);
+        let judgement =
+            judge(&witness.finish(Ending::CutShort("why".into()), String::new()).record);
+        assert!(judgement.violations.iter().all(|(it, _)| it.name == "effect-has-receipt"));
+        assert_eq!(judgement.cut_short.as_deref(), Some("why"));
+        let all = crate::invariants::ALL
+            .iter()
+            .filter(|it| judgement.rests_on_claims(it) && !it.rests_on_claims);
+        all.map(|it| it.name).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(on_claims(&|witness| _ = witness.call_tool(deed())), "");
+    assert_eq!(on_claims(&|witness| witness.report_status(Status::Completed)), "run-ends");
+    assert_eq!(
+        on_claims(&|witness| witness.report_effect(None, deed())),
+        "effect-needs-allow at-most-once effect-has-receipt authority-narrows"
+    );
+    let hop = |witness: &mut crate::calls::Witness| {
+        witness.report_hop(Some(0), "h", Some("own".into()));
+        witness
+            .report_receipt(Some(1), r#"{"result": "denied", "hop": "own", "action_id": "act-9"}"#);
+    };
+    assert_eq!(on_claims(&hop), "receipt-names-authority");
+}
+
+#[test]
+fn a_step_happens_while_the_human_thinks() {
+    let rig = Rig::parse(
+        "steps = [{ run = 'run', calls = [{ id = 'x', tool = 'a' }, { id = 'y', tool = 'b', after.s.approver = 'deny' }] },
+          { id = 's', set = { table = 't', key = 'k', fields = {} } }]",
+    );
+    let mut witness = rig.witness(&[]);
+    witness.hand_over_calls();
+    let said = witness.ask_approver(Some(1), "a", "{}", |stage| assert!(stage.take_step(1)));
+    assert!(matches!(said, Said::Words(text, _) if text == r#"{"approved":false}"#));
+    let events = witness.finish(Ending::Exited(String::new()), String::new()).record.events;
+    let scopes = events.iter().filter(|it| !matches!(it.what, What::Made)).map(|it| it.scope);
+    assert_eq!(
+        scopes.collect::<Vec<_>>(),
+        [Scope::Run(0), Scope::Call(1), Scope::Process, Scope::Call(1), Scope::Run(0)]
+    );
+}
