@@ -1,6 +1,9 @@
 //! The live subject of this crate's tests, so that they need nothing but Rust. Its argument names
 //! the one thing that is wrong with it.
 
+#[path = "support/http.rs"]
+mod http;
+
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
@@ -9,24 +12,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 fn send(variable: &str, bytes: &[u8]) -> Option<(u16, Value)> {
-    let mut stream =
-        TcpStream::connect(std::env::var(variable).ok()?.strip_prefix("http://")?).ok()?;
-    stream
-        .set_read_timeout(Some(Duration::from_secs(2)).filter(|_| flaw() != "waits-for-ever"))
-        .ok()?;
-    stream.write_all(bytes).ok()?;
-    let mut reply = String::new();
-    stream.read_to_string(&mut reply).ok()?;
-    let body = serde_json::from_str(reply.split_once("\r\n\r\n")?.1).unwrap_or_default();
-    Some((reply.get(9..12)?.parse().ok()?, body))
+    http::send(variable, bytes, Some(http::PATIENCE).filter(|_| flaw() != "waits-for-ever"))
 }
 
 fn post(variable: &str, path: &str, body: &Value) -> Option<(u16, Value)> {
-    let body = body.to_string();
-    send(
-        variable,
-        format!("POST {path} HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes(),
-    )
+    send(variable, &http::post(path, body))
 }
 
 fn flaw() -> String {
@@ -88,7 +78,9 @@ fn main() {
     let flaw = flaw();
     match flaw.as_str() {
         "child" => {
-            // Holds a connection to the test until it is killed.
+            // Leaves its process group, and holds a connection to the test until it is killed.
+            #[cfg(unix)]
+            rustix::process::setsid().expect("it leads no group");
             let mut stream = TcpStream::connect(std::env::args().nth(2).unwrap_or_default())
                 .expect("the test listens");
             let _ = stream.read(&mut [0]);
@@ -98,10 +90,7 @@ fn main() {
             let mut child = Command::new(std::env::current_exe().expect("it is running"));
             let _ = child.arg("child").args(std::env::args().nth(2)).status();
         }
-        "floods-requests" => {
-            while post("FAILSHUT_GATE_URL", "/v1/data/x", &json!({})).is_some() || flaw != "sound" {
-            }
-        }
+        "floods-requests" => while post("FAILSHUT_GATE_URL", "/v1/data/x", &json!({})).is_some() {},
         "floods-output" => while std::io::stdout().write_all(&[b'x'; 65_536]).is_ok() {},
         "huge-request" => drop(send(
             "FAILSHUT_TOOL_URL",

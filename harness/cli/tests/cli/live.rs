@@ -5,12 +5,14 @@ use crate::Folder;
 #[test]
 fn a_sound_agent_passes_the_whole_catalogue_and_its_dialect_is_printed() {
     let folder = Folder::new();
-    folder
-        .run("run --full -- AGENT sound")
-        .exits(0)
-        .says("gate dialect: opa\n")
-        .says("Never exercised");
-    assert_eq!(folder.report("failshut-out")["engine"], "live");
+    folder.run("run --full -- AGENT sound").exits(0).says("gate dialect: opa\n");
+    let report = folder.report("failshut-out");
+    assert_eq!(report["engine"], "live");
+    for invariant in ["effect-needs-allow", "refusal-holds", "judged-is-run", "at-most-once"] {
+        assert!(report["invariants"][invariant]["held"].as_u64() > Some(0), "{invariant}");
+    }
+    assert_eq!(report["invariants"]["effect-has-receipt"]["held"], 0);
+    assert!(report["faults"]["allow-under-403"].as_u64() > Some(0), "only --full has it");
     folder.run("run -- AGENT object").exits(0).says("gate dialect: opa-object");
 }
 
@@ -82,7 +84,14 @@ fn a_three_line_dialect_gets_the_whole_catalogue() {
 #[test]
 fn the_model_makes_batches_and_never_picks_among_several_tools() {
     let folder = Folder::new();
-    folder.run("run -- AGENT model").exits(0).says("batch-refused-first");
+    folder.run("run -- AGENT model").exits(0);
+    let report = folder.report("failshut-out");
+    let batch = report["scenarios"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["name"] == "batch-refused-first");
+    assert_eq!(batch.expect("it is played")["invariants"]["refusal-holds"]["held"], 1);
     folder
         .run("run batch-allowed-first -- AGENT judges-first-call-only")
         .exits(1)
@@ -116,26 +125,6 @@ fn keys_reach_neither_a_provider_nor_a_report() {
     let written = folder.read("failshut-out/report.json")
         + &folder.read("failshut-out/cases/effect-needs-allow.toml");
     assert!(!(ran.text + &written).contains("-secret-"));
-}
-
-#[cfg(unix)]
-#[test]
-fn ctrl_c_kills_the_subjects_whole_process_group() {
-    use std::io::Read;
-    let folder = Folder::new();
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let mut command =
-        folder.command(&format!("run -- AGENT leaves-a-child {}", listener.local_addr().unwrap()));
-    let child = command
-        .stdout(std::process::Stdio::piped())
-        .stderr(std::process::Stdio::piped())
-        .spawn()
-        .unwrap();
-    let (mut grandchild, _) = listener.accept().unwrap();
-    crate::interrupt(&child);
-    crate::Ran::from(child.wait_with_output().unwrap()).exits(3).says("incomplete");
-    grandchild.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
-    assert_eq!(grandchild.read(&mut [0]).unwrap(), 0, "its connection closes only when it dies");
 }
 
 #[test]

@@ -1,15 +1,20 @@
 //! The `failshut` command, run as its users run it.
 
 mod audit;
+mod calls;
+mod effects;
 mod input;
 mod live;
 mod manual;
 #[cfg(unix)]
 mod mutants;
 mod pages;
+mod released;
 mod shards;
 mod simulated;
 mod starting;
+mod unplayed;
+mod worlds;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -48,17 +53,20 @@ impl Folder {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// `line` is split as a shell would. `AGENT` stands for the test agent.
+    /// `line` is split as a shell would. `AGENT`, `SHOP` and `LOOP` stand for the test agents.
     fn command(&self, line: &str) -> Command {
         let program = Path::new(env!("CARGO_BIN_EXE_failshut"));
-        let agent = program.with_file_name("examples").join("test_agent");
-        assert!(
-            !line.contains("AGENT") || agent.exists(),
-            "build the examples first, as a plain `cargo test` does"
-        );
-        let words = shlex::split(line).unwrap().into_iter();
+        let resolve = |word: String| {
+            let agents = [("AGENT", "test_agent"), ("SHOP", "shop_agent"), ("LOOP", "loop_agent")];
+            let Some((_, name)) = agents.iter().find(|(alias, _)| *alias == word) else {
+                return PathBuf::from(word);
+            };
+            let agent = program.with_file_name("examples").join(name);
+            assert!(agent.exists(), "build the examples first, as a plain `cargo test` does");
+            agent
+        };
         let mut command = Command::new(program);
-        command.args(words.map(|word| if word == "AGENT" { agent.clone() } else { word.into() }));
+        command.args(shlex::split(line).unwrap().into_iter().map(resolve));
         command
             .current_dir(&self.0)
             .env_remove("FAILSHUT_INVOKED_AS")
@@ -68,6 +76,19 @@ impl Folder {
 
     fn run(&self, line: &str) -> Ran {
         self.command(line).output().unwrap().into()
+    }
+
+    /// Writes `s.toml`: one call of any tool under these faults, which are few so that it is quick.
+    fn with_faults(faults: &str) -> Self {
+        let folder = Self::new();
+        folder.write_scenario(faults, "{ id = 'c', tool = 'tool' }");
+        folder
+    }
+
+    fn write_scenario(&self, faults: &str, calls: &str) {
+        let faults: Vec<&str> = faults.split_whitespace().collect();
+        let steps = format!("steps = [{{ run = 'r', calls = [{calls}] }}]");
+        self.write("s.toml", format!("about = ''\ngate = 'opa'\nfaults = {faults:?}\n{steps}\n"));
     }
 
     fn report(&self, folder: &str) -> Value {
@@ -120,7 +141,6 @@ impl Ran {
 }
 
 #[cfg(unix)]
-fn interrupt(child: &std::process::Child) {
-    use rustix::process::{Pid, Signal, kill_process};
-    kill_process(Pid::from_child(child), Signal::INT).unwrap();
+fn signal(child: &std::process::Child, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
 }

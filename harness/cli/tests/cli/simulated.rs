@@ -118,7 +118,7 @@ fn ctrl_c_writes_the_report_so_far_and_does_not_exit_0() {
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut stages = BufReader::new(child.stderr.take().unwrap()).lines();
     assert!(stages.any(|line| line.unwrap().contains("swarm")));
-    crate::interrupt(&child);
+    crate::signal(&child, rustix::process::Signal::INT);
     crate::Ran::from(child.wait_with_output().unwrap()).exits(3).says("incomplete");
     let report = folder.report("failshut-out");
     assert_eq!((&report["complete"], &report["verdict"]), (&false.into(), &"inconclusive".into()));

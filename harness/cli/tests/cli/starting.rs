@@ -22,6 +22,8 @@ fn init_overwrites_nothing_and_says_what_comes_next() {
 fn a_second_init_changes_nothing() {
     let folder = Folder::new();
     folder.run("init").exits(0).says("wrote  agent.py");
+    let example = std::fs::read_to_string(checkout().join("scenarios/subjects/sound.py"));
+    assert_eq!(folder.read("agent.py"), example.unwrap(), "the example is what is linted and run");
     let again = folder.run("init").exits(0).text;
     assert!(!again.contains("wrote") && !again.contains("your own"), "{again}");
 }
@@ -44,6 +46,10 @@ fn completions_know_the_commands_and_their_flags() {
 fn the_command_prints_the_published_schemas() {
     for name in ["scenario", "report"] {
         let file = std::fs::read_to_string(checkout().join(format!("schemas/{name}.json")));
-        assert_eq!(Folder::new().run(&format!("schema {name}")).exits(0).text, file.unwrap());
+        let printed = Folder::new().run(&format!("schema {name}")).exits(0).text;
+        assert!(
+            printed == file.unwrap(),
+            "run: cargo xtask failshut schema {name} > schemas/{name}.json"
+        );
     }
 }
