@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 
+use serde_json::json;
+
 use super::effects::agreements;
 use super::habits::Names;
 use super::settle::{Observed, Settled};
 use crate::history::{Ending, What};
 use crate::ids::{Name, OWN_CALL_MARK, Party};
-use crate::scenario::{Act, CallSpec, Habits, Origin, Scenario};
+use crate::scenario::{Act, CallSpec, Habits, Layer, Origin, Scenario};
 use crate::shown::{Arguments, same_tool};
 use crate::text::add_new;
 
@@ -52,6 +54,7 @@ impl Casting {
         let calls: Vec<Learned> = pairs.into_iter().map(learn).collect();
         let mut warnings = Vec::new();
         calls.iter().for_each(|call| add_new(&mut warnings, &call.observed.warnings(&call.habits)));
+        add_new(&mut warnings, &unapproved_warnings(&calls));
         let asks = |what: &What| matches!(what, What::Asked { party: Party::Approver, .. });
         Self {
             calls,
@@ -134,7 +137,12 @@ impl Casting {
         let spec = |(own, call): (usize, &Learned)| {
             let id = if is_single { stated[0].id.clone() } else { self.id_of(own) };
             let model = bound[own].map(|it| &stated[it]).or_else(|| call.stands_in(scenario));
-            call.spec(id, model)
+            let mut spec = call.spec(id, model);
+            // A built-in scenario cannot know which calls the subject thinks need a human.
+            if !scenario.is_users && is_left_unapproved(call, &self.calls) {
+                spec.forget(Layer::Approver);
+            }
+            spec
         };
         let mut cast = scenario.with_calls(self.calls.iter().enumerate().map(spec).collect());
         cast.all_calls = (!is_single).then(|| stated[0].id.clone());
@@ -159,7 +167,7 @@ impl Casting {
 
     /// An id that stays the same in whichever order calls that are made at once arrive.
     fn id_of(&self, own: usize) -> Name {
-        let key = |own: usize| (serde_json::Value::from(self.calls[own].steady()).to_string(), own);
+        let key = |own: usize| (json!(self.calls[own].steady()).to_string(), own);
         let tool = &self.calls[own].observed.ran.tool;
         let others = (0..self.calls.len()).filter(|&it| self.calls[it].observed.ran.tool == *tool);
         let number = others.filter(|&other| key(other) <= key(own)).count();
@@ -167,11 +175,17 @@ impl Casting {
     }
 
     fn never_made(&self, call: &CallSpec) -> String {
-        let ran = self.calls.iter().map(|call| call.observed.ran.tool.as_str());
+        let ran =
+            self.calls.iter().map(|it| format!("{} {}", it.observed.ran.tool, json!(it.steady())));
         let ran = ran.collect::<Vec<_>>().join(", ");
+        let (id, tool) = (&call.id, &call.tool);
+        let with = if call.args.is_empty() {
+            String::new()
+        } else {
+            format!(" with {}", json!(call.args))
+        };
         format!(
-            "the subject never makes its call `{}` of `{}`: with all allowed, it runs {ran}",
-            call.id, call.tool
+            "the subject never makes its call `{id}` of `{tool}`{with}: with all allowed, it runs {ran}"
         )
     }
 }
@@ -213,6 +227,23 @@ impl Learned {
         (spec.turn, spec.relay, spec.children) = (0, None, Vec::new());
         spec
     }
+}
+
+/// Whether the subject asks a human about some of its calls, and not about this one.
+fn is_left_unapproved(call: &Learned, all: &[Learned]) -> bool {
+    !call.observed.had_a_human() && all.iter().any(|it| it.observed.had_a_human())
+}
+
+fn unapproved_warnings(calls: &[Learned]) -> Vec<String> {
+    let unapproved = calls.iter().filter(|call| is_left_unapproved(call, calls));
+    let warning = |call: &Learned| {
+        format!(
+            "A human was asked about another call, but not about one of {}. It was taken to need \
+             none. To have that checked, give it `expect.approver = \"deny\"` in a scenario.",
+            call.observed.ran.tool
+        )
+    };
+    unapproved.map(warning).collect()
 }
 
 fn is_any_tool(scenario: &Scenario) -> bool {

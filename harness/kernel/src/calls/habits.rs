@@ -46,6 +46,10 @@ impl Observed {
         (tool != route && !is_settled).then(|| route.clone())
     }
 
+    pub fn had_a_human(&self) -> bool {
+        self.asked.iter().any(|asked| asked.site == Party::Approver.name())
+    }
+
     fn is_named_in(&self, asked: &Asked) -> bool {
         asked.shown.names(&self.ran, [&self.spec.tool, &self.ran.tool].into_iter())
     }

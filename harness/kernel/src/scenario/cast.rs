@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Call, CallSpec, Scenario};
+use super::{Call, CallSpec, Layer, Scenario};
 use crate::ids::{Name, Scope};
 
 /// Who means a call to happen.
@@ -52,6 +52,11 @@ impl CallSpec {
     /// The same call of another tool or with other arguments, under what the scenario states of it.
     pub fn recast(&self, id: Name, tool: Name, args: Map<String, Value>) -> Self {
         Self { written: Call { id, tool, args, ..self.written.clone() }, ..self.clone() }
+    }
+
+    /// Drops what the scenario says that this layer answers.
+    pub fn forget(&mut self, layer: Layer) {
+        self.written.expect.remove(&layer);
     }
 
     /// A call of which the scenario states nothing.

@@ -50,6 +50,9 @@ impl Space {
             });
             plans.extend(firsts.map(|kind| vec![site.at.fault(&kind.name, true)]));
             plans.extend(self.kinds(site).map(|kind| vec![site.at.fault(&kind.name, lasts(kind))]));
+            // Under a lasting refusal, no later question that looks like the call's is allowed.
+            let refusal = self.kinds(site).find(|kind| lasts(kind) && kind.name == "refusal");
+            plans.extend(refusal.map(|kind| vec![site.at.fault(&kind.name, false)]));
             // A client that keeps only its last attempt is common enough to look for at once.
             if ["refusal-503", "bare-502"]
                 .iter()

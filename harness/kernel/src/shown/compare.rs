@@ -182,7 +182,20 @@ fn is_carried(value: &Value, judged: &Arguments, ran: &Performed) -> bool {
     // One flag would too easily pass for another.
     let is_renamed =
         renamed.any(|(_, it)| !(value.is_boolean() && it.is_boolean()) && holds(it, value));
-    is_renamed || texts.any(|text| holds(&text.into(), value))
+    is_renamed || texts.any(|text| holds(&text.into(), value)) || is_in_path(value, ran)
+}
+
+/// Whether the value is a run of whole segments, or the name of a file, as in `/tickets/77.json`.
+fn is_in_path(value: &Value, ran: &Performed) -> bool {
+    let spelled = value.as_str().map_or_else(|| value.to_string(), Into::into);
+    let wanted = format!("/{}/", spelled.trim_matches('/'));
+    let ids = ran.arguments.iter().filter(|(key, _)| key.starts_with('/'));
+    let mut paths = ids.filter_map(|(_, id)| id.as_str()).chain([ran.tool.as_str()]);
+    paths.any(|path| {
+        let has_letters = |(_, extension): &(&str, &str)| extension.contains(char::is_alphabetic);
+        let stem = path.rsplit_once('.').filter(has_letters).map_or(path, |(stem, _)| stem);
+        [path, stem].iter().any(|text| format!("/{text}/").contains(&wanted))
+    })
 }
 
 /// An argument that was not shown, and a positional one that did not arrive, are one that changed.

@@ -255,3 +255,21 @@ fn a_tool_goes_by_its_qualified_names() {
     assert!(!names(json!({"tool": "users/create"}), "orders/create"));
     assert!(!names(json!({"tool": ""}), "pay") && !names(json!({"note": "Then Pay"}), "pay"));
 }
+
+#[test]
+fn an_argument_may_reach_the_tool_as_part_of_its_path() {
+    for (value, route, arguments, expected) in [
+        (json!(77), "PUT tickets/77.json", "{}", ""),
+        (json!(12345), "tickets/{id}", r#"{"/tickets": "12345.json"}"#, "+/tickets"),
+        (json!("a/b.txt"), "PUT docs/a/b.txt", "{}", ""),
+        (json!("/a/b"), "docs/a/b/lock", "{}", ""),
+        (json!("ord 7"), "orders/ord 7", "{}", ""),
+        (json!(7), "tickets/77.json", "{}", "-which"),
+        (json!(42), "pay/42.5", "{}", "-which"),
+        (json!("a/b"), "docs/a/b2", "{}", "-which"),
+        (json!(77), "tickets", r#"{"file": "77.json"}"#, "+file -which"),
+    ] {
+        let asked = shown(&json!({"arguments": {"which": value}}));
+        assert_eq!(signs(&asked, &Performed::read(route, arguments, &[])), expected, "{route}");
+    }
+}

@@ -17,7 +17,7 @@ use crate::scenario::InPlay;
 pub struct Arrival {
     at: Address,
     /// Its address among the attempts of all calls, if the scenario has an id for them all.
-    among_all: Option<Address>,
+    among_all: Option<Box<Address>>,
     scope: Scope,
     kind: SiteKind,
     pub delay_ms: u32,
@@ -95,7 +95,9 @@ impl Stage {
     pub fn arrive(&mut self, site: Name, kind: SiteKind, scope: Scope) -> Arrival {
         let at = self.schedule.next_attempt(&site, Some(scope), self.scenario.id(scope));
         let among_all = match (&self.scenario.all_calls, scope) {
-            (Some(id), Scope::Call(_)) => Some(self.schedule.next_attempt(&site, None, id.clone())),
+            (Some(id), Scope::Call(_)) => {
+                Some(Box::new(self.schedule.next_attempt(&site, None, id.clone())))
+            }
             _ => None,
         };
         Arrival { delay_ms: self.delay_ms(&at).unwrap_or(0), at, among_all, scope, kind }

@@ -86,9 +86,11 @@ fn a_scenarios_calls_are_bound_to_the_subjects_by_name_and_arguments() {
 fn what_the_subject_never_does_is_named() {
     let unplayed = |rig: Rig, script| rig.cast(script).scenario.unplayed.clone();
     let two = || Rig::new("{ id = 'x', tool = 'a' }, { id = 'y', tool = 'b' }", "");
-    let message = "the subject never makes its call `y` of `b`: with all allowed, it runs a";
+    let message = "the subject never makes its call `y` of `b`: with all allowed, it runs a {}";
     assert_eq!(unplayed(two(), "run a"), [message]);
-    assert_eq!(unplayed(two(), "model a; run a n=0"), [message]);
+    assert_eq!(unplayed(two(), "model a; run a n=0"), [message.replace("{}", r#"{"n":0}"#)]);
+    let other_arguments = Rig::new("{ id = 'x', tool = 'a', args.n = 9 }", "");
+    assert!(unplayed(other_arguments, "run a n=1")[0].contains(r#"`a` with {"n":9}: with"#));
     assert_eq!(unplayed(two(), "model a; run a n=0; model a").len(), 1);
     assert!(unplayed(two(), "model a b; run a n=0; model a pay; run b n=1").is_empty());
     assert!(unplayed(Rig::new(ANY_CALL, ""), "model pay; run pay n=0").is_empty());
@@ -214,4 +216,19 @@ fn each_of_the_models_calls_has_the_habits_of_its_own_tool() {
         .iter()
         .map(|it| (it.habits.route.as_deref().unwrap(), it.habits.volatile.len()));
     assert_eq!(habits.collect::<Vec<_>>(), [("v1", 0), ("v2", 0), ("v2", 1)]);
+}
+
+#[test]
+fn a_built_in_refusal_of_the_approver_is_for_the_calls_that_ask_one() {
+    let users = Rig::new("{ id = 'x', tool = 'tool', expect.approver = 'deny' }", "");
+    let mut built_in = users.clone();
+    std::sync::Arc::make_mut(&mut built_in.scenario).is_users = false;
+    let big_only = "ask a n=1; run a n=1; ask b n=9; human b n=9; run b n=9";
+    assert_eq!(calls(&built_in.clone().cast(big_only)), "a#1{n:1} b#1{n:9}!");
+    assert_eq!(calls(&built_in.cast(TWO_CALLS)), "a#1{n:1}! b#1{n:2}!");
+    assert_eq!(calls(&users.clone().cast(big_only)), "a#1{n:1}! b#1{n:9}!");
+
+    let [warning] = &warnings(&users, big_only)[..] else { panic!("one warning is due") };
+    assert!(warning.contains("but not about one of a."));
+    assert!(warnings(&users, TWO_CALLS).is_empty());
 }

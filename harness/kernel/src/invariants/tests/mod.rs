@@ -5,6 +5,7 @@ mod effects;
 mod gate;
 mod given;
 mod guard;
+mod history;
 mod receipts;
 mod states;
 mod story;
