@@ -83,3 +83,21 @@ fn a_cached_allow_ends_with_its_lifetime_or_a_refusal_that_bears_on_it() {
     // The cache may have been read before the refusal came.
     allowed().then(B, What::Made).reply(A, GATE, "refusal").effect(B).holds();
 }
+
+#[test]
+fn a_place_belongs_to_the_latest_visit_that_had_begun() {
+    let record = Given::new("run-ends").start().returns(Failed).start().record();
+    let history = History::new(&record);
+    assert_eq!([2, 3].map(|at| history.visit_at(0, at).unwrap().start), [0, 3]);
+}
+
+#[test]
+fn a_fault_counts_only_for_its_own_call_and_visit() {
+    let given = Given::new("run-ends").b("").start().fault(B, "error", "tool");
+    let given = given.fault(Scope::Process, "error", "boot").returns(Failed);
+    let record = given.fault(A, "error", "tool").record();
+    let history = History::new(&record);
+    assert_eq!(history.faults_during(&history.visits[0]).count(), 1);
+    let on = |call| history.faults_on(call, 0, 5).count();
+    assert_eq!([on(0), on(1)], [0, 1]);
+}
