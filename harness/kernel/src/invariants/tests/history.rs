@@ -101,3 +101,20 @@ fn a_fault_counts_only_for_its_own_call_and_visit() {
     let on = |call| history.faults_on(call, 0, 5).count();
     assert_eq!([on(0), on(1)], [0, 1]);
 }
+
+#[test]
+fn an_idempotent_tool_is_safe_to_repeat_only_with_the_same_arguments() {
+    let once = Given::new("at-most-once").top("tools.pay.idempotent = true").start().effect(A);
+    let record = once.begin(A, "pay", r#"{"amount":6}"#).effect(A).record();
+    let history = History::new(&record);
+    let excused = history.effects.iter().map(|effect| history.is_idempotent_repeat(effect));
+    assert_eq!(excused.collect::<Vec<_>>(), [false, false, true]);
+}
+
+#[test]
+fn an_objection_names_its_layer_or_its_checkpoint() {
+    let given = || Given::new("effect-needs-allow").start();
+    given().effect(A).tells("pay ran, but the gate had given no answer on it");
+    let unexecuted = given().allow_at(A, GATE).effect(A);
+    unexecuted.tells("pay ran, but the gate's `execute` had given no answer on it");
+}
