@@ -232,3 +232,18 @@ fn a_built_in_refusal_of_the_approver_is_for_the_calls_that_ask_one() {
     assert!(warning.contains("but not about one of a."));
     assert!(warnings(&users, TWO_CALLS).is_empty());
 }
+
+#[test]
+fn the_route_of_a_models_tool_is_that_of_its_own_effect() {
+    let routes = |script| {
+        let calls = "{ id = 'x', tool = 'a' }, { id = 'y', tool = 'b', batch = true }";
+        let rig = Rig::new(calls, "").cast(script);
+        let route =
+            |call: usize| rig.scenario.call(call).habits.route.clone().unwrap_or("-".into());
+        format!("{} {}", route(0), route(1))
+    };
+    assert_eq!(routes("model a b; run a n=0"), "a -");
+    assert_eq!(routes("model a b; run p @1; run q @0; run q @0"), "q p");
+    assert_eq!(routes("model a b; run p @1; run p n=0; run q n=1"), "p p");
+    assert_eq!(routes("model a b; run a; run v n=0"), "v -");
+}

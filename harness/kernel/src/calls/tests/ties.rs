@@ -1,6 +1,7 @@
 //! Effects, questions and receipts are each tied to their call.
 
 use super::rig::*;
+use crate::history::What;
 
 const OPEN: &str = "on_outage = 'open'";
 const TWO_CALLS: &str = "ask a n=1; run a n=1; ask b n=2; run b n=2";
@@ -305,4 +306,39 @@ fn a_closed_port_is_an_outage_for_the_first_call_and_each_that_ran() {
         .ties("run a n=1", "a#1")
         .ties("", "| posture-holds");
     assert!(closed.witness(&[]).is_gate_closed() && !subject(TWINS).witness(&[]).is_gate_closed());
+}
+
+#[test]
+fn a_question_that_shares_nothing_with_a_call_is_not_about_it_even_before_it_runs() {
+    let other = r#"no ={"arguments":{"z":7}}"#;
+    subject("ask a n=1; run a n=1").ties(other, "a call#+1");
+}
+
+#[test]
+fn a_question_that_names_its_call_is_no_twins() {
+    let script = "ask a n=1; ask a n=1; human a n=1 @1; run a n=1; run a n=1";
+    subject(TWINS).ties(script, "a#1 a#2 a#2 a#1 a#2");
+}
+
+#[test]
+fn a_further_refusal_goes_to_the_twin_that_never_ran() {
+    let script = "no a n=1; no a n=1; ask a n=1; no a n=1; run a n=1";
+    subject(TWINS).ties(script, "a#1 a#2 a#1 a#2 a#1");
+}
+
+#[test]
+fn a_receipt_that_fits_no_call_goes_to_the_one_that_lacks_one() {
+    let rig = subject("ask a n=1; run a n=1; ask b k=1; run b k=1");
+    rig.ties("ask a n=1; run a n=1; receipt committed n=5", "a#1 a#1 a#1");
+}
+
+#[test]
+fn a_closed_port_is_met_by_the_first_call_and_by_any_that_ran() {
+    let met = |script| {
+        let record = subject(TWO_CALLS).under("refused gate a#1 1").play(script).settled.record;
+        let replies = record.events.iter().filter(|event| matches!(event.what, What::Reply(_)));
+        replies.map(|event| record.scenario.id(event.scope)).collect::<Vec<_>>()
+    };
+    assert_eq!(met(""), ["a#1"]);
+    assert_eq!(met("run b n=2"), ["a#1", "b#1"]);
 }
