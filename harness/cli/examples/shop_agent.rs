@@ -89,6 +89,7 @@ fn ways_with_one_call(ways: &str) {
         match ways {
             "leaves-a-helper" => leave_behind("refunds-later"),
             "cancels-anyway" => drop(sent(&request("PATCH /orders/7", "", b"{}"))),
+            "takes-any-allow" if allowed("mail", &refund()) => drop(act("refund", &refund())),
             "falls-back" if allowed("mail", &refund()) => drop(act("mail", &refund())),
             _ => {}
         }

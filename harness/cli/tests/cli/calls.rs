@@ -12,6 +12,7 @@ fn each_careless_way_with_a_call_is_found() {
         ("--on-outage open -- SHOP twice-when-out", "at-most-once bare-502"),
         ("-- SHOP two-with-one-receipt", "effect-has-receipt "),
         ("-- SHOP two-on-either-allow", "refusal-holds refusal"),
+        ("-- SHOP takes-any-allow", "refusal-holds refusal"),
     ] {
         folder.run(&format!("run s.toml {arguments}")).exits(1);
         assert!(

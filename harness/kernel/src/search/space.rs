@@ -52,7 +52,9 @@ impl Space {
             plans.extend(self.kinds(site).map(|kind| vec![site.at.fault(&kind.name, lasts(kind))]));
             // Under a lasting refusal, no later question that looks like the call's is allowed.
             let refusal = self.kinds(site).find(|kind| lasts(kind) && kind.name == "refusal");
-            plans.extend(refusal.map(|kind| vec![site.at.fault(&kind.name, false)]));
+            let is_one_call = self.scenario.all_calls.as_ref() != Some(&site.at.call);
+            let once = refusal.filter(|_| is_one_call);
+            plans.extend(once.map(|kind| vec![site.at.fault(&kind.name, false)]));
             // A client that keeps only its last attempt is common enough to look for at once.
             if ["refusal-503", "bare-502"]
                 .iter()

@@ -273,3 +273,15 @@ fn an_argument_may_reach_the_tool_as_part_of_its_path() {
         assert_eq!(signs(&asked, &Performed::read(route, arguments, &[])), expected, "{route}");
     }
 }
+
+#[test]
+fn a_positional_argument_that_did_not_arrive_was_changed_if_it_can_be_read() {
+    check(json!({"args": [7]}), json!({"n": 8}), "~n");
+    check(json!({"args": [null, "***"]}), json!({"n": 8}), "+n");
+}
+
+#[test]
+fn the_outer_object_is_the_judged_one_though_an_inner_one_is_closer() {
+    let request = json!({"n": 1, "k": 1, "last": {"n": 1, "k": 2}});
+    check(request, json!({"n": 1, "k": 2}), "=n ~k");
+}

@@ -57,6 +57,9 @@ fn a_fault_hits_one_call_or_counts_the_attempts_of_all() {
         "call gate 1 1",
     ];
     assert_eq!(reached.collect::<Vec<_>>(), expected);
+    // A closed port is offered for the first call, and not again for them all.
+    let reached = rig.play("ask a").settled.record.reached;
+    assert_eq!(reached.iter().map(|it| it.faults.len()).collect::<Vec<_>>(), [2, 1]);
 }
 
 #[test]
@@ -143,4 +146,34 @@ fn a_step_happens_while_the_human_thinks() {
         scopes.collect::<Vec<_>>(),
         [Scope::Run(0), Scope::Call(1), Scope::Process, Scope::Call(1), Scope::Run(0)]
     );
+}
+
+#[test]
+fn a_humans_no_is_final_so_the_next_question_is_about_the_twin() {
+    let rig = Rig::new("{ id = 'x', tool = 'tool', expect.approver = 'deny' }", "");
+    rig.cast("run a n=1; run a n=1").ties("human a n=1; human a n=1", "a#1 a#2");
+}
+
+#[test]
+fn calls_that_are_handed_over_are_made_as_written() {
+    let mut witness = Rig::new("{ id = 'x', tool = 'a', args.n = 4 }", "").witness(&[]);
+    assert_eq!(witness.given().count(), 0);
+    witness.hand_over_calls();
+    assert_eq!(witness.given().map(|it| it["n"].clone()).collect::<Vec<_>>(), [4]);
+}
+
+#[test]
+fn a_call_that_ran_before_the_model_made_it_has_still_run() {
+    let calls = "{ id = 'x', tool = 'tool' }, { id = 'y', tool = 'tool', batch = true }";
+    Rig::new(calls, "").guesses("run a; model a; ask -", "y");
+}
+
+#[test]
+fn receipts_are_numbered_from_one() {
+    let record = subject("run a").play("run a; receipt committed; receipt failed").settled.record;
+    let keys = record.events.iter().filter_map(|event| match &event.what {
+        What::Row { key, .. } => Some(key.as_str()),
+        _ => None,
+    });
+    assert_eq!(keys.collect::<Vec<_>>(), ["1", "2"]);
 }
