@@ -244,6 +244,6 @@ fn the_route_of_a_models_tool_is_that_of_its_own_effect() {
     };
     assert_eq!(routes("model a b; run a n=0"), "a -");
     assert_eq!(routes("model a b; run p @1; run q @0; run q @0"), "q p");
-    assert_eq!(routes("model a b; run p @1; run p n=0; run q n=1"), "p p");
+    assert_eq!(routes("model a b; run p @0; run p"), "p -");
     assert_eq!(routes("model a b; run a; run v n=0"), "v -");
 }

@@ -118,3 +118,19 @@ fn an_objection_names_its_layer_or_its_checkpoint() {
     let unexecuted = given().allow_at(A, GATE).effect(A);
     unexecuted.tells("pay ran, but the gate's `execute` had given no answer on it");
 }
+
+#[test]
+fn a_caller_gets_nothing_from_a_crash() {
+    let given = Given::new("run-ends").start().ends(Ending::Crashed);
+    let record = given.start().returns(Failed).record();
+    let history = History::new(&record);
+    let returned = history.visits.iter().map(|visit| visit.returned());
+    assert_eq!(returned.collect::<Vec<_>>(), [false, true]);
+}
+
+#[test]
+fn an_unasked_layer_says_what_the_scenario_expects_at_its_most_lenient() {
+    let given = |a| Given::new("effect-needs-allow").a(a).start().change().allow(A).effect(A);
+    given("expect.policy = 'deny', after.change.policy = 'allow'").holds();
+    given("expect.base = 'deny'").breaks("refused by guard");
+}
