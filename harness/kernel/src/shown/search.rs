@@ -40,14 +40,15 @@ pub struct Member<'a> {
 
 /// Every object, outer ones first.
 pub fn objects(json: &Value) -> Vec<Object<'_>> {
-    let mut all = Vec::new();
-    add_objects(&mut all, json, "", None, false);
-    let mut next = 0;
-    while let Some(&parent) = all.get(next) {
-        for (key, value) in parent.members {
-            add_objects(&mut all, value, key, Some(parent), parent.is_listed);
+    let (mut all, mut level) = (Vec::new(), Vec::new());
+    add_objects(&mut level, json, "", None, false);
+    while !level.is_empty() {
+        for parent in std::mem::take(&mut level) {
+            all.push(parent);
+            for (key, value) in parent.members {
+                add_objects(&mut level, value, key, Some(parent), parent.is_listed);
+            }
         }
-        next += 1;
     }
     all
 }
