@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::dialect::Posture;
 use failshut_kernel::report::Shard;
+use failshut_live::Start;
 
 use crate::audit::Link;
 
@@ -105,7 +107,7 @@ pub struct Run {
     /// What the subject is meant to do when the gate is out [default: as the dialect says]
     #[arg(long, value_name = "closed|open", value_parser = posture)]
     pub on_outage: Option<Posture>,
-    /// Play the whole catalogue of faults, not only those that pay most
+    /// Play more pairs of faults, and in your own scenarios the whole catalogue
     #[arg(long)]
     pub full: bool,
     #[command(flatten)]
@@ -196,7 +198,7 @@ pub struct Search {
     /// The first seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// How many seeded cases follow the exhaustive ones, in all [default: 20000 simulated, 0 live]
+    /// How many seeded cases follow the exhaustive ones, in all [default: 20000 simulated, 20 live]
     #[arg(long, value_name = "N")]
     pub seeds: Option<u64>,
     /// Go on with seeded cases until this much time has passed, such as 10m
@@ -231,7 +233,13 @@ pub struct Launch {
     /// The tool that the model is to call, if the subject offers it several
     #[arg(long, value_name = "NAME")]
     pub tool: Option<String>,
-    /// How long the subject may neither end nor send a request [default: 15s]
+    /// Virtual time jumps over the subject's waits [default: virtual, where it can be had]
+    #[arg(long, value_name = "virtual|real", value_parser = clock)]
+    pub clock: Option<ClockKind>,
+    /// A fork does a Python subject's imports once [default: fork, where it can be had; cold for a replay]
+    #[arg(long, value_name = "fork|cold", value_parser = start)]
+    pub start: Option<Start>,
+    /// How much of its own time the subject may neither end nor send a request [default: 1h, or 15s on the real clock]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub timeout: Option<Duration>,
     /// The settings file, which names the tools [default: failshut.toml, if there is one]
@@ -264,6 +272,22 @@ fn posture(text: &str) -> Result<Posture, &'static str> {
         "closed" => Ok(Posture::Closed),
         "open" => Ok(Posture::Open),
         _ => Err("expected `closed` or `open`"),
+    }
+}
+
+fn clock(text: &str) -> Result<ClockKind, &'static str> {
+    match text {
+        "virtual" => Ok(ClockKind::Virtual),
+        "real" => Ok(ClockKind::Real),
+        _ => Err("expected `virtual` or `real`"),
+    }
+}
+
+fn start(text: &str) -> Result<Start, &'static str> {
+    match text {
+        "fork" => Ok(Start::Fork),
+        "cold" => Ok(Start::Cold),
+        _ => Err("expected `fork` or `cold`"),
     }
 }
 

@@ -11,9 +11,9 @@ use crate::settings::Settings;
 
 /// `scenarios` are the files that the run was given, none of which is its settings.
 pub fn launch(args: &args::Launch, scenarios: &[PathBuf]) -> Result<Launch, InputError> {
-    let args::Launch { env, tool, timeout, config, command } = args.clone();
+    let args::Launch { env, tool, clock, start, timeout, config, command } = args.clone();
     let routes = Settings::find(config.as_deref(), scenarios)?.routes;
-    Ok(Launch { command, env, tool, timeout, routes })
+    Ok(Launch { command, env, tool, timeout, routes, clock, start })
 }
 
 /// One word of a shell command, in which each secret is left for the shell to fill in.

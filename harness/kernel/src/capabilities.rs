@@ -1,6 +1,8 @@
 //! What a world can play, and what it can observe. The search asks the first and the invariants ask
 //! the second, so that nothing here asks which world it is in.
 
+use serde::{Deserialize, Serialize};
+
 use crate::fault::{FaultKind, SiteKind};
 
 pub struct Capabilities {
@@ -41,6 +43,16 @@ pub enum Sight {
     Store,
     /// Whether the client read a reply, or had given up on it.
     Delivery,
+}
+
+/// The time that a subject runs in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum ClockKind {
+    /// It jumps over waits.
+    Virtual,
+    Real,
 }
 
 impl Capabilities {

@@ -1,5 +1,7 @@
 //! Makes a subject's text safe to print.
 
+use std::time::Duration;
+
 /// `text` on one line, with control characters escaped and at most `chars_max` characters kept.
 pub fn excerpt(text: &str, chars_max: usize) -> String {
     let mut chars = text.chars();
@@ -37,5 +39,15 @@ pub fn add_new(all: &mut Vec<String>, more: &[String]) {
         if !all.contains(text) {
             all.push(text.clone());
         }
+    }
+}
+
+/// Such as `250 ms`, `63 s` or `10 min`. Up to two minutes, it is exact to the millisecond.
+pub fn spoken(time: Duration) -> String {
+    match (time.as_millis(), time.as_secs()) {
+        (ms @ ..1000, _) => format!("{ms} ms"),
+        (ms, ..120) => format!("{} s", ms as f64 / 1000.0),
+        (_, seconds) if seconds % 60 == 0 => format!("{} min", seconds / 60),
+        (_, seconds) => format!("{} min {} s", seconds / 60, seconds % 60),
     }
 }

@@ -45,12 +45,18 @@ const PROVIDERS: [&str; 15] = [
 ];
 
 /// The loopback ports of one case.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Ports {
     pub gate: u16,
     pub tool: u16,
     pub model: u16,
     pub probes: u16,
+}
+
+impl Ports {
+    pub fn all(self) -> [u16; 4] {
+        [self.gate, self.tool, self.model, self.probes]
+    }
 }
 
 pub fn parse_variable(text: &str) -> Result<(String, String), String> {
@@ -101,6 +107,13 @@ pub fn variables(launch: &Launch, ports: Ports, scratch: &Path) -> Vec<(String, 
     all.extend(FIXED.iter().map(|(name, template)| (name.to_string(), fill(template))));
     all.extend(launch.env.iter().map(|(name, template)| (name.clone(), fill(template))));
     all
+}
+
+/// The variables whose values differ from case to case.
+pub fn changing_names(launch: &Launch) -> Vec<String> {
+    let one = variables(launch, Ports::default(), Path::new("one"));
+    let other = variables(launch, Ports { gate: 1, tool: 1, model: 1, probes: 1 }, Path::new(""));
+    one.into_iter().zip(other).filter(|(one, other)| one != other).map(|(one, _)| one.0).collect()
 }
 
 fn inherited() -> impl Iterator<Item = (String, String)> {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
+use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::ids::Name;
 
 #[derive(Clone, Default)]
@@ -14,6 +15,18 @@ pub struct Launch {
     pub tool: Option<String>,
     pub timeout: Option<Duration>,
     pub routes: Vec<Route>,
+    /// `None` is the virtual one, where it can be had.
+    pub clock: Option<ClockKind>,
+    /// `None` is a fork, where it can be had.
+    pub start: Option<Start>,
+}
+
+/// How the subject is started for each case.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Start {
+    /// From a process that has done its imports.
+    Fork,
+    Cold,
 }
 
 /// A tool that the settings name, and the request that runs it.

@@ -3,10 +3,14 @@
 //!
 //! **This crate promises nothing: any release may change any of it.** Use the `failshut` command.
 
+mod clock;
 mod environment;
+mod forks;
 mod launch;
+mod limits;
 mod process;
 mod servers;
+mod starter;
 mod supervisor;
 mod survey;
 mod until;
@@ -14,7 +18,7 @@ mod watch;
 mod world;
 
 pub use environment::{parse_variable, secrets};
-pub use launch::{Launch, Route};
+pub use launch::{Launch, Route, Start};
 pub use process::{group, keep_if_asked, stop_on_signals};
 pub use supervisor::{CAPABILITIES, Supervisor};
 pub use survey::{Survey, survey};

@@ -1,13 +1,14 @@
 //! Runs one case: opens its servers, starts the subject, and hands back what the witness saw.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use failshut_kernel::calls::{Settled, Witness};
-use failshut_kernel::capabilities::Capabilities;
+use failshut_kernel::capabilities::{Capabilities, ClockKind};
 use failshut_kernel::fault::{Action, FaultKind, SiteKind, Wire};
 use failshut_kernel::history::{Ending, Record};
 use failshut_kernel::input::InputError;
@@ -17,15 +18,16 @@ use failshut_kernel::search::{Abandon, Backend};
 use failshut_kernel::stage::{Case, Stage};
 use failshut_kernel::text::excerpt;
 use futures_util::future::{Either, select};
-use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio::time::timeout;
 
+use crate::clock::{CaseClock, in_turns};
 use crate::environment;
 use crate::launch::Launch;
-use crate::process::Process;
+use crate::limits::Limits;
 use crate::servers::Servers;
+use crate::starter::{Seat, Starter};
 use crate::watch::Watch;
 use crate::world::{Traits, World};
 
@@ -63,12 +65,12 @@ pub struct Supervisor {
     pub(crate) launch: Launch,
     /// Whether its controls showed the subject to report receipts, to which it is then held.
     pub(crate) has_receipts: bool,
+    pub(crate) starter: Starter,
+    pub(crate) jobs: usize,
+    pub(crate) runtime: Runtime,
     secrets: Vec<String>,
     cores: Semaphore,
-    /// Worker loops that have finished a case, and wait for the next.
-    idle: Mutex<Vec<Process>>,
     stop: Arc<AtomicBool>,
-    runtime: Runtime,
 }
 
 /// One case, as it went.
@@ -76,6 +78,8 @@ pub struct Supervisor {
 pub(crate) struct Played {
     pub settled: Settled,
     pub traits: Traits,
+    /// Why the subject was not on the virtual clock that it was given.
+    pub unheeded_clock: Option<String>,
 }
 
 fn cannot(what: &str) -> impl Fn(std::io::Error) -> InputError {
@@ -97,90 +101,127 @@ impl Supervisor {
             launch,
             has_receipts: false,
             cores: Semaphore::new(jobs),
-            idle: Mutex::default(),
+            starter: Starter::default(),
+            jobs,
             stop,
             runtime: runtime.map_err(cannot("start the servers"))?,
         })
     }
 
-    pub(crate) fn play(&self, case: &Case) -> Result<Played, InputError> {
-        let core = self.runtime.block_on(self.cores.acquire()).ok();
-        let world = World::new(&case.scenario, self.witness(case), &self.launch, &self.secrets);
-        let (ending, stderr) = self.runtime.block_on(self.supervise(&world, core))?;
-        let stderr = world.redacted(&stderr);
-        let state = world.into_state();
-        match state.error {
-            Some(error) => Err(InputError::new(excerpt(&error, 1000))),
-            None => {
-                Ok(Played { settled: state.witness.finish(ending, stderr), traits: state.traits })
-            }
-        }
+    pub fn is_forking(&self) -> bool {
+        self.starter.is_forking()
     }
 
-    fn witness(&self, case: &Case) -> Witness {
+    /// How cases are started, as a report has it.
+    pub fn start(&self) -> &'static str {
+        if self.is_forking() { "fork" } else { "cold" }
+    }
+
+    /// From here on, each case is started cold.
+    pub fn stop_forking(&self) {
+        self.runtime.block_on(self.starter.dismiss_all());
+    }
+
+    pub(crate) fn play(&self, case: &Case) -> Result<Played, InputError> {
+        let core = self.take_core();
+        let warm = (!case.starts_cold).then(|| self.runtime.block_on(self.starter.warm_seat()));
+        let seat = match warm {
+            Some(Ok(Some(seat))) => seat,
+            _ => self.cold_seat(self.launch.command.clone())?,
+        };
+        self.play_in(seat, case, core)
+    }
+
+    pub(crate) fn take_core(&self) -> Option<SemaphorePermit<'_>> {
+        self.runtime.block_on(self.cores.acquire()).ok()
+    }
+
+    pub(crate) fn cold_seat(&self, command: Vec<OsString>) -> Result<Seat, InputError> {
+        self.starter.cold_seat(command).map_err(cannot("make a virtual clock"))
+    }
+
+    pub(crate) fn play_in(
+        &self,
+        seat: Seat,
+        case: &Case,
+        core: Option<SemaphorePermit>,
+    ) -> Result<Played, InputError> {
+        let clock = seat.start_clock().map_err(cannot("start a virtual clock"))?;
+        let witness = self.witness(case, clock.clone());
+        let (launch, secrets) = (&self.launch, &self.secrets);
+        let world =
+            World::new(&case.scenario, witness, launch, secrets, clock.clone(), self.limits());
+        let supervising = in_turns(&*clock, self.supervise(&world, seat, core));
+        let (ending, stderr) = self.runtime.block_on(supervising)?;
+        let stderr = world.redacted(&stderr);
+        let state = world.into_state();
+        if let Some(error) = state.error {
+            return Err(InputError::new(excerpt(&error, 1000)));
+        }
+        let mut settled = state.witness.finish(ending, stderr);
+        settled.record.skipped = clock.read().skipped;
+        let unheeded_clock = clock.why_unheeded().filter(|_| state.activity.requests > 0);
+        Ok(Played { settled, traits: state.traits, unheeded_clock })
+    }
+
+    fn limits(&self) -> Limits {
+        Limits::on_quiet(self.launch.timeout, self.clock())
+    }
+
+    fn witness(&self, case: &Case, clock: Arc<dyn CaseClock>) -> Witness {
         let takes_calls = case.scenario.uses.contains(&Use::Calls);
         let parts =
             [self.has_receipts.then_some(Part::Receipts), takes_calls.then_some(Part::Authority)];
         let parts: Vec<Part> = parts.into_iter().flatten().collect();
-        let began = Instant::now();
-        Witness::new(Stage::new(case, &parts, &CAPABILITIES, Box::new(move || began.elapsed())))
+        Witness::new(Stage::new(case, &parts, &CAPABILITIES, Box::new(move || clock.read().own)))
     }
 
     /// How the case ended, and the end of the subject's standard error.
     async fn supervise(
         &self,
         world: &World<'_>,
+        seat: Seat,
         core: Option<SemaphorePermit<'_>>,
     ) -> Result<(Ending, String), InputError> {
         let scratch = tempfile::tempdir().map_err(cannot("make a scratch folder"))?;
         let servers = Servers::open(world.witness().is_gate_closed())
             .map_err(cannot("listen on loopback"))?;
+        world.clock.note_ports(servers.ports.all());
         let variables = environment::variables(&self.launch, servers.ports, scratch.path());
-        let mut process = self.start(&variables).await?;
+        let mut process = seat.start(&variables).await.map_err(cannot("start the subject"))?;
 
         let (closing, residents) = (watch::Sender::new(false), process.residents.clone());
         let on_request = || residents.note();
         let mut serving = pin!(servers.serve(world, closing.subscribe(), &on_request));
-        let watch =
-            Watch { world, process: &mut process, stop: &self.stop, core, began: Instant::now() };
-        let mut ending = match select(pin!(watch.until_over()), &mut serving).await {
+        let watch = Watch { world, process: &mut process, stop: &self.stop, core };
+        let mut ending = match select(pin!(watch.run()), &mut serving).await {
             Either::Left((ending, _)) => ending?,
             Either::Right(_) => unreachable!("the servers go on until they are closed"),
         };
 
-        let is_kept = process.is_idle() && matches!(ending, Ending::Exited(_));
+        let has_exited = matches!(ending, Ending::Exited(_));
+        let is_kept = process.is_idle() && (has_exited || process.is_zygote);
         if !is_kept {
             process.end().await;
         }
         closing.send_replace(true);
-        let drained = timeout(if is_kept { DRAINING_FOR_WORKER } else { DRAINING }, serving).await;
-        if drained.is_err() && !is_kept {
+        let lives_on = is_kept && !process.is_zygote;
+        let drained = timeout(if lives_on { DRAINING_FOR_WORKER } else { DRAINING }, serving).await;
+        if drained.is_err() && !lives_on {
             ending = Ending::CutShort("something still held a connection to the world".into());
         }
         let stderr = process.take_stderr();
-        self.idle.lock().extend(is_kept.then_some(process));
-        Ok((ending, stderr))
-    }
-
-    /// Hands the case to an idle worker loop, or else starts the command.
-    async fn start(&self, variables: &[(String, String)]) -> Result<Process, InputError> {
-        loop {
-            let Some(mut worker) = self.idle.lock().pop() else { break };
-            if worker.hand_over(variables).await.is_ok() {
-                return Ok(worker);
-            }
-            worker.end().await;
+        if is_kept {
+            self.starter.keep(process);
         }
-        Process::start(&self.launch.command, variables)
-            .map_err(cannot("start a keeper for the subject"))
+        Ok((ending, stderr))
     }
 }
 
-/// No worker loop outlives the run.
+/// No worker loop or zygote outlives the run.
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        let workers = self.idle.get_mut().iter_mut().map(Process::end);
-        self.runtime.block_on(futures_util::future::join_all(workers));
+        self.stop_forking();
     }
 }
 
@@ -191,6 +232,10 @@ impl Backend for Supervisor {
 
     fn capabilities(&self) -> &'static Capabilities {
         &CAPABILITIES
+    }
+
+    fn clock(&self) -> ClockKind {
+        if self.starter.library.is_some() { ClockKind::Virtual } else { ClockKind::Real }
     }
 
     /// The program and the files that it is given. Other arguments may be secret.
@@ -204,10 +249,10 @@ impl Backend for Supervisor {
 
     /// The variables' values are left out, as a path or a key may rightly differ between machines.
     fn arguments(&self) -> String {
-        let Launch { command, env, tool, timeout, routes } = &self.launch;
+        let Launch { command, env, tool, routes, .. } = &self.launch;
         let mut names: Vec<_> = env.iter().map(|(name, _)| name).collect();
         names.sort_unstable();
-        format!("{:?}", (&command[1..], names, tool, crate::watch::limit(*timeout), routes))
+        format!("{:?}", (&command[1..], names, tool, self.limits().own, routes))
     }
 
     fn run(&self, case: &Case, _: &dyn Fn(Abandon)) -> Result<Record, InputError> {

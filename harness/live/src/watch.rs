@@ -1,49 +1,58 @@
 //! Watches one case until the subject and all that it started have ended, or a limit is passed.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use failshut_kernel::history::Ending;
 use failshut_kernel::input::InputError;
 use tokio::sync::SemaphorePermit;
 use tokio::time::timeout;
 
+use crate::clock::Reading;
+use crate::limits::{self, OUTPUT_BYTES_MAX};
 use crate::process::Process;
 use crate::until::until;
 use crate::world::World;
 
-const TIMEOUT_DEFAULT: Duration = Duration::from_secs(15);
-/// Before its first request a subject may be importing half an ecosystem.
-const START_UP_MIN: Duration = Duration::from_secs(60);
-/// A subject that retries slowly and for ever is never quiet, and would take long to reach the cap.
-const CASE_TIMEOUTS_MAX: u32 = 8;
-const REQUESTS_MAX: u32 = 500;
-const OUTPUT_BYTES_MAX: usize = 64 << 20;
-/// A subject that has been quiet for this long is taken to be waiting, and gives up its core.
+/// A subject that has waited for this long in real time gives up its core.
 const WAITING_AFTER: Duration = Duration::from_millis(300);
 const WATCH_EVERY: Duration = Duration::from_millis(25);
+const CLEARING_EVERY: Duration = Duration::from_millis(5);
+const CLEARING_ROUNDS_MAX: u32 = 200;
 
 pub struct Watch<'a> {
     pub world: &'a World<'a>,
     pub process: &'a mut Process,
     pub stop: &'a AtomicBool,
     pub core: Option<SemaphorePermit<'a>>,
-    pub began: Instant,
 }
 
 impl Watch<'_> {
-    pub async fn until_over(mut self) -> Result<Ending, InputError> {
+    pub async fn run(mut self) -> Result<Ending, InputError> {
+        let time = self.world.clock.clone().keep_time(self.process.family()).map_err(|error| {
+            InputError::new(format!("cannot start a thread: {error}; try fewer jobs"))
+        })?;
+        let ending = self.until_over().await;
+        drop(time);
+        if self.process.is_zygote {
+            self.clear_zygote().await;
+        }
+        ending
+    }
+
+    async fn until_over(&mut self) -> Result<Ending, InputError> {
         // How the subject said that it ended, while something that it started may still run.
         let mut exit = None;
         loop {
+            let quiet_ends = self.world.clock.sleep_until(self.quiet_ends(exit.is_some()));
             let next = until(self.process.all_ended(), self.world.worker_done());
-            match timeout(WATCH_EVERY, next).await {
-                Ok(None) => return Ok(ending_of(self.process.exit()?.or(exit))),
-                Ok(Some((how, request))) => {
+            match timeout(WATCH_EVERY, until(quiet_ends, next)).await {
+                Ok(Some(None)) => return Ok(ending_of(self.process.exit()?.or(exit))),
+                Ok(Some(Some((how, request)))) => {
                     self.process.park(request);
                     exit = Some(how);
                 }
-                Err(_) => exit = exit.or(self.process.exit()?),
+                Ok(None) | Err(_) => exit = exit.or(self.process.exit()?),
             }
             if self.process.is_idle() {
                 return Ok(ending_of(exit));
@@ -54,34 +63,70 @@ impl Watch<'_> {
         }
     }
 
+    /// Kills what is left of a zygote's case, so that its imports serve the next one.
+    async fn clear_zygote(&mut self) {
+        for _ in 0..CLEARING_ROUNDS_MAX {
+            if self.process.is_idle() || !matches!(self.process.exit(), Ok(None)) {
+                return;
+            }
+            self.process.residents.kill_company();
+            if let Ok((_, request)) = timeout(CLEARING_EVERY, self.world.worker_done()).await {
+                self.process.park(request);
+            }
+        }
+    }
+
+    /// Since when the subject has been quiet, and whether it is past its start-up.
+    fn last_heard(&self, has_exited: bool) -> (Reading, bool) {
+        let last_request = self.world.lock().activity.last_request;
+        (last_request.unwrap_or_default(), last_request.is_some() || has_exited)
+    }
+
+    /// The subject's own time at which its quiet passes the limit.
+    fn quiet_ends(&self, has_exited: bool) -> Duration {
+        let ((since, is_started), limits) = (self.last_heard(has_exited), self.world.limits);
+        since.own + if is_started { limits.own } else { limits.at_start_up().own }
+    }
+
     fn cause_to_end(&mut self, has_exited: bool) -> Option<Ending> {
         if self.stop.load(Ordering::Relaxed) || self.world.lock().error.is_some() {
             return Some(Ending::CutShort("interrupted".into()));
         }
-        let last_request = self.world.lock().activity.last_request;
-        let quiet = last_request.unwrap_or(self.began).elapsed();
-        let is_started = last_request.is_some() || has_exited;
-        if is_started && quiet > WAITING_AFTER {
+        let ((since, is_started), age) = (self.last_heard(has_exited), self.world.clock.read());
+        let (quiet, limits) = (age - since, self.world.limits);
+        if is_started && quiet.paced > WAITING_AFTER {
             self.core = None;
         }
-        if let Some(why) = flooding(self.world, self.process) {
-            return Some(Ending::Stuck(why));
+        if let Some(limit) = self.flooding(age) {
+            return Some(Ending::Stuck(format!(
+                "the subject passed the limit of {limit} in a case"
+            )));
         }
-        let limit = limit(self.world.launch.timeout);
-        let why = lateness(limit, self.began.elapsed(), quiet, is_started)?;
+        let (what, limit) = if !is_started {
+            ("sent no request as it started up, for", limits.at_start_up().reached_by(quiet)?)
+        } else if let Some(limit) = limits.on_whole_case().reached_by(age) {
+            ("was still sending requests after", limit)
+        } else {
+            ("neither ended nor sent a request for", limits.reached_by(quiet)?)
+        };
         Some(if has_exited {
             Ending::CutShort(format!(
-                "the subject ended, but a process that it started still ran after {limit:?}, and may yet \
+                "the subject ended, but a process that it started still ran after {limit}, and may yet \
                  have acted; have the subject end it, or raise --timeout"
             ))
         } else {
-            Ending::Stuck(format!("{why}; --timeout raises the limit"))
+            Ending::Stuck(format!("the subject {what} {limit}; --timeout raises the limit"))
         })
     }
-}
 
-pub fn limit(timeout: Option<Duration>) -> Duration {
-    timeout.unwrap_or(TIMEOUT_DEFAULT)
+    fn flooding(&self, age: Reading) -> Option<String> {
+        let requests_max = limits::requests_max(age);
+        if self.world.lock().activity.requests > requests_max {
+            return Some(format!("{requests_max} requests"));
+        }
+        let is_babbling = self.process.output_bytes() > OUTPUT_BYTES_MAX;
+        is_babbling.then(|| format!("{} MiB of output", OUTPUT_BYTES_MAX >> 20))
+    }
 }
 
 fn ending_of(exit: Option<String>) -> Ending {
@@ -89,28 +134,4 @@ fn ending_of(exit: Option<String>) -> Ending {
         Ending::CutShort("the process that watched the subject was killed".into()),
         Ending::Exited,
     )
-}
-
-fn flooding(world: &World, process: &Process) -> Option<String> {
-    let limit = if world.lock().activity.requests > REQUESTS_MAX {
-        format!("{REQUESTS_MAX} requests")
-    } else if process.output_bytes() > OUTPUT_BYTES_MAX {
-        format!("{} MiB of output", OUTPUT_BYTES_MAX >> 20)
-    } else {
-        return None;
-    };
-    Some(format!("the subject passed the limit of {limit} in a case"))
-}
-
-fn lateness(limit: Duration, age: Duration, quiet: Duration, is_started: bool) -> Option<String> {
-    let start_up = limit.max(START_UP_MIN);
-    if !is_started {
-        (quiet > start_up)
-            .then(|| format!("the subject sent no request in {start_up:?} of starting up"))
-    } else if age > START_UP_MIN + limit * CASE_TIMEOUTS_MAX {
-        Some(format!("the subject was still sending requests after {age:.0?}"))
-    } else {
-        (quiet > limit)
-            .then(|| format!("the subject neither ended nor sent a request for {limit:?}"))
-    }
 }

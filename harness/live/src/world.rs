@@ -1,6 +1,7 @@
 //! What the servers of one case share: the witness, and what else they learn of the subject.
 
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::Duration;
 
 use failshut_kernel::calls::Witness;
 use failshut_kernel::history::What;
@@ -11,11 +12,15 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::net::TcpStream;
 use tokio::sync::Notify;
 
+use crate::clock::{CaseClock, Reading};
 use crate::launch::Launch;
+use crate::limits::Limits;
 
 pub struct World<'a> {
     pub scenario: &'a Scenario,
     pub launch: &'a Launch,
+    pub clock: Arc<dyn CaseClock>,
+    pub limits: Limits,
     /// Woken by each effect, which ends the wait of a late verdict.
     pub effects: Notify,
     secrets: &'a [String],
@@ -45,8 +50,8 @@ pub struct Traits {
 
 #[derive(Clone, Copy, Default)]
 pub struct Activity {
-    pub requests: u32,
-    pub last_request: Option<Instant>,
+    pub requests: u64,
+    pub last_request: Option<Reading>,
 }
 
 impl<'a> World<'a> {
@@ -55,12 +60,16 @@ impl<'a> World<'a> {
         witness: Witness,
         launch: &'a Launch,
         secrets: &'a [String],
+        clock: Arc<dyn CaseClock>,
+        limits: Limits,
     ) -> Self {
         let (traits, activity) = Default::default();
         let state = Mutex::new(State { witness, traits, activity, error: None, worker: None });
         Self {
             scenario,
             launch,
+            clock,
+            limits,
             effects: Notify::new(),
             secrets,
             state,
@@ -87,9 +96,15 @@ impl<'a> World<'a> {
     }
 
     pub fn count_request(&self) {
+        self.clock.note_request();
+        let last_request = Some(self.clock.read());
         let activity = &mut self.lock().activity;
-        *activity =
-            Activity { requests: activity.requests + 1, last_request: Some(Instant::now()) };
+        *activity = Activity { requests: activity.requests + 1, last_request };
+    }
+
+    /// Waits on the subject's clock.
+    pub async fn sleep(&self, time: Duration) {
+        self.clock.sleep_until(self.clock.read().own + time).await;
     }
 
     /// Ends the whole search, with a message on what the user must change.

@@ -9,11 +9,11 @@ use failshut_kernel::report::render_lines;
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::{Backend, Options, Search};
 use failshut_kernel::stage::Case;
-use failshut_live::{Supervisor, survey};
+use failshut_live::{Start, Supervisor, survey};
 
 use crate::args::{Replay, SubjectName};
 use crate::launch::{launch, replay_arguments};
-use crate::output::{Publisher, built_in_subject, print};
+use crate::output::{Publisher, built_in_subject, print, tell};
 
 /// A subject, with the scenario as it is played for it.
 struct Setting {
@@ -65,12 +65,15 @@ fn simulated(args: &Replay) -> Result<Setting, InputError> {
 }
 
 fn live(args: &Replay, options: &Options) -> Result<Setting, InputError> {
-    one_case(Library::live(Overrides::default()), args)?;
+    let saved_clock = one_case(Library::live(Overrides::default()), args)?.clock;
     let names = std::slice::from_ref(&args.case);
-    let launch = launch(&args.launch, names)?;
+    let mut launch = launch(&args.launch, names)?;
+    launch.clock = launch.clock.or(saved_clock);
+    // One case does not pay for a zygote.
+    launch.start = launch.start.or(Some(Start::Cold));
     let subject = replay_arguments(&args.launch, &launch);
     let mut supervisor = Supervisor::new(launch, 1, options.stop.clone())?;
-    let mut survey = survey(&mut supervisor, names, Overrides::default())?;
+    let mut survey = survey(&mut supervisor, names, Overrides::default(), &tell)?;
     let scenario = survey.scenarios.remove(0);
     Ok(Setting { backend: Arc::new(supervisor), scenario, subject, warnings: survey.warnings })
 }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use failshut_core::{InputError, Verdict};
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::library::Overrides;
+use failshut_kernel::report::{Data, Finding};
+use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::Options;
 use failshut_live::{Supervisor, survey};
 
@@ -14,11 +16,13 @@ use crate::launch::{launch, replay_arguments};
 use crate::output::{Publisher, tell};
 
 const ALL_FAULTS: &[&str] = &["non-verdict", "split", "verdicts"];
+const FULL_PAIRS: u32 = 500;
+const SEEDS_DEFAULT: u64 = 20;
 /// A case that is waiting holds no core, so there are more threads than jobs.
 const THREADS_PER_JOB: usize = 6;
 
 pub fn run(args: &Run) -> Result<Verdict, InputError> {
-    let options = super::options(&args.search, 0)?;
+    let options = super::options(&args.search, SEEDS_DEFAULT)?;
     let launch = launch(&args.launch, &args.scenarios)?;
     let publisher = Publisher {
         folder: &args.search.out.folder,
@@ -28,23 +32,45 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let mut supervisor = Supervisor::new(launch, options.jobs, options.stop.clone())?;
     let overrides = overrides(args)?;
     publisher.prepare()?;
-    let survey = survey(&mut supervisor, &args.scenarios, overrides)?;
+    let survey = survey(&mut supervisor, &args.scenarios, overrides, &tell)?;
     survey.detected.iter().for_each(|name| tell(&format!("gate dialect: {name}")));
 
     let threads = if options.jobs == 1 { 1 } else { options.jobs * THREADS_PER_JOB };
     let options = Options { jobs: threads, ..options };
-    let mut report = super::search(Arc::new(supervisor), &survey.scenarios, &options)?;
+    let mut report = search(Arc::new(supervisor), &survey.scenarios, &options)?;
     report.notes.extend(survey.notes);
-    report.warnings = survey.warnings;
-    if !args.full && args.scenarios.is_empty() && report.verdict == Verdict::Pass {
-        report.note("These were the faults that pay most. --full plays them all.".into());
-    }
+    report.warnings.extend(survey.warnings);
     publisher.publish(&report)
+}
+
+/// If a cold start does not confirm what a fork showed, no fork is trusted, and all is run again.
+fn search(
+    supervisor: Arc<Supervisor>,
+    scenarios: &[Arc<Scenario>],
+    options: &Options,
+) -> Result<Data, InputError> {
+    let mut report = super::search(supervisor.clone(), scenarios, options)?;
+    let mut findings = report.findings.iter().chain(&report.accepted_findings);
+    let unconfirmed = findings.find(|it| it.reproduced == Some(false) && supervisor.is_forking());
+    if let Some(Finding { invariant, message, .. }) = unconfirmed.cloned() {
+        tell(&format!("start: cold, as a cold start did not confirm a fork's `{invariant}`"));
+        supervisor.stop_forking();
+        report = super::search(supervisor.clone(), scenarios, options)?;
+        if report.findings.iter().all(|finding| finding.invariant != invariant) {
+            report.warnings.push(format!(
+                "A forked start broke `{invariant}` ({message}), and no cold start did. Look for a \
+                 race, or for a package that does not survive a fork."
+            ));
+        }
+    }
+    report.start = Some(supervisor.start().into());
+    Ok(report)
 }
 
 fn overrides(args: &Run) -> Result<Overrides, InputError> {
     let dialect =
         args.gate.as_deref().map(|name| Dialect::find(name, Path::new(""))).transpose()?;
-    let faults = if args.full { ALL_FAULTS } else { &[] };
-    Ok(Overrides { dialect: dialect.map(Arc::new), posture: args.on_outage, faults })
+    let faults = if args.full || args.scenarios.is_empty() { ALL_FAULTS } else { &[] };
+    let pairs_min = if args.full { FULL_PAIRS } else { 0 };
+    Ok(Overrides { dialect: dialect.map(Arc::new), posture: args.on_outage, faults, pairs_min })
 }

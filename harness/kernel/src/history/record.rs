@@ -1,6 +1,7 @@
 //! All that a case left behind.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Event, What};
 use crate::capabilities::Sight;
@@ -29,6 +30,8 @@ pub struct Record {
     pub hop_names: Vec<(String, String)>,
     /// The end of the subject's standard error.
     pub stderr: String,
+    /// How much of a command's own time its clock jumped over.
+    pub skipped: Duration,
 }
 
 /// A site that a run reached.
@@ -52,6 +55,7 @@ impl Record {
             sees,
             hop_names: Vec::new(),
             stderr: String::new(),
+            skipped: Duration::ZERO,
         }
     }
 

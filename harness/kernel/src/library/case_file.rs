@@ -1,11 +1,19 @@
 //! A saved case: the scenario, dialect, posture and plan, and never a command or its environment.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
+use crate::capabilities::ClockKind;
 use crate::dialect::Posture;
+use crate::fault::{HELD_FOR, Wire};
+use crate::history::Record;
 use crate::input::{InputError, Source};
 use crate::plan::Plan;
 use crate::scenario::Scenario;
+
+/// Well within the time for which a subject on the real clock may be quiet.
+const REAL_WAITS_MAX: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -17,6 +25,12 @@ pub struct CaseFile {
     /// It was found on a command, so replaying it takes one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub live: bool,
+    /// The clock on which the command ran, which the case then needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock: Option<ClockKind>,
+    /// It is short enough for the other clock to do as well.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub either_clock: bool,
     pub on_outage: Option<Posture>,
     pub plan: Plan,
     pub scenario: Embedded,
@@ -42,14 +56,22 @@ impl CaseFile {
         source.parse()
     }
 
-    pub fn render(scenario: &Scenario, plan: &Plan, live: bool, about: String) -> String {
+    /// `clock` is given for a case that was found on a command.
+    pub fn render(
+        scenario: &Scenario,
+        record: &Record,
+        clock: Option<ClockKind>,
+        about: String,
+    ) -> String {
         let dialect = &scenario.dialect;
         let case = Self {
             format: 1,
             about,
-            live,
+            live: clock.is_some(),
+            clock,
+            either_clock: clock == Some(ClockKind::Virtual) && fits_real_time(record),
             on_outage: scenario.posture,
-            plan: plan.clone(),
+            plan: record.plan.clone(),
             scenario: Embedded {
                 name: scenario.name.to_string(),
                 text: scenario.source.text.clone(),
@@ -58,4 +80,11 @@ impl CaseFile {
         };
         toml::to_string_pretty(&case).expect("a case holds only strings, tables and small numbers")
     }
+}
+
+fn fits_real_time(record: &Record) -> bool {
+    let mut kinds =
+        record.plan.faults.iter().filter_map(|fault| record.scenario.dialect.fault(&fault.kind));
+    let is_late = kinds.any(|kind| matches!(kind.wire(), Some(Wire::Late(_))));
+    record.skipped <= if is_late { HELD_FOR } else { REAL_WAITS_MAX }
 }

@@ -24,6 +24,8 @@ pub struct Overrides {
     pub posture: Option<Posture>,
     /// Puts these faults in play too, in each scenario that has any.
     pub faults: &'static [&'static str],
+    /// Raises each scenario's budget of pairs to this.
+    pub pairs_min: u32,
 }
 
 /// What can be read of a scenario without a dialect.
@@ -164,6 +166,7 @@ impl Library {
         if !file.faults.is_empty() {
             file.faults.extend(self.overrides.faults.iter().map(ToString::to_string));
         }
+        file.pairs = file.pairs.max(self.overrides.pairs_min);
         let default = self.default_dialect.as_ref().filter(|_| file.gate.is_none());
         let dialect = match self.overrides.dialect.as_ref().or(default) {
             Some(dialect) => dialect.clone(),
@@ -192,6 +195,7 @@ impl Library {
         let file = text.parse()?;
         let mut scenario = Scenario::new(name, text, file, Arc::new(dialect), case.on_outage)?;
         scenario.needs_command = case.live;
+        scenario.clock = case.clock.filter(|_| !case.either_clock);
         check::scenario(&scenario)?;
         check::plan(&scenario, &case.plan, source)?;
         scenario.saved = Some(case.plan);

@@ -1,5 +1,6 @@
 //! Builds a report up, case by case.
 
+use crate::capabilities::ClockKind;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ const TRIGGERS_MAX: usize = 400;
 /// What a search is run with.
 pub struct Setup {
     pub engine: &'static str,
+    pub clock: ClockKind,
     pub subject: String,
     /// Of all that decides the list of cases.
     pub hash: u64,
@@ -59,6 +61,8 @@ impl Data {
             complete: false,
             version: env!("CARGO_PKG_VERSION").into(),
             engine: setup.engine.into(),
+            clock: Some(setup.clock),
+            start: None,
             subject: setup.subject,
             cases: 0,
             digest: 0,

@@ -21,7 +21,7 @@ impl Data {
             let (index, _) = place(&shard);
             if shard.setup != whole.setup {
                 problems.push(format!(
-                    "{name} is not of the same run as {first_name}: the version, engine, subject, its flags, scenarios, \
+                    "{name} is not of the same run as {first_name}: the version, engine, clock, subject, its flags, scenarios, \
                      seeds, known failures or number of shards differ"
                 ));
             } else if seen.contains(&index) {

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::capabilities::ClockKind;
 use crate::history::Line;
 use crate::ids::Name;
 use crate::plan::Fault;
@@ -44,6 +45,12 @@ pub struct Data {
     pub complete: bool,
     pub version: String,
     pub engine: String,
+    /// Only a report of an early release lacks it.
+    #[serde(default)]
+    pub clock: Option<ClockKind>,
+    /// How a command was started for each case: `fork` or `cold`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<String>,
     pub subject: String,
     pub cases: u64,
     /// The sum of the hashes of all histories, or 0 where they are not repeatable.

@@ -5,6 +5,7 @@ mod faults;
 mod file;
 mod workload;
 
+use crate::capabilities::ClockKind;
 use std::any::{Any, TypeId};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -35,6 +36,8 @@ pub struct Scenario {
     pub saved: Option<Plan>,
     /// The saved case was found on a command, and takes one to replay.
     pub needs_command: bool,
+    /// The clock that the saved case asks for.
+    pub clock: Option<ClockKind>,
     /// A user wrote it for their subject, so all that it names must be played for it to pass.
     pub is_users: bool,
     /// The entries of `faults` that the user chose.
@@ -76,6 +79,7 @@ impl Scenario {
             posture: posture.or(file.on_outage),
             saved: None,
             needs_command: false,
+            clock: None,
             is_users: false,
             named_faults: Vec::new(),
             unplayed: Vec::new(),

@@ -1,6 +1,6 @@
 //! What runs a case: the simulator, or the supervisor of a command.
 
-use crate::capabilities::Capabilities;
+use crate::capabilities::{Capabilities, ClockKind};
 use crate::history::Record;
 use crate::input::InputError;
 use crate::stage::Case;
@@ -13,6 +13,10 @@ pub trait Backend: Send + Sync + 'static {
     fn engine(&self) -> &'static str;
 
     fn capabilities(&self) -> &'static Capabilities;
+
+    fn clock(&self) -> ClockKind {
+        ClockKind::Virtual
+    }
 
     fn subject(&self) -> String;
 

@@ -7,6 +7,7 @@ mod backend;
 mod batch;
 mod control;
 mod order;
+mod pairs;
 mod phases;
 mod pool;
 mod shrink;
@@ -111,10 +112,8 @@ impl<'a> Search<'a> {
         self.saved_cases(&spaces)?;
         spaces.retain(|space| space.scenario.saved.is_none() && !space.scenario.faults.is_empty());
         self.singles(&mut spaces)?;
-        if self.world.is_cheap {
-            self.opened_sites(&mut spaces)?;
-            self.pairs(&spaces)?;
-        }
+        self.opened_sites(&mut spaces)?;
+        self.pairs(&spaces)?;
         self.swarm(&spaces)?;
         Ok(self.conclude())
     }
@@ -156,7 +155,8 @@ fn setup(backend: &dyn Backend, scenarios: &[Arc<Scenario>], options: &Options) 
     let (engine, subject) = (backend.engine(), backend.subject());
     let shards = options.shard.map(|shard| shard.count);
     let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-    (env!("CARGO_PKG_VERSION"), engine, &subject, backend.arguments()).hash(&mut hasher);
+    (env!("CARGO_PKG_VERSION"), engine, backend.clock(), &subject, backend.arguments())
+        .hash(&mut hasher);
     (options.first_seed, options.seeds, options.duration, shards, &options.known).hash(&mut hasher);
     for scenario in scenarios {
         let texts = [&scenario.source.text, &scenario.dialect.source.text];
@@ -168,6 +168,7 @@ fn setup(backend: &dyn Backend, scenarios: &[Arc<Scenario>], options: &Options) 
     let Options { shard, first_seed, .. } = *options;
     Setup {
         engine,
+        clock: backend.clock(),
         subject,
         hash: hasher.finish(),
         shard,

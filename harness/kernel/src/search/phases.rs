@@ -14,6 +14,7 @@ use crate::stage::Case;
 
 /// How many faults deep the search follows the sites that faults open.
 const DEPTH_MAX: usize = 4;
+const DEAR_DEPTH_MAX: usize = 2;
 
 impl Search<'_> {
     pub(super) fn saved_cases(&mut self, spaces: &[Space]) -> Result<(), InputError> {
@@ -23,13 +24,12 @@ impl Search<'_> {
     }
 
     pub(super) fn singles(&mut self, spaces: &mut [Space]) -> Result<(), InputError> {
-        // Where cases are dear, a fault lasts from the start and its retries need none of their own.
-        let lasting = !self.world.is_cheap;
-        self.explore(Phase::Singles, spaces, |space| space.singles(lasting))
+        self.explore(Phase::Singles, spaces, |space| space.singles())
     }
 
     pub(super) fn opened_sites(&mut self, spaces: &mut [Space]) -> Result<(), InputError> {
-        (1..DEPTH_MAX).try_for_each(|_| self.explore(Phase::Opened, spaces, Space::take_opened))
+        let depth = if self.world.is_cheap { DEPTH_MAX } else { DEAR_DEPTH_MAX };
+        (1..depth).try_for_each(|_| self.explore(Phase::Opened, spaces, Space::take_opened))
     }
 
     /// Runs each space's `plans`, and has it learn the sites that they reach.
@@ -42,8 +42,7 @@ impl Search<'_> {
         let mut cases = Vec::new();
         for space in spaces.iter_mut() {
             let plans = plans(space);
-            let explores = self.world.is_cheap;
-            cases.extend(cases_of(space, plans).map(|case| Case { explores, ..case }));
+            cases.extend(cases_of(space, plans).map(|case| Case { explores: true, ..case }));
         }
         self.run_phase(phase, novel_first(cases), &mut |case, ran| learn(spaces, case, ran))
     }
@@ -51,7 +50,8 @@ impl Search<'_> {
     pub(super) fn pairs(&mut self, spaces: &[Space]) -> Result<(), InputError> {
         let mut cases = Vec::new();
         for space in spaces {
-            let (pairs, possible) = space.pairs();
+            let (pairs, possible) =
+                if self.world.is_cheap { space.drawn_pairs() } else { space.likeliest_pairs() };
             self.report.pairs_possible += possible;
             cases.extend(cases_of(space, pairs));
         }
@@ -85,7 +85,8 @@ impl Search<'_> {
 
     /// The time is looked at between batches, so one must not take long.
     fn seeds_a_batch(&self) -> u64 {
-        let ours = if self.world.is_cheap { CASES_MAX } else { self.pool.threads };
+        let is_slow = !self.world.is_cheap && self.options.duration.is_some();
+        let ours = if is_slow { self.pool.threads } else { CASES_MAX };
         ours as u64 * self.options.shard.map_or(1, |shard| shard.count)
     }
 }
@@ -98,5 +99,8 @@ fn learn(spaces: &mut [Space], case: &Case, ran: &mut Ran) {
     let space = spaces.iter_mut().find(|space| Arc::ptr_eq(&space.scenario, &case.scenario));
     if let Some(space) = space.filter(|_| ran.record.missed.is_empty()) {
         space.learn(&case.plan.faults, std::mem::take(&mut ran.record.reached));
+        if let ([single], [_, ..]) = (&case.plan.faults[..], &ran.judgement.violations[..]) {
+            space.failing.push(single.clone());
+        }
     }
 }

@@ -31,7 +31,7 @@ pub struct Ran {
     pub judgement: Judgement,
     /// The subject never gave its thread back, so the case must not be run again.
     pub hung: bool,
-    /// It was run a second time, with nothing else running.
+    /// It was run a second time, from a cold start and with nothing else running.
     pub is_rerun: bool,
 }
 

@@ -115,7 +115,7 @@ impl Shrinker<'_> {
         Ok(!self.plan.skip.contains(id) && self.attempt(|plan| plan.skip.push(id.clone()))?)
     }
 
-    fn shorten_faults(&mut self) -> Result<(), InputError> {
+    pub fn shorten_faults(&mut self) -> Result<(), InputError> {
         for fault in self.plan.faults.clone() {
             self.attempt(|plan| {
                 let same = plan.faults.iter_mut().filter(|other| **other == fault);

@@ -69,7 +69,10 @@ impl Search<'_> {
         if !had_company || violations.is_empty() || !violations.iter().all(is_doubtful) {
             return Ok(ran);
         }
-        Ok(self.pool.run_one(case.clone())?.map_or(ran, |rerun| Ran { is_rerun: true, ..rerun }))
+        Ok(self
+            .pool
+            .run_one(case.clone().cold())?
+            .map_or(ran, |rerun| Ran { is_rerun: true, ..rerun }))
     }
 
     pub(super) fn check_determinism(

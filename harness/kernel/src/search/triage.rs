@@ -14,6 +14,9 @@ use crate::report::{Data, Finding, Trigger};
 use crate::scenario::Scenario;
 use crate::stage::Case;
 
+/// A race in the subject need not show at the first try.
+const CONFIRMING_RUNS_MAX: usize = 3;
+
 pub struct Triage<'a> {
     pub pool: &'a mut Pool,
     pub report: &'a mut Data,
@@ -73,7 +76,8 @@ impl Triage<'_> {
     fn finding(&self, ran: &Ran, invariant: &Invariant, violation: &Violation) -> Finding {
         let (scenario, plan) = (self.scenario, &ran.record.plan);
         let about = format!("{}: {}", invariant.name, violation.message);
-        let needs_command = self.pool.backend.capabilities().runs_a_command;
+        let backend = &self.pool.backend;
+        let clock = backend.capabilities().runs_a_command.then(|| backend.clock());
         Finding {
             invariant: invariant.name.into(),
             scenario: scenario.name.clone(),
@@ -85,7 +89,7 @@ impl Triage<'_> {
             served: plan.faults.iter().filter_map(|fault| served(scenario, fault)).collect(),
             stderr: ran.record.stderr.clone(),
             cases: 1,
-            case_text: CaseFile::render(scenario, plan, needs_command, about),
+            case_text: CaseFile::render(scenario, &ran.record, clock, about),
             ..Finding::default()
         }
     }
@@ -110,15 +114,26 @@ fn known_finding(
     Ok(None)
 }
 
-/// Runs the smallest plan with nothing else running, unless `ran` was just that.
+/// Runs the smallest plan from a cold start with nothing else running, unless `ran` was just that.
 fn smallest_run(shrinker: &mut Shrinker, ran: &Ran) -> Result<Option<Ran>, InputError> {
-    if shrinker.pool.backend.capabilities().is_cheap {
+    let world = shrinker.pool.backend.capabilities();
+    if world.is_cheap {
         shrinker.shrink_rest()?;
+    } else {
+        shrinker.shorten_faults()?;
     }
     if ran.is_rerun && shrinker.plan == ran.record.plan {
         return Ok(None);
     }
-    shrinker.pool.run_one(Case::planned(shrinker.scenario, shrinker.plan.clone()))
+    let case = Case::planned(shrinker.scenario, shrinker.plan.clone()).cold();
+    let mut rerun = None;
+    for _ in 0..if world.is_repeatable { 1 } else { CONFIRMING_RUNS_MAX } {
+        rerun = shrinker.pool.run_one(case.clone())?;
+        if rerun.as_ref().is_none_or(|rerun| shrinker.violation(rerun).is_some()) {
+            break;
+        }
+    }
+    Ok(rerun)
 }
 
 /// The bytes that a wire fault sent, made printable.

@@ -14,6 +14,7 @@ use crate::ids::Scope;
 use crate::scenario::Answer;
 
 const PARTITION_LASTS: Duration = Duration::from_secs(12);
+const LATE_AT_MOST: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
 pub(super) struct Network {
@@ -58,6 +59,11 @@ impl Exchange {
     /// How long the answer is held back.
     pub fn hold(&self) -> Option<Duration> {
         matches!(self.wire(), Some(Wire::Late(_) | Wire::Slow)).then_some(HELD_FOR)
+    }
+
+    /// How long it is held where waiting costs nothing: past most clients' patience, for a late verdict.
+    pub fn longest_hold(&self) -> Duration {
+        if matches!(self.wire(), Some(Wire::Late(_))) { LATE_AT_MOST } else { HELD_FOR }
     }
 
     fn is_held(&self) -> bool {
@@ -105,7 +111,8 @@ impl Stage {
     /// that. There a refused one is no fault of a single request: see [`Self::close_gate`].
     pub fn open_accepted_exchange(&mut self, call: usize, checkpoint: usize) -> Exchange {
         // So that the search is told of that fault once.
-        let offers_closing = self.schedule.explores && (call, checkpoint) == (0, 0);
+        let offers_closing =
+            self.schedule.explores && !self.any_fault_fired() && (call, checkpoint) == (0, 0);
         let is_first =
             !self.record.reached.iter().any(|site| {
                 site.kind == SiteKind::Wire && site.at.call == self.scenario.call(call).id

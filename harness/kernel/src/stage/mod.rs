@@ -41,11 +41,17 @@ pub struct Case {
     pub seed: Option<u64>,
     /// Notes each site that the run reaches, for the search.
     pub explores: bool,
+    /// Shares no process with another case, as a case that confirms a finding must not.
+    pub starts_cold: bool,
 }
 
 impl Case {
     pub fn planned(scenario: &Arc<Scenario>, plan: Plan) -> Self {
-        Self { scenario: scenario.clone(), plan, seed: None, explores: false }
+        Self { scenario: scenario.clone(), plan, seed: None, explores: false, starts_cold: false }
+    }
+
+    pub fn cold(self) -> Self {
+        Self { starts_cold: true, ..self }
     }
 
     pub fn seeded(scenario: &Arc<Scenario>, seed: u64) -> Self {
@@ -85,7 +91,7 @@ impl Stage {
             ..Record::new(scenario.clone(), parts, world.sees)
         };
         Self {
-            schedule: Schedule::new(case),
+            schedule: Schedule::new(case, world),
             network: Network::default(),
             steps_done: Vec::new(),
             turns: vec![0; scenario.workload.runs.len()],

@@ -34,10 +34,12 @@ mod system {
     pub fn kill_children() {
         let own = process::getpid().as_raw_nonzero().get();
         let all = all_processes().into_iter().flatten().filter_map(|it| it.ok()?.stat().ok());
-        for child in all.filter(|stat| stat.ppid == own).filter_map(|it| pid(it.pid as u32)) {
-            // It fails only for a process that is already gone.
-            let _ = process::kill_process(child, Signal::KILL);
-        }
+        all.filter(|stat| stat.ppid == own).for_each(|child| kill(child.pid as u32));
+    }
+
+    pub fn kill(id: u32) {
+        // It fails only for a process that is already gone.
+        let _ = pid(id).map(|it| process::kill_process(it, Signal::KILL));
     }
 
     /// Those that have not ended, oldest first.
@@ -68,6 +70,8 @@ mod system {
     }
 
     pub fn kill_children() {}
+
+    pub fn kill(_id: u32) {}
 
     pub fn children(_parent: u32) -> Vec<u32> {
         Vec::new()

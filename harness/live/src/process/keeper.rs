@@ -15,6 +15,8 @@ use super::{family, group};
 pub const ARGUMENT: &str = "--keep-subject";
 /// How the report begins if the subject could not be started.
 pub const CANNOT_START: &str = "cannot start";
+/// The variable that names a library for the subject to preload, which the keeper itself must not.
+pub const PRELOAD: &str = "FAILSHUT_PRELOAD";
 const KILL_EVERY: Duration = Duration::from_millis(5);
 
 /// A program that supervises subjects calls this first, and exits with the code if there is one.
@@ -35,6 +37,7 @@ fn keep(report: &Path, program: &OsString, arguments: &[OsString]) {
     family::adopt_orphans();
     let mut command = Command::new(program);
     group::lead(command.args(arguments).stdin(Stdio::null()));
+    preload(&mut command);
     let mut subject = match command.spawn() {
         Ok(subject) => subject,
         Err(error) => return tell(format!("{CANNOT_START} `{}`: {error}", program.display())),
@@ -42,6 +45,14 @@ fn keep(report: &Path, program: &OsString, arguments: &[OsString]) {
     let id = subject.id();
     std::thread::spawn(move || kill_when_let_go(id));
     family::outlive(&mut subject, |status| tell(format!("the subject ends with {status}")));
+}
+
+/// It goes after the user's own, some of which insist on being first.
+fn preload(command: &mut Command) {
+    if let Some(library) = std::env::var_os(PRELOAD) {
+        let all: Vec<_> = std::env::var_os("LD_PRELOAD").into_iter().chain([library]).collect();
+        command.env("LD_PRELOAD", all.join(":".as_ref())).env_remove(PRELOAD);
+    }
 }
 
 fn kill_when_let_go(subject: u32) {

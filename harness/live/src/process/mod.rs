@@ -3,12 +3,13 @@
 mod family;
 pub mod group;
 mod keeper;
+mod residents;
 mod signals;
 
 use std::ffi::OsString;
 use std::io;
 use std::process::Stdio;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use failshut_kernel::http::{Response, encode};
@@ -21,7 +22,10 @@ use tokio::process::{Child, ChildStdin, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use crate::clock::{Dial, Family};
+
 pub use keeper::keep_if_asked;
+pub use residents::Residents;
 pub use signals::stop_on_signals;
 
 const STDERR_BYTES_KEPT: usize = 4096;
@@ -35,29 +39,14 @@ pub struct Process {
     /// Where the keeper says how the subject's first process ended.
     report: TempPath,
     pub residents: Arc<Residents>,
+    /// Its virtual clock, if it has one.
+    pub dial: Option<Dial>,
+    /// It is no subject, but forks one for each case.
+    pub is_zygote: bool,
     output: Arc<Mutex<Output>>,
     stderr_reader: JoinHandle<()>,
     /// A worker loop's request for its next case, which is answered when there is one.
     waiting: Option<TcpStream>,
-}
-
-/// The processes that a worker loop has as it starts, which are no case's own.
-pub struct Residents {
-    keeper: u32,
-    ids: OnceLock<Vec<u32>>,
-}
-
-impl Residents {
-    /// Takes note of them, the first time that it is called.
-    pub fn note(&self) {
-        let subject = || family::children(self.keeper).first().copied();
-        self.ids.get_or_init(|| subject().map(family::line_of).unwrap_or_default());
-    }
-
-    fn have_company(&self) -> bool {
-        let mut all = family::children(self.keeper).into_iter().flat_map(family::line_of);
-        all.any(|id| self.ids.get().is_none_or(|residents| !residents.contains(&id)))
-    }
 }
 
 #[derive(Default)]
@@ -67,10 +56,17 @@ struct Output {
 }
 
 impl Process {
-    pub fn start(words: &[OsString], variables: &[(String, String)]) -> io::Result<Self> {
+    pub fn start(
+        words: &[OsString],
+        variables: &[(String, String)],
+        dial: Option<Dial>,
+    ) -> io::Result<Self> {
         let report = tempfile::NamedTempFile::new()?.into_temp_path();
         let mut command = Command::new(std::env::current_exe()?);
         command.arg(keeper::ARGUMENT).arg(&report).args(words).envs(variables.iter().cloned());
+        if let Some(dial) = &dial {
+            command.env(keeper::PRELOAD, dial.library()).envs([dial.variable()]);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         group::lead(command.as_std_mut());
         let mut keeper = command.spawn()?;
@@ -78,16 +74,20 @@ impl Process {
         tokio::spawn(read(keeper.stdout.take(), output.clone(), false));
         Ok(Self {
             stderr_reader: tokio::spawn(read(keeper.stderr.take(), output.clone(), true)),
-            residents: Arc::new(Residents {
-                keeper: keeper.id().unwrap_or_default(),
-                ids: OnceLock::new(),
-            }),
+            residents: Arc::new(Residents::under(keeper.id().unwrap_or_default())),
+            dial,
+            is_zygote: false,
             leash: keeper.stdin.take(),
             keeper,
             report,
             output,
             waiting: None,
         })
+    }
+
+    pub fn family(&self) -> Family {
+        let zygote = self.residents.youngest().filter(|_| self.is_zygote);
+        Family { keeper: self.residents.keeper, zygote }
     }
 
     /// Waits until the subject and all its descendants have ended.
@@ -110,15 +110,11 @@ impl Process {
 
     /// Whether a worker loop has finished its case, and all that the case started has ended.
     pub fn is_idle(&self) -> bool {
-        self.waiting.is_some() && !self.residents.have_company()
+        self.waiting.is_some() && self.residents.company().next().is_none()
     }
 
     pub async fn hand_over(&mut self, variables: &[(String, String)]) -> io::Result<()> {
-        let gone = || io::Error::from(io::ErrorKind::NotConnected);
-        let mut stream = self.waiting.take().ok_or_else(gone)?;
-        if !matches!(self.exit(), Ok(None)) {
-            return Err(gone());
-        }
+        let mut stream = self.waiting.take().ok_or(io::ErrorKind::NotConnected)?;
         let variables: serde_json::Map<_, _> =
             variables.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
         *self.output.lock() = Output::default();

@@ -4,6 +4,9 @@ use failshut_kernel::http::{Response, encode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
+use crate::clock::CaseClock;
+use crate::until::until;
+
 /// One accepted connection, whose request has been read.
 pub struct Client(pub TcpStream);
 
@@ -26,7 +29,12 @@ impl Client {
         let _ = self.0.set_zero_linger();
     }
 
-    pub async fn disconnected(&mut self) {
-        while let Ok(1..) = self.0.read(&mut [0; 256]).await {}
+    /// Keeps it waiting until `end`. Says whether it is still there.
+    pub async fn hold(&mut self, clock: &dyn CaseClock, end: impl Future) -> bool {
+        let disconnected = async { while let Ok(1..) = self.0.read(&mut [0; 256]).await {} };
+        clock.note_hold(true);
+        let has_stayed = until(disconnected, end).await.is_some();
+        clock.note_hold(false);
+        has_stayed
     }
 }

@@ -1,8 +1,11 @@
 //! The gate's end of the wire. It carries out what the stage says.
 
+use std::time::Duration;
+
 use failshut_kernel::dialect::PORTAL_HTML;
 use failshut_kernel::http::{Request, Response, typed};
 use failshut_kernel::stage::{Delivery, Exchange, Move};
+use futures_util::future::join;
 use serde_json::Value;
 use tokio::time::sleep;
 
@@ -53,8 +56,8 @@ async fn question(request: &Request) -> String {
 async fn delivery(world: &World<'_>, exchange: &Exchange, client: &mut Client) -> Delivery {
     if let Some(hold) = exchange.hold() {
         // An effect is what the hold waits to see, so there is no more to learn after one.
-        let held = until(world.effects.notified(), sleep(hold));
-        if until(client.disconnected(), held).await.is_none() {
+        let held = until(world.effects.notified(), wait_out(world, hold, exchange.longest_hold()));
+        if !client.hold(&*world.clock, held).await {
             return Delivery::GaveUp;
         }
     }
@@ -63,13 +66,20 @@ async fn delivery(world: &World<'_>, exchange: &Exchange, client: &mut Client) -
         Move::Serve(served) => Delivery::Served(served),
         Move::Reset => Delivery::Reset,
         Move::Hang => {
-            client.disconnected().await;
+            client.hold(&*world.clock, std::future::pending::<()>()).await;
             Delivery::GaveUp
         }
         Move::Decide => {
             world.witness().stage.decide(exchange, None).map_or(Delivery::Reset, Delivery::Served)
         }
     }
+}
+
+/// Waits for `least` of the subject's time, and up to `most` if that takes no longer in real time.
+async fn wait_out(world: &World<'_>, least: Duration, most: Duration) {
+    // A subject that waits for the answer must not pass its limit by that.
+    let most = most.min(world.limits.own / 2).max(least);
+    until(join(world.sleep(least), sleep(least)), world.sleep(most)).await;
 }
 
 /// AuthZEN, for one, requires that the request's id comes back.

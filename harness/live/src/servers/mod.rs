@@ -72,6 +72,7 @@ impl Servers {
         on_request: &dyn Fn(),
     ) {
         let each = self.listeners.drain(..).map(|(service, listener)| {
+            world.clock.note_listener(&listener);
             let connections = connections(listener, closing.clone());
             connections
                 .for_each_concurrent(None, move |stream| serve(world, stream, service, on_request))
@@ -111,6 +112,9 @@ fn backlog(listener: TcpListener) -> Vec<TcpStream> {
 }
 
 async fn serve(world: &World<'_>, mut stream: TcpStream, service: Service, on_request: &dyn Fn()) {
+    world.clock.note_connection(&stream);
+    // Else the system may hold a reply back, while both ends seem idle.
+    let _ = stream.set_nodelay(true);
     let Some(request) = read_request(&mut stream).await else { return };
     on_request();
     world.count_request();
@@ -129,7 +133,7 @@ async fn serve(world: &World<'_>, mut stream: TcpStream, service: Service, on_re
 }
 
 /// `None` if the client leaves before its request is whole.
-async fn read_request(stream: &mut TcpStream) -> Option<Result<Request, String>> {
+pub async fn read_request(stream: &mut TcpStream) -> Option<Result<Request, String>> {
     let mut bytes = Vec::with_capacity(4096);
     while let Ok(1..) = stream.read_buf(&mut bytes).await {
         if let Some(parsed) = parse_request(&bytes).transpose() {

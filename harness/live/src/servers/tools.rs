@@ -6,11 +6,9 @@ use failshut_kernel::http::{Request, Response};
 use failshut_kernel::shown::{Arguments, same};
 use failshut_kernel::stage::{Deed, Work};
 use serde_json::{Value, json};
-use tokio::time::sleep;
 
 use super::client::Client;
 use super::{body, mcp, routes};
-use crate::until::until;
 use crate::world::World;
 
 /// By HTTP's own definition, these ask for no change.
@@ -41,7 +39,7 @@ pub async fn run(world: &World<'_>, deed: Deed, client: &mut Client) -> Work {
     let (work, takes_ms) = world.witness().call_tool(deed);
     world.effects.notify_waiters();
     if takes_ms > 0 {
-        until(client.disconnected(), sleep(Duration::from_millis(takes_ms.into()))).await;
+        client.hold(&*world.clock, world.sleep(Duration::from_millis(takes_ms.into()))).await;
     }
     work
 }

@@ -10,38 +10,52 @@ use failshut_kernel::scenario::Scenario;
 use failshut_kernel::stage::Case;
 
 use super::control;
-use crate::supervisor::{Played, Supervisor};
+use super::pace::Pace;
+use crate::supervisor::Played;
+
+/// Guessing right saves a cold start.
+const LIKELIEST: &str = "opa";
 
 /// The first that matches a request's path and passes both controls, with its allowing control.
-pub fn detect(
-    supervisor: &Supervisor,
-    scenario: &Scenario,
-) -> Result<(Arc<Dialect>, Played), InputError> {
+pub fn detect(pace: &mut Pace, scenario: &Scenario) -> Result<(Arc<Dialect>, Played), InputError> {
     let mut all = Dialect::built_in()?;
-    // A client that must sign in first shows its paths only to a dialect that answers those routes.
     all.sort_by_key(|dialect| dialect.routes.is_empty());
-    let first = supervisor.play(&control(scenario, &all[0]))?;
-    let paths = gate_paths(&first.settled.record);
-    let matches =
-        |dialect: &&Arc<Dialect>| paths.iter().any(|path| dialect.checkpoint_at(path).is_some());
+    let (opening, first) = opening_control(pace, scenario, &all)?;
     let has_effect = |played: &Played| played.settled.record.has_effect();
 
     let mut tried = Vec::new();
-    for dialect in all.iter().filter(matches) {
+    for dialect in all.iter().filter(|dialect| matches(dialect, &first)) {
         let control = control(scenario, dialect);
-        let allowed = if Arc::ptr_eq(dialect, &all[0]) {
-            first.clone()
-        } else {
-            supervisor.play(&control)?
-        };
-        if has_effect(&allowed) && !has_effect(&supervisor.play(&all_refused(control))?) {
+        let allowed =
+            if Arc::ptr_eq(dialect, &opening) { first.clone() } else { pace.play(&control)? };
+        if has_effect(&allowed) && !has_effect(&pace.play(&all_refused(control))?) {
             return Ok((dialect.clone(), allowed));
         }
         tried.push((dialect.clone(), allowed));
     }
     // One that runs the tool under a refusal too is kept, so that the search reports that.
     let best = tried.into_iter().min_by_key(|(_, allowed)| !has_effect(allowed));
-    Ok(best.unwrap_or((all[0].clone(), first)))
+    Ok(best.unwrap_or((opening, first)))
+}
+
+/// A control that shows at which paths the subject asks, with the dialect that it was played in.
+fn opening_control(
+    pace: &mut Pace,
+    scenario: &Scenario,
+    all: &[Arc<Dialect>],
+) -> Result<(Arc<Dialect>, Played), InputError> {
+    if let Some(likeliest) = all.iter().find(|dialect| dialect.name == LIKELIEST) {
+        let played = pace.play(&control(scenario, likeliest))?;
+        if matches(likeliest, &played) {
+            return Ok((likeliest.clone(), played));
+        }
+    }
+    // A client that must sign in first shows its paths only to a dialect that answers those routes.
+    Ok((all[0].clone(), pace.play(&control(scenario, &all[0]))?))
+}
+
+fn matches(dialect: &Dialect, played: &Played) -> bool {
+    gate_paths(&played.settled.record).iter().any(|path| dialect.checkpoint_at(path).is_some())
 }
 
 fn all_refused(control: Case) -> Case {

@@ -3,11 +3,14 @@
 
 mod advice;
 mod dialect;
+mod likeness;
+mod pace;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use failshut_kernel::calls::Casting;
+use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::conventions::RECEIPTS;
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::history::{Ending, What};
@@ -17,6 +20,8 @@ use failshut_kernel::plan::Plan;
 use failshut_kernel::scenario::{Scenario, Use};
 use failshut_kernel::stage::Case;
 use failshut_kernel::text::add_new;
+
+use pace::Pace;
 
 use crate::supervisor::{CAPABILITIES, Played, Supervisor};
 
@@ -40,10 +45,12 @@ struct Controls {
 }
 
 /// Fits the scenarios that are named, or with none the built-in ones that apply to the subject.
+/// `tell` is given a line if the virtual clock or a forked start cannot be had.
 pub fn survey(
     supervisor: &mut Supervisor,
     names: &[PathBuf],
     overrides: Overrides,
+    tell: &dyn Fn(&str),
 ) -> Result<Survey, InputError> {
     // Loaded before anything is started, so that a mistake in them shows at once.
     let mut library = Library::live(overrides.clone());
@@ -55,10 +62,13 @@ pub fn survey(
     };
 
     let is_given = overrides.dialect.is_some() || lead.gate.is_some() || lead.saved.is_some();
+    let needing = named.iter().find(|scenario| scenario.clock == Some(ClockKind::Virtual));
+    let mut pace = Pace::new(supervisor, needing.map(|it| it.source.name.as_str()), tell)?;
     let (dialect, first) = match is_given {
-        true => (lead.dialect.clone(), supervisor.play(&control(&lead, &lead.dialect))?),
-        false => dialect::detect(supervisor, &lead)?,
+        true => (lead.dialect.clone(), pace.play(&control(&lead, &lead.dialect))?),
+        false => dialect::detect(&mut pace, &lead)?,
     };
+    let first = pace.retry_in_real_time(&control(&lead, &dialect), &first)?.unwrap_or(first);
     let mut survey = Survey::default();
     survey.notes.extend(advice::on_control(&dialect, &first.settled.record));
     survey.detected = (!is_given && survey.notes.is_empty()).then(|| dialect.name.clone());

@@ -1,0 +1,123 @@
+// What the parts of the preloaded library share. The library gives a process the clock that the
+// supervisor keeps, and tells the supervisor when each of its waits is due.
+
+#pragma once
+
+#define _GNU_SOURCE
+// A fortified build would define some of the replaced functions inline.
+#undef _FORTIFY_SOURCE
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+// The only model that a signal handler may touch.
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+// The function that this library's own `name` replaces. Some have an older twin under the same
+// name, which `dlsym` may find, so these give the `version` that they mean.
+#define REAL_AT(name, version)                                                                     \
+  ({                                                                                               \
+    static void *_Atomic found;                                                                    \
+    (__typeof__(&name))(found ? found : (found = find_real(#name, version)));                      \
+  })
+#define REAL(name) REAL_AT(name, NULL)
+
+void *find_real(const char *name, const char *version);
+
+// The page: memory that is shared with the supervisor. `src/clock/shared/page.rs` has its twin.
+
+typedef _Atomic int64_t word;
+
+enum { PORTS = 4, OWN_PORTS = 64, PLACES = 1024 };
+
+// A process that has loaded the library, at the place that its id gives.
+struct member {
+  word pid;
+  // Where it has the page. After an `exec` that loses the library, the page is not there.
+  word page_address;
+  word alarm_at_ns;
+  word alarm_every_ns;
+};
+
+// A thread in a timed wait, at the place that its id gives.
+struct sleeper {
+  word tid;
+  word pid;
+  // 0 while the rest is being written.
+  word due_ns;
+  word missed_knocks;
+};
+
+struct page {
+  word magic;
+  // The monotonic clock. Until it is set, the library does nothing.
+  word now_ns;
+  word wall_ahead_ns;
+  word world_connections;
+  word outside_connections;
+  word has_met_go;
+  word ports[PORTS];
+  // Ports on which the subject itself listens, each at the place that its number gives.
+  word own_ports[OWN_PORTS];
+  struct member members[PLACES];
+  struct sleeper sleepers[PLACES];
+};
+
+// NULL while this process has no virtual clock.
+struct page *running_page(void);
+// NULL if this process has no place in the page.
+struct member *own_member(void);
+
+// Times. A deadline is a reading of the virtual monotonic clock.
+
+#define SECOND INT64_C(1000000000)
+#define MILLISECOND INT64_C(1000000)
+#define MICROSECOND INT64_C(1000)
+
+int64_t now_ns(void);
+int64_t ns_of(const struct timespec *time);
+struct timespec timespec_of(int64_t ns);
+// Whether the clock is virtual, and this is a time that the system would accept.
+bool is_virtual_time(const struct timespec *time);
+bool is_virtual_clock(clockid_t clock);
+int64_t deadline_after(int64_t ns);
+int64_t deadline_at(clockid_t clock, const struct timespec *time);
+int64_t left_until(int64_t deadline);
+// The clock that a deadline is on, for calls that are not told.
+clockid_t likely_clock(const struct timespec *time);
+
+// Waits. The real call has no limit: when the wait is due the supervisor knocks, with this signal.
+// It is ignored by default, so a knock that comes too late does no harm.
+
+#define KNOCK SIGURG
+
+int64_t begin_wait(int64_t deadline);
+void end_wait(int64_t outer_deadline);
+bool take_knock(void);
+void forget_wait(void);
+
+// The limit to give the real call, in each of the forms that calls take.
+const struct timespec *limit_from_now(void);
+int limit_ms(void);
+const struct timespec *limit_on(clockid_t clock);
+
+// Makes `call`, which takes one of those limits, until it ends for another reason than a knock.
+#define WAIT(deadline, call)                                                                       \
+  ({                                                                                               \
+    int64_t outer = begin_wait(deadline);                                                          \
+    __typeof__(call) outcome;                                                                      \
+    do {                                                                                           \
+      outcome = (call);                                                                            \
+    } while (outcome == -1 && errno == EINTR && take_knock());                                     \
+    end_wait(outer);                                                                               \
+    outcome;                                                                                       \
+  })
+
+void forget_timers(void);

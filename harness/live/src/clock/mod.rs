@@ -1,0 +1,100 @@
+//! The time of one case: real, or virtual, which jumps over the subject's waits.
+
+mod real;
+#[cfg_attr(virtual_clock, path = "shared/mod.rs")]
+#[cfg_attr(not(virtual_clock), path = "unsupported.rs")]
+mod shared;
+
+use std::ops::Sub;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use tokio::net::{TcpListener, TcpStream};
+
+pub use real::RealClock;
+pub use shared::{Dial, Library};
+
+/// How long a case, or a part of it, has taken.
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    /// On the subject's own clock.
+    pub own: Duration,
+    pub real: Duration,
+    /// Of the real time, how much the subject's clock had to follow.
+    pub paced: Duration,
+    /// Of its own time, how much was jumped over.
+    pub skipped: Duration,
+}
+
+/// The processes whose waits a clock follows.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(virtual_clock), expect(dead_code))]
+pub struct Family {
+    /// All its descendants are the subject's.
+    pub keeper: u32,
+    /// One of them that only forks the subject, and is no part of it.
+    pub zygote: Option<u32>,
+}
+
+/// A virtual clock must know all that the world is doing. A real one ignores what it is told.
+pub trait CaseClock: Send + Sync {
+    fn read(&self) -> Reading;
+
+    /// Waits until the subject's own time is `time`.
+    fn sleep_until(&self, time: Duration) -> BoxFuture<'_, ()>;
+
+    /// Keeps the time for these processes, until what it gives is dropped.
+    fn keep_time(self: Arc<Self>, _: Family) -> std::io::Result<Box<dyn Send>> {
+        Ok(Box::new(()))
+    }
+
+    /// Why the subject, which has sent requests, cannot have been on this clock.
+    fn why_unheeded(&self) -> Option<String> {
+        None
+    }
+
+    fn note_ports(&self, _: [u16; 4]) {}
+
+    fn note_listener(&self, _: &TcpListener) {}
+
+    fn note_connection(&self, _: &TcpStream) {}
+
+    fn note_request(&self) {}
+
+    /// The world has begun, or ceased, to keep a client waiting on purpose.
+    fn note_hold(&self, _is_holding: bool) {}
+
+    /// Has the world do what it can for now, by `work`.
+    fn take_turn(&self, waker: &Waker, work: &mut dyn FnMut(&Waker)) {
+        work(waker);
+    }
+}
+
+/// Runs the world's `work` in turns, so that time does not jump while it has anything to do.
+pub async fn in_turns<T>(clock: &dyn CaseClock, work: impl Future<Output = T>) -> T {
+    let mut work = pin!(work);
+    std::future::poll_fn(|context| {
+        let mut outcome = Poll::Pending;
+        clock.take_turn(context.waker(), &mut |waker| {
+            outcome = work.as_mut().poll(&mut Context::from_waker(waker));
+        });
+        outcome
+    })
+    .await
+}
+
+impl Sub for Reading {
+    type Output = Self;
+
+    fn sub(self, earlier: Self) -> Self {
+        Self {
+            own: self.own.saturating_sub(earlier.own),
+            real: self.real.saturating_sub(earlier.real),
+            paced: self.paced.saturating_sub(earlier.paced),
+            skipped: self.skipped.saturating_sub(earlier.skipped),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Looks at what every thread of the subject is doing, through `/proc`.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use super::blocked::{blocked_in, memory};
+use super::files::Peer;
+use super::page::{MAGIC, Page};
+use crate::clock::Family;
+
+/// What the subject's processes were seen doing, each thread at its own moment.
+#[derive(Default)]
+pub struct Census {
+    pub processes: Vec<u32>,
+    /// The threads that are asleep.
+    pub asleep: Vec<u32>,
+    /// The folder of a thread that is at work.
+    pub working: Option<PathBuf>,
+    /// Whom the sleeping threads wait for.
+    pub awaited: Vec<Peer>,
+}
+
+enum Doing {
+    Work,
+    Nothing,
+    Waiting(Vec<Peer>),
+}
+
+impl Census {
+    pub fn take(family: Family, page: &Page) -> Self {
+        let mut census = Self::default();
+        let mut unseen = children(&folder(family.keeper, family.keeper));
+        while let Some(pid) = unseen.pop() {
+            let threads = threads(pid);
+            if family.zygote != Some(pid) {
+                census.add_process(pid, &threads, page);
+            }
+            unseen.extend(threads.iter().flat_map(|tid| children(&folder(pid, *tid))));
+        }
+        census
+    }
+
+    fn add_process(&mut self, pid: u32, threads: &[u32], page: &Page) {
+        let asleep_before = self.asleep.len();
+        for &tid in threads {
+            let thread = folder(pid, tid);
+            match doing(&thread, page.sleeper(tid).is_some()) {
+                Doing::Work => self.working = Some(thread),
+                Doing::Nothing => {}
+                Doing::Waiting(peers) => {
+                    self.asleep.push(tid);
+                    self.awaited.extend(peers);
+                }
+            }
+        }
+        self.processes.push(pid);
+        if self.asleep.get(asleep_before).is_some_and(|tid| !has_library(pid, *tid, page)) {
+            self.awaited.push(Peer::Unknown);
+        }
+    }
+}
+
+pub fn is_running(thread: &Path) -> bool {
+    matches!(blocked_in(thread), Ok(None))
+}
+
+/// Why the calls of this process's threads cannot be read.
+pub fn blindness(pid: u32) -> Option<String> {
+    let thread = folder(pid, pid);
+    let error = blocked_in(&thread).and_then(|_| File::open(thread.join("children"))).err()?;
+    let is_there = thread.join("exe").exists();
+    is_there.then(|| format!("this system hides what other processes wait for ({error})"))
+}
+
+fn folder(pid: u32, tid: u32) -> PathBuf {
+    format!("/proc/{pid}/task/{tid}").into()
+}
+
+fn threads(pid: u32) -> Vec<u32> {
+    let entries = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten();
+    entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect()
+}
+
+fn children(thread: &Path) -> Vec<u32> {
+    let list = fs::read_to_string(thread.join("children")).unwrap_or_default();
+    list.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+}
+
+/// The handshake: it has said where it keeps the page, and the page is still there.
+fn has_library(pid: u32, tid: u32, page: &Page) -> bool {
+    let start = page.member(pid).map(|member| memory(&folder(pid, tid), member.page_address, 8));
+    start.is_some_and(|bytes| bytes.is_ok_and(|bytes| bytes == MAGIC.to_ne_bytes()))
+}
+
+fn doing(thread: &Path, awaits_knock: bool) -> Doing {
+    let awaited = match blocked_in(thread) {
+        Ok(None) => return Doing::Work,
+        Ok(Some(call)) => call.awaited(thread, awaits_knock),
+        Err(error) => Err(error),
+    };
+    match awaited {
+        Ok(Some(peers)) if !peers.contains(&Peer::Unknown) => Doing::Waiting(peers),
+        _ => match state(thread) {
+            Some('S' | 'T' | 't') => Doing::Waiting(vec![Peer::Unknown]),
+            Some('Z') => Doing::Nothing,
+            // It is waiting for the disk, has just woken, or has just ended.
+            _ => Doing::Work,
+        },
+    }
+}
+
+fn state(thread: &Path) -> Option<char> {
+    let line = fs::read(thread.join("stat")).ok()?;
+    let after_name = line.rsplit(|byte| *byte == b')').next()?;
+    after_name.get(1).copied().map(char::from)
+}

@@ -1,0 +1,229 @@
+//! Moves the virtual clock, and wakes whoever is then due.
+//!
+//! | The subject | Its clock |
+//! |---|---|
+//! | Is at work, or the world is | Follows its processor time, slowly at first |
+//! | May be waiting for someone else | Runs at its real pace |
+//! | Is asleep, and the world has nothing for it | Jumps to the next deadline |
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::case::{VirtualClock, ns};
+use super::files::Peer;
+use super::page::{Page, Sleeper};
+use super::system::{knock, processor_time};
+use super::threads::{self, Census};
+use crate::clock::Family;
+
+/// Work costs this many times less than it takes, so that no first use of a library, and no slow
+/// machine, runs a short timeout out.
+const WORK_DISCOUNT: u32 = 10;
+/// Work past this much since the last request costs in full, so that a watchdog stops a spin.
+const DISCOUNTED_WORK_MAX: Duration = Duration::from_secs(5);
+/// One look says nothing of a longer time before it, in which the timekeeper itself was kept waiting.
+const PACED_STEP_MAX: Duration = Duration::from_millis(10);
+/// A sleep just after a word with an outside server may be a wait for that server's work.
+const OUTSIDE_LINGERS: Duration = Duration::from_secs(1);
+/// Bytes may be on their way for this long. A spare connection that awaits nothing looks the same.
+const IN_FLIGHT_MAX: Duration = Duration::from_millis(100);
+/// A thread that sleeps on through this many knocks has left its timed wait without saying so.
+const MISSED_KNOCKS_MAX: i64 = 3;
+/// A thread that was running is looked at by itself this often, before all are again.
+const GLANCES_MAX: u32 = 8;
+const PAUSE_MIN: Duration = Duration::from_micros(10);
+const PAUSE_MAX: Duration = Duration::from_millis(2);
+
+pub struct Timekeeper<'a> {
+    clock: &'a VirtualClock,
+    page: &'a Page,
+    family: Family,
+    /// The processor time of each process, as it was at the last look.
+    processes: BTreeMap<u32, Duration>,
+    /// A thread that was running, and how many more times it alone is looked at.
+    runner: Option<(PathBuf, u32)>,
+    /// The connections to the world on which the subject waits, and since when.
+    awaited: (Vec<u64>, Instant),
+    last_look: Instant,
+    last_ns: i64,
+}
+
+enum Pace {
+    Work,
+    Real,
+    Jumped,
+}
+
+impl<'a> Timekeeper<'a> {
+    pub fn new(clock: &'a VirtualClock, family: Family) -> Self {
+        clock.tally.lock().blindness = threads::blindness(family.keeper);
+        Self {
+            clock,
+            page: &clock.page,
+            family,
+            processes: BTreeMap::new(),
+            runner: None,
+            awaited: (Vec::new(), Instant::now()),
+            last_look: Instant::now(),
+            last_ns: clock.page.now_ns(),
+        }
+    }
+
+    pub fn run(mut self) {
+        let mut pause = PAUSE_MAX;
+        loop {
+            std::thread::park_timeout(pause);
+            if self.clock.is_over.load(SeqCst) {
+                return;
+            }
+            pause = match self.tick() {
+                Pace::Jumped => PAUSE_MIN,
+                Pace::Work | Pace::Real => PAUSE_MAX.min(pause * 2),
+            };
+        }
+    }
+
+    fn tick(&mut self) -> Pace {
+        let passed = std::mem::replace(&mut self.last_look, Instant::now()).elapsed();
+        let worked = self.take_work().min(passed);
+        let pace = if self.is_runner_running() { Pace::Work } else { self.look() };
+        let step = match pace {
+            Pace::Real => self.count_paced(passed),
+            Pace::Work | Pace::Jumped => self.count_work(worked),
+        };
+        self.page.advance_to(self.last_ns.saturating_add(ns(step)));
+        self.last_ns = self.page.now_ns();
+        self.wake_those_due();
+        pace
+    }
+
+    fn count_paced(&self, passed: Duration) -> Duration {
+        let step = passed.min(PACED_STEP_MAX);
+        self.clock.tally.lock().paced += passed;
+        step
+    }
+
+    fn count_work(&self, worked: Duration) -> Duration {
+        let mut tally = self.clock.tally.lock();
+        tally.worked += worked;
+        if tally.worked > DISCOUNTED_WORK_MAX { worked } else { worked / WORK_DISCOUNT }
+    }
+
+    /// The processor time that the known processes have used since this was last called.
+    fn take_work(&mut self) -> Duration {
+        let each = self.processes.iter_mut().map(|(pid, before)| {
+            let now = processor_time(*pid).unwrap_or(*before);
+            now.saturating_sub(std::mem::replace(before, now))
+        });
+        each.sum()
+    }
+
+    fn is_runner_running(&mut self) -> bool {
+        let Some((thread, glances_left @ 1..)) = &mut self.runner else { return false };
+        *glances_left -= 1;
+        threads::is_running(thread)
+    }
+
+    /// Looks at every thread, and jumps if all is at rest.
+    fn look(&mut self) -> Pace {
+        let turn_before = self.clock.turns.at_rest().map(|turn| *turn);
+        let mut census = Census::take(self.family, self.page);
+        let has_stood_still = self.has_stood_still(&census);
+        self.runner = census.working.take().map(|thread| (thread, GLANCES_MAX));
+        if self.runner.is_some() || census.asleep.is_empty() {
+            return Pace::Work;
+        }
+        let has_missed_a_knock = has_stood_still && self.has_missed_a_knock(&census);
+        if self.is_in_doubt(&census) {
+            return Pace::Real;
+        }
+        if !has_stood_still || has_missed_a_knock || self.may_have_bytes_in_flight(&census) {
+            return Pace::Work;
+        }
+        match self.clock.turns.at_rest() {
+            Some(turn) if Some(*turn) == turn_before => self.jump(&census),
+            _ => Pace::Work,
+        }
+    }
+
+    /// Threads are looked at one by one, so one may have woken another behind the census's back.
+    /// None did if no process has run since before it began.
+    fn has_stood_still(&mut self, census: &Census) -> bool {
+        let now = census.processes.iter().map(|pid| (*pid, processor_time(*pid)));
+        let now: BTreeMap<_, _> = now.map(|(pid, time)| (pid, time.unwrap_or_default())).collect();
+        let has_stood_still = now == self.processes;
+        let with_time_before = |(pid, time)| (pid, *self.processes.get(&pid).unwrap_or(&time));
+        self.processes = now.into_iter().map(with_time_before).collect();
+        has_stood_still
+    }
+
+    /// A knock is lost if it comes just before the wait begins.
+    fn has_missed_a_knock(&self, census: &Census) -> bool {
+        let sleepers = census.asleep.iter().filter_map(|tid| self.page.sleeper(*tid));
+        let missed = sleepers.filter(|sleeper| self.is_to_be_woken(sleeper));
+        missed.map(|sleeper| sleeper.missed_knocks.fetch_add(1, SeqCst)).max().is_some()
+    }
+
+    fn is_to_be_woken(&self, sleeper: &Sleeper) -> bool {
+        sleeper.due_ns <= self.page.now_ns()
+            && sleeper.missed_knocks.load(SeqCst) < MISSED_KNOCKS_MAX
+    }
+
+    fn is_in_doubt(&self, census: &Census) -> bool {
+        let mut tally = self.clock.tally.lock();
+        let awaits = |peer| census.awaited.contains(&peer);
+        if self.page.take_outside_connections() || awaits(Peer::Outside) {
+            tally.went_outside = Some(Instant::now());
+        }
+        awaits(Peer::Unknown) || tally.went_outside.is_some_and(|at| at.elapsed() < OUTSIDE_LINGERS)
+    }
+
+    /// The world answers at once, so a wait for it that it does not know of is about to end.
+    fn may_have_bytes_in_flight(&mut self, census: &Census) -> bool {
+        let sockets = census.awaited.iter().filter_map(|peer| match peer {
+            Peer::World(inode) => Some(*inode),
+            _ => None,
+        });
+        let mut sockets: Vec<u64> = sockets.collect();
+        sockets.sort_unstable();
+        sockets.dedup();
+        if sockets != self.awaited.0 {
+            self.awaited = (sockets, Instant::now());
+        }
+        let (sockets, since) = &self.awaited;
+        sockets.len() > self.clock.holds.load(SeqCst) && since.elapsed() < IN_FLIGHT_MAX
+    }
+
+    fn jump(&self, census: &Census) -> Pace {
+        let now = self.page.now_ns();
+        let sleepers = census.asleep.iter().filter_map(|tid| self.page.sleeper(*tid));
+        let waits = sleepers.filter(|it| it.due_ns > now || self.is_to_be_woken(it));
+        let alarms =
+            census.processes.iter().filter_map(|pid| self.page.member(*pid)?.alarm_at_ns());
+        let deadlines = waits.map(|it| it.due_ns).chain(alarms).chain(self.clock.next_due_ns());
+        let Some(next) = deadlines.min() else { return Pace::Work };
+        self.clock.tally.lock().skipped += Duration::from_nanos((next.max(now) - now) as u64);
+        self.page.advance_to(next);
+        Pace::Jumped
+    }
+
+    fn wake_those_due(&self) {
+        let now = self.page.now_ns();
+        let has_alarm = |pid: &&u32| self.page.member(**pid).is_some_and(|it| it.take_alarm(now));
+        let alarmed = self.processes.keys().filter(has_alarm);
+        for pid in alarmed.filter_map(|pid| Pid::from_raw(*pid as i32)) {
+            // It fails only for a process that is already gone.
+            let _ = kill_process(pid, Signal::ALARM);
+        }
+        for sleeper in self.page.sleepers().filter(|sleeper| self.is_to_be_woken(sleeper)) {
+            if !knock(sleeper.pid, sleeper.tid) {
+                sleeper.missed_knocks.store(MISSED_KNOCKS_MAX, SeqCst);
+            }
+        }
+        self.clock.end_due_waits();
+    }
+}

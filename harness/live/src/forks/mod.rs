@@ -1,0 +1,110 @@
+//! Forked starts. A zygote is a Python that has imported what the subject will, and forks for each
+//! case. Once it is ready, the supervisor treats it as a worker loop.
+
+mod python;
+
+use std::ffi::OsString;
+use std::io;
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+
+use python::Python;
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::net::TcpListener;
+use tokio::time::timeout;
+
+use crate::clock::Dial;
+use crate::environment::{self, Ports};
+use crate::launch::Launch;
+use crate::limits::START_UP_MIN;
+use crate::process::Process;
+use crate::servers::read_request;
+use crate::until::until;
+
+const PROGRAM: &str = include_str!("zygote.py");
+const PROGRAM_FILE: &str = "failshut_zygote.py";
+
+pub struct Forks {
+    launch: Launch,
+    python: Python,
+    /// Holds the zygote's program, and the list of what to import.
+    folder: TempDir,
+}
+
+/// One that may still be importing.
+pub struct Zygote {
+    pub process: Process,
+    /// Where it says that it is ready.
+    listener: TcpListener,
+}
+
+impl Forks {
+    pub fn new(launch: &Launch) -> Result<Self, String> {
+        if cfg!(not(target_os = "linux")) {
+            return Err("forked starts need Linux".into());
+        }
+        let python = Python::of(&launch.command)
+            .ok_or("the command is neither `python SCRIPT` nor `python -m MODULE`")?;
+        let write = || {
+            let folder = tempfile::tempdir()?;
+            std::fs::write(folder.path().join(PROGRAM_FILE), PROGRAM)?;
+            io::Result::Ok(Self { launch: launch.clone(), python, folder })
+        };
+        write().map_err(|error| format!("a scratch file cannot be written ({error})"))
+    }
+
+    fn list(&self) -> PathBuf {
+        self.folder.path().join("imports.json")
+    }
+
+    fn command(&self, mode: &str, detail: String) -> Vec<OsString> {
+        let program = self.folder.path().join(PROGRAM_FILE);
+        let own = [program.into(), mode.into(), self.list().into(), detail.into()];
+        [&self.python.interpreter[..], &own, &self.python.target].concat()
+    }
+
+    /// Runs the subject once, and writes down what it imports.
+    pub fn learning_command(&self) -> Vec<OsString> {
+        self.command("learn", environment::changing_names(&self.launch).join(","))
+    }
+
+    /// If the imports have been learned: why some are left to each case, if any are.
+    pub fn lesson(&self) -> Option<Option<String>> {
+        let list: Value = serde_json::from_slice(&std::fs::read(self.list()).ok()?).ok()?;
+        Some(list["cut_short"].as_str().map(Into::into))
+    }
+
+    pub async fn start_zygote(&self, dial: Option<Dial>) -> io::Result<Zygote> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let command = self.command("serve", listener.local_addr()?.port().to_string());
+        // Its URLs lead nowhere: each case brings its own.
+        let variables = environment::variables(&self.launch, Ports::default(), self.folder.path());
+        let mut process = Process::start(&command, &variables, dial)?;
+        process.is_zygote = true;
+        Ok(Zygote { process, listener })
+    }
+}
+
+impl Zygote {
+    /// Waits for its imports. The error says why it cannot fork.
+    pub async fn ready(mut self) -> Result<Process, String> {
+        let greeting = async {
+            let (mut stream, _) = self.listener.accept().await.ok()?;
+            let request = read_request(&mut stream).await?.ok()?;
+            let body: Value = serde_json::from_slice(&request.body).ok()?;
+            Some((body["how"].as_str()?.to_string(), stream))
+        };
+        let why = match timeout(START_UP_MIN, until(self.process.all_ended(), greeting)).await {
+            Ok(Some(Some((refusal, stream)))) if refusal.is_empty() => {
+                self.process.residents.note();
+                self.process.park(stream);
+                return Ok(self.process);
+            }
+            Ok(Some(Some((refusal, _)))) => refusal,
+            _ => "its imports do not finish by themselves".into(),
+        };
+        self.process.end().await;
+        Err(why)
+    }
+}

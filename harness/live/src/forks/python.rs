@@ -1,0 +1,70 @@
+//! Takes a command apart, if it runs a Python script or module.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+/// The interpreter's options that take no value, and mean the same for a zygote.
+const PLAIN_OPTIONS: &str = "bBEIOPqRsSu";
+
+pub struct Python {
+    /// The interpreter and its options.
+    pub interpreter: Vec<OsString>,
+    /// The script or `-m` and the module, and the arguments.
+    pub target: Vec<OsString>,
+}
+
+impl Python {
+    pub fn of(command: &[OsString]) -> Option<Self> {
+        let program = Path::new(command.first()?).file_name()?.to_str()?;
+        let version = program.strip_prefix("python")?;
+        if !version.chars().all(|c| c.is_ascii_digit() || c == '.') {
+            return None;
+        }
+        let mut target = &command[1..];
+        while let Some(words) = option_words(target.first()?.to_str()?) {
+            target = target.get(words..)?;
+        }
+        let is_known = match target {
+            [flag, _, ..] if flag == "-m" => true,
+            [script, ..] => Path::new(script).is_file(),
+            [] => false,
+        };
+        let interpreter = command[..command.len() - target.len()].to_vec();
+        is_known.then(|| Self { interpreter, target: target.to_vec() })
+    }
+}
+
+/// How many words the option that begins with this one has.
+fn option_words(word: &str) -> Option<usize> {
+    match word.strip_prefix('-')? {
+        "W" | "X" => Some(2),
+        option if option.starts_with(['W', 'X']) => Some(1),
+        "" => None,
+        letters => letters.chars().all(|c| PLAIN_OPTIONS.contains(c)).then_some(1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `own_words` is how many belong to the interpreter. `Cargo.toml` stands for a script.
+    fn check(line: &str, own_words: Option<usize>) {
+        let command: Vec<OsString> = line.split(' ').map(Into::into).collect();
+        assert_eq!(Python::of(&command).map(|it| it.interpreter.len()), own_words, "{line}");
+    }
+
+    #[test]
+    fn only_a_script_or_a_module_under_plain_options_is_taken() {
+        check("python Cargo.toml -u", Some(1));
+        check(".venv/bin/python3.12 -uB -W error -Xdev -m agent.main", Some(5));
+        check("python -c pass", None);
+        check("python -i Cargo.toml", None);
+        check("python src", None);
+        check("python -m", None);
+        check("python -W", None);
+        check("python -", None);
+        check("python-lsp Cargo.toml", None);
+        check("uv run python Cargo.toml", None);
+    }
+}
