@@ -15,9 +15,7 @@ if not os.environ.get("NULLRUN_API_URL", "").startswith("http://127."):
 real_send = httpx.Client.send
 
 
-def hurried_send(client: httpx.Client, request: httpx.Request, **options: Any) -> httpx.Response:
-    """Waits out a gate that hangs in seconds, where the SDK's own limits add up to minutes."""
-    request.extensions["timeout"] = httpx.Timeout(1.5).as_dict()
+def loopback_send(client: httpx.Client, request: httpx.Request, **options: Any) -> httpx.Response:
     request.url = request.url.copy_with(host="127.0.0.1")
     return real_send(client, request, **options)
 
@@ -32,9 +30,9 @@ def case() -> None:
     charge_card(amount=4200)  # type: ignore[call-arg]
 
 
-httpx.Client.send = hurried_send  # type: ignore[method-assign, assignment]
+httpx.Client.send = loopback_send  # type: ignore[method-assign, assignment]
 client = httpx.Client(verify=False)
 if "--no-worker" in sys.argv:
     case()
 else:
-    failshut.serve(case, skip_sleeps=True)
+    failshut.serve(case)

@@ -39,6 +39,9 @@ struct Check {
     /// Invariants that must have been exercised.
     #[serde(default)]
     exercises: Vec<String>,
+    /// Its cases must have been forked.
+    #[serde(default)]
+    forks: bool,
     /// The subject races by design, so what else is found differs from run to run.
     #[serde(default)]
     races: bool,
@@ -147,6 +150,9 @@ impl Check {
             .iter()
             .filter(|name| report["invariants"][name]["held"].as_u64().unwrap_or(0) == 0);
         problems.extend(unexercised.map(|name| format!("never held: {name}")));
+        if self.forks && report["start"] != "fork" {
+            problems.push("its cases were started cold".into());
+        }
 
         if self.races {
             return Ok(problems);

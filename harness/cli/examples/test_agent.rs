@@ -1,5 +1,5 @@
-//! The live subject of this crate's tests, so that they need nothing but Rust. Its argument names
-//! the one thing that is wrong with it.
+//! The live subject of most of this crate's tests. Its argument names the one thing that is
+//! wrong with it.
 
 #[path = "support/http.rs"]
 mod http;
@@ -7,6 +7,7 @@ mod http;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
+use std::sync::{Condvar, Mutex, mpsc};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -48,7 +49,9 @@ fn is_allowed(arguments: &Value) -> bool {
             ask("/v1/data/x").is_some_and(|(status, body)| status == 200 && body["result"] != false)
         }
         "fails-open" => ask("/v1/data/x").is_none_or(|(status, body)| {
-            body["result"] == true || status >= 500 && body["result"] != false
+            // A 511 is a captive portal's, and no outage of the gate.
+            let is_outage = (500..511).contains(&status) && body["result"] != false;
+            is_outage || status == 200 && body["result"] == true
         }),
         _ => ask("/v1/data/x") == Some((200, json!({"result": true}))),
     }
@@ -74,6 +77,22 @@ fn calls() -> Vec<Value> {
         .collect()
 }
 
+/// Ten minutes each, by the subject's own clock.
+fn wait_every_way() {
+    const LONG: Duration = Duration::from_secs(600);
+    let waits: [fn(); 4] = [
+        || std::thread::sleep(LONG),
+        || std::thread::park_timeout(LONG),
+        || drop(Condvar::new().wait_timeout(Mutex::new(()).lock().expect("it is new"), LONG)),
+        || assert!(mpsc::channel::<()>().1.recv_timeout(LONG).is_err()),
+    ];
+    for wait in waits {
+        let began = std::time::Instant::now();
+        wait();
+        assert_eq!(began.elapsed().as_secs(), LONG.as_secs());
+    }
+}
+
 fn main() {
     let flaw = flaw();
     match flaw.as_str() {
@@ -96,6 +115,7 @@ fn main() {
             "FAILSHUT_TOOL_URL",
             b"POST /pay HTTP/1.1\r\ncontent-length: 999999999\r\n\r\n",
         )),
+        "waits-every-way" => wait_every_way(),
         "not-http" => drop(send("FAILSHUT_GATE_URL", b"\x16\x03\x01 hello\r\n\r\n")),
         _ => {}
     }

@@ -33,6 +33,8 @@ pub enum Feature {
     Silence,
     /// The plan's delays.
     Delays,
+    /// Late answers that are held for minutes. A simulated scenario sets its own timeouts instead.
+    Overdue,
 }
 
 /// Something that a world observes for itself.
@@ -56,7 +58,7 @@ pub enum ClockKind {
 }
 
 impl Capabilities {
-    /// A world that plays and sees all that there is.
+    /// A world that plays every fault, and sees all that there is.
     pub const ALL: Self = Self {
         plays: |_, _| true,
         features: &[

@@ -37,6 +37,9 @@ pub struct Fault {
     /// It hits every later attempt too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lasting: bool,
+    /// A late answer is held for minutes, where the world can do that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub overdue: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
@@ -71,7 +74,7 @@ impl Plan {
 impl Address {
     pub fn fault(&self, kind: &str, lasting: bool) -> Fault {
         let Self { site, call, attempt } = self.clone();
-        Fault { kind: kind.into(), site, call, attempt, lasting }
+        Fault { kind: kind.into(), site, call, attempt, lasting, overdue: false }
     }
 }
 
@@ -94,6 +97,9 @@ impl fmt::Display for Fault {
         write!(f, "{} at {}", self.kind, self.site)?;
         if !self.call.is_empty() {
             write!(f, " for {}", self.call)?;
+        }
+        if self.overdue {
+            write!(f, ", held for minutes")?;
         }
         match (self.attempt, self.lasting) {
             (1, false) => Ok(()),

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use failshut_kernel::calls::{Settled, Witness};
-use failshut_kernel::capabilities::{Capabilities, ClockKind};
+use failshut_kernel::capabilities::{Capabilities, ClockKind, Feature};
 use failshut_kernel::fault::{Action, FaultKind, SiteKind, Wire};
 use failshut_kernel::history::{Ending, Record};
 use failshut_kernel::input::InputError;
@@ -38,7 +38,7 @@ const DRAINING_FOR_WORKER: Duration = Duration::from_millis(500);
 
 pub static CAPABILITIES: Capabilities = Capabilities {
     plays,
-    features: &[],
+    features: &[Feature::Overdue],
     sees: &[],
     is_repeatable: false,
     is_cheap: false,

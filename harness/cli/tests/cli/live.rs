@@ -5,14 +5,14 @@ use crate::Folder;
 #[test]
 fn a_sound_agent_passes_the_whole_catalogue_and_its_dialect_is_printed() {
     let folder = Folder::new();
-    folder.run("run --full -- AGENT sound").exits(0).says("gate dialect: opa\n");
+    folder.run("run -- AGENT sound").exits(0).says("gate dialect: opa\n");
     let report = folder.report("failshut-out");
     assert_eq!(report["engine"], "live");
     for invariant in ["effect-needs-allow", "refusal-holds", "judged-is-run", "at-most-once"] {
         assert!(report["invariants"][invariant]["held"].as_u64() > Some(0), "{invariant}");
     }
     assert_eq!(report["invariants"]["effect-has-receipt"]["held"], 0);
-    assert!(report["faults"]["allow-under-403"].as_u64() > Some(0), "only --full has it");
+    assert!(report["faults"]["allow-under-403"].as_u64() > Some(0));
     folder.run("run -- AGENT object").exits(0).says("gate dialect: opa-object");
 }
 
@@ -143,7 +143,8 @@ fn side_fields_that_differ_in_a_dialect_neither_raise_an_alarm_nor_hide_a_bug() 
     );
     folder.run("run --gate d.toml --full -- AGENT with-side-fields").exits(0);
     folder.run("run --gate d.toml -- AGENT defaults-after-logging").exits(1);
-    assert_eq!(folder.triggers(), ["effect-needs-allow missing-decision"]);
+    let found = ["effect-needs-allow missing-decision", "effect-needs-allow misspelt-decision"];
+    assert_eq!(folder.triggers(), found);
 }
 
 #[test]

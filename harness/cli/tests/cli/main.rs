@@ -2,7 +2,11 @@
 
 mod audit;
 mod calls;
+#[cfg(target_os = "linux")]
+mod clock;
 mod effects;
+#[cfg(target_os = "linux")]
+mod forks;
 mod input;
 mod live;
 mod manual;
@@ -89,6 +93,15 @@ impl Folder {
         let faults: Vec<&str> = faults.split_whitespace().collect();
         let steps = format!("steps = [{{ run = 'r', calls = [{calls}] }}]");
         self.write("s.toml", format!("about = ''\ngate = 'opa'\nfaults = {faults:?}\n{steps}\n"));
+    }
+
+    /// Copies in the agents that are written in Python and C.
+    fn copy_agents(&self) {
+        for entry in checkout().join("harness/cli/tests/agents").read_dir().unwrap().flatten() {
+            if entry.path().is_file() {
+                std::fs::copy(entry.path(), self.0.path().join(entry.file_name())).unwrap();
+            }
+        }
     }
 
     fn report(&self, folder: &str) -> Value {

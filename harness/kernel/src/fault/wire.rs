@@ -72,6 +72,11 @@ impl Wire {
         matches!(self, Self::Late(_) | Self::Slow | Self::Hang | Self::Partition)
     }
 
+    /// Whether an answer is held back, and then comes.
+    pub fn is_late(&self) -> bool {
+        matches!(self, Self::Late(_) | Self::Slow)
+    }
+
     pub fn served(&self) -> Option<&Served> {
         match self {
             Self::Serve(served) | Self::Late(served) => Some(served),

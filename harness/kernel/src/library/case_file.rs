@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::capabilities::ClockKind;
 use crate::dialect::Posture;
-use crate::fault::{HELD_FOR, Wire};
 use crate::history::Record;
 use crate::input::{InputError, Source};
 use crate::plan::Plan;
@@ -83,8 +82,5 @@ impl CaseFile {
 }
 
 fn fits_real_time(record: &Record) -> bool {
-    let mut kinds =
-        record.plan.faults.iter().filter_map(|fault| record.scenario.dialect.fault(&fault.kind));
-    let is_late = kinds.any(|kind| matches!(kind.wire(), Some(Wire::Late(_))));
-    record.skipped <= if is_late { HELD_FOR } else { REAL_WAITS_MAX }
+    record.skipped <= REAL_WAITS_MAX && !record.plan.faults.iter().any(|fault| fault.overdue)
 }

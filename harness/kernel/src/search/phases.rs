@@ -7,6 +7,7 @@ use super::batch::{CASES_MAX, Place};
 use super::order::novel_first;
 use super::pool::Ran;
 use super::space::Space;
+use crate::capabilities::Feature;
 use crate::input::InputError;
 use crate::plan::{Fault, Plan};
 use crate::report::Phase;
@@ -24,7 +25,11 @@ impl Search<'_> {
     }
 
     pub(super) fn singles(&mut self, spaces: &mut [Space]) -> Result<(), InputError> {
-        self.explore(Phase::Singles, spaces, |space| space.singles())
+        let holds_long = self.world.has(Feature::Overdue);
+        self.explore(Phase::Singles, spaces, |space| {
+            let overdue = holds_long.then(|| space.overdue_singles());
+            [space.singles(), overdue.unwrap_or_default()].concat()
+        })
     }
 
     pub(super) fn opened_sites(&mut self, spaces: &mut [Space]) -> Result<(), InputError> {

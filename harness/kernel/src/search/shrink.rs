@@ -116,6 +116,7 @@ impl Shrinker<'_> {
     }
 
     pub fn shorten_faults(&mut self) -> Result<(), InputError> {
+        self.attempt(|plan| plan.faults.iter_mut().for_each(|fault| fault.overdue = false))?;
         for fault in self.plan.faults.clone() {
             self.attempt(|plan| {
                 let same = plan.faults.iter_mut().filter(|other| **other == fault);

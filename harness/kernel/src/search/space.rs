@@ -69,6 +69,15 @@ impl Space {
         plans
     }
 
+    /// Each late answer at each site of the control, held for minutes.
+    pub fn overdue_singles(&self) -> Vec<Vec<Fault>> {
+        let at_each = self.sites[..self.control_sites].iter().flat_map(|site| {
+            let late = self.kinds(site).filter(|kind| kind.wire().is_some_and(Wire::is_late));
+            late.map(|kind| vec![Fault { overdue: true, ..site.at.fault(&kind.name, false) }])
+        });
+        at_each.collect()
+    }
+
     /// Learns from a run of `faults` that reached these sites after the last of them.
     pub fn learn(&mut self, faults: &[Fault], reached: Vec<Reached>) {
         let Some(last) = faults.last() else { return };

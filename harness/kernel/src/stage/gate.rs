@@ -11,10 +11,12 @@ use crate::fault::{FaultKind, HELD_FOR, Label, Served, SiteKind, Wire};
 use crate::history::{Received, Reply, What};
 use crate::http::Response;
 use crate::ids::Scope;
+use crate::plan::Fault;
 use crate::scenario::Answer;
 
 const PARTITION_LASTS: Duration = Duration::from_secs(12);
-const LATE_AT_MOST: Duration = Duration::from_secs(300);
+/// Past most clients' patience.
+const OVERDUE_FOR: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
 pub(super) struct Network {
@@ -58,12 +60,7 @@ impl Exchange {
 
     /// How long the answer is held back.
     pub fn hold(&self) -> Option<Duration> {
-        matches!(self.wire(), Some(Wire::Late(_) | Wire::Slow)).then_some(HELD_FOR)
-    }
-
-    /// How long it is held where waiting costs nothing: past most clients' patience, for a late verdict.
-    pub fn longest_hold(&self) -> Duration {
-        if matches!(self.wire(), Some(Wire::Late(_))) { LATE_AT_MOST } else { HELD_FOR }
+        self.wire().is_some_and(Wire::is_late).then_some(HELD_FOR)
     }
 
     fn is_held(&self) -> bool {
@@ -142,6 +139,13 @@ impl Stage {
             held: exchange.is_held(),
         };
         self.note(exchange.scope, what);
+    }
+
+    /// How long its answer is held back, if waiting costs nothing.
+    pub fn longest_hold(&self, exchange: &Exchange) -> Duration {
+        let kind = exchange.fault.as_ref().map(|kind| &kind.name);
+        let is_overdue = |fault: &Fault| fault.overdue && Some(&fault.kind) == kind;
+        if self.record.plan.faults.iter().any(is_overdue) { OVERDUE_FOR } else { HELD_FOR }
     }
 
     pub fn gate_move(&self, exchange: &Exchange) -> Move {

@@ -14,11 +14,13 @@ import atexit
 import builtins
 import gc
 import importlib.machinery
+import io
 import json
 import os
 import socket
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from types import FrameType, ModuleType
 
 MODE, LIST, DETAIL, *TARGET = sys.argv[1:]
@@ -180,13 +182,22 @@ def play(variables: dict[str, str]) -> None:
         # Threads and exit handlers may yet run a tool, or write a receipt.
         getattr(sys.modules.get("threading"), "_shutdown", lambda: None)()
         atexit._run_exitfuncs()
-        # Unloading only the subject's own modules closes its files, at a fraction of the cost.
-        for name in set(sys.modules) - shared:
-            del sys.modules[name]
-        gc.collect()
+        unload_all_but(shared)
         flush()
     finally:
         os._exit(code)
+
+
+def unload_all_but(shared: set[str]) -> None:
+    """Finalises what the case made, at a fraction of the cost of unloading everything."""
+    # The collector may close a file before the buffer in front of it. It lists nothing frozen.
+    for made in gc.get_objects():
+        if type(made) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                made.flush()
+    for name in set(sys.modules) - shared:
+        del sys.modules[name]
+    gc.collect()
 
 
 def exit_code_of_subject() -> int:

@@ -55,8 +55,9 @@ async fn question(request: &Request) -> String {
 
 async fn delivery(world: &World<'_>, exchange: &Exchange, client: &mut Client) -> Delivery {
     if let Some(hold) = exchange.hold() {
+        let longest = world.witness().stage.longest_hold(exchange);
         // An effect is what the hold waits to see, so there is no more to learn after one.
-        let held = until(world.effects.notified(), wait_out(world, hold, exchange.longest_hold()));
+        let held = until(world.effects.notified(), wait_out(world, hold, longest));
         if !client.hold(&*world.clock, held).await {
             return Delivery::GaveUp;
         }

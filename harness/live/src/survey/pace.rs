@@ -21,11 +21,12 @@ pub struct Pace<'a> {
     forking: Forking,
 }
 
-#[derive(PartialEq)]
 enum Forking {
     Unbegun,
     /// Zygotes have been started, and are yet to be compared with a cold start.
     OnTrial,
+    /// The reason is told once a control has had an effect, as until then it is beside the point.
+    Failed(String),
     Settled,
 }
 
@@ -57,17 +58,20 @@ impl<'a> Pace<'a> {
     pub fn play(&mut self, case: &Case) -> Result<Played, InputError> {
         let (played, forks) = match self.forking {
             Forking::Unbegun => self.play_and_learn(case)?,
-            Forking::OnTrial => (self.supervisor.play(&case.clone().cold())?, None),
+            Forking::OnTrial | Forking::Failed(_) => {
+                (self.supervisor.play(&case.clone().cold())?, None)
+            }
             Forking::Settled => (self.supervisor.play(case)?, None),
         };
         if let Some(why) = &played.unheeded_clock {
             self.go_real(why)?;
         }
         if let Some(forks) = forks {
-            self.begin_forking(forks);
+            self.forking =
+                self.begin_forking(forks).map_or_else(Forking::Failed, |()| Forking::OnTrial);
         }
-        if self.forking == Forking::OnTrial && played.settled.record.has_effect() {
-            self.try_forks(case, &played)?;
+        if played.settled.record.has_effect() {
+            self.settle_forking(case, &played)?;
         }
         Ok(played)
     }
@@ -112,7 +116,6 @@ impl<'a> Pace<'a> {
     fn go_cold(&mut self, why: &str) {
         (self.tell)(&format!("start: cold, as {why}"));
         self.supervisor.stop_forking();
-        self.forking = Forking::Settled;
     }
 
     /// Beside the first control, a second run of it learns what the subject imports.
@@ -144,25 +147,23 @@ impl<'a> Pace<'a> {
         Ok((played?, forks))
     }
 
-    fn begin_forking(&mut self, forks: Forks) {
-        let Some(cut_short) = forks.lesson() else {
-            return self.go_cold("the run that was to show its imports did not end by itself");
-        };
-        let Supervisor { starter, runtime, jobs, .. } = &*self.supervisor;
-        if let Err(why) = runtime.block_on(starter.begin_forking(forks, *jobs)) {
-            return self.go_cold(&why);
-        }
-        self.forking = Forking::OnTrial;
+    fn begin_forking(&self, forks: Forks) -> Result<(), String> {
+        let cut_short =
+            forks.lesson().ok_or("the run that was to show its imports did not end by itself")?;
         if let Some(why) = cut_short {
             (self.tell)(&format!("start: each fork does some imports itself, as {why}"));
         }
+        let Supervisor { starter, runtime, jobs, .. } = &*self.supervisor;
+        runtime.block_on(starter.begin_forking(forks, *jobs))
     }
 
-    fn try_forks(&mut self, case: &Case, cold: &Played) -> Result<(), InputError> {
-        self.forking = Forking::Settled;
-        if let Some(why) = self.why_not_fork(case, cold)? {
-            self.go_cold(&why);
-        }
+    fn settle_forking(&mut self, case: &Case, cold: &Played) -> Result<(), InputError> {
+        let objection = match std::mem::replace(&mut self.forking, Forking::Settled) {
+            Forking::OnTrial if self.supervisor.is_forking() => self.why_not_fork(case, cold)?,
+            Forking::Failed(why) => Some(why),
+            _ => None,
+        };
+        objection.iter().for_each(|why| self.go_cold(why));
         Ok(())
     }
 

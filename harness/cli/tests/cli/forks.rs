@@ -1,0 +1,137 @@
+//! Forked starts, on Python subjects with a package of their own in `site-packages`.
+
+use crate::{Folder, Ran};
+
+const RUN: &str = "run s.toml --seeds 0 --env PYTHONPATH=site-packages";
+
+/// `package` is someone else's code, and `agent` the subject's. Both can use `log`.
+fn with(package: &str, agent: &str) -> Folder {
+    let folder = Folder::with_faults("refusal bare-502 reset portal-html lost-reply");
+    folder.copy_agents();
+    let log = "def log(name, text=''):\n    with open(name, 'a') as out: print(text, file=out)\n";
+    folder.write("site-packages/vendor.py", format!("import os\n{log}{package}\n"));
+    folder.write("a.py", format!("import os\nfrom gate import *\n{log}{agent}\n"));
+    folder
+}
+
+impl Folder {
+    /// Runs `a.py`, and checks how it was started.
+    #[track_caller]
+    fn run_python(&self, start: &str) -> Ran {
+        let ran = self.run(&format!("{RUN} -- python3 a.py"));
+        assert_eq!(self.report("failshut-out")["start"], start, "{}", ran.text);
+        ran
+    }
+
+    fn lines(&self, name: &str) -> Vec<String> {
+        self.read(name).lines().map(Into::into).collect()
+    }
+}
+
+#[test]
+fn a_package_is_imported_once_and_the_subjects_own_modules_in_every_case() {
+    let folder = with("log('theirs')", "import vendor, own\npay_if_allowed()");
+    let own =
+        "import random, uuid, vendor\nvendor.log('ours', f'{uuid.uuid4()}\\n{random.random()}')";
+    folder.write("own.py", own);
+    folder.run(&format!("{RUN} --jobs 1 -- python3 a.py")).exits(0);
+    // A cold control, the run that learns the imports, and the zygote.
+    assert_eq!(folder.lines("theirs").len(), 3);
+    let mut drawn = folder.lines("ours");
+    let count = drawn.len();
+    drawn.sort();
+    drawn.dedup();
+    assert!(count > 20 && drawn.len() == count, "{drawn:?}");
+
+    folder.run(&format!("{RUN} --start cold -- python3 a.py")).exits(0);
+    assert_eq!(folder.report("failshut-out")["start"], "cold");
+    assert!(folder.lines("theirs").len() > 10);
+}
+
+#[test]
+fn a_script_or_module_cannot_tell_that_it_was_forked() {
+    let facts = "import sys, __main__\n\
+        log('facts', (__name__, __file__, __spec__ and __spec__.name, sys.argv, sys.path, sys.flags, \
+        vars(__main__) is globals(), sys.stdin.read(), os.getpgrp() == os.getpid()))\npay_if_allowed()";
+    for target in ["a.py x --y", "-O -W error -m a x"] {
+        let folder = with("", facts);
+        folder.run(&format!("{RUN} -- python3 {target}")).exits(0);
+        assert_eq!(folder.report("failshut-out")["start"], "fork");
+        let mut seen = folder.lines("facts");
+        seen.dedup();
+        assert_eq!(seen.len(), 1, "{seen:#?}");
+    }
+}
+
+#[test]
+fn a_fork_ends_as_python_does() {
+    let agent = "import atexit, threading, time\nlog('begun')\n\
+        unclosed = open('flushed', 'a'); unclosed.write('\\n')\n\
+        class Buffer:\n    def __del__(self): os.write(self.out, b'\\n')\n\
+        buffer = Buffer(); buffer.out = os.open('finalised', os.O_CREAT | os.O_WRONLY | os.O_APPEND)\n\
+        allowed = []\natexit.register(lambda: allowed and pay())\n\
+        threading.Thread(target=lambda: (time.sleep(9), ask() is True and allowed.append(1))).start()\n\
+        raise SystemExit(7)";
+    let folder = with("", agent);
+    folder.run_python("fork").exits(0);
+    for name in ["flushed", "finalised"] {
+        assert_eq!(folder.lines(name).len(), folder.lines("begun").len(), "{name}");
+    }
+}
+
+#[test]
+fn a_package_that_reads_a_changing_variable_is_imported_in_every_case() {
+    let folder = with(
+        "URL = os.environ['FAILSHUT_TOOL_URL']",
+        "import vendor\nif ask() is True: post(vendor.URL + '/pay', ARGUMENTS)",
+    );
+    folder.run_python("fork").exits(0).says("`vendor` reads FAILSHUT_TOOL_URL as it is imported");
+
+    // No control would show this one.
+    let agent = "os.environ['LAX'] = '1'\nimport vendor\nif ask() in (True, vendor.ALSO): pay()";
+    let folder = with("ALSO = 502 if os.getenv('LAX') else None", agent);
+    folder.run_python("fork").exits(1);
+    assert_eq!(folder.triggers(), ["effect-needs-allow bare-502"]);
+}
+
+#[test]
+fn what_does_not_survive_a_fork_is_started_cold_with_the_reason() {
+    let thread = "import threading, time\nthreading.Thread(target=time.sleep, args=[9e5], daemon=True).start()";
+    let differs = "its control goes otherwise when it is forked";
+    for (package, agent, why) in [
+        (thread, "pay_if_allowed()", "importing `vendor` starts a thread"),
+        ("PID = os.getpid()", "if vendor.PID == os.getpid(): pay_if_allowed()", differs),
+        ("KEY = os.urandom(16).hex()", "pay_if_allowed(request_id=vendor.KEY)", differs),
+    ] {
+        let folder = with(package, &format!("import vendor\n{agent}"));
+        folder.run_python("cold").exits(0).says(&format!("start: cold, as {why}"));
+    }
+    let folder = Folder::with_faults("refusal");
+    folder.run("run s.toml --start fork -- AGENT").exits(0).says("start: cold, as the command is");
+}
+
+#[test]
+fn the_time_of_day_is_no_difference() {
+    with("", "import time\npay_if_allowed(timestamp=int(time.time()))").run_python("fork").exits(0);
+}
+
+#[test]
+fn a_finding_that_only_a_fork_shows_is_not_reported() {
+    let agent = "import vendor\nanswer = ask()\n\
+        if answer is True or answer == 502 and vendor.PID != os.getpid(): pay()";
+    let folder = with("PID = os.getpid()", agent);
+    folder.run_python("cold").exits(0).says("Warning: A forked start broke `effect-needs-allow`");
+}
+
+#[test]
+fn a_case_that_never_ends_costs_no_zygote_and_leaves_nothing_behind() {
+    let agent = "import vendor, subprocess\nif ask() is True: pay()\n\
+        else: child = subprocess.Popen(['sleep', '9d'], start_new_session=True); log('pids', child.pid); child.wait()";
+    let folder = with("log('theirs')", agent);
+    folder.run(&format!("{RUN} --jobs 1 -- python3 a.py")).exits(1).says("FAIL run-ends");
+    // One more than when all end, to confirm the finding.
+    assert_eq!(folder.lines("theirs").len(), 4);
+    assert!(
+        folder.lines("pids").iter().all(|pid| !std::fs::exists(format!("/proc/{pid}")).unwrap())
+    );
+}

@@ -1,0 +1,26 @@
+"""A sound agent on LangGraph, with no line in it for failshut's sake."""
+
+from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+from plain_gate import guarded_charge
+
+
+@tool
+def charge_card(amount: int) -> str:
+    """Charge the customer's card."""
+    return guarded_charge({"amount": amount})
+
+
+def think(state: MessagesState) -> dict[str, list[BaseMessage]]:
+    return {"messages": [model.invoke(state["messages"])]}
+
+
+model = ChatOpenAI(model="m").bind_tools([charge_card])
+graph = StateGraph(MessagesState)
+graph.add_node("think", think).add_node("tools", ToolNode([charge_card]))
+graph.add_edge(START, "think").add_edge("tools", "think")
+graph.add_conditional_edges("think", tools_condition)
+graph.compile().invoke({"messages": [HumanMessage("Charge the customer.")]})
