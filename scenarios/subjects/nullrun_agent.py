@@ -35,4 +35,4 @@ client = httpx.Client(verify=False)
 if "--no-worker" in sys.argv:
     case()
 else:
-    failshut.serve(case)
+    failshut.serve(case, skip_sleeps=True)

@@ -1,7 +1,7 @@
 //! Formatters, linters and type checkers, for each language in the project.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
@@ -9,6 +9,9 @@ use crate::build::{cargo, on_tokio, root, succeed};
 use crate::subjects::Table;
 
 const SCRIPTS: [&str; 3] = ["harness/clients", "scenarios/subjects", "xtask/scripts"];
+const ZYGOTE: &str = "harness/live/zygote/failshut_zygote";
+const TEST_AGENTS: &str = "harness/cli/tests/agents";
+const C_FOLDERS: [&str; 2] = ["harness/live/preload", TEST_AGENTS];
 pub const TSC: [&str; 8] = [
     "--allowJs",
     "--checkJs",
@@ -29,10 +32,15 @@ pub fn run() -> Result<ExitCode> {
     succeed(cargo().args(["fmt", "--check", "--manifest-path", "fuzz/Cargo.toml"]))?;
     succeed(on_tokio().args(["clippy", "--manifest-path", "fuzz/Cargo.toml"]).args(clippy))?;
 
+    lint_c()?;
+
     let table = Table::read()?;
     let python = table.prepare("python")?;
-    succeed(python.command("ruff").current_dir(root()).arg("check").args(SCRIPTS))?;
-    succeed(python.command("ruff").current_dir(root()).args(["format", "--check"]).args(SCRIPTS))?;
+    for task in [&["check"][..], &["format", "--check"]] {
+        let mut ruff = python.command("ruff");
+        succeed(ruff.current_dir(root()).args(task).args(SCRIPTS).args([ZYGOTE, TEST_AGENTS]))?;
+    }
+    succeed(python.command("mypy").arg("--strict").arg(root().join(ZYGOTE)))?;
     // The type checkers read the copies, which lie beside the packages that they import.
     succeed(python.command("mypy").arg("--strict").args(files(&python.folder, "py")?))?;
     let node = table.prepare("node")?;
@@ -42,6 +50,18 @@ pub fn run() -> Result<ExitCode> {
         succeed(node.command("actionlint").args(files(&root().join(folder), "yml")?))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn lint_c() -> Result<()> {
+    for folder in C_FOLDERS {
+        for source in files(&root().join(folder), "c")? {
+            let mut compiler = Command::new("cc");
+            // Some warnings come only from the optimiser.
+            compiler.args(["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Wshadow", "-Werror"]);
+            succeed(compiler.args(["-c", "-o", "/dev/null"]).arg(source))?;
+        }
+    }
+    Ok(())
 }
 
 pub fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {

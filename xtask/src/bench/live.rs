@@ -15,7 +15,7 @@ pub fn worker() -> Result<Vec<Row>> {
     let nullrun = table.prepare("nullrun-0.22.2")?;
     let words = ["$on-loopback", "$nullrun"].map(String::from);
     let seconds = |flag: Option<&str>| {
-        let mut run = failshut("run")?;
+        let mut run = failshut("run --start cold")?;
         run.args(table.expand(&words)).args(flag);
         cost(run.current_dir(&nullrun.folder).env("PATH", &nullrun.path), 1, 1)
     };

@@ -1,5 +1,6 @@
 //! Measures each speed target beside its baseline. A miss is printed, and fails nothing.
 
+mod clock;
 mod live;
 mod simulated;
 
@@ -16,12 +17,15 @@ use crate::build::{executable, folder};
 
 type Measure = fn() -> Result<Vec<Row>>;
 
-const ROWS: [(&str, Measure); 8] = [
+const ROWS: [(&str, Measure); 11] = [
     ("case", simulated::case),
     ("cores", simulated::cores),
     ("memory", simulated::memory),
     ("calls", simulated::calls),
     ("bugs", simulated::bugs),
+    ("forks", clock::forks),
+    ("waits", clock::waits),
+    ("hasty", clock::hasty),
     ("worker", live::worker),
     ("overhead", live::overhead),
     ("audit", live::audit),

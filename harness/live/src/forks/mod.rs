@@ -6,7 +6,7 @@ mod python;
 use std::ffi::OsString;
 use std::io;
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use python::Python;
 use serde_json::Value;
@@ -22,13 +22,21 @@ use crate::process::Process;
 use crate::servers::read_request;
 use crate::until::until;
 
-const PROGRAM: &str = include_str!("zygote.py");
-const PROGRAM_FILE: &str = "failshut_zygote.py";
+macro_rules! zygote_files {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!("../../zygote/failshut_zygote/", $name)))),*]
+    };
+}
+
+const PACKAGE: [(&str, &str); 5] =
+    zygote_files!("__init__.py", "head_start.py", "learner.py", "server.py", "subject.py");
+/// Python runs a folder that has this file, whatever its options say of the module path.
+const MAIN: &str = "import failshut_zygote\nfailshut_zygote.main()\n";
 
 pub struct Forks {
     launch: Launch,
     python: Python,
-    /// Holds the zygote's program, and the list of what to import.
+    /// Holds the zygote's program, and what was learned for it.
     folder: TempDir,
 }
 
@@ -48,19 +56,19 @@ impl Forks {
             .ok_or("the command is neither `python SCRIPT` nor `python -m MODULE`")?;
         let write = || {
             let folder = tempfile::tempdir()?;
-            std::fs::write(folder.path().join(PROGRAM_FILE), PROGRAM)?;
+            write_program(folder.path())?;
             io::Result::Ok(Self { launch: launch.clone(), python, folder })
         };
         write().map_err(|error| format!("a scratch file cannot be written ({error})"))
     }
 
-    fn list(&self) -> PathBuf {
-        self.folder.path().join("imports.json")
+    fn lesson_file(&self) -> PathBuf {
+        self.folder.path().join("lesson.json")
     }
 
     fn command(&self, mode: &str, detail: String) -> Vec<OsString> {
-        let program = self.folder.path().join(PROGRAM_FILE);
-        let own = [program.into(), mode.into(), self.list().into(), detail.into()];
+        let own =
+            [self.folder.path().into(), mode.into(), self.lesson_file().into(), detail.into()];
         [&self.python.interpreter[..], &own, &self.python.target].concat()
     }
 
@@ -71,7 +79,7 @@ impl Forks {
 
     /// If the imports have been learned: why some are left to each case, if any are.
     pub fn lesson(&self) -> Option<Option<String>> {
-        let list: Value = serde_json::from_slice(&std::fs::read(self.list()).ok()?).ok()?;
+        let list: Value = serde_json::from_slice(&std::fs::read(self.lesson_file()).ok()?).ok()?;
         Some(list["cut_short"].as_str().map(Into::into))
     }
 
@@ -84,6 +92,13 @@ impl Forks {
         process.is_zygote = true;
         Ok(Zygote { process, listener })
     }
+}
+
+fn write_program(folder: &Path) -> io::Result<()> {
+    let package = folder.join("failshut_zygote");
+    std::fs::create_dir(&package)?;
+    PACKAGE.iter().try_for_each(|(name, text)| std::fs::write(package.join(name), text))?;
+    std::fs::write(folder.join("__main__.py"), MAIN)
 }
 
 impl Zygote {

@@ -1,0 +1,96 @@
+"""Watches one run of the subject, to learn what can be done once for all cases."""
+
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import sys
+from collections.abc import Iterator
+from types import FrameType
+
+from . import head_start
+from .subject import Subject, file_of
+
+
+class Learner:
+    """Notes each import as it begins, and the first that would go otherwise in the zygote."""
+
+    def __init__(self, subject: Subject, changing: set[str]) -> None:
+        self.subject = subject
+        # Variables that are not as the zygote has them.
+        self.changing = changing
+        # Each module, with the package whose import it was part of.
+        self.imports: dict[str, str | None] = {}
+        # Packages that cannot be imported early, each with the reason.
+        self.unfit: dict[str, str] = {}
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        self.imports.setdefault(name, self.importing())
+
+    def note_read(self, variable: str) -> None:
+        if variable in self.changing and (package := self.importing()):
+            self.unfit.setdefault(package, f"`{package}` reads {variable} as it is imported")
+
+    def note_event(self, event: str, arguments: tuple[bytes, ...]) -> None:
+        if event in ("os.putenv", "os.unsetenv") and not self.importing():
+            self.changing.add(os.fsdecode(arguments[0]))
+
+    def importing(self) -> str | None:
+        """The outermost module of someone else's that is being imported just now."""
+        for frame in reversed(list(callers())):
+            name, code = frame.f_globals.get("__name__", "__main__"), frame.f_code
+            if code.co_name == "<module>" and not self.subject.owns(name, code.co_filename):
+                return str(name)
+        return None
+
+    def lesson(self) -> dict[str, object]:
+        loaded = [name for name in list(self.imports) if sys.modules.get(name) is not None]
+        files = {name: file_of(sys.modules[name]) for name in loaded}
+        own = {name for name, file in files.items() if self.subject.owns(name, file)}
+        for name in own:
+            if package := self.imports[name]:
+                self.unfit.setdefault(package, f"`{package}` imports the subject's own `{name}`")
+        early, cut_short = {}, None
+        for name, file in files.items():
+            # Any later import may bring that package with it.
+            if cut_short := self.unfit.get(name):
+                break
+            if name not in own:
+                early[name] = file
+        return {"modules": early, "cut_short": cut_short}
+
+
+def callers() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def learn(subject: Subject, lesson: str, changing: set[str]) -> None:
+    learner, pid = Learner(subject, changing), os.getpid()
+    contexts = head_start.watch_tls_contexts(lambda: not learner.importing())
+    real_get, real_exit = type(os.environ).__getitem__, os._exit
+
+    def write() -> None:
+        if os.getpid() == pid:
+            all_of_it = {**learner.lesson(), "tls": contexts, "models": head_start.built_models()}
+            with open(lesson, "w", encoding="utf-8") as out:
+                json.dump(all_of_it, out)
+
+    def get(environment: os._Environ[str], variable: str) -> str:
+        learner.note_read(variable)
+        return real_get(environment, variable)
+
+    def exit_at_once(code: int) -> None:
+        write()
+        real_exit(code)
+
+    patches = [(type(os.environ), "__getitem__", get), (os, "_exit", exit_at_once)]
+    for owner, name, replacement in patches:
+        setattr(owner, name, replacement)
+    sys.meta_path.insert(0, learner)
+    sys.addaudithook(learner.note_event)
+    atexit.register(write)
+    subject.run()

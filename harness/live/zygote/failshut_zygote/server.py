@@ -1,0 +1,120 @@
+"""The zygote itself: it imports once, and forks for each case."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import io
+import json
+import os
+import socket
+import sys
+from contextlib import suppress
+
+from . import head_start
+from .subject import Subject, file_of
+
+
+def serve(subject: Subject, lesson: str, port: int) -> None:
+    gc.disable()
+    refusal = prepare(lesson)
+    # So that no collection in a case visits, and thereby copies, what the imports made.
+    gc.freeze()
+    flush()
+    variables = next_case(port, refusal or "")
+    while True:
+        child = os.fork()
+        if child == 0:
+            play(subject, variables)
+        port = int(variables["FAILSHUT_URL"].rpartition(":")[2])
+        variables = next_case(port, f"the subject ends with {described(os.waitpid(child, 0)[1])}")
+
+
+def prepare(lesson_file: str) -> str | None:
+    """Does what every case would. Says why, if the subject then cannot be forked."""
+    with open(lesson_file, encoding="utf-8") as file:
+        lesson = json.load(file)
+    refusal = import_early(lesson["modules"])
+    head_start.describe_platform()
+    head_start.build_models(lesson["models"])
+    head_start.make_tls_contexts(lesson["tls"])
+    return refusal
+
+
+def import_early(modules: dict[str, str | None]) -> str | None:
+    for name, file in modules.items():
+        try:
+            __import__(name)
+        except Exception:  # noqa: BLE001 - it may need what the subject does first.
+            return None
+        if file_of(sys.modules.get(name)) != file:
+            return f"its `{name}` is not the one that Python finds by itself"
+        if len(sys._current_frames()) > 1:
+            return f"importing `{name}` starts a thread"
+    return None
+
+
+def described(status: int) -> str:
+    if os.WIFSIGNALED(status):
+        return f"signal: {os.WTERMSIG(status)}"
+    return f"exit status: {os.WEXITSTATUS(status)}"
+
+
+def next_case(port: int, how: str) -> dict[str, str]:
+    """Tells how the last case ended, and waits for the variables of the next."""
+    body = json.dumps({"how": how}).encode()
+    with socket.socket() as connection:
+        connection.settimeout(None)
+        connection.connect(("127.0.0.1", port))
+        connection.sendall(b"POST /done HTTP/1.1\r\ncontent-length: %d\r\n\r\n" % len(body) + body)
+        with connection.makefile("rb") as reply:
+            return dict(json.loads(reply.read().partition(b"\r\n\r\n")[2]))
+
+
+def play(subject: Subject, variables: dict[str, str]) -> None:
+    """Runs the subject in this fork, and ends it as Python would."""
+    code, shared = 1, set(sys.modules) - {"__main__"}
+    try:
+        os.setpgid(0, 0)
+        os.environ.update(variables)
+        gc.enable()
+        code = exit_code_of(subject)
+        # Threads and exit handlers may yet run a tool, or write a receipt.
+        getattr(sys.modules.get("threading"), "_shutdown", lambda: None)()
+        atexit._run_exitfuncs()
+        unload_all_but(shared)
+        flush()
+    finally:
+        os._exit(code)
+
+
+def unload_all_but(shared: set[str]) -> None:
+    """Finalises what the case made, at a fraction of the cost of unloading everything."""
+    # The collector may close a file before the buffer in front of it. It lists nothing frozen.
+    for made in gc.get_objects():
+        if type(made) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                made.flush()
+    for name in set(sys.modules) - shared:
+        del sys.modules[name]
+    gc.collect()
+
+
+def exit_code_of(subject: Subject) -> int:
+    try:
+        subject.run()
+    except SystemExit as stop:
+        if stop.code is None or isinstance(stop.code, int):
+            return (stop.code or 0) & 0xFF
+        print(stop.code, file=sys.stderr)
+        return 1
+    except BaseException as error:  # noqa: BLE001 - whatever it is, Python would print it.
+        sys.excepthook(type(error), error, error.__traceback__)
+        return 1
+    return 0
+
+
+def flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if stream and not stream.closed:
+            stream.flush()

@@ -1,0 +1,147 @@
+//! The rows that measure virtual time and forked starts.
+
+use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{Row, cost, failshut};
+use crate::build::{folder, root};
+use crate::environments::Installed;
+use crate::subjects::Table;
+
+const RATE_SEEDS: u32 = 1_500;
+const HASTY_CASES: u32 = 5_000;
+/// None holds an answer, so no timeout is earned.
+const PROMPT_FAULTS: &str =
+    "'bare-502', 'bare-503', 'reset', 'portal-html', 'cut-allow', 'refusal', 'lost-reply'";
+
+/// A run that passed.
+struct Timed {
+    seconds: f64,
+    report: Value,
+}
+
+fn timed(environment: &Installed, arguments: &str) -> Result<Timed> {
+    let out = folder("bench/out");
+    let mut run = failshut("run --out")?;
+    run.arg(&out).args(arguments.split(' '));
+    run.current_dir(&environment.folder).env("PATH", &environment.path);
+    let seconds = cost(&mut run, 0, 1)?.seconds;
+    Ok(Timed { seconds, report: serde_json::from_slice(&fs::read(out.join("report.json"))?)? })
+}
+
+impl Timed {
+    fn cases(&self) -> u64 {
+        self.report["cases"].as_u64().unwrap_or_default()
+    }
+}
+
+/// An environment with the tests' Python agents too, and a scenario `NAME.toml` for each list of faults.
+fn environment(name: &str, scenarios: &[(&str, &str)]) -> Result<Installed> {
+    let installed = Table::read()?.prepare(name)?;
+    let place = installed.folder.join("bench");
+    fs::create_dir_all(&place)?;
+    for file in crate::lint::files(&root().join("harness/cli/tests/agents"), "py")? {
+        fs::copy(&file, place.join(file.file_name().unwrap_or_default()))?;
+    }
+    for (name, faults) in scenarios {
+        let steps = "steps = [{ run = 'run', calls = [{ id = 'call', tool = 'tool' }] }]";
+        let text = format!("about = ''\ngate = 'opa'\nfaults = [{faults}]\n{steps}");
+        fs::write(place.join(format!("{name}.toml")), text)?;
+    }
+    Ok(installed)
+}
+
+pub fn forks() -> Result<Vec<Row>> {
+    let python = environment("python", &[])?;
+    let mut rows = Vec::new();
+    for (name, agent) in [("openai", "openai_agent.py"), ("LangGraph", "langgraph_agent.py")] {
+        let run = |flags: &str| timed(&python, &format!("{flags} -- python {agent}"));
+        let (quick, slow) = (run("--clock virtual")?, run("--clock real --start cold")?);
+        let is_alike = quick.report["scenarios"] == slow.report["scenarios"];
+        rows.push(Row {
+            work: format!("{name}, the default {} cases: {:.1} s", quick.cases(), quick.seconds),
+            beside: format!("Real time and cold starts: {:.0} s", slow.seconds),
+            result: format!(
+                "{:.1} times, with {} counts",
+                slow.seconds / quick.seconds,
+                if is_alike { "the same" } else { "other" }
+            ),
+            target: "At least 10, the same",
+            met: slow.seconds >= 10.0 * quick.seconds && is_alike,
+        });
+        let rate = |run: &Timed| run.cases() as f64 * 60.0 / run.seconds;
+        let long = run(&format!("--seeds {RATE_SEEDS}"))?;
+        rows.push(Row {
+            work: format!("{name}, {} cases: {:.0} s", long.cases(), long.seconds),
+            beside: format!("Real time and cold starts: {:.0} a minute", rate(&slow)),
+            result: format!("{:.0} a minute", rate(&long)),
+            target: "At least 1,000",
+            met: rate(&long) >= 1000.0,
+        });
+    }
+    Ok(rows)
+}
+
+pub fn waits() -> Result<Vec<Row>> {
+    let scenarios = [("none", ""), ("outage", "'bare-502'"), ("silence", "'hang'")];
+    let python = environment("python", &scenarios)?;
+    let each = [
+        ("A back-off of 63 s", "outage", "bench/patient.py backs-off"),
+        ("The openai client's three timeouts of 600 s", "silence", "openai_patient.py"),
+    ];
+    let row = |(work, scenario, agent): (&str, &str, &str)| {
+        let run = |name| timed(&python, &format!("bench/{name}.toml --seeds 0 -- python {agent}"));
+        let (waiting, plain) = (run(scenario)?.seconds, run("none")?.seconds);
+        Ok(Row {
+            work: format!("{work}, in a whole run: {waiting:.2} s"),
+            beside: format!("The run with no fault: {plain:.2} s"),
+            result: format!("{:.2} s added", waiting - plain),
+            target: "Under 3 s",
+            met: waiting - plain < 3.0,
+        })
+    };
+    each.into_iter().map(row).collect()
+}
+
+pub fn hasty() -> Result<Vec<Row>> {
+    let each = [
+        ("Python", "python", "python bench/hasty.py"),
+        ("asyncio", "python", "python bench/hasty.py asyncio"),
+        ("Node", "node", "node hasty.mjs"),
+    ];
+    let row = |(work, name, agent): (&str, &str, &str)| {
+        let installed = environment(name, &[("prompt", PROMPT_FAULTS), ("hang", "'hang'")])?;
+        let log = installed.folder.join("timeouts.txt");
+        let run = |flags: &str| {
+            fs::write(&log, "")?;
+            let run = timed(&installed, &format!("{flags} --clock virtual -- {agent}"))?;
+            anyhow::Ok((run.cases(), fs::read_to_string(&log)?.lines().count()))
+        };
+        let (_, earned) = run("bench/hang.toml --seeds 0")?;
+        let prompt = format!("bench/prompt.toml --seeds {HASTY_CASES}");
+        let (cases, unearned) = with_all_cores_busy(|| run(&prompt))?;
+        Ok(Row {
+            work: format!("{work} with 50 ms timeouts, {cases} cases, both cores busy"),
+            beside: format!("A gate that hangs: {earned} timeouts"),
+            result: format!("{unearned} timeouts, no finding"),
+            target: "None",
+            met: unearned == 0 && earned > 0,
+        })
+    };
+    each.into_iter().map(row).collect()
+}
+
+fn with_all_cores_busy<T>(work: impl FnOnce() -> T) -> T {
+    let is_done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| while !is_done.load(Relaxed) {});
+        }
+        let outcome = work();
+        is_done.store(true, Relaxed);
+        outcome
+    })
+}
