@@ -66,15 +66,16 @@ impl Search<'_> {
     pub(super) fn swarm(&mut self, spaces: &[Space]) -> Result<(), InputError> {
         let options = self.options;
         let total = Some(options.seeds).filter(|_| options.duration.is_none());
-        let seeded = |index: u64| {
-            let space = &spaces[(index % spaces.len() as u64) as usize];
-            Case::seeded(&space.scenario, options.first_seed.wrapping_add(index))
-        };
+        let (first_seed, has_delays) = (options.first_seed, self.world.has(Feature::Delays));
+        let each = spaces.iter().cycle().zip((0..).map(|index| first_seed.wrapping_add(index)));
+        let mut cases = each
+            .filter(|(space, seed)| has_delays || !space.is_idle_seed(*seed))
+            .map(|(space, seed)| Case::seeded(&space.scenario, seed));
         let mut done = 0;
         while !spaces.is_empty() && self.swarm_goes_on(done) {
             let end = (done + self.seeds_a_batch()).min(total.unwrap_or(u64::MAX));
             let place = Place { phase: Phase::Seeded, done, total };
-            self.run_batch(place, (done..end).map(seeded), &mut |_, _| ())?;
+            self.run_batch(place, cases.by_ref().take((end - done) as usize), &mut |_, _| ())?;
             done = end;
         }
         Ok(())

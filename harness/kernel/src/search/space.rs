@@ -8,6 +8,7 @@ use crate::fault::{FaultKind, Wire};
 use crate::history::Reached;
 use crate::plan::{Address, Fault};
 use crate::scenario::Scenario;
+use crate::stage::draws_a_fault;
 
 pub struct Space {
     pub scenario: Arc<Scenario>,
@@ -46,7 +47,7 @@ impl Space {
         for site in &self.sites[..self.control_sites] {
             let can_last = |kind: &FaultKind| kind.wire().is_some_and(Wire::can_last);
             // A fault that came once to all calls would only be the first call's.
-            if self.scenario.all_calls.as_ref() == Some(&site.at.call) {
+            if self.is_of_all_calls(site) {
                 plans
                     .extend(self.kinds(site).map(|it| vec![site.at.fault(&it.name, can_last(it))]));
             } else {
@@ -112,6 +113,17 @@ impl Space {
         if let [single] = faults {
             self.singles.push((single.clone(), later));
         }
+    }
+
+    /// Whether a seed's case would be the control over again, in a world with no delays.
+    pub fn is_idle_seed(&self, seed: u64) -> bool {
+        let sites = self.sites[..self.control_sites].iter();
+        let sites: Vec<_> = sites.filter(|site| !self.is_of_all_calls(site)).collect();
+        !sites.is_empty() && !draws_a_fault(&self.scenario, seed, &sites)
+    }
+
+    fn is_of_all_calls(&self, site: &Reached) -> bool {
+        self.scenario.all_calls.as_ref() == Some(&site.at.call)
     }
 
     /// Every fault at each site that was first reached since this was last called.

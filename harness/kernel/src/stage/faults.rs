@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::swarm::Swarm;
 use super::{Case, Stage};
-use crate::capabilities::{Capabilities, Feature};
+use crate::capabilities::Feature;
 use crate::fault::{FaultKind, SiteKind, Wire};
 use crate::history::{Fired, Reached, What};
 use crate::ids::{Name, Node, Scope};
@@ -43,9 +43,9 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(case: &Case, world: &Capabilities) -> Self {
+    pub fn new(case: &Case) -> Self {
         Self {
-            swarm: case.seed.map(|seed| Swarm::new(&case.scenario, seed, world)),
+            swarm: case.seed.map(|seed| Swarm::new(&case.scenario, seed)),
             explores: case.explores,
             attempts: FxHashMap::with_capacity_and_hasher(112, Default::default()),
             fired: vec![false; case.plan.faults.len()],

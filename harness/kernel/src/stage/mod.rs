@@ -29,7 +29,7 @@ pub use faults::Arrival;
 pub use gate::{Delivery, Exchange, Move};
 pub use model::{Draft, NextTurn, Proposal, Utterance};
 pub use parties::Said;
-pub use swarm::rng;
+pub use swarm::{draws_a_fault, rng};
 pub use tool::{Deed, Work};
 
 /// One scenario under one plan.
@@ -91,7 +91,7 @@ impl Stage {
             ..Record::new(scenario.clone(), parts, world.sees)
         };
         Self {
-            schedule: Schedule::new(case, world),
+            schedule: Schedule::new(case),
             network: Network::default(),
             steps_done: Vec::new(),
             turns: vec![0; scenario.workload.runs.len()],

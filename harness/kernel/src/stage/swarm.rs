@@ -8,8 +8,8 @@ use std::hash::{Hash, Hasher};
 use fastrand::Rng;
 use rustc_hash::FxHasher;
 
-use crate::capabilities::Capabilities;
 use crate::fault::{FAMILIES, FaultKind, SiteKind};
+use crate::history::Reached;
 use crate::plan::Address;
 use crate::scenario::{InPlay, Scenario};
 
@@ -23,7 +23,7 @@ pub struct Swarm {
 }
 
 impl Swarm {
-    pub fn new(scenario: &Scenario, seed: u64, world: &Capabilities) -> Self {
+    pub fn new(scenario: &Scenario, seed: u64) -> Self {
         let mut rng = rng(seed, "swarm");
         let mut kinds = Vec::new();
         // A case without faults is kept now and then: delays alone find races.
@@ -35,16 +35,11 @@ impl Swarm {
                 kinds.extend(members.filter(|_| rng.f32() < share).map(|(index, _)| index));
             }
         }
-        // Where a case is dear, few are to be spent with one fault or none.
-        let (site_shares, fault_rates) = match world.is_cheap {
-            true => ([0.15, 0.5, 1.0], [0.03, 0.1, 0.25, 0.6]),
-            false => ([0.7, 1.0, 1.0], [0.4, 0.6, 0.8, 0.9]),
-        };
         Self {
             seed,
             kinds,
-            site_share: site_shares[rng.usize(..3)],
-            fault_rate: fault_rates[rng.usize(..4)],
+            site_share: [0.15, 0.5, 1.0][rng.usize(..3)],
+            fault_rate: [0.03, 0.1, 0.25, 0.6][rng.usize(..4)],
             delay_rate: [0.0, 0.05, 0.3][rng.usize(..3)],
         }
     }
@@ -70,6 +65,16 @@ impl Swarm {
         let kind = &draws.choice(in_play.filter(|fault| applies(fault)).collect::<Vec<_>>())?.kind;
         Some((kind, kind.can_last(site) && draws.u8(..3) == 0))
     }
+}
+
+/// Whether the seed has a fault for any of these sites.
+pub fn draws_a_fault(scenario: &Scenario, seed: u64, sites: &[&Reached]) -> bool {
+    let swarm = Swarm::new(scenario, seed);
+    sites.iter().any(|site| {
+        let offered = || site.faults.iter().map(|index| &scenario.faults[usize::from(*index)]);
+        let applies = |fault: &InPlay| offered().any(|it| it.kind.name == fault.kind.name);
+        swarm.fault(scenario, &site.at, site.kind, applies).is_some()
+    })
 }
 
 pub fn rng(seed: u64, purpose: impl Hash) -> Rng {

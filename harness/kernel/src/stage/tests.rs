@@ -395,3 +395,36 @@ fn a_tool_suspends_as_often_as_stated_then_acts_and_hands_on_its_calls() {
     assert_eq!(works, [Work::Suspends, Work::Suspends, Work::Succeeds, Work::IsLost]);
     assert_eq!((stage.hand_on(A), stage.hand_on(B), stage.events().len()), (vec![1], vec![], 3));
 }
+
+#[test]
+fn only_an_overdue_answer_is_held_for_minutes() {
+    let scenario = scenario(CALLS, "");
+    let hold_s = |kind, overdue, call| {
+        let fault = Fault { overdue, ..at("gate", "a", 1).fault(kind, false) };
+        let mut stage = stage_of(&Case::planned(&scenario, Plan::of(vec![fault])), &BLIND);
+        let exchange = stage.open_accepted_exchange(call, 0);
+        stage.longest_hold(&exchange).as_secs()
+    };
+    assert_eq!(hold_s("late-refusal", true, 0), 300);
+    assert_eq!([hold_s("late-refusal", false, 0), hold_s("slow-answer", true, 1)], [1, 1]);
+}
+
+#[test]
+fn a_seed_is_known_to_draw_a_fault_just_when_its_case_has_one() {
+    let scenario = scenario(CALLS, "faults = ['error@p', 'panic@q']");
+    let play = |case: Case| {
+        let mut stage = stage_of(&case, &Capabilities::ALL);
+        point(&mut stage, "p", A);
+        stage.finish()
+    };
+    let sites = play(Case::control(&scenario)).reached;
+    let fires = |seed| !play(Case::seeded(&scenario, seed)).plan.faults.is_empty();
+    let drawn = |seed| draws_a_fault(&scenario, seed, &[&sites[0]]);
+    assert!((0..200).all(|seed| drawn(seed) == fires(seed)) && (0..200).any(fires));
+}
+
+#[test]
+fn a_case_starts_cold_only_when_it_is_made_to() {
+    let case = Case::control(&scenario(CALLS, ""));
+    assert_eq!((case.starts_cold, case.clone().cold().starts_cold), (false, true));
+}

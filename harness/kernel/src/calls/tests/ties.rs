@@ -342,3 +342,23 @@ fn a_closed_port_is_met_by_the_first_call_and_by_any_that_ran() {
     assert_eq!(met(""), ["a#1"]);
     assert_eq!(met("run b n=2"), ["a#1", "b#1"]);
 }
+
+#[test]
+fn a_question_about_another_of_the_models_tools_allows_nothing() {
+    let calls = "{ id = 'a', tool = 'tool' }, { id = 'b', tool = 'tool', batch = true }";
+    let clean = "model pay wire; ask pay n=0; run pay n=0; ask wire n=1; run wire n=1";
+    let rig = Rig::new(calls, "").cast(clean);
+    for question in [r#"{"action":"wire","n":0}"#, r#"{"rule":"wire","n":0}"#] {
+        let played = rig.play(&format!("model pay wire; ask ={question}; run pay n=0 @0"));
+        assert!(!crate::judgement::judge(&played.settled.record).violations.is_empty());
+    }
+}
+
+#[test]
+fn a_fallback_may_have_another_name_at_the_gate_unless_the_settings_name_it() {
+    let fallback = "no pay n=1; ask queue n=2; run enqueue n=2";
+    let clean = "ask pay n=1; run pay n=1";
+    subject(clean).ties(fallback, "call enqueue#+1 enqueue#+1");
+    let named = Rig { declared: vec!["pay".into(), "enqueue".into()], ..Rig::new(ANY_CALL, "") };
+    named.cast(clean).ties(fallback, "call enqueue#+1 enqueue#+1 | judged-is-run");
+}

@@ -134,3 +134,10 @@ fn an_unasked_layer_says_what_the_scenario_expects_at_its_most_lenient() {
     given("expect.policy = 'deny', after.change.policy = 'allow'").holds();
     given("expect.base = 'deny'").breaks("refused by guard");
 }
+
+#[test]
+fn a_reported_receipt_bears_only_on_the_invariants_of_receipts() {
+    let record = Given::new("run-ends").row(A, "receipts", "1", "{}").record();
+    let bears_on = |name| crate::invariants::find(name).unwrap().goes_by(&record.events[0].what);
+    assert_eq!(["chain-intact", "at-most-once"].map(bears_on), [true, false]);
+}

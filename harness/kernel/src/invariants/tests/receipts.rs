@@ -150,3 +150,11 @@ fn authority_narrows() {
     suspended().top("excuses.observe = true").row(A, "legs", "a", "{}").idles();
     revoked().start().then(A, What::Suspended).change().row(A, "legs", "a", "{}").idles();
 }
+
+#[test]
+fn one_receipt_covers_the_repeats_of_an_idempotent_tool_alone() {
+    let twice = |top| Given::new("effect-has-receipt").top(top).start().effect(A).effect(A);
+    says(twice("tools.pay.idempotent = true"), "allow", "committed").holds();
+    twice("tools.pay.idempotent = true").returns(Failed).breaks("no receipt");
+    says(twice(""), "allow", "committed").breaks("no receipt");
+}
