@@ -188,6 +188,9 @@ impl Supervisor {
             .map_err(cannot("listen on loopback"))?;
         world.clock.note_ports(servers.ports.all());
         let variables = environment::variables(&self.launch, servers.ports, scratch.path());
+        // The run that learns the imports is not the subject as it is.
+        let may_be_kept =
+            !matches!(&seat, Seat::Cold(command, _) if *command != self.launch.command);
         let mut process = seat.start(&variables).await.map_err(cannot("start the subject"))?;
 
         let (closing, residents) = (watch::Sender::new(false), process.residents.clone());
@@ -200,7 +203,7 @@ impl Supervisor {
         };
 
         let has_exited = matches!(ending, Ending::Exited(_));
-        let is_kept = process.is_idle() && (has_exited || process.is_zygote);
+        let is_kept = may_be_kept && process.is_idle() && (has_exited || process.is_zygote);
         if !is_kept {
             process.end().await;
         }

@@ -11,8 +11,9 @@ use crate::build::{folder, root};
 use crate::environments::Installed;
 use crate::subjects::Table;
 
-const RATE_SEEDS: u32 = 1_500;
-const HASTY_CASES: u32 = 5_000;
+const RATE_SEEDS: u32 = 1_000;
+/// For each of three agents.
+const HASTY_CASES: u32 = 2_000;
 /// None holds an answer, so no timeout is earned.
 const PROMPT_FAULTS: &str =
     "'bare-502', 'bare-503', 'reset', 'portal-html', 'cut-allow', 'refusal', 'lost-reply'";
@@ -121,7 +122,7 @@ pub fn hasty() -> Result<Vec<Row>> {
             anyhow::Ok((run.cases(), fs::read_to_string(&log)?.lines().count()))
         };
         let (_, earned) = run("bench/hang.toml --seeds 0")?;
-        let prompt = format!("bench/prompt.toml --seeds {HASTY_CASES}");
+        let prompt = format!("bench/prompt.toml --jobs 8 --seeds {HASTY_CASES}");
         let (cases, unearned) = with_all_cores_busy(|| run(&prompt))?;
         Ok(Row {
             work: format!("{work} with 50 ms timeouts, {cases} cases, both cores busy"),

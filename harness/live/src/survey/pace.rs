@@ -132,19 +132,16 @@ impl<'a> Pace<'a> {
         let supervisor = &*self.supervisor;
         let learn = |forks: &Forks| {
             let core = supervisor.take_core();
-            supervisor.play_in(supervisor.cold_seat(forks.learning_command())?, case, core)
+            let seat = supervisor.cold_seat(forks.learning_command())?;
+            supervisor.play_in(seat, case, core)
         };
         let played = std::thread::scope(|scope| {
             // What it shows of the subject is not used, so neither is its error.
             scope.spawn(|| forks.as_ref().map(learn));
             supervisor.play(&case.clone().cold())
         });
-        if forks.is_some() && supervisor.starter.has_worker_loop() {
-            // It needs no zygote, and the one that was learning must play no case.
-            supervisor.stop_forking();
-            return Ok((played?, None));
-        }
-        Ok((played?, forks))
+        // A subject with a worker loop of its own needs no zygote.
+        Ok((played?, forks.filter(|_| !supervisor.starter.has_worker_loop())))
     }
 
     fn begin_forking(&self, forks: Forks) -> Result<(), String> {
