@@ -61,7 +61,7 @@ struct page {
   word now_ns;
   word wall_ahead_ns;
   word world_connections;
-  word outside_connections;
+  word outside_contacts;
   word has_met_go;
   word ports[PORTS];
   // Ports on which the subject itself listens, each at the place that its number gives.

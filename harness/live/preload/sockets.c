@@ -74,7 +74,7 @@ EXPORTED int connect(int socket, __CONST_SOCKADDR_ARG address, socklen_t bytes) 
   } else if (port && page->own_ports[port % OWN_PORTS] == port) {
     mark_and_hurry(socket, MARK_OWN);
   } else if (page) {
-    page->outside_connections++;
+    page->outside_contacts++;
   }
   return REAL(connect)(socket, address, bytes);
 }

@@ -61,6 +61,10 @@ impl Starter {
         self.forks.lock().is_some()
     }
 
+    pub fn complaint_of_forks(&self) -> Option<String> {
+        self.forks.lock().as_ref()?.complaint()
+    }
+
     /// Has `count` zygotes begin their imports.
     pub async fn begin_forking(&self, forks: Forks, count: usize) -> Result<(), String> {
         *self.forks.lock() = Some(forks.into());

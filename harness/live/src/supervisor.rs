@@ -112,6 +112,11 @@ impl Supervisor {
         self.starter.is_forking()
     }
 
+    /// Why the forks so far are not to be trusted, if one has said so.
+    pub fn complaint_of_forks(&self) -> Option<String> {
+        self.starter.complaint_of_forks()
+    }
+
     /// How cases are started, as a report has it.
     pub fn start(&self) -> &'static str {
         if self.is_forking() { "fork" } else { "cold" }

@@ -43,7 +43,7 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     publisher.publish(&report)
 }
 
-/// If a cold start does not confirm what a fork showed, no fork is trusted, and all is run again.
+/// If any fork is in doubt, none is trusted, and all is run again cold.
 fn search(
     supervisor: Arc<Supervisor>,
     scenarios: &[Arc<Scenario>],
@@ -51,20 +51,29 @@ fn search(
 ) -> Result<Data, InputError> {
     let mut report = super::search(supervisor.clone(), scenarios, options)?;
     let mut findings = report.findings.iter().chain(&report.accepted_findings);
-    let unconfirmed = findings.find(|it| it.reproduced == Some(false) && supervisor.is_forking());
-    if let Some(Finding { invariant, message, .. }) = unconfirmed.cloned() {
-        tell(&format!("start: cold, as a cold start did not confirm a fork's `{invariant}`"));
+    let unconfirmed = findings.find(|it| it.reproduced == Some(false)).cloned();
+    let doubt = supervisor.complaint_of_forks().or_else(|| {
+        let invariant = &unconfirmed.as_ref()?.invariant;
+        Some(format!("a cold start did not confirm a fork's `{invariant}`"))
+    });
+    if let Some(why) = doubt.filter(|_| supervisor.is_forking() && report.complete) {
+        tell(&format!("start: cold, as {why}"));
         supervisor.stop_forking();
         report = super::search(supervisor.clone(), scenarios, options)?;
-        if report.findings.iter().all(|finding| finding.invariant != invariant) {
-            report.warnings.push(format!(
-                "A forked start broke `{invariant}` ({message}), and no cold start did. Look for a \
-                 race, or for a package that does not survive a fork."
-            ));
-        }
+        report.warnings.extend(unconfirmed.and_then(|forked| lost_finding(&forked, &report)));
     }
     report.start = Some(supervisor.start().into());
     Ok(report)
+}
+
+fn lost_finding(Finding { invariant, message, .. }: &Finding, cold: &Data) -> Option<String> {
+    let mut findings = cold.findings.iter().chain(&cold.accepted_findings);
+    findings.all(|finding| finding.invariant != *invariant).then(|| {
+        format!(
+            "A forked start broke `{invariant}` ({message}), and no cold start did. Look for a \
+             race, or for a package that does not survive a fork."
+        )
+    })
 }
 
 fn overrides(args: &Run) -> Result<Overrides, InputError> {

@@ -197,3 +197,32 @@ fn the_users_own_preload_is_kept_and_a_space_in_the_scratch_path_does_no_harm() 
     crate::Ran::from(command.env("TMPDIR", folder.path("a b")).output().unwrap()).exits(0);
     assert_eq!(folder.report("failshut-out")["start"], "fork");
 }
+
+#[test]
+fn a_lock_that_another_process_holds_is_waited_for_in_real_time() {
+    let folder = with_agents("");
+    let lock = std::fs::File::create(folder.path("lock")).unwrap();
+    lock.lock().unwrap();
+    let script = "import fcntl, gate, time\nlock = open('lock')\nfor _ in range(200):\n  \
+        try: fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB); gate.pay_if_allowed(); break\n  \
+        except OSError: open('refused', 'w'); time.sleep(0.1)";
+    folder.write("a.py", script);
+    let mut run = folder.command(&format!("{ONE_CASE} -- python3 a.py"));
+    let mut running = run.stdout(std::process::Stdio::null()).spawn().unwrap();
+    while !folder.path("refused").exists() && running.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    std::thread::sleep(Duration::from_secs(1));
+    drop(lock);
+    assert_eq!(running.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn a_go_program_is_known_by_its_note() {
+    let folder = with_agents("");
+    // As Go's linker writes it: the sizes, type 4, the owner, and the id.
+    let note = r#"asm(".section .note.go.buildid,\"a\",@note; .balign 4; .long 4, 4, 4; .ascii \"Go\\0\\0abcd\"");"#;
+    folder.write("note.c", note);
+    folder.compile("bare.c note.c -o go");
+    folder.run("run s.toml -- ./go").exits(0).says("clock: real, as the subject is a Go program");
+}

@@ -95,11 +95,56 @@ fn a_package_that_reads_a_changing_variable_is_imported_in_every_case() {
 }
 
 #[test]
+fn no_early_import_hides_a_bug_that_only_a_fault_reaches() {
+    let on_outage =
+        |lines| format!("answer = ask()\nif answer is True: pay()\nif answer == 502: {lines}");
+    let scratch = "import tempfile\nSCRATCH = tempfile.TemporaryDirectory()";
+    let late = "if answer is True: import vendor";
+    for (package, agent, why) in [
+        (
+            scratch,
+            format!("import vendor\n{}", on_outage("log(vendor.SCRATCH.name + '/x'); pay()")),
+            "`vendor` calls tempfile.mkdtemp as it is imported",
+        ),
+        (
+            "os.STRICT = True",
+            format!("{}\n{late}", on_outage("hasattr(os, 'STRICT') or pay()")),
+            "`vendor` is imported only after a request",
+        ),
+        (
+            "os.environ['STRICT'] = '1'",
+            format!(
+                "strict = os.getenv('STRICT')\nimport vendor\n{}",
+                on_outage("strict or pay()")
+            ),
+            "`vendor` sets STRICT after the subject has read it",
+        ),
+    ] {
+        let folder = with(package, &agent);
+        folder.run_python("fork").exits(1).says(why);
+        assert_eq!(folder.triggers(), ["effect-needs-allow bare-502"]);
+    }
+}
+
+#[test]
+fn a_variable_that_only_a_fault_sets_too_late_has_all_run_again_cold() {
+    let agent = "import vendor\nanswer = ask()\nif answer is True: pay()\n\
+        if answer == 502: os.environ['LAX'] = '1'";
+    let folder = with("LAX = os.getenv('LAX')", agent);
+    folder.run_python("cold").exits(0).says("a case sets LAX, which `vendor` reads");
+}
+
+#[test]
 fn what_does_not_survive_a_fork_is_started_cold_with_the_reason() {
     let thread = "import threading, time\nthreading.Thread(target=time.sleep, args=[9e5], daemon=True).start()";
     let differs = "its control goes otherwise when it is forked";
     for (package, agent, why) in [
         (thread, "pay_if_allowed()", "importing `vendor` starts a thread"),
+        (
+            "import subprocess\nsubprocess.Popen(['sleep', '1'])",
+            "pay_if_allowed()",
+            "its imports start a process",
+        ),
         ("PID = os.getpid()", "if vendor.PID == os.getpid(): pay_if_allowed()", differs),
         ("KEY = os.urandom(16).hex()", "pay_if_allowed(request_id=vendor.KEY)", differs),
     ] {

@@ -83,6 +83,11 @@ impl Forks {
         Some(list["cut_short"].as_str().map(Into::into))
     }
 
+    /// Why some fork did not do what a cold start would have, if one has said so.
+    pub fn complaint(&self) -> Option<String> {
+        std::fs::read_to_string(self.lesson_file().with_extension("json.spoilt")).ok()
+    }
+
     pub async fn start_zygote(&self, dial: Option<Dial>) -> io::Result<Zygote> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let command = self.command("serve", listener.local_addr()?.port().to_string());

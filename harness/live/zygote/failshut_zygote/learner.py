@@ -10,7 +10,16 @@ from collections.abc import Iterator
 from types import FrameType
 
 from . import head_start
-from .subject import Subject, file_of
+from .subject import Subject, file_of, is_installed
+
+# Audit events that leave something outside the process, which all forks would then share.
+SHARING = (
+    "tempfile.mkdtemp",
+    "tempfile.mkstemp",
+    "mmap.__new__",
+    "sqlite3.connect",
+    "socket.connect",
+)
 
 
 class Learner:
@@ -24,17 +33,51 @@ class Learner:
         self.imports: dict[str, str | None] = {}
         # Packages that cannot be imported early, each with the reason.
         self.unfit: dict[str, str] = {}
+        # Each variable that has been read during an import, with the package.
+        self.readers: dict[str, str] = {}
+        self.read_outside_imports: set[str] = set()
+        # Modules that the subject's own code imports after its first connection.
+        self.late: set[str] | None = None
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         self.imports.setdefault(name, self.importing())
+        if self.late is not None and path is None and self.is_asked_by_subject():
+            self.late.add(name)
 
     def note_read(self, variable: str) -> None:
-        if variable in self.changing and (package := self.importing()):
-            self.unfit.setdefault(package, f"`{package}` reads {variable} as it is imported")
+        package = self.importing()
+        if not package:
+            self.read_outside_imports.add(variable)
+        elif variable in self.changing:
+            self.rule_out(package, f"reads {variable} as it is imported")
+        else:
+            self.readers.setdefault(variable, package)
 
     def note_event(self, event: str, arguments: tuple[bytes, ...]) -> None:
-        if event in ("os.putenv", "os.unsetenv") and not self.importing():
-            self.changing.add(os.fsdecode(arguments[0]))
+        if event in ("os.putenv", "os.unsetenv"):
+            self.note_write(os.fsdecode(arguments[0]))
+        elif event in SHARING and (package := self.importing()):
+            self.rule_out(package, f"calls {event} as it is imported")
+        if event == "socket.connect" and self.late is None:
+            self.late = set()
+
+    def note_write(self, variable: str) -> None:
+        package = self.importing()
+        if not package:
+            self.changing.add(variable)
+        elif variable in self.read_outside_imports:
+            self.rule_out(package, f"sets {variable} after the subject has read it")
+
+    def rule_out(self, package: str, why: str) -> None:
+        self.unfit.setdefault(package, f"`{package}` {why}")
+
+    def is_asked_by_subject(self) -> bool:
+        """Whether the import that has just begun is a line of the subject's own."""
+        for frame in callers():
+            name = frame.f_globals.get("__name__", "__main__")
+            if name.partition(".")[0] not in ("importlib", "_frozen_importlib", __package__):
+                return self.subject.owns(name, frame.f_code.co_filename)
+        return False
 
     def importing(self) -> str | None:
         """The outermost module of someone else's that is being imported just now."""
@@ -50,7 +93,11 @@ class Learner:
         own = {name for name, file in files.items() if self.subject.owns(name, file)}
         for name in own:
             if package := self.imports[name]:
-                self.unfit.setdefault(package, f"`{package}` imports the subject's own `{name}`")
+                self.rule_out(package, f"imports the subject's own `{name}`")
+        # Under a fault it may come later or never, and an import can change anything.
+        for name in (self.late or set()) - own:
+            if is_installed(files.get(name)):
+                self.rule_out(name, "is imported only after a request")
         early, cut_short = {}, None
         for name, file in files.items():
             # Any later import may bring that package with it.
@@ -58,7 +105,9 @@ class Learner:
                 break
             if name not in own:
                 early[name] = file
-        return {"modules": early, "cut_short": cut_short}
+        readers = self.readers.items()
+        frozen = {name: by for name, by in readers if by in early and name not in self.changing}
+        return {"modules": early, "cut_short": cut_short, "frozen": frozen}
 
 
 def callers() -> Iterator[FrameType]:
@@ -80,7 +129,8 @@ def learn(subject: Subject, lesson: str, changing: set[str]) -> None:
                 json.dump(all_of_it, out)
 
     def get(environment: os._Environ[str], variable: str) -> str:
-        learner.note_read(variable)
+        # `os.environb` comes this way too.
+        learner.note_read(os.fsdecode(variable))
         return real_get(environment, variable)
 
     def exit_at_once(code: int) -> None:

@@ -9,6 +9,7 @@ import json
 import os
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 from . import head_start
@@ -35,6 +36,7 @@ def prepare(lesson_file: str) -> str | None:
     with open(lesson_file, encoding="utf-8") as file:
         lesson = json.load(file)
     refusal = import_early(lesson["modules"])
+    guard_variables(lesson["frozen"], lesson_file + ".spoilt")
     head_start.describe_platform()
     head_start.build_models(lesson["models"])
     head_start.make_tls_contexts(lesson["tls"])
@@ -51,7 +53,27 @@ def import_early(modules: dict[str, str | None]) -> str | None:
             return f"its `{name}` is not the one that Python finds by itself"
         if len(sys._current_frames()) > 1:
             return f"importing `{name}` starts a thread"
+    with suppress(ChildProcessError):
+        os.waitpid(-1, os.WNOHANG)
+        return "its imports start a process"
     return None
+
+
+def guard_variables(frozen: dict[str, str], complaint: str) -> None:
+    """Tells failshut if a case sets a variable that an early import has already read."""
+
+    def guarded(change: Callable[..., None]) -> Callable[..., None]:
+        def note_and_change(name: str | bytes, *value: object) -> None:
+            if package := frozen.get(os.fsdecode(name)):
+                why = f"a case sets {os.fsdecode(name)}, which `{package}` reads as it is imported"
+                with open(complaint, "w", encoding="utf-8") as out:
+                    out.write(why)
+            change(name, *value)
+
+        return note_and_change
+
+    for name in ("putenv", "unsetenv"):
+        setattr(os, name, guarded(getattr(os, name)))
 
 
 def described(status: int) -> str:

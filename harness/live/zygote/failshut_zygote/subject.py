@@ -45,7 +45,11 @@ class Subject:
             return True
         if file is None or file.startswith(("<frozen", STANDARD_LIBRARY)):
             return False
-        return not any(part in file for part in INSTALLED)
+        return not is_installed(file)
+
+
+def is_installed(file: str | None) -> bool:
+    return any(part in (file or "") for part in INSTALLED)
 
 
 def file_of(module: object) -> str | None:

@@ -132,7 +132,7 @@ impl CaseClock for VirtualClock {
 
     fn note_request(&self) {
         let mut tally = self.tally.lock();
-        self.page.take_outside_connections();
+        self.page.take_outside_contacts();
         (tally.worked, tally.went_outside) = (Duration::ZERO, None);
         self.page.advance_to(self.page.now_ns().saturating_add(ns(REQUEST_TAKES)));
     }

@@ -16,7 +16,7 @@ pub const MAGIC: i64 = i64::from_le_bytes(*b"failshut");
 const NOW_NS: usize = 1;
 const WALL_AHEAD_NS: usize = 2;
 const WORLD_CONNECTIONS: usize = 3;
-const OUTSIDE_CONNECTIONS: usize = 4;
+const OUTSIDE_CONTACTS: usize = 4;
 const HAS_MET_GO: usize = 5;
 const PORTS: usize = 6;
 const OWN_PORTS: usize = PORTS + 4;
@@ -95,9 +95,9 @@ impl Page {
         self.word(WORLD_CONNECTIONS).load(SeqCst)
     }
 
-    /// Whether the subject has connected to anything else since this was last asked.
-    pub fn take_outside_connections(&self) -> bool {
-        self.word(OUTSIDE_CONNECTIONS).swap(0, SeqCst) != 0
+    /// Whether the subject has dealt with anyone else since this was last asked.
+    pub fn take_outside_contacts(&self) -> bool {
+        self.word(OUTSIDE_CONTACTS).swap(0, SeqCst) != 0
     }
 
     pub fn has_met_go(&self) -> bool {

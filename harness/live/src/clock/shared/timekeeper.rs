@@ -176,7 +176,7 @@ impl<'a> Timekeeper<'a> {
     fn is_in_doubt(&self, census: &Census) -> bool {
         let mut tally = self.clock.tally.lock();
         let awaits = |peer| census.awaited.contains(&peer);
-        if self.page.take_outside_connections() || awaits(Peer::Outside) {
+        if self.page.take_outside_contacts() || awaits(Peer::Outside) {
             tally.went_outside = Some(Instant::now());
         }
         awaits(Peer::Unknown) || tally.went_outside.is_some_and(|at| at.elapsed() < OUTSIDE_LINGERS)
