@@ -49,6 +49,19 @@ fn a_package_is_imported_once_and_the_subjects_own_modules_in_every_case() {
 }
 
 #[test]
+fn imports_are_learned_in_the_dialect_that_gets_the_subject_to_its_tool() {
+    let agent = "import vendor\n\
+        url = os.environ['FAILSHUT_GATE_URL'] + '/access/v1/evaluation'\n\
+        if post(url, ARGUMENTS).get('decision') is True: vendor.prepare(); pay()";
+    let folder = with("def prepare(): import lazy", agent);
+    folder.write("site-packages/lazy.py", "import vendor\nvendor.log('lazy')");
+    folder.write("s.toml", folder.read("s.toml").replace("gate = 'opa'\n", ""));
+    folder.run(&format!("{RUN} --jobs 1 -- python3 a.py")).exits(0);
+    // A cold control, the run that learns the imports, and the zygote.
+    assert_eq!(folder.lines("lazy").len(), 3);
+}
+
+#[test]
 fn a_script_or_module_cannot_tell_that_it_was_forked() {
     let facts = "import sys, __main__\n\
         log('facts', (__name__, __file__, __spec__ and __spec__.name, sys.argv, sys.path, sys.flags, \

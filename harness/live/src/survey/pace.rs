@@ -18,16 +18,8 @@ pub struct Pace<'a> {
     tell: &'a dyn Fn(&str),
     /// What asks for the virtual clock, so that there is no going on without it.
     demand: Option<String>,
-    forking: Forking,
-}
-
-enum Forking {
-    Unbegun,
-    /// Zygotes have been started, and are yet to be compared with a cold start.
-    OnTrial,
-    /// The reason is told once a control has had an effect, as until then it is beside the point.
-    Failed(String),
-    Settled,
+    /// Whether forks are yet to be tried.
+    may_fork: bool,
 }
 
 impl<'a> Pace<'a> {
@@ -44,7 +36,7 @@ impl<'a> Pace<'a> {
                 (wanted == Some(ClockKind::Virtual)).then(|| "--clock virtual was given".into())
             }
         };
-        let mut pace = Self { supervisor, tell, demand, forking: Forking::Unbegun };
+        let mut pace = Self { supervisor, tell, demand, may_fork: true };
         match (wanted, Library::load()) {
             (Some(ClockKind::Real), _) if needing.is_none() => {}
             (Some(ClockKind::Real), _) => pace.go_real("--clock real was given")?,
@@ -56,22 +48,18 @@ impl<'a> Pace<'a> {
 
     /// Plays a control. It is started cold until forks have been found to do the same.
     pub fn play(&mut self, case: &Case) -> Result<Played, InputError> {
-        let (played, forks) = match self.forking {
-            Forking::Unbegun => self.play_and_learn(case)?,
-            Forking::OnTrial | Forking::Failed(_) => {
-                (self.supervisor.play(&case.clone().cold())?, None)
-            }
-            Forking::Settled => (self.supervisor.play(case)?, None),
+        let (played, forks) = match self.may_fork {
+            true => self.play_and_learn(case)?,
+            false => (self.supervisor.play(case)?, None),
         };
         if let Some(why) = &played.unheeded_clock {
             self.go_real(why)?;
         }
-        if let Some(forks) = forks {
-            self.forking =
-                self.begin_forking(forks).map_or_else(Forking::Failed, |()| Forking::OnTrial);
-        }
-        if played.settled.record.has_effect() {
-            self.settle_forking(case, &played)?;
+        // A run that stops short of its tool, as in the wrong dialect, shows only some imports.
+        let is_whole = played.settled.record.has_effect();
+        self.may_fork = forks.is_some() && !is_whole;
+        if let Some(forks) = forks.filter(|_| is_whole) {
+            self.try_forking(forks, case, &played)?;
         }
         Ok(played)
     }
@@ -88,7 +76,7 @@ impl<'a> Pace<'a> {
             return Ok(None);
         }
         self.supervisor.stop_forking();
-        self.forking = Forking::Settled;
+        self.may_fork = false;
         let has_ended = record.has(|what| matches!(what, What::Ended(Ending::Exited(_))));
         let Some(library) = self.supervisor.starter.library.take_if(|_| has_ended) else {
             return Ok(None);
@@ -118,9 +106,8 @@ impl<'a> Pace<'a> {
         self.supervisor.stop_forking();
     }
 
-    /// Beside the first control, a second run of it learns what the subject imports.
+    /// Beside a control, a second run of it learns what the subject imports.
     fn play_and_learn(&mut self, case: &Case) -> Result<(Played, Option<Forks>), InputError> {
-        self.forking = Forking::Settled;
         let forks = match (self.supervisor.launch.start, Forks::new(&self.supervisor.launch)) {
             (Some(Start::Cold), _) | (None, Err(_)) => None,
             (_, Ok(forks)) => Some(forks),
@@ -154,11 +141,10 @@ impl<'a> Pace<'a> {
         runtime.block_on(starter.begin_forking(forks, *jobs))
     }
 
-    fn settle_forking(&mut self, case: &Case, cold: &Played) -> Result<(), InputError> {
-        let objection = match std::mem::replace(&mut self.forking, Forking::Settled) {
-            Forking::OnTrial if self.supervisor.is_forking() => self.why_not_fork(case, cold)?,
-            Forking::Failed(why) => Some(why),
-            _ => None,
+    fn try_forking(&mut self, forks: Forks, case: &Case, cold: &Played) -> Result<(), InputError> {
+        let objection = match self.begin_forking(forks) {
+            Ok(()) => self.why_not_fork(case, cold)?,
+            Err(why) => Some(why),
         };
         objection.iter().for_each(|why| self.go_cold(why));
         Ok(())
