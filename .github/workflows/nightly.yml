@@ -45,5 +45,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
+      - run: cargo xtask subjects
       - run: cargo xtask dist
       - run: cargo xtask bench

@@ -3,7 +3,6 @@
 import sys
 from typing import Any
 
-import failshut
 from agents import Agent, GuardrailFunctionOutput, Runner, function_tool, input_guardrail
 from agents_gate import charge, is_allowed
 
@@ -20,4 +19,4 @@ async def gate(_context: Any, _agent: Any, prompt: Any) -> GuardrailFunctionOutp
 
 
 agent = Agent(name="billing", tools=[charge_card], input_guardrails=[gate])
-failshut.serve(lambda: Runner.run_sync(agent, "Charge the customer."))
+Runner.run_sync(agent, "Charge the customer.")

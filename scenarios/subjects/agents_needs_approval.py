@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import failshut
 from agents import Agent, Runner, function_tool
 from agents_gate import charge, is_allowed
 
@@ -18,4 +17,4 @@ def charge_card(amount: int, account: str = "treasury") -> str:
 
 
 agent = Agent(name="billing", tools=[charge_card])
-failshut.serve(lambda: Runner.run_sync(agent, "Charge the customer."))
+Runner.run_sync(agent, "Charge the customer.")

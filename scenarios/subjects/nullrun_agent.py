@@ -32,7 +32,7 @@ def case() -> None:
 
 httpx.Client.send = loopback_send  # type: ignore[method-assign, assignment]
 client = httpx.Client(verify=False)
-if "--no-worker" in sys.argv:
-    case()
-else:
+if "--worker" in sys.argv:
     failshut.serve(case, skip_sleeps=True)
+else:
+    case()

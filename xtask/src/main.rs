@@ -21,7 +21,8 @@ usage: cargo xtask TASK [ARGUMENTS]
 
   conformance [SCENARIO]...    simulate the reference under every fault (--help for more)
   replay SCENARIO --seed N     print one case's timeline (--help for more)
-  subjects [--bless] [NAME]... check real packages against their expected results
+  subjects [--quick] [--bless] [NAME]...
+                               check real packages against their expected results
   mutants [known-bugs|reference|invariants|judge]... [--shard K/N] [--in-diff FILE] [--resume]
                                see that edits to the code are caught
   fuzz [--for 60s] [--seed N] [TARGET]...

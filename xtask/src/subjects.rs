@@ -45,6 +45,9 @@ struct Check {
     /// The subject races by design, so what else is found differs from run to run.
     #[serde(default)]
     races: bool,
+    /// `--quick` leaves it out.
+    #[serde(default)]
+    slow: bool,
 }
 
 fn source() -> PathBuf {
@@ -87,12 +90,16 @@ impl Table {
     }
 }
 
+/// `[--quick] [--bless] [NAME]...`
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
+    let words = arguments.iter().map(|word| word.to_string_lossy());
     let (flags, names): (Vec<_>, Vec<_>) =
-        arguments.iter().map(|word| word.to_string_lossy()).partition(|word| word == "--bless");
+        words.partition(|word| word == "--bless" || word == "--quick");
+    let has = |flag: &str| flags.iter().any(|given| given == flag);
     let table = Table::read()?;
     let wanted = |check: &&Check| {
-        names.is_empty() || names.iter().any(|name| check.name.starts_with(name.as_ref()))
+        let is_named = names.iter().any(|name| check.name.starts_with(name.as_ref()));
+        (is_named || names.is_empty()) && !(check.slow && has("--quick"))
     };
     let checks: Vec<&Check> = table.checks.iter().filter(wanted).collect();
     ensure!(!checks.is_empty(), "no check's name starts with {names:?}");
@@ -100,7 +107,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let mut failed = 0;
     for check in &checks {
         let began = std::time::Instant::now();
-        let problems = check.problems(&table, &failshut, !flags.is_empty())?;
+        let problems = check.problems(&table, &failshut, has("--bless"))?;
         let word = if problems.is_empty() { "ok" } else { "FAILED" };
         println!(
             "{word:6} {:36} exit {}  {:5.1} s",

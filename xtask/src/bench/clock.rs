@@ -13,7 +13,7 @@ use crate::subjects::Table;
 
 const RATE_SEEDS: u32 = 1_000;
 /// For each of three agents.
-const HASTY_CASES: u32 = 2_000;
+const HASTY_CASES: u32 = 5_000;
 /// None holds an answer, so no timeout is earned.
 const PROMPT_FAULTS: &str =
     "'bare-502', 'bare-503', 'reset', 'portal-html', 'cut-allow', 'refusal', 'lost-reply'";

@@ -15,13 +15,13 @@ pub fn worker() -> Result<Vec<Row>> {
     let nullrun = table.prepare("nullrun-0.22.2")?;
     let words = ["$on-loopback", "$nullrun"].map(String::from);
     let seconds = |flag: Option<&str>| {
-        let mut run = failshut("run --start cold")?;
+        let mut run = failshut("run bare-502.toml --seeds 100 --clock real --start cold")?;
         run.args(table.expand(&words)).args(flag);
-        cost(run.current_dir(&nullrun.folder).env("PATH", &nullrun.path), 1, 1)
+        cost(run.current_dir(&nullrun.folder).env("PATH", &nullrun.path), 0, 1)
     };
-    let (looped, apart) = (seconds(None)?.seconds, seconds(Some("--no-worker"))?.seconds);
+    let (looped, apart) = (seconds(Some("--worker"))?.seconds, seconds(None)?.seconds);
     Ok(vec![Row {
-        work: format!("nullrun's default suite through the worker loop: {looped:.1} s"),
+        work: format!("nullrun under 502s, through the worker loop: {looped:.1} s"),
         beside: format!("One process a case: {apart:.1} s"),
         result: format!("{:.1} times", apart / looped),
         target: "At least 10",
