@@ -23,6 +23,14 @@ impl Folder {
         ran
     }
 
+    /// By a cold control, the run that learns the imports, and the zygote. A case that stalls gives
+    /// up its core, and the next one then gets another zygote.
+    #[track_caller]
+    fn was_imported_early(&self, log: &str) {
+        let (imports, cases) = (self.lines(log).len(), &self.report("failshut-out")["cases"]);
+        assert!((3..=5).contains(&imports) && cases.as_u64() > Some(8), "{imports} in {cases}");
+    }
+
     fn lines(&self, name: &str) -> Vec<String> {
         self.read(name).lines().map(Into::into).collect()
     }
@@ -35,8 +43,7 @@ fn a_package_is_imported_once_and_the_subjects_own_modules_in_every_case() {
         "import random, uuid, vendor\nvendor.log('ours', f'{uuid.uuid4()}\\n{random.random()}')";
     folder.write("own.py", own);
     folder.run(&format!("{RUN} --jobs 1 -- python3 a.py")).exits(0);
-    // A cold control, the run that learns the imports, and the zygote.
-    assert_eq!(folder.lines("theirs").len(), 3);
+    folder.was_imported_early("theirs");
     let mut drawn = folder.lines("ours");
     let count = drawn.len();
     drawn.sort();
@@ -57,8 +64,7 @@ fn imports_are_learned_in_the_dialect_that_gets_the_subject_to_its_tool() {
     folder.write("site-packages/lazy.py", "import vendor\nvendor.log('lazy')");
     folder.write("s.toml", folder.read("s.toml").replace("gate = 'opa'\n", ""));
     folder.run(&format!("{RUN} --jobs 1 -- python3 a.py")).exits(0);
-    // A cold control, the run that learns the imports, and the zygote.
-    assert_eq!(folder.lines("lazy").len(), 3);
+    folder.was_imported_early("lazy");
 }
 
 #[test]
