@@ -131,6 +131,11 @@ fn no_timeout_runs_out_while_the_world_or_the_subject_has_work() {
     assert!(folder.read("timeouts.txt").starts_with("GATE"));
 }
 
+#[test]
+fn time_does_not_jump_as_a_child_ends_and_wakes_its_parent() {
+    with_agents("").run(&format!("{ONE_CASE} -- python3 short_lives.py")).exits(0);
+}
+
 /// A server that answers `s` slowly, and `t` at once with a byte that changes as real time passes.
 fn start_database() -> u16 {
     let (listener, began) = (TcpListener::bind("127.0.0.1:0").unwrap(), Instant::now());

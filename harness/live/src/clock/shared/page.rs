@@ -141,6 +141,8 @@ impl Member<'_> {
 impl<'a> Sleeper<'a> {
     fn at([tid, pid, due_ns, missed_knocks]: &'a Place) -> Option<Self> {
         let due_ns = Some(due_ns.load(SeqCst)).filter(|due| *due != 0)?;
-        Some(Self { tid: tid.load(SeqCst), pid: pid.load(SeqCst), due_ns, missed_knocks })
+        // It may have left its wait just now.
+        let tid = Some(tid.load(SeqCst)).filter(|tid| *tid != 0)?;
+        Some(Self { tid, pid: pid.load(SeqCst), due_ns, missed_knocks })
     }
 }

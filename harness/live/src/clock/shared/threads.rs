@@ -14,6 +14,8 @@ pub struct Census {
     pub processes: Vec<u32>,
     /// The threads that are asleep.
     pub asleep: Vec<u32>,
+    /// The threads that have ended, and are not yet reaped.
+    pub ended: Vec<u32>,
     /// The folder of a thread that is at work.
     pub working: Option<PathBuf>,
     /// Whom the sleeping threads wait for.
@@ -29,13 +31,11 @@ enum Doing {
 impl Census {
     pub fn take(family: Family, page: &Page) -> Self {
         let mut census = Self::default();
-        let mut unseen = children(&folder(family.keeper, family.keeper));
-        while let Some(pid) = unseen.pop() {
-            let threads = threads(pid);
+        // All are listed before any is looked at, so that none can wake another and leave unseen.
+        for (pid, threads) in descendants(family.keeper) {
             if family.zygote != Some(pid) {
                 census.add_process(pid, &threads, page);
             }
-            unseen.extend(threads.iter().flat_map(|tid| children(&folder(pid, *tid))));
         }
         census
     }
@@ -46,7 +46,7 @@ impl Census {
             let thread = folder(pid, tid);
             match doing(&thread, page.sleeper(tid).is_some()) {
                 Doing::Work => self.working = Some(thread),
-                Doing::Nothing => {}
+                Doing::Nothing => self.ended.push(tid),
                 Doing::Waiting(peers) => {
                     self.asleep.push(tid);
                     self.awaited.extend(peers);
@@ -76,6 +76,17 @@ fn folder(pid: u32, tid: u32) -> PathBuf {
     format!("/proc/{pid}/task/{tid}").into()
 }
 
+/// Each process under this one, with its threads.
+fn descendants(keeper: u32) -> Vec<(u32, Vec<u32>)> {
+    let (mut all, mut unseen) = (Vec::new(), children(&folder(keeper, keeper)));
+    while let Some(pid) = unseen.pop() {
+        let threads = threads(pid);
+        unseen.extend(threads.iter().flat_map(|tid| children(&folder(pid, *tid))));
+        all.push((pid, threads));
+    }
+    all
+}
+
 fn threads(pid: u32) -> Vec<u32> {
     let entries = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten();
     entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect()
@@ -98,14 +109,13 @@ fn doing(thread: &Path, awaits_knock: bool) -> Doing {
         Ok(Some(call)) => call.awaited(thread, awaits_knock),
         Err(error) => Err(error),
     };
-    match awaited {
-        Ok(Some(peers)) if !peers.contains(&Peer::Unknown) => Doing::Waiting(peers),
-        _ => match state(thread) {
-            Some('S' | 'T' | 't') => Doing::Waiting(vec![Peer::Unknown]),
-            Some('Z') => Doing::Nothing,
-            // It is waiting for the disk, has just woken, or has just ended.
-            _ => Doing::Work,
-        },
+    let known = awaited.ok().flatten().filter(|peers| !peers.contains(&Peer::Unknown));
+    // The call alone does not tell: a woken thread is still in it until a processor takes it up.
+    match state(thread) {
+        Some('S' | 'T' | 't') => Doing::Waiting(known.unwrap_or(vec![Peer::Unknown])),
+        Some('Z') => Doing::Nothing,
+        // It is waiting for the disk, has just woken, or has just ended.
+        _ => Doing::Work,
     }
 }
 

@@ -44,6 +44,8 @@ pub struct Timekeeper<'a> {
     family: Family,
     /// The processor time of each process, as it was at the last look.
     processes: BTreeMap<u32, Duration>,
+    /// The threads that had ended by the last look.
+    ended: Vec<u32>,
     /// A thread that was running, and how many more times it alone is looked at.
     runner: Option<(PathBuf, u32)>,
     /// The connections to the world on which the subject waits, and since when.
@@ -66,6 +68,7 @@ impl<'a> Timekeeper<'a> {
             page: &clock.page,
             family,
             processes: BTreeMap::new(),
+            ended: Vec::new(),
             runner: None,
             awaited: (Vec::new(), Instant::now()),
             last_look: Instant::now(),
@@ -151,11 +154,13 @@ impl<'a> Timekeeper<'a> {
     }
 
     /// Threads are looked at one by one, so one may have woken another behind the census's back.
-    /// None did if no process has run since before it began.
+    /// None did if no process has run since before it began. The last work of a thread that ends is
+    /// counted late, so none may have ended either.
     fn has_stood_still(&mut self, census: &Census) -> bool {
         let now = census.processes.iter().map(|pid| (*pid, processor_time(*pid)));
         let now: BTreeMap<_, _> = now.map(|(pid, time)| (pid, time.unwrap_or_default())).collect();
-        let has_stood_still = now == self.processes;
+        let has_stood_still = now == self.processes && census.ended == self.ended;
+        self.ended.clone_from(&census.ended);
         let with_time_before = |(pid, time)| (pid, *self.processes.get(&pid).unwrap_or(&time));
         self.processes = now.into_iter().map(with_time_before).collect();
         has_stood_still
