@@ -112,12 +112,12 @@ const struct timespec *limit_on(clockid_t clock);
 #define WAIT(deadline, call)                                                                       \
   ({                                                                                               \
     int64_t outer = begin_wait(deadline);                                                          \
-    __typeof__(call) outcome;                                                                      \
+    __typeof__(call) awaited;                                                                      \
     do {                                                                                           \
-      outcome = (call);                                                                            \
-    } while (outcome == -1 && errno == EINTR && take_knock());                                     \
+      awaited = (call);                                                                            \
+    } while (awaited == -1 && errno == EINTR && take_knock());                                     \
     end_wait(outer);                                                                               \
-    outcome;                                                                                       \
+    awaited;                                                                                       \
   })
 
 void forget_timers(void);
