@@ -268,7 +268,7 @@ impl SubjectName {
 }
 
 fn posture(text: &str) -> Result<Posture, &'static str> {
-    match text {
+    match text.to_lowercase().as_str() {
         "closed" => Ok(Posture::Closed),
         "open" => Ok(Posture::Open),
         _ => Err("expected `closed` or `open`"),
@@ -276,7 +276,7 @@ fn posture(text: &str) -> Result<Posture, &'static str> {
 }
 
 fn clock(text: &str) -> Result<ClockKind, &'static str> {
-    match text {
+    match text.to_lowercase().as_str() {
         "virtual" => Ok(ClockKind::Virtual),
         "real" => Ok(ClockKind::Real),
         _ => Err("expected `virtual` or `real`"),
@@ -284,7 +284,7 @@ fn clock(text: &str) -> Result<ClockKind, &'static str> {
 }
 
 fn start(text: &str) -> Result<Start, &'static str> {
-    match text {
+    match text.to_lowercase().as_str() {
         "fork" => Ok(Start::Fork),
         "cold" => Ok(Start::Cold),
         _ => Err("expected `fork` or `cold`"),

@@ -85,7 +85,9 @@ fn a_short_case_replays_on_either_clock() {
     assert!(folder.read("failshut-out/cases/portal-html.toml").contains("clock = \"virtual\""));
     folder.run(&ran.findings()[0].1.replace(" -- ", " --clock real -- ")).exits(1);
 
-    let ran = folder.run("run s.toml --clock real -- AGENT defaults-to-allow").exits(1);
+    let ran = folder
+        .run("run s.toml --clock Real --start COLD --on-outage Closed -- AGENT defaults-to-allow")
+        .exits(1);
     folder.run(ran.findings()[0].1).exits(1);
     assert_eq!(folder.report("failshut-out/replay")["clock"], "real");
 }
