@@ -4,6 +4,8 @@
 //! input closes, as it does however the supervisor dies, it kills them all.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
@@ -31,7 +33,7 @@ pub fn keep_if_asked() -> Option<ExitCode> {
 
 fn keep(report: &Path, program: &OsString, arguments: &[OsString]) {
     // A supervisor that finds no report takes the subject for lost.
-    let tell = |text: String| drop(std::fs::write(report, text));
+    let tell = |text: String| drop(append(report, &text));
     // A signal that is meant for every `failshut` must not leave the subject unkept.
     let _ = stop_on_signals();
     family::adopt_orphans();
@@ -47,6 +49,11 @@ fn keep(report: &Path, program: &OsString, arguments: &[OsString]) {
     family::outlive(&mut subject, |status| tell(format!("the subject ends with {status}")));
 }
 
+/// A file that is truncated and then written goes to the disk at once, on ext4.
+fn append(file: &Path, text: &str) -> io::Result<()> {
+    File::options().append(true).open(file)?.write_all(text.as_bytes())
+}
+
 /// It goes after the user's own, some of which insist on being first.
 fn preload(command: &mut Command) {
     if let Some(library) = std::env::var_os(PRELOAD) {
@@ -56,7 +63,7 @@ fn preload(command: &mut Command) {
 }
 
 fn kill_when_let_go(subject: u32) {
-    let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
     group::kill(subject);
     // The children of each one that dies become this process's own, and are next.
     loop {
