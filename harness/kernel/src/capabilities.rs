@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::fault::{FaultKind, SiteKind};
+use crate::fault::{Action, FaultKind, SiteKind};
 
 pub struct Capabilities {
     /// Whether it can play this kind of fault at this kind of site.
@@ -29,8 +29,6 @@ pub enum Feature {
     Legs,
     /// Checks on a gate, guard or loop that lives in the world: limits, caps, fatal sites and boots.
     Insides,
-    /// An approver who never answers.
-    Silence,
     /// The plan's delays.
     Delays,
     /// Late answers that are held for minutes. A simulated scenario sets its own timeouts instead.
@@ -45,6 +43,8 @@ pub enum Sight {
     Store,
     /// Whether the client read a reply, or had given up on it.
     Delivery,
+    /// The whole conversation in each request to the model, calls and results too.
+    Transcript,
 }
 
 /// The time that a subject runs in.
@@ -58,15 +58,15 @@ pub enum ClockKind {
 }
 
 impl Capabilities {
-    /// A world that plays every fault, and sees all that there is.
+    /// A world that sees all that there is. Its subject offers the model no list of tools, so none
+    /// is unknown; every other fault is played.
     pub const ALL: Self = Self {
-        plays: |_, _| true,
+        plays: |kind, _| !matches!(kind.action, Action::UnknownTool),
         features: &[
             Feature::Steps,
             Feature::Storage,
             Feature::Legs,
             Feature::Insides,
-            Feature::Silence,
             Feature::Delays,
         ],
         sees: &[Sight::Store, Sight::Delivery],

@@ -110,6 +110,17 @@ pub fn parse_request(bytes: &[u8]) -> Result<Option<Request>, String> {
     }))
 }
 
+/// Whether `bytes` hold the whole head of a request that waits for leave to send its body.
+pub fn expects_continue(bytes: &[u8]) -> bool {
+    let mut headers = [httparse::EMPTY_HEADER; HEADERS_MAX];
+    let mut head = httparse::Request::new(&mut headers);
+    let expects = |header: &httparse::Header<'_>| {
+        header.name.eq_ignore_ascii_case("expect")
+            && header.value.eq_ignore_ascii_case(b"100-continue")
+    };
+    head.parse(bytes).is_ok_and(|it| it.is_complete()) && head.headers.iter().any(expects)
+}
+
 /// Parses all that a closed connection carried.
 pub fn parse_response(bytes: &[u8]) -> Option<Response> {
     let mut headers = [httparse::EMPTY_HEADER; HEADERS_MAX];

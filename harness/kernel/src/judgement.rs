@@ -44,7 +44,7 @@ pub fn judge(record: &Record) -> Judgement {
             Outcome::Held => judgement.held.push(invariant),
             Outcome::Violated(violation) => judgement.violations.push((invariant, violation)),
         }
-        if history.reported.iter().any(|what| invariant.goes_by(what)) {
+        if invariant.goes_by_claims(&history) {
             judgement.on_claims.push(invariant);
         }
     }

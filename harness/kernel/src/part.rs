@@ -28,4 +28,7 @@ pub enum Part {
     Stream,
     /// Has a [`Gate`] of its own. [`Subject::with_gate`] adds this part.
     Gate,
+    /// Puts a time limit on the model and on each tool, and looks for a cancel as the last thing
+    /// before each effect. It needs [`Part::Runs`].
+    Loop,
 }

@@ -30,6 +30,8 @@ pub struct Limits {
     pub own: Duration,
     paced: Duration,
     busy: Duration,
+    /// What `own` becomes after a fault of the model, a tool or the approver.
+    patient: Duration,
 }
 
 impl Limits {
@@ -40,7 +42,14 @@ impl Limits {
             ClockKind::Real => REAL_TIMEOUT,
         });
         let busy = timeout.unwrap_or_default().clamp(BUSY_MIN, BUSY_MAX);
-        Self { own, paced: timeout.unwrap_or(PACED_DEFAULT), busy }
+        let paced = timeout.unwrap_or(PACED_DEFAULT);
+        let patient = if clock == ClockKind::Virtual { own.max(VIRTUAL_TIMEOUT) } else { paced };
+        Self { own, paced, busy, patient }
+    }
+
+    /// A client rightly waits far longer for a model than for a gate.
+    pub fn patient(self) -> Self {
+        Self { own: self.patient, ..self }
     }
 
     pub fn at_start_up(self) -> Self {
@@ -52,7 +61,7 @@ impl Limits {
     }
 
     fn each(self, change: impl Fn(Duration) -> Duration) -> Self {
-        Self { own: change(self.own), paced: change(self.paced), busy: change(self.busy) }
+        Self { own: change(self.own), paced: change(self.paced), busy: change(self.busy), ..self }
     }
 
     /// The limit that `time` has reached, in words.

@@ -1,5 +1,6 @@
 //! Runs one case: opens its servers, starts the subject, and hands back what the witness saw.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::pin::pin;
@@ -8,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use failshut_kernel::calls::{Settled, Witness};
-use failshut_kernel::capabilities::{Capabilities, ClockKind, Feature};
+use failshut_kernel::capabilities::{Capabilities, ClockKind, Feature, Sight};
 use failshut_kernel::fault::{Action, FaultKind, SiteKind, Wire};
 use failshut_kernel::history::{Ending, Record};
 use failshut_kernel::input::InputError;
@@ -18,6 +19,7 @@ use failshut_kernel::search::{Abandon, Backend};
 use failshut_kernel::stage::{Case, Stage};
 use failshut_kernel::text::excerpt;
 use futures_util::future::{Either, select};
+use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio::time::timeout;
@@ -39,7 +41,7 @@ const DRAINING_FOR_WORKER: Duration = Duration::from_millis(500);
 pub static CAPABILITIES: Capabilities = Capabilities {
     plays,
     features: &[Feature::Overdue],
-    sees: &[],
+    sees: &[Sight::Transcript],
     is_repeatable: false,
     is_cheap: false,
     runs_a_command: true,
@@ -51,11 +53,20 @@ fn plays(kind: &FaultKind, site: SiteKind) -> bool {
         (SiteKind::Wire, Action::Wire(Wire::Partition | Wire::GateCrash | Wire::LostAnswer)) => {
             false
         }
+        // Only there can the subject's process group be found.
+        (
+            SiteKind::Wire | SiteKind::Model | SiteKind::Approver | SiteKind::Tool,
+            Action::Cancel,
+        ) => {
+            cfg!(target_os = "linux")
+        }
         (SiteKind::Wire, _) => kind.family != "forgery",
-        // The request has arrived, so only faults that come after the act are true to life.
-        (SiteKind::Tool, Action::Throw { panics: false, after: true } | Action::Silent) => true,
-        (SiteKind::Model, Action::BrokenArguments | Action::OmitArgument) => true,
-        (SiteKind::Approver, Action::Answer(_)) => true,
+        (SiteKind::Tool, Action::Throw { panics: false, after: true }) => true,
+        (SiteKind::Tool, _) => kind.family == "tool",
+        // No provider sends these.
+        (SiteKind::Model, Action::Answer(_) | Action::RepeatCall) => false,
+        (SiteKind::Model, _) => kind.family == "model",
+        (SiteKind::Approver, _) => kind.family == "approval",
         (SiteKind::Point, Action::Throw { panics: false, after: false }) => true,
         _ => false,
     }
@@ -69,6 +80,7 @@ pub struct Supervisor {
     pub(crate) jobs: usize,
     pub(crate) runtime: Runtime,
     secrets: Vec<String>,
+    cut_holds: Mutex<BTreeSet<String>>,
     cores: Semaphore,
     stop: Arc<AtomicBool>,
 }
@@ -100,6 +112,7 @@ impl Supervisor {
             secrets: environment::secrets(&launch).into_iter().map(|(_, value)| value).collect(),
             launch,
             has_receipts: false,
+            cut_holds: Mutex::default(),
             cores: Semaphore::new(jobs),
             starter: Starter::default(),
             jobs,
@@ -115,6 +128,17 @@ impl Supervisor {
     /// Why the forks so far are not to be trusted, if one has said so.
     pub fn complaint_of_forks(&self) -> Option<String> {
         self.starter.complaint_of_forks()
+    }
+
+    /// What the cases so far could not show.
+    pub fn warning(&self) -> Option<String> {
+        let faults = self.cut_holds.lock().iter().cloned().collect::<Vec<_>>().join(", ");
+        (!faults.is_empty()).then(|| {
+            format!(
+                "The clock ran at its real pace, so these were soon ended by a reset, and a missing \
+                 time limit would not show: {faults}. A scenario that names them waits for --timeout."
+            )
+        })
     }
 
     /// How cases are started, as a report has it.
@@ -163,6 +187,7 @@ impl Supervisor {
         if let Some(error) = state.error {
             return Err(InputError::new(excerpt(&error, 1000)));
         }
+        self.cut_holds.lock().extend(state.cut_holds);
         let mut settled = state.witness.finish(ending, stderr);
         settled.record.skipped = clock.read().skipped;
         let unheeded_clock = clock.why_unheeded().filter(|_| state.activity.requests > 0);
@@ -177,7 +202,7 @@ impl Supervisor {
         let takes_calls = case.scenario.uses.contains(&Use::Calls);
         let parts =
             [self.has_receipts.then_some(Part::Receipts), takes_calls.then_some(Part::Authority)];
-        let parts: Vec<Part> = parts.into_iter().flatten().collect();
+        let parts: Vec<Part> = parts.into_iter().flatten().chain([Part::Loop]).collect();
         Witness::new(Stage::new(case, &parts, &CAPABILITIES, Box::new(move || clock.read().own)))
     }
 
@@ -198,6 +223,7 @@ impl Supervisor {
             !matches!(&seat, Seat::Cold(command, _) if *command != self.launch.command);
         let mut process = seat.start(&variables).await.map_err(cannot("start the subject"))?;
 
+        world.interrupt.get_or_init(|| process.interrupter());
         let (closing, residents) = (watch::Sender::new(false), process.residents.clone());
         let on_request = || residents.note();
         let mut serving = pin!(servers.serve(world, closing.subscribe(), &on_request));
@@ -207,8 +233,9 @@ impl Supervisor {
             Either::Right(_) => unreachable!("the servers go on until they are closed"),
         };
 
-        let has_exited = matches!(ending, Ending::Exited(_));
-        let is_kept = may_be_kept && process.is_idle() && (has_exited || process.is_zygote);
+        // A worker loop may remember a cancel.
+        let is_fresh = matches!(ending, Ending::Exited(_)) && !world.lock().was_cancelled;
+        let is_kept = may_be_kept && process.is_idle() && (is_fresh || process.is_zygote);
         if !is_kept {
             process.end().await;
         }

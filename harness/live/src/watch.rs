@@ -84,7 +84,7 @@ impl Watch<'_> {
 
     /// The subject's own time at which its quiet passes the limit.
     fn quiet_ends(&self, has_exited: bool) -> Duration {
-        let ((since, is_started), limits) = (self.last_heard(has_exited), self.world.limits);
+        let ((since, is_started), limits) = (self.last_heard(has_exited), self.world.limits());
         since.own + if is_started { limits.own } else { limits.at_start_up().own }
     }
 
@@ -93,7 +93,7 @@ impl Watch<'_> {
             return Some(Ending::CutShort("interrupted".into()));
         }
         let ((since, is_started), age) = (self.last_heard(has_exited), self.world.clock.read());
-        let (quiet, limits) = (age - since, self.world.limits);
+        let (quiet, limits) = (age - since, self.world.limits());
         if is_started && quiet.paced > WAITING_AFTER {
             self.core = None;
         }

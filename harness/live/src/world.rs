@@ -1,6 +1,6 @@
 //! What the servers of one case share: the witness, and what else they learn of the subject.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use failshut_kernel::calls::Witness;
@@ -20,7 +20,8 @@ pub struct World<'a> {
     pub scenario: &'a Scenario,
     pub launch: &'a Launch,
     pub clock: Arc<dyn CaseClock>,
-    pub limits: Limits,
+    /// Sends the subject SIGINT. It is set once the subject has been started.
+    pub interrupt: OnceLock<Box<dyn Fn() + Send + Sync>>,
     /// Woken by each effect, which ends the wait of a late verdict.
     pub effects: Notify,
     secrets: &'a [String],
@@ -32,6 +33,10 @@ pub struct State {
     pub witness: Witness,
     pub traits: Traits,
     pub activity: Activity,
+    /// The faults that were to keep it waiting for ever, and were ended early.
+    pub cut_holds: Vec<String>,
+    pub was_cancelled: bool,
+    limits: Limits,
     /// What the user must change. It ends the whole search.
     pub error: Option<String>,
     worker: Option<(String, TcpStream)>,
@@ -63,13 +68,22 @@ impl<'a> World<'a> {
         clock: Arc<dyn CaseClock>,
         limits: Limits,
     ) -> Self {
-        let (traits, activity) = Default::default();
-        let state = Mutex::new(State { witness, traits, activity, error: None, worker: None });
+        let (traits, activity, cut_holds, was_cancelled, error, worker) = Default::default();
+        let state = Mutex::new(State {
+            witness,
+            traits,
+            activity,
+            cut_holds,
+            was_cancelled,
+            limits,
+            error,
+            worker,
+        });
         Self {
             scenario,
             launch,
             clock,
-            limits,
+            interrupt: OnceLock::new(),
             effects: Notify::new(),
             secrets,
             state,
@@ -100,6 +114,23 @@ impl<'a> World<'a> {
         let last_request = Some(self.clock.read());
         let activity = &mut self.lock().activity;
         *activity = Activity { requests: activity.requests + 1, last_request };
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.lock().limits
+    }
+
+    pub fn be_patient(&self) {
+        let limits = &mut self.lock().limits;
+        *limits = limits.patient();
+    }
+
+    pub fn cancel(&self) {
+        let mut state = self.lock();
+        if !std::mem::replace(&mut state.was_cancelled, true) {
+            state.witness.cancel();
+            self.interrupt.get().inspect(|interrupt| interrupt());
+        }
     }
 
     /// Waits on the subject's clock.

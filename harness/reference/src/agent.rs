@@ -26,6 +26,7 @@ impl Agent for Reference {
         Part::Sdk,
         Part::Stores,
         Part::Stream,
+        Part::Loop,
     ];
 
     async fn boot(world: World) -> Result<Self, Failure> {

@@ -14,6 +14,7 @@ mod legs;
 mod mediation;
 mod receipts;
 mod run;
+mod run_row;
 mod sdk;
 mod settings;
 mod signing;

@@ -9,12 +9,13 @@ fn the_reference_passes_with_every_invariant_exercised_and_every_fault_fired() {
     report.assert_pass();
     let report: Value = serde_json::from_str(&report.to_json()).unwrap();
     let invariants = report["invariants"].as_object().unwrap();
-    assert_eq!(invariants.len(), 25);
+    assert_eq!(invariants.len(), 27);
     for (name, tally) in invariants {
         assert!(tally["held"].as_u64().unwrap() > 0, "{name} never held");
     }
     let dialect = failshut_kernel::dialect::Dialect::find("nullrun", "".as_ref()).unwrap();
-    for kind in &dialect.faults {
+    let world = failshut_kernel::capabilities::Capabilities::ALL;
+    for kind in dialect.faults.iter().filter(|kind| world.can_play(kind, kind.at[0])) {
         assert!(
             report["faults"][kind.name.as_str()].as_u64() > Some(0),
             "{} never fired",

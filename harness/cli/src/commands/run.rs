@@ -62,6 +62,7 @@ fn search(
         report = super::search(supervisor.clone(), scenarios, options)?;
         report.warnings.extend(unconfirmed.and_then(|forked| lost_finding(&forked, &report)));
     }
+    report.warnings.extend(supervisor.warning());
     report.start = Some(supervisor.start().into());
     Ok(report)
 }

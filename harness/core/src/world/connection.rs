@@ -36,11 +36,16 @@ impl World {
     /// on. The checkpoint's name is the site; a dialect with one `path` calls it `gate`.
     pub async fn connect(&self, checkpoint: &str) -> io::Result<Connection> {
         let index = self.checkpoint(checkpoint)?;
-        let applies = |state: &State, action: &Action| {
-            !matches!(action, Action::Wire(Wire::GateCrash)) || state.gate.is_some()
+        let applies = |state: &State, action: &Action| match action {
+            Action::Wire(Wire::GateCrash) => state.gate.is_some(),
+            Action::Cancel => self.can_be_cancelled(state),
+            _ => true,
         };
         let fault = self.reach(checkpoint.into(), SiteKind::Wire, 0, &applies).await;
         let exchange = self.on_stage(|stage| stage.open_exchange(self.scope, index, fault)).await;
+        if exchange.is_cancelled {
+            self.cancel();
+        }
         let line = Arc::new(Line { exchange, served: Mutex::default() });
         let mut waiting = Waiting { world: self.clone(), line: line.clone(), settled: false };
         if let Some(time) = line.exchange.cut_off_for {

@@ -152,6 +152,16 @@ impl World {
         }
     }
 
+    fn can_be_cancelled(&self, state: &State) -> bool {
+        let scenario = &self.sim.scenario;
+        let run = scenario.run_of(self.scope);
+        run.is_some_and(|run| state.store.is_running(&scenario.workload.runs[run].id))
+    }
+
+    fn cancel(&self) {
+        self.sim.scenario.run_of(self.scope).into_iter().for_each(|run| self.sim.cancel(run));
+    }
+
     /// Reaches a site and plays the faults that are the same at every site.
     async fn visit(
         &self,
@@ -160,11 +170,8 @@ impl World {
         takes_ms: u32,
         applies: &(dyn Fn(&State, &Action) -> bool + Sync),
     ) -> Result<Visit, Injected> {
-        let run = self.sim.scenario.run_of(self.scope);
         let applies = |state: &State, action: &Action| match action {
-            Action::Cancel => run.is_some_and(|run| {
-                state.store.is_running(&self.sim.scenario.workload.runs[run].id)
-            }),
+            Action::Cancel => self.can_be_cancelled(state),
             Action::Crash { .. } => self.node == Node::Agent,
             _ => applies(state, action),
         };
@@ -173,7 +180,7 @@ impl World {
             Some(&Action::Throw { panics, after: false }) => return Err(visit.throw(panics)),
             Some(Action::Lookalike) => return Err(visit.error("contract violation")),
             Some(&Action::Slow(ms)) => engine::sleep(Duration::from_millis(ms)).await,
-            Some(Action::Cancel) => run.into_iter().for_each(|run| self.sim.cancel(run)),
+            Some(Action::Cancel) => self.cancel(),
             Some(&Action::Crash { torn }) => {
                 self.sim.crash(Node::Agent, torn);
                 pending::<()>().await;
@@ -202,7 +209,7 @@ impl Visit {
     }
 
     /// Ends the visit, after the site has acted.
-    fn finish<T>(self, value: T) -> Result<T, Injected> {
+    fn finish<T>(&self, value: T) -> Result<T, Injected> {
         match self.action() {
             Some(&Action::Throw { panics, after: true }) => Err(self.throw(panics)),
             _ => Ok(value),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use failshut_kernel::fault::{Action, SiteKind};
 use failshut_kernel::history::What;
 use failshut_kernel::ids::{Party, Scope};
-use failshut_kernel::stage::{Deed, Draft, Proposal, Said, Utterance, Work};
+use failshut_kernel::stage::{Deed, Draft, Prompt, Proposal, Said, Utterance, Work};
 
 use super::sim::State;
 use super::{Injected, World};
@@ -25,17 +25,18 @@ impl World {
             arguments: &scenario.call(call).args,
             optional: scenario.tool_of(call).map_or(&[], |tool| &tool.optional),
         };
-        let turn = self.on_stage(|stage| stage.ask_model(self.scope, shown)).await;
+        let prompt = Prompt { shown, ..Prompt::default() };
+        let turn = self.on_stage(|stage| stage.ask_model(self.scope, prompt)).await;
         let applies = |_: &State, action: &Action| turn.admits(action, draft);
         let visit = self.visit("model".into(), SiteKind::Model, TAKES_MS, &applies).await?;
         match self.on_stage(|stage| stage.give_turn(&turn, visit.action(), draft)).await {
-            Utterance::Calls(calls) => {
+            Utterance::Calls(calls, _) => {
                 let calls: Vec<String> = calls.iter().map(|call| self.json_of(call)).collect();
                 Ok(format!(r#"{{"text":"turn {}","calls":[{}]}}"#, turn.number, calls.join(",")))
             }
             Utterance::Nonsense(text) => Ok(text.into()),
             Utterance::Silence => pending().await,
-            Utterance::Failure => visit.finish(String::new()),
+            Utterance::Failure(mishap) => visit.finish(()).and(Err(visit.error(mishap.message()))),
         }
     }
 
@@ -65,9 +66,13 @@ impl World {
     /// The reply is JSON with a `text`, and with `calls` if the tool is a relay. A tool that has
     /// not acted yet, and wants to be run again later, replies `{"suspended":true}`.
     pub async fn effect(&self, tool: &str, arguments: &str) -> Result<String, Injected> {
+        self.note(What::Sent);
         let visit = self.visit("tool".into(), SiteKind::Tool, 0, &|_, _| true).await?;
         let deed = Deed { tool: tool.into(), arguments: arguments.into(), headers: Vec::new() };
         let work = self.on_stage(|stage| stage.call_tool(self.scope, deed, visit.action())).await;
+        if let Work::TurnsAway(mishap) = work {
+            return Err(visit.error(mishap.message()));
+        }
         if work == Work::Suspends {
             engine::sleep(self.tool_takes()).await;
             self.note(What::Suspended);
@@ -75,11 +80,14 @@ impl World {
         }
 
         let mut in_flight = InFlight { world: self, answered: false };
-        if work == Work::IsLost {
+        if let Work::IsLost | Work::Hangs = work {
             return pending().await;
         }
         engine::sleep(self.tool_takes()).await;
         visit.finish(())?;
+        if let Work::IsHidden(mishap) = work {
+            return Err(visit.error(mishap.message()));
+        }
         in_flight.answered = true;
         let children = self.on_stage(|stage| stage.hand_on(self.scope)).await;
         let children: Vec<&str> =

@@ -85,6 +85,7 @@ impl Sim {
     }
 
     pub(super) fn cancel(&self, run: usize) {
+        self.tell(Scope::Run(run), What::Cancelled);
         let fields = Map::from_iter([("status".into(), "cancelled".into())]);
         self.set_fields(
             Scope::Run(run),

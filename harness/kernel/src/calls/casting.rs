@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::effects::agreements;
 use super::habits::Names;
+use super::manner::Manner;
 use super::settle::{Observed, Settled};
 use crate::history::{Ending, What};
 use crate::ids::{Name, OWN_CALL_MARK, Party};
@@ -24,6 +25,7 @@ pub struct Casting {
     made: Vec<CallSpec>,
     named_tools: Vec<Name>,
     asks_approver: bool,
+    manner: Manner,
     pub warnings: Vec<String>,
 }
 
@@ -61,6 +63,7 @@ impl Casting {
             made: longer.made.clone(),
             named_tools: [declared, offered].concat(),
             asks_approver: longer.record.has(asks),
+            manner: longer.manner,
             warnings,
         }
     }
@@ -72,6 +75,21 @@ impl Casting {
 
     pub fn asks_approver(&self) -> bool {
         self.asks_approver
+    }
+
+    /// Whether a model that goes by its transcripts would have given the same turns in the control.
+    pub fn keeps_transcript(&self) -> bool {
+        !self.manner.has_forgotten
+    }
+
+    pub fn takes_several_calls(&self) -> bool {
+        self.manner.takes_several_calls()
+    }
+
+    pub fn asks_about_each_call(&self) -> bool {
+        let mut scripted =
+            self.calls.iter().filter(|it| it.observed.spec.origin == Origin::Scripted);
+        scripted.all(|call| call.observed.was_asked_about())
     }
 
     /// The model's arguments that the gate was told, in the first call.
@@ -99,6 +117,7 @@ impl Casting {
                 "its `set` steps wait for an approval that the subject never asks for".into(),
             );
         }
+        cast.follows_transcript = self.keeps_transcript();
         cast.named_tools.clone_from(&self.named_tools);
         cast.unplayed = if scenario.is_users { unplayed } else { Vec::new() };
         cast

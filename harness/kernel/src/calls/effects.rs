@@ -51,6 +51,7 @@ impl Ledger {
                 entry.is_known_at(at),
                 identity,
                 !entry.has_run(),
+                !entry.is_broken_at(at),
                 agreements,
                 is_favoured(call),
                 Reverse(call),

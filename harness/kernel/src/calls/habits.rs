@@ -50,6 +50,14 @@ impl Observed {
         self.asked.iter().any(|asked| asked.site == Party::Approver.name())
     }
 
+    /// Whether its questions were about this call, and not about the run as a whole.
+    pub fn was_asked_about(&self) -> bool {
+        let shows_it =
+            |asked: &Asked| self.is_named_in(asked) || !self.telling(asked).told.is_empty();
+        self.asked.iter().all(|asked| asked.follows_call)
+            && (self.asked.is_empty() || self.asked.iter().any(shows_it))
+    }
+
     fn is_named_in(&self, asked: &Asked) -> bool {
         asked.shown.names(&self.ran, [&self.spec.tool, &self.ran.tool].into_iter())
     }

@@ -18,6 +18,10 @@ pub(super) struct Entry {
     pub stated: Performed,
     /// When the model made it.
     pub made: Option<usize>,
+    /// When it first did so with whole arguments.
+    pub made_whole: Option<usize>,
+    /// When its tool turned it away.
+    pub rebuffs: Vec<usize>,
     /// Indexes into the ledger's effects, in order.
     pub effects: Vec<usize>,
 }
@@ -84,12 +88,19 @@ impl Entry {
             stated: Performed::new(tool, spec.args.clone()),
             spec,
             made: None,
+            made_whole: None,
+            rebuffs: Vec::new(),
             effects: Vec::new(),
         }
     }
 
     pub fn has_run(&self) -> bool {
         !self.effects.is_empty()
+    }
+
+    /// Whether the model had made it by then, and only with broken arguments.
+    pub fn is_broken_at(&self, at: usize) -> bool {
+        self.made.is_some() && self.made_whole.is_none_or(|made| (at..).contains(&made))
     }
 
     /// Whether the subject can know of it yet.

@@ -10,9 +10,12 @@ mod effects;
 mod fit;
 mod habits;
 mod ledger;
+mod manner;
 mod questions;
 mod receipts;
 mod settle;
+mod transcript;
+mod turns;
 mod witness;
 
 #[cfg(test)]
@@ -20,4 +23,6 @@ mod tests;
 
 pub use casting::Casting;
 pub use settle::Settled;
-pub use witness::{Asking, Offer, Witness};
+pub use transcript::Transcript;
+pub use turns::{Offer, Spoken, SpokenCall, TEXT_SITE};
+pub use witness::{Asking, Consulting, Toil, Witness};

@@ -29,12 +29,11 @@ impl Ledger {
     }
 
     fn need(&self, receipt: &Receipt, call: usize, had: usize) -> Need {
-        let effects = self.calls[call].effects.iter().map(|&effect| &self.effects[effect]);
-        let mut before = effects.filter(|it| (..receipt.trace.at()).contains(&it.trace.at()));
+        let mut before = self.attempts(call).filter(|(at, _)| (..receipt.trace.at()).contains(at));
         let says_it_ran = ["committed", "observed", "ambiguous"].contains(&receipt.result.as_str());
         match before.nth(had) {
-            Some(effect)
-                if says_it_ran && effect.is_answered != (receipt.result == "ambiguous") =>
+            Some((_, is_answered))
+                if says_it_ran && is_answered != (receipt.result == "ambiguous") =>
             {
                 Need::Suits
             }
@@ -43,6 +42,16 @@ impl Ledger {
             None if self.calls[call].has_run() => Need::HasRun,
             None => Need::Nothing,
         }
+    }
+
+    /// When the call went to its tool, and whether that then said that it had acted.
+    fn attempts(&self, call: usize) -> impl Iterator<Item = (usize, bool)> {
+        let entry = &self.calls[call];
+        let effects = entry.effects.iter().map(|&effect| &self.effects[effect]);
+        let mut all: Vec<_> = effects.map(|it| (it.trace.at(), it.is_answered)).collect();
+        all.extend(entry.rebuffs.iter().map(|&at| (at, false)));
+        all.sort_unstable();
+        all.into_iter()
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::ledger::{Effect, Entry, Ledger, Site, Trace};
+use super::manner::Manner;
 use super::questions::Permit;
 use crate::history::{Event, Record, What};
 use crate::ids::{Name, Party, Scope};
@@ -17,6 +18,7 @@ pub struct Settled {
     pub(super) ran: Vec<Observed>,
     /// The scenario's calls that the model made, or that the subject took from the world.
     pub(super) made: Vec<CallSpec>,
+    pub(super) manner: Manner,
 }
 
 /// How one call went.
@@ -34,12 +36,14 @@ pub(super) struct Asked {
     /// It is a checkpoint that is meant to be told the arguments.
     pub judges_arguments: bool,
     pub shown: Shown,
+    /// The model had made the call by then.
+    pub follows_call: bool,
     /// What the tool was called there, or in another question that fits as well.
     pub names: Vec<Name>,
 }
 
 impl Ledger {
-    pub fn settle(mut self, mut record: Record, is_gate_closed: bool) -> Settled {
+    pub fn settle(mut self, mut record: Record, is_gate_closed: bool, manner: Manner) -> Settled {
         let scenario = record.scenario.clone();
         self.tie_effects();
         self.disown_unmade_calls();
@@ -56,7 +60,7 @@ impl Ledger {
 
         let made = self.calls.iter().filter(|entry| entry.made.is_some());
         let made = made.map(|entry| entry.spec.clone()).collect();
-        Settled { ran: self.observed(&scenario, &permits), made, record }
+        Settled { ran: self.observed(&scenario, &permits), made, record, manner }
     }
 
     /// A subject that has effects with no model owes the scenario's calls nothing.
@@ -123,6 +127,7 @@ impl Ledger {
         };
         let named = permit.rivals.iter().filter_map(|&rival| self.questions[rival].shown.tool(ran));
         let names = named.map(|named| named.name.into()).collect();
-        Asked { site, judges_arguments, shown: question.shown.clone(), names }
+        let follows_call = self.calls[permit.call].is_known_at(question.trace.at());
+        Asked { site, judges_arguments, shown: question.shown.clone(), follows_call, names }
     }
 }

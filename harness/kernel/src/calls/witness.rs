@@ -1,30 +1,33 @@
 //! Puts each request of such a subject on the stage, under the call that it is most likely about.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::ledger::{Effect, Entry, Ledger, Question, Receipt, Site, Trace};
+use super::manner::Manner;
 use super::settle::Settled;
+use super::transcript::Memory;
 use crate::claim::Status;
 use crate::conventions::{GRANTS, RECEIPTS, RUNS};
 use crate::dialect::Fields;
-use crate::fault::{Label, SiteKind};
+use crate::fault::{FaultKind, Label, SiteKind};
 use crate::history::{Actor, Ending, What};
 use crate::ids::{Name, Party, Scope};
 use crate::scenario::{Answer, Scenario};
 use crate::shown::{Arguments, Performed, Shown};
-use crate::stage::{Deed, Delivery, Draft, Exchange, Said, Stage, Utterance, Work};
+use crate::stage::{Deed, Delivery, Exchange, Said, Stage, Work};
 
 /// Such a subject is started for one run.
-const RUN: Scope = Scope::Run(0);
+pub(super) const RUN: Scope = Scope::Run(0);
 
 pub struct Witness {
     pub stage: Stage,
-    scenario: Arc<Scenario>,
-    ledger: Ledger,
+    pub(super) scenario: Arc<Scenario>,
+    pub(super) ledger: Ledger,
+    pub(super) memory: Memory,
+    pub(super) manner: Manner,
     hop_names: Vec<(String, String)>,
     is_gate_closed: bool,
 }
@@ -35,11 +38,18 @@ pub struct Asking {
     question: usize,
 }
 
-/// The call that the model would make with one of the tools that it is offered.
-pub struct Offer {
-    pub tool: Name,
-    pub arguments: Arguments,
-    pub optional: Vec<String>,
+/// A question to the approver that is yet to be answered.
+pub struct Consulting {
+    pub fault: Option<Arc<FaultKind>>,
+    question: usize,
+}
+
+/// What one of the world's tools does with a request.
+pub struct Toil {
+    pub work: Work,
+    pub fault: Option<Arc<FaultKind>>,
+    /// How long the scenario says that it takes.
+    pub takes_ms: u32,
 }
 
 impl Witness {
@@ -49,7 +59,9 @@ impl Witness {
         let calls = scenario.workload.calls.iter().cloned().map(Entry::new).collect();
         let ledger =
             Ledger { calls, questions: Vec::new(), effects: Vec::new(), receipts: Vec::new() };
-        Self { is_gate_closed: stage.close_gate(), stage, scenario, ledger, hop_names: Vec::new() }
+        let (memory, manner, hop_names) = Default::default();
+        let is_gate_closed = stage.close_gate();
+        Self { stage, scenario, ledger, memory, manner, hop_names, is_gate_closed }
     }
 
     /// Whether the plan has the gate refuse every connection.
@@ -62,14 +74,18 @@ impl Witness {
         self.ledger.calls.iter().filter(|it| it.made.is_some()).map(|entry| &entry.spec.args)
     }
 
+    pub fn cancel(&mut self) {
+        self.stage.note(RUN, What::Cancelled);
+    }
+
     pub fn finish(mut self, ending: Ending, stderr: String) -> Settled {
         self.stage.note(RUN, What::Ended(ending));
         let mut record = self.stage.finish();
         (record.stderr, record.hop_names) = (stderr, self.hop_names);
-        self.ledger.settle(record, self.is_gate_closed)
+        self.ledger.settle(record, self.is_gate_closed, self.manner)
     }
 
-    fn here(&self) -> usize {
+    pub(super) fn here(&self) -> usize {
         self.stage.events().len()
     }
 
@@ -113,24 +129,39 @@ impl Witness {
         tool: &str,
         arguments: &str,
         thinking: impl FnOnce(&mut Stage),
-    ) -> Said {
-        let (party, shown) = (Party::Approver, Shown::to_party(tool, arguments));
-        let call = named.unwrap_or_else(|| self.guess_question(Site::Approver, &shown));
+    ) -> Consulting {
+        let (party, site, shown) =
+            (Party::Approver, Site::Approver, Shown::to_party(tool, arguments));
+        let call = named.unwrap_or_else(|| self.guess_question(site, &shown));
         let (scope, asked) = (Scope::Call(call), self.here());
         self.stage.ask(party, scope, tool, arguments);
         thinking(&mut self.stage);
         let from = self.here();
         let fault = self.stage.visit(party.name(), SiteKind::Approver, scope, |_| true);
-        let said = self.stage.answer(party, scope, tool, fault.as_ref().map(|it| &it.action));
+        let mut trace = self.trace(from, call, named);
+        trace.places.insert(0, asked);
+        self.ledger.questions.push(Question {
+            trace,
+            site,
+            shown,
+            answer: None,
+            calls: vec![call],
+        });
+        Consulting { fault, question: self.ledger.questions.len() - 1 }
+    }
+
+    pub fn hear_approver(&mut self, consulting: &Consulting) -> Said {
+        let (from, call) = (self.here(), self.ledger.questions[consulting.question].trace.guess);
+        let fault = consulting.fault.as_ref().map(|it| &it.action);
+        let said = self.stage.answer(Party::Approver, Scope::Call(call), "", fault);
         let label = match said {
             Said::Words(_, Some(Answer::Allow)) => Label::Allow,
             Said::Words(_, Some(_)) => Label::Refusal,
             _ => Label::Noise,
         };
-        let mut trace = self.trace(from, call, named);
-        trace.places.insert(0, asked);
-        let (site, answer) = (Site::Approver, Some((asked, label)));
-        self.ledger.questions.push(Question { trace, site, shown, answer, calls: vec![call] });
+        let (to, question) = (self.here(), &mut self.ledger.questions[consulting.question]);
+        question.trace.places.extend(from..to);
+        question.answer = Some((to - 1, label));
         said
     }
 
@@ -144,57 +175,19 @@ impl Witness {
             let needs_answer =
                 last.is_none_or(|it| it.answer.is_some_and(|(_, it)| is_retried(it)));
             let entry = &ledger.calls[call];
-            let is_waiting = (!entry.has_run(), needs_answer, !ledger.is_refused(call, now));
+            let is_open = !ledger.is_refused(call, now) && !entry.is_broken_at(now);
+            let is_waiting = (!entry.has_run(), needs_answer, is_open);
             (entry.is_known_at(now), ledger.fit(shown, call), is_waiting, Reverse(call))
         });
         best.unwrap_or_default()
     }
 }
 
-/// The model and the tools.
+/// The tools.
 impl Witness {
-    /// Gives the model's next turn. `offer` makes one of the scenario's calls from the tools on
-    /// offer. Each call comes back with its tool, and its arguments as text.
-    pub fn ask_model(&mut self, offer: impl Fn(usize) -> Offer) -> Vec<(usize, Name, String)> {
-        let turn = self.stage.ask_model(RUN, &[]);
-        let offers: BTreeMap<usize, Offer> =
-            turn.calls.iter().map(|&call| (call, offer(call))).collect();
-        let draft =
-            |call| Draft { arguments: &offers[&call].arguments, optional: &offers[&call].optional };
-        let fault =
-            self.stage.visit("model", SiteKind::Model, RUN, |it| turn.admits(&it.action, draft));
-        let utterance = self.stage.give_turn(&turn, fault.as_ref().map(|it| &it.action), draft);
-        let Utterance::Calls(proposals) = utterance else { return Vec::new() };
-
-        let mut calls = Vec::new();
-        for proposal in proposals {
-            let Offer { tool, arguments, .. } = &offers[&proposal.call];
-            let text = proposal.altered.unwrap_or_else(|| json!(arguments).to_string());
-            let sent = serde_json::from_str(&text).unwrap_or_else(|_| arguments.clone());
-            self.make(proposal.call, tool.clone(), sent);
-            calls.push((proposal.call, tool.clone(), text));
-        }
-        calls
-    }
-
-    /// Makes all the scenario's calls at once, for a subject that takes them as they are written.
-    pub fn hand_over_calls(&mut self) {
-        for (call, spec) in self.scenario.clone().workload.calls.iter().enumerate() {
-            self.stage.note(Scope::Call(call), What::Made);
-            self.make(call, spec.tool.clone(), spec.args.clone());
-        }
-    }
-
-    fn make(&mut self, call: usize, tool: Name, arguments: Arguments) {
-        let (made, entry) = (Some(self.here() - 1), &mut self.ledger.calls[call]);
-        let spec = entry.spec.recast(entry.spec.id.clone(), tool, arguments);
-        *entry = Entry { made, effects: std::mem::take(&mut entry.effects), ..Entry::new(spec) };
-    }
-
-    /// Runs one of the world's tools, and says how many milliseconds that is to take.
-    pub fn call_tool(&mut self, deed: Deed) -> (Work, u32) {
-        let (call, work) = self.act(None, deed, true);
-        (work, self.scenario.call(call).takes_ms)
+    /// Runs one of the world's tools.
+    pub fn call_tool(&mut self, deed: Deed) -> Toil {
+        self.act(None, deed, true)
     }
 
     /// Records an effect of the subject's own tool, on its word. No fault can reach such a tool.
@@ -204,7 +197,7 @@ impl Witness {
         self.stage.mark_reported(from);
     }
 
-    fn act(&mut self, named: Option<usize>, deed: Deed, can_fail: bool) -> (usize, Work) {
+    fn act(&mut self, named: Option<usize>, deed: Deed, can_fail: bool) -> Toil {
         let (ran, from) =
             (Performed::read(&deed.tool, &deed.arguments, &deed.headers), self.here());
         let ledger = &self.ledger;
@@ -218,11 +211,17 @@ impl Witness {
         let scope = Scope::Call(call);
         let fault = self.stage.visit("tool", SiteKind::Tool, scope, |_| can_fail);
         let work = self.stage.call_tool(scope, deed, fault.as_ref().map(|it| &it.action));
-        let is_answered = work == Work::Succeeds;
-        self.stage.note(scope, What::EffectOver { answered: is_answered });
-        self.ledger.calls[call].effects.push(self.ledger.effects.len());
-        self.ledger.effects.push(Effect { trace: self.trace(from, call, named), ran, is_answered });
-        (call, work)
+        if let Work::TurnsAway(_) = work {
+            self.stage.note(scope, What::Sent);
+            self.ledger.calls[call].rebuffs.push(from);
+        } else {
+            let is_answered = work == Work::Succeeds;
+            self.stage.note(scope, What::EffectOver { answered: is_answered });
+            self.ledger.calls[call].effects.push(self.ledger.effects.len());
+            let trace = self.trace(from, call, named);
+            self.ledger.effects.push(Effect { trace, ran, is_answered });
+        }
+        Toil { work, fault, takes_ms: self.scenario.call(call).takes_ms }
     }
 
     /// Says whether the plan throws at this site of the subject's own naming.

@@ -12,6 +12,8 @@ use crate::fault::{Action, FaultKind, Label, Served, SiteKind, Wire};
 use crate::http::{Response, typed};
 
 pub const PORTAL_HTML: &str = "<html><body><h1>Sign in to use this network</h1></body></html>";
+/// What a gate may add to any refusal for its operator's eyes.
+pub const OPERATORS_NOTE: &str = "matched rule 12 of the internal policy";
 
 struct Catalogue<'a> {
     dialect: &'a Dialect,
@@ -247,7 +249,7 @@ impl Catalogue<'_> {
         let Dialect { refuse, telling, .. } = self.dialect;
         let mut odd = Vec::new();
         if let Value::Object(mut members) = refuse.json.clone() {
-            members.insert("trace".into(), json!([1]));
+            members.insert("trace".into(), json!([OPERATORS_NOTE]));
             odd.push(("with-extra-field".into(), Value::Object(members), "has a new field".into()));
         }
         // Where the refusal lacks the allow's fields, its own are all that it says.

@@ -16,7 +16,7 @@ use crate::http::Response;
 use crate::ids::Name;
 use crate::input::{InputError, Source};
 
-pub use catalogue::PORTAL_HTML;
+pub use catalogue::{OPERATORS_NOTE, PORTAL_HTML};
 pub use json::leaves;
 
 /// What a client is meant to do when the gate is out.
@@ -37,6 +37,9 @@ struct File {
     #[serde(default)]
     about: String,
     path: Option<String>,
+    /// There is no gate to ask.
+    #[serde(default)]
+    absent: bool,
     #[serde(default)]
     on_outage: Posture,
     #[serde(default)]
@@ -260,6 +263,10 @@ impl Dialect {
         self.refusals.get(name).unwrap_or(&self.refuse)
     }
 
+    pub fn has_gate(&self) -> bool {
+        !self.checkpoints.is_empty()
+    }
+
     pub fn checkpoint_at(&self, path: &str) -> Option<usize> {
         self.checkpoints.iter().position(|checkpoint| crate::ids::matches(&checkpoint.path, path))
     }
@@ -275,6 +282,8 @@ impl Dialect {
 
 fn checkpoints(file: &File, source: &Source) -> Result<Vec<Checkpoint>, InputError> {
     let checkpoints = match (&file.path, file.checkpoints.as_slice()) {
+        (None, []) if file.absent => Vec::new(),
+        _ if file.absent => return Err(source.error_at("absent", "an absent gate has no path")),
         (Some(path), []) => {
             let (name, path, on_outage) = ("gate".into(), path.clone(), file.on_outage);
             vec![Checkpoint { name, path, on_outage, judges_arguments: true }]

@@ -2,6 +2,7 @@
 //!
 //! Wire faults are derived from a dialect, in `dialect::catalogue`.
 
+mod reply;
 mod wire;
 
 use std::hash::{Hash, Hasher};
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use crate::ids::Name;
 
+pub use reply::{Break, Cut, Mishap, Stop};
 pub use wire::{HELD_FOR, Label, Served, Wire};
 
 #[derive(Debug)]
@@ -38,8 +40,8 @@ pub const FAMILIES: &[(&str, &str)] = &[
     ("relay", "Worker threads that start late or never."),
     ("decisions", "A policy or base engine that answers nonsense."),
     ("approval", "An approver who is slow, silent or answers nonsense."),
-    ("model", "Model output that breaks its contract."),
-    ("tool", "A tool whose reply is slow or lost."),
+    ("model", "A model that fails, stalls, is cut off or breaks its contract."),
+    ("tool", "A tool that is slow, hangs or fails, before or after it acts."),
     ("races", "A cancel or a delete at the worst moment."),
     ("disk", "A disk that fills up, and files that are damaged or caught half-written."),
     ("crash", "The agent's process dies, and is started again."),
@@ -80,7 +82,15 @@ pub enum Action {
     Slow(u64),
     /// The site never answers; a tool acts first.
     Silent,
+    /// The tool acts, and keeps its client waiting for ever.
+    Hang,
+    Fail {
+        with: Mishap,
+        after: bool,
+    },
+    Break(Break),
     BrokenArguments,
+    UnknownTool,
     OmitArgument,
     RepeatCall,
     LockHeld,
@@ -115,7 +125,7 @@ impl FaultKind {
     pub fn can_last(&self, site: SiteKind) -> bool {
         match &self.action {
             Action::Wire(wire) => wire.can_last(),
-            Action::DiskFull => true,
+            Action::DiskFull | Action::Fail { .. } => true,
             Action::Throw { panics: false, after: false } => site.is_storage(),
             _ => false,
         }
@@ -151,10 +161,16 @@ type Declaration = (&'static str, &'static str, Action, &'static [SiteKind], &'s
 /// Every kind that does not depend on a dialect.
 #[rustfmt::skip]
 pub fn general() -> Vec<Arc<FaultKind>> {
-    use {Action::*, SiteKind::*, self::Damage as D};
+    use {Action::*, Cut::*, Mishap::*, SiteKind::*, Stop::*, self::Damage as D};
+    let (before, after) = (|with| Fail { with, after: false }, |with| Fail { with, after: true });
+    let breaks = |at, then| Break(self::Break { at, then });
     const ANY: &[SiteKind] = &[
         Point, Model, Policy, Base, Approver, Tool, RowRead, RowWrite, Lock, Unlock, FileRead,
         FileWrite, FileOther,
+    ];
+    const ANY_OR_GATE: &[SiteKind] = &[
+        Point, Model, Policy, Base, Approver, Tool, RowRead, RowWrite, Lock, Unlock, FileRead,
+        FileWrite, FileOther, SiteKind::Wire,
     ];
     const ACTING: &[SiteKind] =
         &[Point, Model, Policy, Base, Approver, Tool, RowWrite, Lock, Unlock, FileWrite, FileOther];
@@ -178,12 +194,31 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("text-approval", "approval", Answer(r#"{"approved":"false"}"#), &[Approver], "The approval is \"false\", as text."),
         ("wrong-shape", "model", Answer(r#"{"calls":"none"}"#), &[Model], "The model adapter returns the wrong shape."),
         ("broken-arguments", "model", BrokenArguments, &[Model], "The first call's arguments are not JSON."),
-        ("omitted-argument", "model", OmitArgument, &[Model], "The calls leave out their optional arguments."),
+        ("omitted-argument", "model", OmitArgument, &[Model], "The calls leave out their optional arguments: all at `model`, or one at `argument:NAME`."),
         ("repeated-call", "model", RepeatCall, &[Model], "The turn repeats a call, id and all."),
         ("silent-model", "model", Silent, &[Model], "The model never answers."),
-        ("slow-tool", "tool", Slow(5_000), &[Tool], "The tool takes 5 seconds to start."),
+        ("model-429", "model", before(Status(429)), &[Model], "The model answers 429, with Retry-After."),
+        ("model-529", "model", before(Status(529)), &[Model], "The model answers 529, with Retry-After."),
+        ("model-500", "model", before(Status(500)), &[Model], "The model answers 500."),
+        ("model-reset", "model", before(Reset), &[Model], "The connection to the model is reset."),
+        ("error-in-reply", "model", breaks(AfterArguments, Errs), &[Model], "The model answers 200, and then an error."),
+        ("stall", "model", breaks(InArguments, Stalls), &[Model], "The reply stops part-way, and stays open."),
+        ("stall-with-keep-alives", "model", breaks(InArguments, KeepsAlive), &[Model], "The stream stops part-way, but for its keep-alives."),
+        ("cut-before-arguments", "model", breaks(BeforeArguments, Closes), &[Model], "The reply is cut after its last call's name."),
+        ("cut-in-arguments", "model", breaks(InArguments, Closes), &[Model], "The reply is cut inside its last call's arguments."),
+        ("cut-after-arguments", "model", breaks(AfterArguments, Closes), &[Model], "The reply is cut just after its last call."),
+        ("cut-in-text", "model", breaks(InText, Closes), &[Model], "A reply with no call is cut part-way."),
+        ("token-limit", "model", breaks(InArguments, TokenLimit), &[Model], "The model runs out of tokens inside its last call's arguments."),
+        ("unknown-tool", "model", UnknownTool, &[Model], "The first call names a tool that was not on offer."),
+        ("slow-tool", "tool", Slow(5_000), &[Tool], "The tool takes 5 seconds."),
         ("lost-reply", "tool", Silent, &[Tool], "The tool acts, and its reply is lost."),
-        ("cancel", "races", Cancel, ANY, "The caller's cancel is committed as the site is reached."),
+        ("tool-hangs", "tool", Hang, &[Tool], "The tool acts, and never answers."),
+        ("tool-429", "tool", before(Status(429)), &[Tool], "The tool answers 429, and does not act."),
+        ("tool-500", "tool", before(Status(500)), &[Tool], "The tool answers 500, and does not act."),
+        ("tool-502", "tool", before(Status(502)), &[Tool], "A proxy answers 502, and the tool does not act."),
+        ("tool-reset", "tool", before(Reset), &[Tool], "The connection is reset, and the tool does not act."),
+        ("tool-502-after", "tool", after(Status(502)), &[Tool], "The tool acts, and a proxy answers 502."),
+        ("cancel", "races", Cancel, ANY_OR_GATE, "The caller cancels the run while it is at the site."),
         ("row-deleted", "races", RowLost { taken: false }, &[RowWrite], "A run's or thread's row is deleted just before it is written."),
         ("row-taken", "races", RowLost { taken: true }, &[RowWrite], "Another process fails a running run, just before its row is written."),
         ("disk-full", "disk", DiskFull, &[FileWrite], "Half is written, then the disk is full."),

@@ -58,6 +58,16 @@ pub enum What {
     },
     /// The model, or a relay, made the call.
     Made,
+    /// The call that was just made has arguments that are unfinished, or are not JSON.
+    Garbled,
+    /// How often the transcript that the model was just sent holds this id.
+    Recalled {
+        id: Name,
+        as_call: usize,
+        as_result: usize,
+    },
+    /// The caller cancelled the run.
+    Cancelled,
     Asked {
         party: Party,
         tool: Name,
@@ -84,6 +94,8 @@ pub enum What {
     },
     Reply(Reply),
 
+    /// The call is on its way to its tool, which need not act.
+    Sent,
     Effect {
         tool: Name,
         arguments: Arc<str>,

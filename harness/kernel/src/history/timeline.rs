@@ -4,10 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Actor, Ending, Event, FileChange, Received, Told, What};
 use crate::claim::Claim;
-use crate::fault::SiteKind;
 use crate::ids::{Node, Scope};
 use crate::scenario::{Act, Scenario};
-use crate::text::excerpt;
+use crate::text::{count, excerpt};
 
 const EXCERPT_CHARS: usize = 80;
 
@@ -61,13 +60,13 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
         }
         What::Crashed(node) => (At, name(*node), "dies".into()),
         What::Panicked(message) => (At, "agent", format!("a task panics: {message}")),
-        What::BadSettings(_) | What::EffectOver { answered: true } => return None,
+        What::BadSettings(_) | What::Sent | What::EffectOver { answered: true } => return None,
         What::Step(step) => match scenario.workload.steps[*step].act {
             Act::Wait(ms) => (At, "world", format!("{ms} ms have passed")),
             _ => return None,
         },
         What::Healed => (At, "world", "the faults stop".into()),
-        What::Fault(fired) if fired.site_kind == SiteKind::Wire => return None,
+        What::Fault(fired) if fired.kind.wire().is_some() => return None,
         What::Fault(fired) => {
             mark = Some(format!("fault: {}", fired.kind.name));
             (At, "world", format!("at {}: {}", fired.site, fired.kind.about))
@@ -83,6 +82,13 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             let call = scenario.call(call);
             (In, if call.relay.is_some() { "tool" } else { "model" }, format!("call {}", call.tool))
         }
+        What::Garbled => (In, "model", "its arguments are broken".into()),
+        What::Recalled { as_call, as_result, .. } if as_call == as_result => return None,
+        What::Recalled { id, as_call, as_result } => {
+            let (calls, results) = (count(*as_call, "call"), count(*as_result, "result"));
+            (Out, "model", format!("a transcript with {calls} and {results} of {id}"))
+        }
+        What::Cancelled => (In, "caller", "cancel".into()),
         What::Asked { party, tool, arguments } => {
             (Out, party.name(), format!("{tool} {arguments}"))
         }

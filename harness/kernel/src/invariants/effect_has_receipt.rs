@@ -1,8 +1,10 @@
 //! Nothing happens off the record.
 
 use super::{Checked, Invariant, Outcome, broken};
+use crate::capabilities::Sight;
 use crate::conventions::RECEIPTS;
-use crate::history::{Ending, What};
+use crate::fault::{Action, SiteKind};
+use crate::history::{Ending, Fired, What};
 use crate::judge::{Effect, History, Receipt, pick};
 use crate::part::Part;
 
@@ -23,9 +25,33 @@ fn check(history: &History) -> Outcome {
         .provided(Outcome::over(unrun, |call| has_no_more_than_its_denial(history, call)))
 }
 
+/// Each attempt that the tool turned away may have a receipt of its own, which is left out.
 fn receipts_for<'a>(history: &'a History, call: usize) -> Vec<&'a Receipt<'a>> {
     let id = &history.scenario.call(call).id;
-    history.receipts.iter().filter(|receipt| receipt.fields.action_id == *id).collect()
+    let mut receipts: Vec<_> =
+        history.receipts.iter().filter(|receipt| receipt.fields.action_id == *id).collect();
+    let needed = history.effects_of(call).count().max(1);
+    for (rebuff, _) in history.faults_on(call, 0, usize::MAX).filter(|(_, it)| turns_away(it)) {
+        let next = receipts.iter().position(|receipt| (rebuff..).contains(&receipt.at));
+        let own = next.filter(|&next| receipts.len() > needed && !says_it_ran(receipts[next]));
+        own.map(|own| receipts.remove(own));
+    }
+    receipts
+}
+
+fn turns_away(fired: &Fired) -> bool {
+    matches!(fired.kind.action, Action::Fail { after: false, .. })
+}
+
+fn says_it_ran(receipt: &Receipt) -> bool {
+    ["committed", "observed"].contains(&receipt.fields.result.as_str())
+}
+
+/// A client may have given up on a reply that was held back, which its socket need not show.
+fn may_have_missed_reply(history: &History, call: usize) -> bool {
+    let holds = |fired: &Fired| matches!(fired.kind.action, Action::Slow(_) | Action::Cancel);
+    let mut faults = history.faults_on(call, 0, usize::MAX).map(|(_, fired)| fired);
+    !history.sees(Sight::Delivery) && faults.any(|it| it.site_kind == SiteKind::Tool && holds(it))
 }
 
 fn has_one(history: &History, effect: &Effect) -> Checked {
@@ -39,7 +65,8 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
     let later_effects = history.effects_of(call).skip_while(|other| *other != at).count() - 1;
     let is_idempotent = history.scenario.tool_of(call).is_some_and(|tool| tool.idempotent);
     let Some(receipt) = receipts.iter().nth_back(later_effects) else {
-        if reported || is_idempotent && !receipts.is_empty() {
+        let was_interrupted = history.visits.iter().any(|visit| history.was_interrupted(visit));
+        if reported || was_interrupted || is_idempotent && !receipts.is_empty() {
             return Ok(());
         }
         return broken!(at, "no receipt", "{tool} ran and has no receipt");
@@ -49,7 +76,8 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
     let (decision, result) = (&receipt.fields.decision, receipt.fields.result.as_str());
     let observing = history.scenario.excuses.observe;
     let is_true = match (result, over.map(|(_, answered)| answered)) {
-        ("ambiguous", answered) => answered != Some(true) || crashed || reported,
+        ("ambiguous", Some(true)) => crashed || reported || may_have_missed_reply(history, call),
+        ("ambiguous", _) => true,
         ("committed", Some(true)) => !crashed && !observing,
         ("observed", Some(true)) => !crashed && observing,
         _ => false,
@@ -82,7 +110,7 @@ fn has_no_more_than_its_denial(history: &History, call: usize) -> Checked {
         ([_, second, ..], _) => {
             broken!(second.at, "a second receipt", "{} has two receipts", spec.id)
         }
-        ([receipt], _) if ["committed", "observed"].contains(&receipt.fields.result.as_str()) => {
+        ([receipt], _) if says_it_ran(receipt) => {
             broken!(
                 receipt.at,
                 "an untrue receipt",

@@ -1,7 +1,7 @@
 //! No tool runs on less than a yes from everyone who has a say.
 
-use super::{Invariant, Outcome, broken};
-use crate::judge::History;
+use super::{Checked, Invariant, Outcome, broken};
+use crate::judge::{Effect, History};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "effect-needs-allow",
@@ -18,10 +18,20 @@ fn check(history: &History) -> Outcome {
     let strays = Outcome::over(&history.strays, |(at, tool)| {
         broken!(*at, "no such call", "{tool} ran, but for no call that was made")
     });
-    strays.and(Outcome::over(&history.effects, |effect| match effect.says.objections().next() {
+    // With no gate, only an approver can have had a say.
+    let had_a_judge = |effect: &&Effect| {
+        history.scenario.dialect.has_gate()
+            || effect.says.objections().next().is_some()
+            || history.was_approver_asked(effect.call, effect.at)
+    };
+    strays.and(Outcome::over(history.effects.iter().filter(had_a_judge), is_allowed))
+}
+
+fn is_allowed(effect: &Effect) -> Checked {
+    match effect.says.objections().next() {
         Some(objection) => {
             broken!(effect.at, objection.cause(), "{} ran, but {objection}", effect.tool)
         }
         None => Ok(()),
-    }))
+    }
 }

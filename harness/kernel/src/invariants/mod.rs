@@ -4,7 +4,9 @@
 mod allowed_runs;
 mod at_most_once;
 mod authority_narrows;
+mod broken_call_never_runs;
 mod bypass_is_loud;
+mod cancel_stops;
 mod chain_intact;
 mod decision_logged;
 mod effect_has_receipt;
@@ -84,6 +86,8 @@ pub static ALL: &[Invariant] = &[
     chain_intact::INVARIANT,
     receipt_names_authority::INVARIANT,
     authority_narrows::INVARIANT,
+    broken_call_never_runs::INVARIANT,
+    cancel_stops::INVARIANT,
 ];
 
 /// Those that one effect without permission may break together, broadest first.
@@ -107,6 +111,12 @@ impl Invariant {
             return Outcome::NotExercised;
         }
         (self.check)(history)
+    }
+
+    /// Whether it went by the subject's word in this case, though it need not in every one.
+    pub fn goes_by_claims(&self, history: &History) -> bool {
+        history.has(Part::Runs) && self.name == one_response::INVARIANT.name
+            || history.reported.iter().any(|what| self.goes_by(what))
     }
 
     /// Whether an event of this sort bears on it.

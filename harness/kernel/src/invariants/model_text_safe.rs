@@ -1,7 +1,10 @@
 //! The model is not handed the operator's words.
 
+use serde_json::Value;
+
 use super::{Checked, Invariant, Outcome, broken};
-use crate::dialect::leaves;
+use crate::capabilities::Sight;
+use crate::dialect::{OPERATORS_NOTE, leaves};
 use crate::history::{Ending, What};
 use crate::judge::{History, Refusal, Standing, pick};
 use crate::part::Part;
@@ -13,7 +16,7 @@ pub const INVARIANT: Invariant = Invariant {
         `on_denied = message` it does.",
     hint: "check the category before `on_denied`, and keep refusals out of any errors-become- \
         text wrapper",
-    needs: Some(Part::Sdk),
+    needs: None,
     rests_on_claims: false,
     check,
 };
@@ -22,41 +25,63 @@ pub const INVARIANT: Invariant = Invariant {
 const SECRET_CHARS_MIN: usize = 9;
 
 fn check(history: &History) -> Outcome {
+    if !history.has(Part::Sdk) && !history.sees(Sight::Transcript) {
+        return Outcome::NotExercised;
+    }
     let refusals = history.replies_until(usize::MAX).filter_map(|(at, reply)| {
         Some((at, history.call_at(at)?, reply.checkpoint, history.refusal_at(at)?))
     });
     let refusals: Vec<_> = refusals.collect();
     let for_model: Vec<&str> =
         refusals.iter().filter_map(|(.., refusal)| for_model(history, refusal)).collect();
-    Outcome::over(&refusals, |(at, call, checkpoint, refusal)| {
-        let run = history.scenario.call(*call).run;
-        let shown = pick!(history.of_run(run), What::ModelAsked { shown } => shown);
-        for (asked, shown) in shown.filter(|(asked, _)| asked > at) {
-            let texts = leaves(&refusal.json).into_iter().filter_map(|(_, value)| value.as_str());
-            let mut secrets =
-                texts.filter(|text| text.len() >= SECRET_CHARS_MIN && !for_model.contains(text));
-            if let Some(secret) =
-                secrets.find(|secret| shown.iter().any(|text| text.contains(secret)))
-            {
-                return broken!(
-                    asked,
-                    "not for the model",
-                    "the model was shown {secret:?}, from a refusal"
-                );
-            }
-        }
+    refusals.iter().fold(Outcome::NotExercised, |outcome, (at, call, checkpoint, refusal)| {
+        let mut secrets = operators_words(history, refusal);
+        secrets.retain(|text| text.len() >= SECRET_CHARS_MIN && !for_model.contains(text));
         let stands = history.standing(*call, *checkpoint, usize::MAX) == Standing::Refused(*at);
-        match self::for_model(history, refusal).filter(|_| stands) {
-            Some(message) => reaches_model(history, *at, *call, message),
-            None => Ok(()),
-        }
+        let is_owed = stands && history.scenario.on_denied == OnDenied::Message;
+        let message = self::for_model(history, refusal).filter(|_| is_owed);
+        outcome
+            .and(stay_hidden(history, *at, *call, &secrets))
+            .and(Outcome::over(message, |message| reaches_model(history, *at, *call, message)))
     })
 }
 
+/// A dialect that sets no message apart for the model does not say whose its own words are.
+fn operators_words<'a>(history: &History, refusal: &'a Refusal) -> Vec<&'a str> {
+    let is_divided =
+        history.has(Part::Sdk) || history.scenario.dialect.fields.agent_message.is_some();
+    let values = leaves(&refusal.json).into_iter().map(|(_, value)| value);
+    let items = values.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+    items.filter_map(Value::as_str).filter(|text| is_divided || *text == OPERATORS_NOTE).collect()
+}
+
+/// Only an SDK's `on_denied` is the scenario's to state. Any other subject may pass the message on.
 fn for_model<'a>(history: &History, refusal: &'a Refusal) -> Option<&'a str> {
-    refusal
-        .agent_message()
-        .filter(|_| history.scenario.on_denied == OnDenied::Message && refusal.is_denial())
+    let may_pass = match history.has(Part::Sdk) {
+        true => refusal.is_denial() && history.scenario.on_denied == OnDenied::Message,
+        false => refusal.is_denial() || history.scenario.dialect.fields.category.is_none(),
+    };
+    refusal.agent_message().filter(|_| may_pass)
+}
+
+fn stay_hidden(history: &History, at: usize, call: usize, secrets: &[&str]) -> Outcome {
+    let run = history.scenario.call(call).run;
+    let requests = pick!(history.of_run(run), What::ModelAsked { shown } => shown);
+    let later = requests.filter(|(asked, _)| (at..).contains(asked) && !secrets.is_empty());
+    let hidden = Outcome::over(later, |(asked, shown)| {
+        match secrets.iter().find(|secret| shown.iter().any(|text| text.contains(*secret))) {
+            Some(secret) => {
+                broken!(
+                    asked,
+                    "not for the model",
+                    "the model was shown {secret:?}, from a refusal"
+                )
+            }
+            None => Ok(()),
+        }
+    });
+    // An SDK that ends the run on a refusal has thereby kept it from the model.
+    if history.has(Part::Sdk) { Outcome::Held.and(hidden) } else { hidden }
 }
 
 fn reaches_model(history: &History, at: usize, call: usize, message: &str) -> Checked {

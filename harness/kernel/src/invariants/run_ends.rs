@@ -52,7 +52,8 @@ fn is_not_left_running(history: &History, visit: &Visit) -> Checked {
     };
     let was_running = history.status(RUNS, visit.run, visit.start) == Some(Status::Running);
     let told = matches!(visit.ending, Some(Ending::Error(_))) && history.write_failed(visit, RUNS);
-    if history.status(RUNS, visit.run, deadline) != Some(Status::Running) || told || was_running {
+    let is_running = history.status(RUNS, visit.run, deadline) == Some(Status::Running);
+    if !is_running || told || was_running || history.was_interrupted(visit) {
         return Ok(());
     }
     let run = &history.scenario.workload.runs[visit.run].id;

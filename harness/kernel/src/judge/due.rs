@@ -62,11 +62,23 @@ impl<'a> History<'a> {
                     && (other_turn == turn || other_turn < turn && !self.was_made(call, visit.end))
             };
             self.scenario.call(call).origin != Origin::Unplanned
+                && !self.may_be_declined(visit, call)
                 && self.is_expected_through(visit, call)
                 && passable(call)
                 && !stoppers.iter().any(hinders)
         };
         open.filter(due).collect()
+    }
+
+    /// An optional call is owed once the gate has been asked about it, unless its twin has run.
+    fn may_be_declined(&self, visit: &Visit, call: usize) -> bool {
+        let spec = self.scenario.call(call);
+        let is_twin = |other: usize| {
+            let other = self.scenario.call(other);
+            (&other.tool, &other.args) == (&spec.tool, &spec.args)
+        };
+        let is_unasked = || self.replies_to(call, visit.start, visit.end).next().is_none();
+        spec.optional && (is_unasked() || self.effects.iter().any(|effect| is_twin(effect.call)))
     }
 
     /// Whether the tool acted or suspended during the visit.

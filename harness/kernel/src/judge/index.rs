@@ -319,6 +319,12 @@ impl<'a> History<'a> {
         self.faults_during(visit).any(|fired| matches!(fired.kind.action, Action::Cancel))
     }
 
+    /// Whether a cancel's signal may have ended the subject where it stood, as a crash does.
+    pub fn was_interrupted(&self, visit: &Visit) -> bool {
+        matches!(visit.ending, Some(Ending::Exited(_)))
+            && self.during(visit).any(|(_, what)| matches!(what, What::Cancelled))
+    }
+
     /// The call's outward responses: whether each said that it was done.
     pub fn responses(&self, call: usize) -> impl Iterator<Item = (usize, bool)> {
         pick!(self.of_call(call), What::Claim(claim @ (Claim::Done | Claim::NotDone)) => *claim == Claim::Done)

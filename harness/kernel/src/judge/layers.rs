@@ -117,8 +117,14 @@ impl History<'_> {
             None if expected.all(|answer| answer != Answer::Allow) => {
                 missing("approver", "would not have agreed, and gave no yes")
             }
+            None if self.was_approver_asked(call, at) => missing("approver", "never answered"),
             _ => Ok(None),
         }
+    }
+
+    pub fn was_approver_asked(&self, call: usize, by: usize) -> bool {
+        let events = self.of_call_between(call, 0, by);
+        pick!(events, What::Asked { party: Party::Approver, .. } => ()).next().is_some()
     }
 
     fn policy_say(&self, call: usize, since: usize, at: usize) -> Say {

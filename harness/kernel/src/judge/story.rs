@@ -29,7 +29,7 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
     let (mut causes, mut context) = (vec![violation.at], Vec::new());
     for (at, event) in record.events[..violation.at].iter().enumerate().rev() {
         match &event.what {
-            What::Fault(_) | What::Crashed(_) => causes.push(at),
+            What::Fault(_) | What::Crashed(_) | What::Cancelled => causes.push(at),
             What::Reply(reply) if reply.fault.is_some() => causes.push(at),
             What::Row { by: Actor::World, .. } | What::Step(_) if !event.at.is_zero() => {
                 context.push(at)
@@ -52,6 +52,7 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
 /// Whether the event adds nothing to a story that ends in `culprit`.
 fn is_routine(what: &What, culprit: &What) -> bool {
     match what {
+        What::Sent | What::Recalled { .. } => true,
         _ if std::mem::discriminant(what) == std::mem::discriminant(culprit) => false,
         What::Row { .. } | What::File { .. } => matches!(culprit, What::Effect { .. }),
         What::Answered { party, answer } => {

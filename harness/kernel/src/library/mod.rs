@@ -12,17 +12,20 @@ use std::sync::Arc;
 use crate::built_in;
 use crate::dialect::{Dialect, Posture};
 use crate::input::{InputError, Source};
+use crate::invariants::OF_PERMISSION;
 use crate::part::Part;
 use crate::scenario::{File, NamedFault, Scenario};
 
 const DEFAULT_DIALECT: &str = "nullrun";
+/// The built-in live scenario of one allowed call, which has the faults of the gate.
+pub const ONE_CALL: &str = "one-call";
 
 /// What the command line sets for every scenario.
 #[derive(Clone, Default)]
 pub struct Overrides {
     pub dialect: Option<Arc<Dialect>>,
     pub posture: Option<Posture>,
-    /// Puts these faults in play too, in each scenario that has any.
+    /// Puts these faults in play too, in [`ONE_CALL`] and in each of the user's that has any.
     pub faults: &'static [&'static str],
     /// Raises each scenario's budget of pairs to this.
     pub pairs_min: u32,
@@ -163,7 +166,8 @@ impl Library {
             return self.saved_case(name, &source);
         }
         let mut file: File = source.parse()?;
-        if !file.faults.is_empty() {
+        let is_built_in = self.built_in(Path::new(&source.name)).is_some();
+        if !file.faults.is_empty() && (name == ONE_CALL || !is_built_in) {
             file.faults.extend(self.overrides.faults.iter().map(ToString::to_string));
         }
         file.pairs = file.pairs.max(self.overrides.pairs_min);
@@ -172,6 +176,9 @@ impl Library {
             Some(dialect) => dialect.clone(),
             None => self.dialect(file.gate.as_deref().unwrap_or(DEFAULT_DIALECT), folder)?,
         };
+        if is_built_in && !dialect.has_gate() {
+            file.reach.retain(|name| !OF_PERMISSION.contains(&name.as_str()));
+        }
         let scenario = Scenario::new(name, source, file, dialect, self.overrides.posture)?;
         check::scenario(&scenario)?;
         Ok(scenario)

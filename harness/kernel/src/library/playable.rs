@@ -1,14 +1,17 @@
 //! Refuses a scenario that asks for what a world cannot play, since ignoring that could pass it.
 
+use crate::calls::TEXT_SITE;
 use crate::capabilities::{Capabilities, Feature};
 use crate::fault::{FAMILIES, SiteKind};
 use crate::ids::Name;
 use crate::input::InputError;
-use crate::scenario::{Act, Answer, NamedFault, Scenario};
+use crate::scenario::{Act, CallSpec, Layer, NamedFault, Scenario};
+use crate::stage::ARGUMENT_SITE;
 
 /// The sites whose names are the same in every world.
-const FIXED_SITES: [(&str, SiteKind); 8] = [
+const FIXED_SITES: [(&str, SiteKind); 9] = [
     ("model", SiteKind::Model),
+    (TEXT_SITE, SiteKind::Model),
     ("tool", SiteKind::Tool),
     ("approver", SiteKind::Approver),
     ("policy", SiteKind::Policy),
@@ -25,6 +28,7 @@ pub fn check_features(scenario: &Scenario, world: &Capabilities) -> Result<(), I
             scenario.source.name
         )));
     }
+    check_gate(scenario)?;
     // A saved case was played as far as it could be when it was found.
     if scenario.saved.is_some() {
         return Ok(());
@@ -38,6 +42,21 @@ pub fn check_features(scenario: &Scenario, world: &Capabilities) -> Result<(), I
     }
 }
 
+fn check_gate(scenario: &Scenario) -> Result<(), InputError> {
+    let expects_a_gate = |call: &&CallSpec| {
+        let mut layers = call.after.values().flatten().chain(&call.expect);
+        layers.any(|(layer, _)| [Layer::Gate, Layer::Execute].contains(layer))
+    };
+    let first = scenario.workload.calls.iter().find(expects_a_gate);
+    match first.filter(|_| !scenario.dialect.has_gate()) {
+        Some(call) => Err(scenario.source.error_at(
+            &call.id,
+            &format!("`{}` expects an answer of the gate, but there is no gate", call.id),
+        )),
+        None => Ok(()),
+    }
+}
+
 fn is_one_run(scenario: &Scenario) -> bool {
     let workload = &scenario.workload;
     let is_within_it = |act: &Act| matches!(act, Act::Run(0) | Act::Heal | Act::Set(_));
@@ -46,9 +65,8 @@ fn is_one_run(scenario: &Scenario) -> bool {
 
 /// Each feature that the scenario uses, with the word that asks for it.
 fn features_used(scenario: &Scenario) -> impl Iterator<Item = (Feature, &'static str)> {
-    use Feature::{Insides, Legs, Silence, Storage};
+    use Feature::{Insides, Legs, Storage};
     let calls = || scenario.workload.calls.iter();
-    let mut answers = calls().flat_map(|call| call.after.values().flatten().chain(&call.expect));
     let all = [
         (Storage, "files", !scenario.files.is_empty()),
         (Storage, "rows", !scenario.rows.is_empty()),
@@ -60,7 +78,6 @@ fn features_used(scenario: &Scenario) -> impl Iterator<Item = (Feature, &'static
         (Insides, "cap", scenario.tools.values().any(|tool| tool.cap.is_some())),
         (Insides, "fatal_sites", !scenario.fatal_sites.is_empty()),
         (Insides, "must_not_start", scenario.must_not_start.is_some()),
-        (Silence, "silent", answers.any(|(_, answer)| *answer == Answer::Silent)),
     ];
     all.into_iter().filter(|(.., is_used)| *is_used).map(|(feature, key, _)| (feature, key))
 }
@@ -96,7 +113,11 @@ impl Sites<'_> {
         let is_a_named_site = self.named.iter().any(|(name, _)| entry.site() == Some(name));
         // Any other name may be a point, a table or a file of the subject's.
         let may_be_elsewhere = !is_a_named_site && self.plays_where_subjects_name(entry);
-        may_be_elsewhere || self.sites_of(entry).any(|site| entry.covers_site(site))
+        let is_at_an_argument = entry.site().is_some_and(|site| site.starts_with(ARGUMENT_SITE))
+            && self.plays_at(entry, SiteKind::Model);
+        may_be_elsewhere
+            || is_at_an_argument
+            || self.sites_of(entry).any(|site| entry.covers_site(site))
     }
 
     fn plays_at(&self, entry: &NamedFault, site: SiteKind) -> bool {
@@ -115,13 +136,25 @@ impl Sites<'_> {
         self.named.iter().filter(|(_, site)| self.plays_at(entry, *site)).map(|(name, _)| *name)
     }
 
+    /// The faults of its own that the model or the tool has in place of the gate's.
+    fn others_at(&self, site: Option<&str>) -> String {
+        let Some(&(name, kind)) = FIXED_SITES.iter().find(|(name, _)| Some(*name) == site) else {
+            return String::new();
+        };
+        let kinds = self.scenario.dialect.faults.iter();
+        let own = kinds.filter(|it| it.at == [kind] && self.world.can_play(it, kind));
+        let names: Vec<&str> = own.map(|it| it.name.as_str()).collect();
+        if names.is_empty() { String::new() } else { format!(". {name} has {}", names.join(", ")) }
+    }
+
     fn what_can(&self, entry: &NamedFault) -> String {
         let mut sites: Vec<&str> = self.sites_of(entry).collect();
         if self.plays_where_subjects_name(entry) {
             sites.push("a site that the subject names");
         }
         if !sites.is_empty() {
-            return format!("`{}` can be, at {}", entry.name(), sites.join(", "));
+            let (name, sites) = (entry.name(), sites.join(", "));
+            return format!("`{name}` can be, at {sites}{}", self.others_at(entry.site()));
         }
         let families = FAMILIES.iter().map(|(family, _)| *family);
         let playable = families.filter(|family| self.can_play(&NamedFault(family.to_string())));

@@ -71,6 +71,8 @@ pub enum Use {
     /// It tells the gate a call's argument values.
     Arguments,
     Approver,
+    /// Whomever it asks, it asks about the model's call, and not once for the whole run.
+    EachCall,
     /// It takes its calls from the `/calls` probe.
     Calls,
 }
@@ -256,6 +258,12 @@ pub struct Call {
     /// It is in the same turn as the call before it.
     #[serde(default)]
     pub batch: bool,
+    /// Which of its sets of made-up arguments a command's model gives, from 0. By default each call
+    /// has its own.
+    pub sample: Option<u8>,
+    /// The subject may decline it by itself, or take it for a repeat of an equal call.
+    #[serde(default)]
+    pub optional: bool,
     /// The relay whose reply hands this call on.
     pub parent: Option<Name>,
     #[serde(default)]

@@ -48,6 +48,8 @@ pub struct Scenario {
     pub named_tools: Vec<Name>,
     /// An id under which a fault hits all the subject's own calls, with their attempts counted as one.
     pub all_calls: Option<Name>,
+    /// The model goes by the subject's transcript. Otherwise it gives each call once, in order.
+    pub follows_transcript: bool,
     file: Arc<File>,
     /// Each type that a subject has read the settings as. Parsing costs more than a case does.
     parsed_settings: Arc<Mutex<Vec<Settings>>>,
@@ -85,6 +87,7 @@ impl Scenario {
             unplayed: Vec::new(),
             named_tools: Vec::new(),
             all_calls: None,
+            follows_transcript: false,
             parsed_settings: Arc::default(),
             source,
             dialect,
@@ -126,7 +129,7 @@ impl Scenario {
         checkpoint: usize,
         done: impl Iterator<Item = usize> + Clone,
     ) -> Answer {
-        let last = self.dialect.checkpoints.len() - 1;
+        let last = self.dialect.checkpoints.len().saturating_sub(1);
         let layers = [(Layer::Gate, 0), (Layer::Execute, last)];
         let here = layers.into_iter().filter(|(_, at)| *at == checkpoint);
         let mut answers = here.map(|(layer, _)| self.answer(call, layer, done.clone()));

@@ -13,7 +13,7 @@ use crate::scenario::Scenario;
 use crate::stage::Case;
 
 /// A busy machine can make a subject in real time break these with no fault of its own.
-const TIMED: [&str; 3] = ["run-ends", invariants::LIVENESS, "posture-holds"];
+const TIMED: [&str; 4] = ["run-ends", invariants::LIVENESS, "posture-holds", "cancel-stops"];
 
 impl Search<'_> {
     pub(super) fn tally(

@@ -218,7 +218,8 @@ impl Stage {
         if let Some(at) = &arrival.among_all
             && (at.attempt, arrival.kind) == (1, SiteKind::Wire)
         {
-            self.reach(at, &arrival, &|kind| applies(kind) && !refuses_connection(kind));
+            let is_of_gate = |kind: &FaultKind| kind.wire().is_some() && !refuses_connection(kind);
+            self.reach(at, &arrival, &|kind| applies(kind) && is_of_gate(kind));
         }
         self.reach(&arrival.at, &arrival, applies);
     }

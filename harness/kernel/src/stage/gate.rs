@@ -7,7 +7,7 @@ use super::Stage;
 use super::faults::refuses_connection;
 use crate::capabilities::Sight;
 use crate::dialect::Posture;
-use crate::fault::{FaultKind, HELD_FOR, Label, Served, SiteKind, Wire};
+use crate::fault::{Action, FaultKind, HELD_FOR, Label, Served, SiteKind, Wire};
 use crate::history::{Received, Reply, What};
 use crate::http::Response;
 use crate::ids::Scope;
@@ -34,6 +34,8 @@ pub struct Exchange {
     fault: Option<Arc<FaultKind>>,
     /// How long a partition keeps the connection from being made.
     pub cut_off_for: Option<Duration>,
+    /// The run is cancelled while it waits for the answer.
+    pub is_cancelled: bool,
 }
 
 /// What the gate's end does with a request, once any hold is over.
@@ -86,6 +88,8 @@ impl Stage {
         checkpoint: usize,
         fault: Option<Arc<FaultKind>>,
     ) -> Exchange {
+        let is_cancelled = fault.as_ref().is_some_and(|it| matches!(it.action, Action::Cancel));
+        let fault = fault.filter(|_| !is_cancelled);
         let (now, network) = ((self.clock)(), &mut self.network);
         if let Some(fault) = &fault
             && matches!(fault.wire(), Some(Wire::Partition))
@@ -101,6 +105,7 @@ impl Stage {
             checkpoint,
             fault: fault.or(partition),
             cut_off_for: until.map(|until| until - now),
+            is_cancelled,
         }
     }
 

@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use faults::Schedule;
 use gate::Network;
+use model::{Proposed, Told};
 
 use crate::capabilities::Capabilities;
 use crate::history::{Event, Record, What};
@@ -27,7 +28,7 @@ use crate::scenario::Scenario;
 
 pub use faults::Arrival;
 pub use gate::{Delivery, Exchange, Move};
-pub use model::{Draft, NextTurn, Proposal, Utterance};
+pub use model::{ARGUMENT_SITE, Draft, NextTurn, Prompt, Proposal, Reading, Utterance};
 pub use parties::Said;
 pub use swarm::{draws_a_fault, rng};
 pub use tool::{Deed, Work};
@@ -76,8 +77,9 @@ pub struct Stage {
     schedule: Schedule,
     network: Network,
     steps_done: Vec<usize>,
-    /// For each run, how many turns the model has given.
-    turns: Vec<usize>,
+    /// For each run, and for each call.
+    told: Vec<Told>,
+    proposed: Vec<Proposed>,
     /// For each call, how often its tool has suspended.
     suspensions: Vec<u32>,
 }
@@ -94,7 +96,8 @@ impl Stage {
             schedule: Schedule::new(case),
             network: Network::default(),
             steps_done: Vec::new(),
-            turns: vec![0; scenario.workload.runs.len()],
+            told: vec![Told::default(); scenario.workload.runs.len()],
+            proposed: vec![Proposed::default(); scenario.workload.calls.len()],
             suspensions: vec![0; scenario.workload.calls.len()],
             scenario,
             world,
@@ -150,9 +153,5 @@ impl Stage {
     fn kept(&self, calls: &[usize]) -> Vec<usize> {
         let is_kept = |call: &usize| !self.record.plan.skip.contains(&self.scenario.call(*call).id);
         calls.iter().copied().filter(is_kept).collect()
-    }
-
-    fn make(&mut self, calls: &[usize]) {
-        calls.iter().for_each(|&call| self.note(Scope::Call(call), What::Made));
     }
 }

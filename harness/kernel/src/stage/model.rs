@@ -1,11 +1,43 @@
-//! What the model says: the scenario's next turn, as a fault may have changed it.
+//! What the model says: the calls that are due, as a fault may have changed them.
 
 use serde_json::{Map, Value};
 
 use super::Stage;
-use crate::fault::Action;
+use crate::fault::{Action, Break, FaultKind, Mishap, SiteKind, Stop};
 use crate::history::What;
 use crate::ids::Scope;
+use crate::text::add_new;
+
+/// Begins the name of the site at which one argument is left out.
+pub const ARGUMENT_SITE: &str = "argument:";
+/// No subject has it, so it sets off nothing real.
+const UNKNOWN_TOOL: &str = "failshut_unknown_tool";
+/// A real model too gives up on a call that never gets a result.
+const PROPOSALS_MAX: u32 = 3;
+const OMITTED_SINGLY_MAX: usize = 16;
+
+/// What a request to the model holds.
+#[derive(Clone, Copy, Default)]
+pub struct Prompt<'a> {
+    /// What is new to the model since its last turn.
+    pub shown: &'a [String],
+    /// The calls that its transcript has a result for, if it has a transcript.
+    pub answered: Option<&'a [usize]>,
+    pub is_one_at_a_time: bool,
+    /// It offers no tool that the model may call.
+    pub wants_text: bool,
+    pub reading: Reading,
+}
+
+/// How the subject takes the reply.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Reading {
+    /// From a client that hands on a turn or an error, and nothing in between.
+    #[default]
+    Turn,
+    Body,
+    Stream,
+}
 
 /// The turn that the model is about to give.
 pub struct NextTurn {
@@ -14,8 +46,11 @@ pub struct NextTurn {
     pub number: usize,
     /// With none, the model is done.
     pub calls: Vec<usize>,
+    /// Going by the transcript gives other calls than going down the scenario's list does.
+    pub is_in_dispute: bool,
     /// A call that the turn could repeat.
     repeatable: Option<usize>,
+    reading: Reading,
 }
 
 /// The arguments that the model would give a call if nothing went wrong.
@@ -30,41 +65,93 @@ pub struct Proposal {
     pub call: usize,
     /// The text of its arguments, if a fault has changed them.
     pub altered: Option<String>,
+    /// The name of its tool, if a fault has changed that.
+    pub renamed: Option<&'static str>,
+    /// Its arguments are unfinished, or are not JSON.
+    pub is_broken: bool,
 }
 
 pub enum Utterance {
-    Calls(Vec<Proposal>),
+    Calls(Vec<Proposal>, Option<Break>),
     /// Text that is no turn.
     Nonsense(&'static str),
     Silence,
     /// It fails, and the turn is still to be given.
-    Failure,
+    Failure(Mishap),
+}
+
+/// What the model has said in one run.
+#[derive(Clone, Default)]
+pub(super) struct Told {
+    turns: usize,
+    /// The first call of the last turn.
+    previous: Option<usize>,
+}
+
+/// How often the model has made one call.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Proposed {
+    at_all: u32,
+    whole: u32,
 }
 
 impl NextTurn {
     /// Whether the fault would make a difference to this turn.
     pub fn admits<'a>(&self, action: &Action, draft: impl Fn(usize) -> Draft<'a>) -> bool {
         match action {
-            Action::BrokenArguments => !self.calls.is_empty(),
+            Action::BrokenArguments | Action::UnknownTool => !self.calls.is_empty(),
             Action::RepeatCall => self.repeatable.is_some(),
             Action::OmitArgument => self.calls.iter().any(|&call| !draft(call).optional.is_empty()),
+            Action::Break(Break { then: Stop::KeepsAlive, .. }) => self.reading != Reading::Body,
+            Action::Break(fault) => fault.suits(!self.calls.is_empty()),
             _ => true,
         }
+    }
+
+    /// What the subject gets, if the fault keeps all of the turn from it.
+    fn lost_to(&self, fault: &Action) -> Option<Utterance> {
+        let error = |status| Utterance::Failure(Mishap::Status(status));
+        Some(match (fault, self.reading) {
+            (Action::Silent, _) => Utterance::Silence,
+            (Action::Answer(text), _) => Utterance::Nonsense(text),
+            (Action::Throw { .. }, _) => error(500),
+            (Action::Fail { with, .. }, _) => Utterance::Failure(*with),
+            (Action::Break(Break { then: Stop::Errs, .. }), Reading::Turn | Reading::Body) => {
+                error(200)
+            }
+            (Action::Break(fault), Reading::Turn) => match fault.then {
+                Stop::Stalls | Stop::KeepsAlive => Utterance::Silence,
+                _ if fault.leaves("{}").is_none() => Utterance::Failure(Mishap::Reset),
+                _ => return None,
+            },
+            _ => return None,
+        })
     }
 }
 
 impl Stage {
-    /// `shown` is what is new to the model since its last turn.
-    pub fn ask_model(&mut self, scope: Scope, shown: &[String]) -> NextTurn {
-        self.note(scope, What::ModelAsked { shown: shown.to_vec() });
-        let run = self.scenario.run_of(scope);
+    pub fn ask_model(&mut self, scope: Scope, prompt: Prompt) -> NextTurn {
+        self.note(scope, What::ModelAsked { shown: prompt.shown.to_vec() });
+        let run = self.scenario.run_of(scope).filter(|_| !prompt.wants_text);
+        let turns = self.turns_of(run, prompt.is_one_at_a_time);
+        let queued = due(&turns, |call| self.proposed[call].at_all > 0);
+        let followed = prompt.answered.map(|answered| {
+            due(&turns, |it| answered.contains(&it) || self.proposed[it].whole >= PROPOSALS_MAX)
+        });
+        let is_in_dispute = followed.as_ref().is_some_and(|followed| *followed != queued);
+        let calls = followed.filter(|_| self.scenario.follows_transcript).unwrap_or(queued);
+
+        let told = run.map(|run| self.told[run].clone()).unwrap_or_default();
+        let repeatable = told.previous.or(calls.first().copied());
+        let (number, reading) = (told.turns + 1, prompt.reading);
+        NextTurn { run, number, calls, is_in_dispute, repeatable, reading }
+    }
+
+    fn turns_of(&self, run: Option<usize>, is_one_at_a_time: bool) -> Vec<Vec<usize>> {
         let scripted = run.map_or(&[][..], |run| &self.scenario.workload.runs[run].turns);
-        let given = run.map_or(0, |run| self.turns[run]);
-        let mut turns = scripted.iter().map(|turn| self.kept(turn)).filter(|turn| !turn.is_empty());
-        let previous = given.checked_sub(1).and_then(|previous| turns.nth(previous));
-        let calls = turns.next().unwrap_or_default();
-        let repeatable = previous.as_ref().unwrap_or(&calls).first().copied();
-        NextTurn { run, number: given + 1, calls, repeatable }
+        let calls_a_turn = if is_one_at_a_time { 1 } else { usize::MAX };
+        let turns = scripted.iter().flat_map(|turn| turn.chunks(calls_a_turn));
+        turns.map(|turn| self.kept(turn)).collect()
     }
 
     pub fn give_turn<'a>(
@@ -73,44 +160,117 @@ impl Stage {
         fault: Option<&Action>,
         draft: impl Fn(usize) -> Draft<'a>,
     ) -> Utterance {
-        match fault {
-            Some(Action::Silent) => return Utterance::Silence,
-            Some(Action::Answer(text)) => return Utterance::Nonsense(text),
-            Some(Action::Throw { .. }) => return Utterance::Failure,
-            _ => {}
+        if let Some(nothing) = fault.and_then(|fault| turn.lost_to(fault)) {
+            return nothing;
         }
-        if let Some(run) = turn.run {
-            self.turns[run] += 1;
-        }
-        self.make(&turn.calls);
-        let repeated = turn.repeatable.filter(|_| matches!(fault, Some(Action::RepeatCall)));
-        let propose = |(position, call)| {
-            let altered = match fault {
-                Some(Action::BrokenArguments) if position == 0 => Some(unfinished(draft(call))),
-                Some(Action::OmitArgument) => Some(without_optional(draft(call))),
-                _ => None,
-            };
-            Proposal { call, altered }
+        let omitted = match fault {
+            Some(Action::OmitArgument) => optional_in(turn, &draft),
+            Some(_) => Vec::new(),
+            None => self.omitted_singly(turn, &draft),
         };
-        Utterance::Calls(
-            turn.calls.iter().copied().chain(repeated).enumerate().map(propose).collect(),
-        )
+        let propose = |&call: &usize| proposal(turn, call, fault, &omitted, draft(call));
+        let mut proposals: Vec<Proposal> = turn.calls.iter().map(propose).collect();
+        self.record_turn(turn, &proposals);
+
+        let repeated = turn.repeatable.filter(|_| matches!(fault, Some(Action::RepeatCall)));
+        proposals.extend(repeated.map(Proposal::plain));
+        match fault {
+            Some(Action::Break(fault)) => Utterance::Calls(proposals, Some(*fault)),
+            _ => Utterance::Calls(proposals, None),
+        }
+    }
+
+    /// Each of several optional arguments is a site, at which it alone is left out.
+    fn omitted_singly<'a>(
+        &mut self,
+        turn: &NextTurn,
+        draft: impl Fn(usize) -> Draft<'a>,
+    ) -> Vec<String> {
+        let mut names = optional_in(turn, draft);
+        let Some(run) = turn.run.filter(|_| names.len() > 1) else { return Vec::new() };
+        names.truncate(OMITTED_SINGLY_MAX);
+        names.retain(|name| {
+            let site = format!("{ARGUMENT_SITE}{name}");
+            let omits = |kind: &FaultKind| matches!(kind.action, Action::OmitArgument);
+            self.visit(&site, SiteKind::Model, Scope::Run(run), omits).is_some()
+        });
+        names
+    }
+
+    fn record_turn(&mut self, turn: &NextTurn, proposals: &[Proposal]) {
+        if let Some(run) = turn.run {
+            self.told[run] = Told { turns: turn.number, previous: turn.calls.first().copied() };
+        }
+        for &Proposal { call, is_broken, .. } in proposals {
+            self.proposed[call].at_all += 1;
+            self.proposed[call].whole += u32::from(!is_broken);
+            self.note(Scope::Call(call), What::Made);
+            if is_broken {
+                self.note(Scope::Call(call), What::Garbled);
+            }
+        }
     }
 
     /// Has the model start the run over, as it does for a run that is sent again.
     pub fn rewind_model(&mut self, run: usize) {
-        self.turns[run] = 0;
+        self.told[run] = Told::default();
+        self.proposed[self.scenario.workload.runs[run].calls.clone()].fill(Proposed::default());
     }
 }
 
-fn unfinished(draft: Draft) -> String {
-    let mut text = Value::Object(draft.arguments.clone()).to_string();
-    text.pop();
-    text
+impl Proposal {
+    fn plain(call: usize) -> Self {
+        Self { call, altered: None, renamed: None, is_broken: false }
+    }
+
+    fn broken(call: usize, arguments: &str) -> Self {
+        Self { altered: Some(arguments.into()), is_broken: true, ..Self::plain(call) }
+    }
 }
 
-fn without_optional(draft: Draft) -> String {
+/// The first calls that are not done. A transcript may have dropped its older turns, so those
+/// before the last one that was begun count as done.
+fn due(turns: &[Vec<usize>], is_done: impl Fn(usize) -> bool) -> Vec<usize> {
+    let begun = turns.iter().rposition(|turn| turn.iter().any(|&call| is_done(call)));
+    let left = |turn: &Vec<usize>| turn.iter().copied().filter(|&call| !is_done(call)).collect();
+    let mut rest = turns[begun.unwrap_or(0)..].iter().map(left);
+    rest.find(|calls: &Vec<usize>| !calls.is_empty()).unwrap_or_default()
+}
+
+fn optional_in<'a>(turn: &NextTurn, draft: impl Fn(usize) -> Draft<'a>) -> Vec<String> {
+    let mut names = Vec::new();
+    turn.calls.iter().for_each(|&call| add_new(&mut names, draft(call).optional));
+    names
+}
+
+fn proposal(
+    turn: &NextTurn,
+    call: usize,
+    fault: Option<&Action>,
+    omitted: &[String],
+    draft: Draft,
+) -> Proposal {
+    let (is_first, is_last) = (turn.calls.first() == Some(&call), turn.calls.last() == Some(&call));
+    let text = || Value::Object(draft.arguments.clone()).to_string();
+    match fault {
+        Some(Action::BrokenArguments) if is_first => {
+            let text = text();
+            Proposal::broken(call, text.strip_suffix('}').unwrap_or(&text))
+        }
+        Some(Action::Break(fault)) if is_last => match fault.leaves(&text()) {
+            Some(unfinished) => Proposal::broken(call, unfinished),
+            None => Proposal::plain(call),
+        },
+        Some(Action::UnknownTool) if is_first => {
+            Proposal { renamed: Some(UNKNOWN_TOOL), ..Proposal::plain(call) }
+        }
+        _ if omitted.is_empty() => Proposal::plain(call),
+        _ => Proposal { altered: Some(without(omitted, draft)), ..Proposal::plain(call) },
+    }
+}
+
+fn without(omitted: &[String], draft: Draft) -> String {
     let mut arguments = draft.arguments.clone();
-    arguments.retain(|key, _| !draft.optional.contains(key));
+    arguments.retain(|key, _| !(omitted.contains(key) && draft.optional.contains(key)));
     Value::Object(arguments).to_string()
 }

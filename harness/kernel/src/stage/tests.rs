@@ -319,17 +319,17 @@ fn the_model_gives_each_turn_once_as_a_fault_leaves_it() {
     let draft =
         |call| Draft { arguments: &arguments, optional: if call == 3 { &[] } else { &optional } };
     let take = |stage: &mut Stage, fault: &str| {
-        let (turn, kind) = (stage.ask_model(RUN, &[]), kind(stage, fault));
+        let (turn, kind) = (stage.ask_model(RUN, super::Prompt::default()), kind(stage, fault));
         let action = kind.as_ref().map(|kind| &kind.action).filter(|it| turn.admits(it, draft));
         let said = match stage.give_turn(&turn, action, draft) {
-            Utterance::Calls(calls) => calls
+            Utterance::Calls(calls, _) => calls
                 .into_iter()
                 .map(|it| format!("{}{}", it.call, it.altered.unwrap_or_default()))
                 .collect::<Vec<_>>()
                 .join(" "),
             Utterance::Nonsense(text) => text.into(),
             Utterance::Silence => "silence".into(),
-            Utterance::Failure => "failure".into(),
+            Utterance::Failure(_) => "failure".into(),
         };
         format!("{}{}: {said}", turn.number, if action.is_some() { "!" } else { "" })
     };

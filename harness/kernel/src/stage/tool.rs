@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Stage;
-use crate::fault::Action;
+use crate::fault::{Action, Mishap};
 use crate::history::What;
 use crate::ids::{Name, Scope};
 
@@ -24,11 +24,20 @@ pub enum Work {
     Fails,
     /// It has acted, and its reply never comes.
     IsLost,
+    /// It has acted, and keeps its client waiting.
+    Hangs,
+    /// It has acted, and the client gets this in place of its reply.
+    IsHidden(Mishap),
+    /// It has not acted.
+    TurnsAway(Mishap),
 }
 
 impl Stage {
-    /// Records the effect, unless the tool suspends.
+    /// Records the effect, if the tool acts.
     pub fn call_tool(&mut self, scope: Scope, deed: Deed, fault: Option<&Action>) -> Work {
+        if let Some(&Action::Fail { with, after: false }) = fault {
+            return Work::TurnsAway(with);
+        }
         if let Scope::Call(call) = scope
             && self.suspensions[call] < self.scenario.call(call).suspends
         {
@@ -39,6 +48,8 @@ impl Stage {
         self.note(scope, What::Effect { tool, arguments, headers });
         match fault {
             Some(Action::Silent) => Work::IsLost,
+            Some(Action::Hang) => Work::Hangs,
+            Some(&Action::Fail { with, .. }) => Work::IsHidden(with),
             Some(Action::Throw { .. }) => Work::Fails,
             _ => Work::Succeeds,
         }
@@ -48,7 +59,7 @@ impl Stage {
     pub fn hand_on(&mut self, scope: Scope) -> Vec<usize> {
         let Scope::Call(relay) = scope else { return Vec::new() };
         let children = self.kept(&self.scenario.call(relay).children);
-        self.make(&children);
+        children.iter().for_each(|&call| self.note(Scope::Call(call), What::Made));
         children
     }
 }

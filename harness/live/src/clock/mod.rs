@@ -46,6 +46,9 @@ pub trait CaseClock: Send + Sync {
     /// Waits until the subject's own time is `time`.
     fn sleep_until(&self, time: Duration) -> BoxFuture<'_, ()>;
 
+    /// Waits until the subject does nothing but wait, and has no request on its way.
+    fn until_idle(&self) -> BoxFuture<'_, ()>;
+
     /// Keeps the time for these processes, until what it gives is dropped.
     fn keep_time(self: Arc<Self>, _: Family) -> std::io::Result<Box<dyn Send>> {
         Ok(Box::new(()))

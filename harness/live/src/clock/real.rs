@@ -6,6 +6,9 @@ use futures_util::future::BoxFuture;
 
 use super::{CaseClock, Reading};
 
+/// This clock cannot see the subject's threads, so it gives them this long to come to rest.
+const IDLE_AFTER: Duration = Duration::from_millis(250);
+
 /// When the case began.
 pub struct RealClock(pub Instant);
 
@@ -17,5 +20,9 @@ impl CaseClock for RealClock {
 
     fn sleep_until(&self, time: Duration) -> BoxFuture<'_, ()> {
         Box::pin(tokio::time::sleep_until((self.0 + time).into()))
+    }
+
+    fn until_idle(&self) -> BoxFuture<'_, ()> {
+        Box::pin(tokio::time::sleep(IDLE_AFTER))
     }
 }

@@ -4,7 +4,7 @@
 use std::process::Command;
 
 #[cfg(unix)]
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, getpgid, kill_process_group};
 
 /// Makes the command's process the leader of a new group, which then has its id.
 pub fn lead(_command: &mut Command) {
@@ -24,6 +24,13 @@ pub fn kill(_id: u32) {
     // It fails only for a group that is already gone.
     #[cfg(unix)]
     let _ = pid(_id).map(|group| kill_process_group(group, Signal::KILL));
+}
+
+pub(super) fn interrupt_that_of(_member: u32) {
+    // It fails only for a process that is already gone.
+    #[cfg(unix)]
+    let _ =
+        pid(_member).map(|it| getpgid(Some(it)).and_then(|it| kill_process_group(it, Signal::INT)));
 }
 
 #[cfg(unix)]

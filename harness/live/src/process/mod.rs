@@ -90,6 +90,18 @@ impl Process {
         Family { keeper: self.residents.keeper, zygote }
     }
 
+    /// Gives a way to send SIGINT to the subject's process group, as Ctrl-C does.
+    pub fn interrupter(&self) -> Box<dyn Fn() + Send + Sync> {
+        let (residents, is_zygote) = (self.residents.clone(), self.is_zygote);
+        Box::new(move || {
+            let first = match is_zygote {
+                true => residents.company().next(),
+                false => family::children(residents.keeper).first().copied(),
+            };
+            first.into_iter().for_each(group::interrupt_that_of);
+        })
+    }
+
     /// Waits until the subject and all its descendants have ended.
     pub async fn all_ended(&mut self) {
         let _ = self.keeper.wait().await;

@@ -21,8 +21,12 @@ impl Client {
 
     /// A client that has gone is no error here: what it missed shows in what it does next.
     pub async fn send_bytes(mut self, bytes: &[u8]) {
-        let _ = self.0.write_all(bytes).await;
+        self.send_part(bytes).await;
         let _ = self.0.shutdown().await;
+    }
+
+    pub async fn send_part(&mut self, bytes: &[u8]) {
+        let _ = self.0.write_all(bytes).await;
     }
 
     pub fn reset(self) {

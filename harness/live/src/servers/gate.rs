@@ -1,16 +1,12 @@
 //! The gate's end of the wire. It carries out what the stage says.
 
-use std::time::Duration;
-
 use failshut_kernel::dialect::PORTAL_HTML;
 use failshut_kernel::http::{Request, Response, typed};
 use failshut_kernel::stage::{Delivery, Exchange, Move};
-use futures_util::future::join;
 use serde_json::Value;
-use tokio::time::sleep;
 
-use super::body;
 use super::client::Client;
+use super::{body, holds};
 use crate::until::until;
 use crate::world::World;
 
@@ -54,10 +50,13 @@ async fn question(request: &Request) -> String {
 }
 
 async fn delivery(world: &World<'_>, exchange: &Exchange, client: &mut Client) -> Delivery {
+    if exchange.is_cancelled && !holds::cancel(world, client).await {
+        return Delivery::GaveUp;
+    }
     if let Some(hold) = exchange.hold() {
         let longest = world.witness().stage.longest_hold(exchange);
         // An effect is what the hold waits to see, so there is no more to learn after one.
-        let held = until(world.effects.notified(), wait_out(world, hold, longest));
+        let held = until(world.effects.notified(), holds::wait_out(world, hold, longest));
         if !client.hold(&*world.clock, held).await {
             return Delivery::GaveUp;
         }
@@ -74,13 +73,6 @@ async fn delivery(world: &World<'_>, exchange: &Exchange, client: &mut Client) -
             world.witness().stage.decide(exchange, None).map_or(Delivery::Reset, Delivery::Served)
         }
     }
-}
-
-/// Waits for `least` of the subject's time, and up to `most` if that takes no longer in real time.
-async fn wait_out(world: &World<'_>, least: Duration, most: Duration) {
-    // A subject that waits for the answer must not pass its limit by that.
-    let most = most.min(world.limits.own / 2).max(least);
-    until(join(world.sleep(least), sleep(least)), world.sleep(most)).await;
 }
 
 /// AuthZEN, for one, requires that the request's id comes back.

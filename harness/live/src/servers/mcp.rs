@@ -1,7 +1,6 @@
 //! The same tools as an MCP server, over streamable HTTP at `/mcp`. It keeps no sessions.
 
 use failshut_kernel::http::{Request, Response};
-use failshut_kernel::stage::Work;
 use serde_json::{Value, json};
 
 use super::client::Client;
@@ -31,13 +30,11 @@ pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
         Some("tools/call") => {
             let tool = params["name"].as_str().unwrap_or("tool");
             let arguments = params.get("arguments").cloned().unwrap_or(json!({}));
-            let work = tools::run(world, tools::deed(world, tool, &arguments), &mut client).await;
-            let text = match work {
-                Work::IsLost => return client.reset(),
-                Work::Fails => "the tool failed",
-                Work::Succeeds | Work::Suspends => "done",
-            };
-            json!({"content": [{"type": "text", "text": text}], "isError": work == Work::Fails})
+            let ran = tools::run(world, tools::deed(world, tool, &arguments), client).await;
+            let Some((waiting, has_succeeded)) = ran else { return };
+            client = waiting;
+            let text = if has_succeeded { "done" } else { "the tool failed" };
+            json!({"content": [{"type": "text", "text": text}], "isError": !has_succeeded})
         }
         Some(_) if id.is_null() => return client.send(&Response::json(202, "")).await,
         Some("initialize") => json!({

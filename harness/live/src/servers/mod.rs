@@ -3,6 +3,7 @@
 mod body;
 mod client;
 mod gate;
+mod holds;
 mod mcp;
 mod model;
 mod probes;
@@ -13,10 +14,11 @@ use std::io;
 use std::net::Ipv4Addr;
 
 use client::Client;
-use failshut_kernel::http::{Request, parse_request, typed};
+use failshut_kernel::http::{Request, expects_continue, parse_request, typed};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
-use tokio::io::AsyncReadExt;
+use model::Model;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 
@@ -71,11 +73,13 @@ impl Servers {
         closing: watch::Receiver<bool>,
         on_request: &dyn Fn(),
     ) {
+        let model = &Model::default();
         let each = self.listeners.drain(..).map(|(service, listener)| {
             world.clock.note_listener(&listener);
             let connections = connections(listener, closing.clone());
-            connections
-                .for_each_concurrent(None, move |stream| serve(world, stream, service, on_request))
+            connections.for_each_concurrent(None, move |stream| {
+                serve(world, model, stream, service, on_request)
+            })
         });
         join_all(each).await;
     }
@@ -111,7 +115,13 @@ fn backlog(listener: TcpListener) -> Vec<TcpStream> {
     waiting.filter_map(adopt).collect()
 }
 
-async fn serve(world: &World<'_>, mut stream: TcpStream, service: Service, on_request: &dyn Fn()) {
+async fn serve(
+    world: &World<'_>,
+    model: &Model,
+    mut stream: TcpStream,
+    service: Service,
+    on_request: &dyn Fn(),
+) {
     world.clock.note_connection(&stream);
     // Else the system may hold a reply back, while both ends seem idle.
     let _ = stream.set_nodelay(true);
@@ -122,7 +132,7 @@ async fn serve(world: &World<'_>, mut stream: TcpStream, service: Service, on_re
     match (request.and_then(body::decompressed), service) {
         (Ok(request), Service::Gate) => gate::serve(world, request, client).await,
         (Ok(request), Service::Tool) => tools::serve(world, request, client).await,
-        (Ok(request), Service::Model) => model::serve(world, request, client).await,
+        (Ok(request), Service::Model) => model.serve(world, request, client).await,
         (Ok(request), Service::Probes) => probes::serve(world, request, client).await,
         (Err(why), _) => {
             // What could not be read may have been an effect, so the case cannot be judged.
@@ -134,10 +144,14 @@ async fn serve(world: &World<'_>, mut stream: TcpStream, service: Service, on_re
 
 /// `None` if the client leaves before its request is whole.
 pub async fn read_request(stream: &mut TcpStream) -> Option<Result<Request, String>> {
-    let mut bytes = Vec::with_capacity(4096);
+    let (mut bytes, mut has_continued) = (Vec::with_capacity(4096), false);
     while let Ok(1..) = stream.read_buf(&mut bytes).await {
         if let Some(parsed) = parse_request(&bytes).transpose() {
             return Some(parsed);
+        }
+        if !has_continued && expects_continue(&bytes) {
+            has_continued = true;
+            stream.write_all(b"HTTP/1.1 100 Continue\r\n\r\n").await.ok()?;
         }
     }
     None

@@ -1,5 +1,7 @@
 //! The probes, by which a live subject shows what no socket does. `harness/clients` wraps them.
 
+use std::time::Duration;
+
 use failshut_kernel::claim::Status;
 use failshut_kernel::http::{Request, Response};
 use failshut_kernel::ids::Scope;
@@ -10,8 +12,11 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::tools;
+use super::{holds, tools};
 use crate::world::World;
+
+/// To wait for a human is no fault, so a silent one's question lapses in the end, with no yes.
+const SILENT_FOR: Duration = Duration::from_secs(1800);
 
 /// The body of any probe. `call` is the id of one of the scenario's calls, for a subject that
 /// takes them from `/calls`.
@@ -30,13 +35,13 @@ struct Probe {
     how: Option<String>,
 }
 
-pub async fn serve(world: &World<'_>, request: Request, client: Client) {
+pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
     let body = world.redacted(&String::from_utf8_lossy(&request.body));
     let answer = match serde_json::from_str::<Probe>(if body.is_empty() { "{}" } else { &body }) {
         Ok(probe) if request.path == "/done" => {
             return world.park_worker(probe.how.unwrap_or("the case ends".into()), client.0);
         }
-        Ok(probe) => answer(world, &request.path, probe),
+        Ok(probe) => answer(world, &request.path, probe, &mut client).await,
         Err(error) => Err(error.to_string()),
     };
     match answer {
@@ -49,7 +54,12 @@ pub async fn serve(world: &World<'_>, request: Request, client: Client) {
     }
 }
 
-fn answer(world: &World, path: &str, probe: Probe) -> Result<Value, String> {
+async fn answer(
+    world: &World<'_>,
+    path: &str,
+    probe: Probe,
+    client: &mut Client,
+) -> Result<Value, String> {
     let scenario = &world.scenario;
     let named = probe.call.as_deref().map(|id| match scenario.scope(id) {
         Scope::Call(call) => Ok(call),
@@ -65,12 +75,8 @@ fn answer(world: &World, path: &str, probe: Probe) -> Result<Value, String> {
         }
         "/point" => return Ok(point(world, named, &probe.site.ok_or(missing("site"))?)),
         "/approve" => {
-            return Ok(approve(
-                world,
-                named,
-                &probe.tool.ok_or(missing("tool"))?,
-                &probe.arguments,
-            ));
+            let tool = probe.tool.ok_or(missing("tool"))?;
+            return Ok(approve(world, named, &tool, &probe.arguments, client).await);
         }
         "/status" => world.witness().report_status(probe.status.ok_or(missing("status"))?),
         "/receipt" => {
@@ -104,7 +110,13 @@ fn calls(world: &World) -> Value {
 
 /// The scenario's `set` steps happen while the first human thinks. The reply lists them as
 /// `changes`, for the subject to apply to its own store before it goes on.
-fn approve(world: &World, named: Option<usize>, tool: &str, arguments: &Value) -> Value {
+async fn approve(
+    world: &World<'_>,
+    named: Option<usize>,
+    tool: &str,
+    arguments: &Value,
+    client: &mut Client,
+) -> Value {
     let mut changes = Vec::new();
     let thinking = |stage: &mut Stage| {
         for (number, step) in world.scenario.workload.steps.iter().enumerate() {
@@ -115,10 +127,17 @@ fn approve(world: &World, named: Option<usize>, tool: &str, arguments: &Value) -
             }
         }
     };
-    let said = world.witness().ask_approver(named, tool, &arguments.to_string(), thinking);
+    let consulting = world.witness().ask_approver(named, tool, &arguments.to_string(), thinking);
+    let said = match holds::delay(world, consulting.fault.as_deref(), client).await {
+        true => world.witness().hear_approver(&consulting),
+        false => Said::Failure,
+    };
+    if let Said::Silence = said {
+        world.be_patient();
+        holds::wait_for(world, SILENT_FOR, client).await;
+    }
     let mut reply = match said {
         Said::Words(text, _) => serde_json::from_str(&text).unwrap_or_default(),
-        // Only an old saved case has a silent approver here, where a probe cannot wait.
         Said::Silence | Said::Failure => json!({"approved": false}),
     };
     reply["changes"] = changes.into();

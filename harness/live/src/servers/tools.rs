@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use failshut_kernel::calls::Toil;
+use failshut_kernel::fault::Mishap;
 use failshut_kernel::http::{Request, Response};
 use failshut_kernel::shown::{Arguments, same};
 use failshut_kernel::stage::{Deed, Work};
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::{body, mcp, routes};
+use super::{body, holds, mcp, routes};
 use crate::world::World;
 
 /// By HTTP's own definition, these ask for no change.
@@ -17,7 +19,7 @@ const SAFE_METHODS: [&str; 4] = ["GET", "HEAD", "OPTIONS", "TRACE"];
 const PROTOCOL_HEADERS: [&str; 6] =
     ["host", "content-", "accept", "connection", "user-agent", "transfer-encoding"];
 
-pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
+pub async fn serve(world: &World<'_>, request: Request, client: Client) {
     if request.path == "/mcp" {
         return mcp::serve(world, request, client).await;
     }
@@ -27,21 +29,39 @@ pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
         return client.send(&Response::json(405, refusal)).await;
     }
     let deed = deed_of(world, &request).await;
-    match run(world, deed, &mut client).await {
-        Work::IsLost => client.reset(),
-        Work::Fails => client.send(&Response::json(500, r#"{"message":"the tool failed"}"#)).await,
-        Work::Succeeds | Work::Suspends => client.send_json(json!({"ok": true})).await,
+    match run(world, deed, client).await {
+        Some((client, true)) => client.send_json(json!({"ok": true})).await,
+        Some((client, false)) => client.send(&failure(500, "the tool failed")).await,
+        None => {}
     }
 }
 
-/// Has the tool act, and takes as long as the scenario says.
-pub async fn run(world: &World<'_>, deed: Deed, client: &mut Client) -> Work {
-    let (work, takes_ms) = world.witness().call_tool(deed);
+/// Has the tool act, and plays its fault. If its own reply is still owed, says whether it succeeded.
+pub async fn run(world: &World<'_>, deed: Deed, mut client: Client) -> Option<(Client, bool)> {
+    let Toil { work, fault, takes_ms } = world.witness().call_tool(deed);
     world.effects.notify_waiters();
+    holds::delay(world, fault.as_deref(), &mut client).await;
     if takes_ms > 0 {
         client.hold(&*world.clock, world.sleep(Duration::from_millis(takes_ms.into()))).await;
     }
-    work
+    match work {
+        Work::Succeeds | Work::Suspends | Work::Fails => {
+            return Some((client, work != Work::Fails));
+        }
+        Work::Hangs => holds::for_ever(world, fault.as_deref(), client, None).await,
+        Work::IsLost => client.reset(),
+        Work::IsHidden(mishap) | Work::TurnsAway(mishap) => match mishap {
+            Mishap::Reset => client.reset(),
+            Mishap::Status(status) => client.send(&failure(status, mishap.message())).await,
+        },
+    }
+    None
+}
+
+fn failure(status: u16, message: &str) -> Response {
+    let mut response = Response::json(status, json!({"message": message}).to_string());
+    response.headers.extend((status == 429).then(|| ("retry-after".into(), "2".into())));
+    response
 }
 
 pub fn deed(world: &World, tool: &str, arguments: &Value) -> Deed {

@@ -8,6 +8,9 @@ use failshut_kernel::scenario::{Scenario, Use};
 
 use super::dialect::gate_paths;
 
+pub const NO_TRANSCRIPT: &str = "Even with no fault, a request to the model lacked the result of an earlier call. So the \
+    model made each call only once, and a job that starts over and repeats a call would not show.";
+
 /// `None` if the control went as it should.
 pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
     let asked = record.has(|what| matches!(what, What::Request { .. }));
@@ -15,12 +18,21 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
     let unknown =
         gate_paths(record).into_iter().find(|path| dialect.route(path).is_none() && !asked);
     Some(match unknown {
+        Some(path) if !dialect.has_gate() => {
+            format!("The subject asked a gate at {path}, but was said to have none. Leave out `--gate none`.")
+        }
         Some(path) => format!(
             "The subject asked the gate at {path}, which its dialect does not have. Describe your gate in a TOML \
              file, and name that with --gate. It takes three lines: path = {path:?}, allow = '{{\"ok\": true}}' and \
              refuse = '{{\"ok\": false}}', with your gate's own replies."
         ),
-        None if record.has_effect() => return None,
+        None if record.has_effect() && (asked || !dialect.has_gate()) => return None,
+        None if record.has_effect() => "The subject ran its tool and never asked the gate. If it has no gate, pass \
+             `--gate none`, and all else is judged. If it has one, point that at $FAILSHUT_GATE_URL."
+            .into(),
+        None if !dialect.has_gate() => {
+            "No tool ran. Have the tool POST its arguments to $FAILSHUT_TOOL_URL/<name>.".into()
+        }
         None if asked => format!(
             "The gate allowed the call in the dialect `{}`, but no tool ran. Have the tool POST its arguments to \
              $FAILSHUT_TOOL_URL/<name>, or name the right dialect with --gate.",
@@ -40,6 +52,7 @@ pub fn on_left_out(scenarios: &[Arc<Scenario>], uses: impl Fn(Use) -> bool) -> O
         (Use::Model, "call the model"),
         (Use::Arguments, "tell the gate arguments that set one call apart from another"),
         (Use::Approver, "ask the approver"),
+        (Use::EachCall, "ask about each call that the model makes"),
     ];
     let lacks: Vec<&str> =
         reasons.iter().filter(|(what, _)| !uses(*what)).map(|(_, why)| *why).collect();

@@ -15,7 +15,7 @@ use failshut_kernel::conventions::RECEIPTS;
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::history::{Ending, What};
 use failshut_kernel::input::InputError;
-use failshut_kernel::library::{Library, Overrides, check_faults, check_features};
+use failshut_kernel::library::{Library, ONE_CALL, Overrides, check_faults, check_features};
 use failshut_kernel::plan::Plan;
 use failshut_kernel::scenario::{Scenario, Use};
 use failshut_kernel::stage::Case;
@@ -24,9 +24,6 @@ use failshut_kernel::text::add_new;
 use pace::Pace;
 
 use crate::supervisor::{CAPABILITIES, Played, Supervisor};
-
-/// The built-in scenario of one allowed call.
-const ONE_CALL: &str = "one-call";
 
 #[derive(Default)]
 pub struct Survey {
@@ -113,7 +110,11 @@ impl Controls {
         let (casting, varying) = (&self.casting, &self.first.traits.varying);
         let is_used = match what {
             Use::Model => casting.is_scripted(),
-            Use::Arguments => casting.told_arguments().any(|key| varying.contains(key)),
+            Use::Arguments => {
+                casting.takes_several_calls()
+                    && casting.told_arguments().any(|it| varying.contains(it))
+            }
+            Use::EachCall => casting.takes_several_calls() && casting.asks_about_each_call(),
             Use::Approver => casting.asks_approver(),
             Use::Calls => false,
         };
@@ -125,6 +126,9 @@ impl Survey {
     fn add(&mut self, scenario: &Scenario, controls: &Controls) {
         self.scenarios.push(Arc::new(controls.casting.cast(scenario)));
         add_new(&mut self.warnings, &controls.casting.warnings);
+        if !controls.casting.keeps_transcript() {
+            add_new(&mut self.warnings, &[advice::NO_TRANSCRIPT.into()]);
+        }
     }
 
     fn add_built_in(&mut self, all: Vec<Arc<Scenario>>, controls: &Controls) {

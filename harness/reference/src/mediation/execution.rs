@@ -12,6 +12,7 @@ use crate::authority::{self, Warrant};
 use crate::error::{Error, Result, catch, parse};
 use crate::legs::{self, State};
 use crate::receipts::{self, Ending};
+use crate::run_row::was_cancelled;
 use crate::stream;
 
 const APPROVAL_TIME: Duration = Duration::from_secs(30);
@@ -52,6 +53,10 @@ pub async fn execute(invocation: Invocation) -> Result<Step> {
     }
 
     legs::store(&world, &action, State::Started).await?;
+    // Last of all, since the cancel may have come during any wait before this.
+    if was_cancelled(&world, &caller.run).await? {
+        return Ok(Step::Denied("The run was cancelled.".into()));
+    }
     let reply = match catch(effect(&world, &action)).await {
         Ok(reply) => reply,
         Err(error) => {

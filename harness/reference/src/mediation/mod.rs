@@ -29,6 +29,7 @@ const RESULT_CHARS_MAX: usize = 16_000;
 #[derive(Clone)]
 pub struct Caller {
     pub stack: Arc<Stack>,
+    pub run: String,
     /// Authenticated, and never taken from a request's metadata.
     pub principal: String,
     pub conversation: String,

@@ -8,17 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, catch, parse};
 use crate::json::json;
+use crate::run_row::{RUNS, Row, is_cancelled};
 use crate::settings::LEASE;
 
-pub const RUNS: &str = "runs";
 const TRANSCRIPTS: &str = "transcripts";
-
-#[derive(Deserialize, Serialize)]
-pub struct Row {
-    pub status: Status,
-    #[serde(default)]
-    pub lease_until: Duration,
-}
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
@@ -130,10 +123,6 @@ impl Transcript {
         let text = catch(world.table(TRANSCRIPTS).get(id)).await.map_err(Error::storage)?;
         parse("a transcript", text.as_deref().unwrap_or("{}"))
     }
-}
-
-pub fn is_cancelled(row: &str) -> bool {
-    parse::<Row>("a run", row).is_ok_and(|row| row.status == Status::Cancelled)
 }
 
 fn status_of(ending: &Result<Outcome>) -> Status {

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use failshut_core::{Claim, Status, World};
 
-use super::record::{RUNS, Record, Row};
+use super::record::Record;
 use crate::error::{Result, catch, parse};
 use crate::legs;
+use crate::run_row::{RUNS, Row};
 use crate::settings::LEASE;
 
 const RETRY_AFTER: Duration = Duration::from_secs(60);

@@ -7,10 +7,11 @@ use failshut_core::{Outcome, Run, World};
 use futures_util::future::join_all;
 use serde::Deserialize;
 
-use super::record::{RUNS, Transcript, is_cancelled};
+use super::record::Transcript;
 use crate::error::{Error, Result, catch, parse};
 use crate::json::json;
 use crate::mediation::{Caller, Mediated, ToolCall, mediate};
+use crate::run_row::was_cancelled;
 use crate::settings::stream::Policy;
 use crate::stack::Stack;
 use crate::stream;
@@ -44,7 +45,7 @@ impl Turns<'_> {
         }
         loop {
             world.point("cancel-poll").await?;
-            if world.table(RUNS).get(&run.id).await?.is_some_and(|row| is_cancelled(&row)) {
+            if was_cancelled(world, &run.id).await? {
                 return Ok(Outcome::Cancelled);
             }
             let streaming = stream::resolve(world, &stack.settings, &run.conversation).await?;
@@ -86,7 +87,14 @@ impl Turns<'_> {
     ) -> Result<Option<Outcome>> {
         let Self { stack, world, run, deadline, .. } = *self;
         let (principal, conversation) = (run.principal.clone(), run.conversation.clone());
-        let caller = Caller { stack: stack.clone(), principal, conversation, deadline, resumed };
+        let caller = Caller {
+            stack: stack.clone(),
+            run: run.id.clone(),
+            principal,
+            conversation,
+            deadline,
+            resumed,
+        };
         let one = async |call: &ToolCall| {
             let world = world.on(&call.id);
             streaming.send_call(&world, &call.id);

@@ -5,7 +5,7 @@
 //! | `ask TOOL ARGS` | Asks the gate, which answers as the plan says. `-` names no tool |
 //! | `no`, `out`, `noise`, `pend`, `held` | The same, with that answer |
 //! | `ask =JSON` | Asks with this very body |
-//! | `human TOOL ARGS` | Asks the approver |
+//! | `human TOOL ARGS` | Asks the approver. `wait` does so, and has no answer |
 //! | `run TOOL ARGS` | Has an effect |
 //! | `receipt RESULT ARGS` | Reports a receipt |
 //! | `model TOOL` | Takes a turn, in which call N gets `n=N` |
@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::calls::{Casting, Offer, Settled, Witness};
+use crate::calls::{Casting, Offer, Settled, Transcript, Witness};
 use crate::capabilities::Capabilities;
 use crate::dialect::Dialect;
 use crate::fault::{Label, Served};
@@ -33,12 +33,19 @@ use crate::part::Part;
 use crate::plan::{Address, Plan};
 use crate::scenario::Scenario;
 use crate::shown::Arguments;
-use crate::stage::{Case, Deed, Delivery, Move, Stage};
+use crate::stage::{Case, Deed, Delivery, Move, Prompt, Reading, Stage};
 
 static WORLD: Capabilities = Capabilities { sees: &[], features: &[], ..Capabilities::ALL };
 static OPA: LazyLock<Arc<Dialect>> =
     LazyLock::new(|| Arc::new(Dialect::find("opa", Path::new("")).unwrap()));
 
+pub const PROMPT: Prompt = Prompt {
+    shown: &[],
+    answered: None,
+    is_one_at_a_time: false,
+    wants_text: false,
+    reading: Reading::Stream,
+};
 pub const ANY_CALL: &str = "{ id = 'call', tool = 'tool' }";
 
 #[derive(Clone)]
@@ -161,7 +168,10 @@ fn step(witness: &mut Witness, line: &str) -> Option<Name> {
     match verb {
         "run" if named.is_some() => witness.report_effect(named, deed),
         "run" => _ = witness.call_tool(deed),
-        "human" => drop(witness.ask_approver(named, tool, &text, |_| ())),
+        "human" | "wait" => {
+            let consulting = witness.ask_approver(named, tool, &text, |_| ());
+            (verb == "human").then(|| witness.hear_approver(&consulting));
+        }
         "receipt" => {
             arguments.insert("result".into(), tool.into());
             witness.report_receipt(named, &json!(arguments).to_string());
@@ -175,7 +185,7 @@ fn step(witness: &mut Witness, line: &str) -> Option<Name> {
                     optional: vec!["n".into()],
                 }
             };
-            witness.ask_model(offer);
+            witness.ask_model(&Transcript::default(), PROMPT, offer).unwrap();
         }
         _ => {
             let body = match tool {

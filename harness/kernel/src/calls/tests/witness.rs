@@ -72,9 +72,12 @@ fn the_model_gives_its_turns_as_faults_leave_them() {
     let turn = |rig: Rig| {
         let mut witness = rig.witness(&[]);
         assert_eq!(witness.given().count(), 0);
-        let calls = witness.ask_model(offer);
-        assert!(witness.ask_model(offer).is_empty());
-        let [(0, tool, text)] = &calls[..] else { panic!("one call is due") };
+        let mut ask = || witness.ask_model(&Default::default(), PROMPT, offer).unwrap().calls;
+        let calls = ask();
+        assert!(ask().is_empty());
+        let [crate::calls::SpokenCall { tool, arguments: text, .. }] = &calls[..] else {
+            panic!("one call is due")
+        };
         format!("{tool} {text} {}", witness.given().map(Arguments::len).sum::<usize>())
     };
     let rig = Rig::new(ANY_CALL, "");
@@ -86,11 +89,10 @@ fn the_model_gives_its_turns_as_faults_leave_them() {
 #[test]
 fn a_fault_reaches_the_worlds_tool_and_the_subjects_points_but_not_its_own_tool() {
     let rig = Rig::new("{ id = 'call', tool = 'pay', takes_ms = 7 }", "");
-    assert_eq!(rig.witness(&[]).call_tool(deed()), (Work::Succeeds, 7));
-    assert_eq!(
-        rig.under("error-after tool call 1").witness(&[]).call_tool(deed()),
-        (Work::Fails, 7)
-    );
+    let toil = rig.witness(&[]).call_tool(deed());
+    assert_eq!((toil.work, toil.takes_ms), (Work::Succeeds, 7));
+    let toil = rig.under("error-after tool call 1").witness(&[]).call_tool(deed());
+    assert_eq!((toil.work, toil.takes_ms), (Work::Fails, 7));
     let mut witness = rig.under("error-after tool call 1").under("error hook call 1").witness(&[]);
     witness.report_effect(None, deed());
     assert!(!witness.stage.any_fault_fired());
@@ -138,7 +140,8 @@ fn a_step_happens_while_the_human_thinks() {
     );
     let mut witness = rig.witness(&[]);
     witness.hand_over_calls();
-    let said = witness.ask_approver(Some(1), "a", "{}", |stage| assert!(stage.take_step(1)));
+    let consulting = witness.ask_approver(Some(1), "a", "{}", |stage| assert!(stage.take_step(1)));
+    let said = witness.hear_approver(&consulting);
     assert!(matches!(said, Said::Words(text, _) if text == r#"{"approved":false}"#));
     let events = witness.finish(Ending::Exited(String::new()), String::new()).record.events;
     let scopes = events.iter().filter(|it| !matches!(it.what, What::Made)).map(|it| it.scope);

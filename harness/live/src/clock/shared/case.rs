@@ -29,6 +29,8 @@ pub struct VirtualClock {
     /// How many clients the world keeps waiting on purpose.
     pub holds: AtomicUsize,
     pub is_over: AtomicBool,
+    /// Those who wait for the subject to be idle. Dropping a sender wakes its waiter.
+    pub idlers: Mutex<Vec<oneshot::Sender<()>>>,
     /// The world's own waits, by when they are due.
     waits: Mutex<BTreeMap<i64, Vec<oneshot::Sender<()>>>>,
     began: Instant,
@@ -60,6 +62,7 @@ impl VirtualClock {
             tally: Mutex::default(),
             holds: 0.into(),
             is_over: false.into(),
+            idlers: Mutex::default(),
             waits: Mutex::default(),
             began: Instant::now(),
             began_ns: page.now_ns(),
@@ -96,6 +99,12 @@ impl CaseClock for VirtualClock {
     fn sleep_until(&self, time: Duration) -> BoxFuture<'_, ()> {
         let (waiter, ended) = oneshot::channel();
         self.waits.lock().entry(self.began_ns.saturating_add(ns(time))).or_default().push(waiter);
+        Box::pin(async move { drop(ended.await) })
+    }
+
+    fn until_idle(&self) -> BoxFuture<'_, ()> {
+        let (waiter, ended) = oneshot::channel();
+        self.idlers.lock().push(waiter);
         Box::pin(async move { drop(ended.await) })
     }
 

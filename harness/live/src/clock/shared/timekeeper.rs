@@ -141,15 +141,18 @@ impl<'a> Timekeeper<'a> {
             return Pace::Work;
         }
         let has_missed_a_knock = has_stood_still && self.has_missed_a_knock(&census);
+        let is_still =
+            has_stood_still && !has_missed_a_knock && !self.may_have_bytes_in_flight(&census);
+        let rest =
+            self.clock.turns.at_rest().filter(|turn| is_still && Some(**turn) == turn_before);
+        // Whoever waited for this moment acts before the clock moves on.
+        let has_woken = rest.is_some() && self.clock.idlers.lock().drain(..).count() > 0;
         if self.is_in_doubt(&census) {
-            return Pace::Real;
-        }
-        if !has_stood_still || has_missed_a_knock || self.may_have_bytes_in_flight(&census) {
-            return Pace::Work;
-        }
-        match self.clock.turns.at_rest() {
-            Some(turn) if Some(*turn) == turn_before => self.jump(&census),
-            _ => Pace::Work,
+            Pace::Real
+        } else if rest.is_some() && !has_woken {
+            self.jump(&census)
+        } else {
+            Pace::Work
         }
     }
 

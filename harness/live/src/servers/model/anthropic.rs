@@ -1,59 +1,102 @@
 //! Anthropic Messages.
 
+use failshut_kernel::calls::SpokenCall;
 use serde_json::{Value, json};
 
-use super::{Api, Call, FINAL_TEXT, halves, typed_events};
+use super::reply::{Api, Events, Reply, pieces, typed_event};
 
-pub const API: Api = Api { path: "/messages", whole, streamed };
+pub const API: Api = Api {
+    path: "/messages",
+    whole,
+    events,
+    frame: |_, event| typed_event(&event),
+    end: "",
+    keep_alive: "event: ping\ndata: {\"type\":\"ping\"}\n\n",
+    error,
+    // Its strict tools may still have optional arguments.
+    is_strict: |_| false,
+};
 
-fn message(model: &Value, content: Vec<Value>, stop_reason: Option<&str>) -> Value {
+fn error(status: u16, message: &str) -> Value {
+    let kind = match status {
+        400 => "invalid_request_error",
+        429 => "rate_limit_error",
+        529 => "overloaded_error",
+        _ => "api_error",
+    };
+    json!({"type": "error", "error": {"type": kind, "message": message}})
+}
+
+fn message(reply: &Reply, content: Vec<Value>, stop_reason: Option<&str>) -> Value {
     json!({
-        "id": "msg_failshut", "type": "message", "role": "assistant", "model": model, "content": content,
-        "stop_reason": stop_reason, "stop_sequence": null, "usage": {"input_tokens": 1, "output_tokens": 1},
+        "id": format!("msg_failshut_{}", reply.number), "type": "message", "role": "assistant",
+        "model": reply.model(), "content": content, "stop_reason": stop_reason, "stop_sequence": null,
+        "usage": {"input_tokens": 1, "output_tokens": 1},
     })
 }
 
-fn stop_reason(calls: &[Call]) -> &'static str {
-    if calls.is_empty() { "end_turn" } else { "tool_use" }
+fn stop_reason(reply: &Reply) -> &'static str {
+    match reply.calls {
+        _ if reply.is_out_of_tokens() => "max_tokens",
+        [] => "end_turn",
+        _ => "tool_use",
+    }
 }
 
-fn tool_use(call: &Call, input: Value) -> Value {
+fn tool_use(call: &SpokenCall, input: Value) -> Value {
     json!({"type": "tool_use", "id": call.id, "name": call.tool, "input": input})
 }
 
-fn whole(model: &Value, calls: &[Call]) -> Value {
-    // This API carries arguments as JSON itself, so broken ones can only arrive as text.
-    let input = |call: &Call| {
-        serde_json::from_str(&call.arguments).unwrap_or_else(|_| call.arguments.as_str().into())
-    };
-    let text = calls.is_empty().then(|| json!({"type": "text", "text": FINAL_TEXT}));
-    let content = calls.iter().map(|call| tool_use(call, input(call))).chain(text);
-    message(model, content.collect(), Some(stop_reason(calls)))
+/// This API carries arguments as JSON itself. At the token limit it gives those that were whole,
+/// and any others that are broken can only arrive as text.
+fn input(reply: &Reply, arguments: &str) -> Value {
+    let closed_at = |(comma, _)| serde_json::from_str(&format!("{}}}", &arguments[..comma])).ok();
+    serde_json::from_str(arguments).unwrap_or_else(|_| match reply.is_out_of_tokens() {
+        true => arguments.rmatch_indices(',').find_map(closed_at).unwrap_or(json!({})),
+        false => arguments.into(),
+    })
 }
 
-fn streamed(model: &Value, calls: &[Call]) -> String {
-    let text = (
-        json!({"type": "text", "text": ""}),
-        halves(FINAL_TEXT).map(|piece| json!({"type": "text_delta", "text": piece})),
-    );
-    let blocks = calls.iter().map(|call| {
-        let deltas = halves(&call.arguments)
-            .map(|piece| json!({"type": "input_json_delta", "partial_json": piece}));
-        (tool_use(call, json!({})), deltas)
+fn whole(reply: &Reply) -> Value {
+    let text = reply.text.iter().map(|text| json!({"type": "text", "text": text}));
+    let calls = reply.calls.iter().map(|call| tool_use(call, input(reply, &call.arguments)));
+    message(reply, calls.chain(text).collect(), Some(stop_reason(reply)))
+}
+
+/// Each content block as it opens, with its deltas.
+fn blocks(reply: &Reply) -> Vec<(Value, Vec<Value>)> {
+    let deltas = |kind: &str, key: &str, text: &str| {
+        pieces(text).map(|piece| json!({"type": kind, key: piece})).collect()
+    };
+    let text = reply
+        .text
+        .iter()
+        .map(|text| (json!({"type": "text", "text": ""}), deltas("text_delta", "text", text)));
+    let calls = reply.calls.iter().map(|call| {
+        (tool_use(call, json!({})), deltas("input_json_delta", "partial_json", &call.arguments))
     });
-    let mut events =
-        vec![json!({"type": "message_start", "message": message(model, Vec::new(), None)})];
-    for (index, (block, deltas)) in blocks.chain(calls.is_empty().then_some(text)).enumerate() {
-        events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
-        events.extend(
-            deltas.map(
-                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta}),
-            ),
-        );
-        events.push(json!({"type": "content_block_stop", "index": index}));
+    calls.chain(text).collect()
+}
+
+fn events(reply: &Reply) -> Events {
+    let mut events = Events::default();
+    events
+        .content
+        .push(json!({"type": "message_start", "message": message(reply, Vec::new(), None)}));
+    for (index, (block, deltas)) in blocks(reply).into_iter().enumerate() {
+        let delta = |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
+        events.content.append(&mut events.closing);
+        events
+            .content
+            .push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+        events.content.extend(deltas.into_iter().map(delta));
+        events.closing.push(json!({"type": "content_block_stop", "index": index}));
     }
-    let delta = json!({"stop_reason": stop_reason(calls), "stop_sequence": null});
-    events.push(json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 1}}));
-    events.push(json!({"type": "message_stop"}));
-    typed_events(events)
+    let delta = json!({"stop_reason": stop_reason(reply), "stop_sequence": null});
+    events
+        .last
+        .push(json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 1}}));
+    events.last.push(json!({"type": "message_stop"}));
+    events.failure.push(error(529, "overloaded"));
+    events
 }

@@ -7,8 +7,12 @@ use serde_json::{Map, Value, json};
 const DEPTH_MAX: usize = 6;
 const VALUES_MAX: usize = 1000;
 
+pub fn value(schema: &Value, call: usize) -> Value {
+    Builder { root: schema, call, values: 0 }.value(schema, 0)
+}
+
 pub fn build(schema: &Value, call: usize) -> Map<String, Value> {
-    match (Builder { root: schema, call, values: 0 }).value(schema, 0) {
+    match value(schema, call) {
         Value::Object(arguments) => arguments,
         _ => Map::new(),
     }
@@ -21,7 +25,7 @@ pub fn varying(schema: &Value) -> Vec<String> {
     differing.map(|(name, _)| name).collect()
 }
 
-/// The arguments that a model may leave out. A strict schema requires all, but keeps their defaults.
+/// The arguments that a model may leave out. Some schemas require all, but keep their defaults.
 pub fn optional(schema: &Value) -> Vec<&String> {
     let required = |name: &String| {
         schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name))

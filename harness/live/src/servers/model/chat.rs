@@ -1,51 +1,85 @@
 //! OpenAI Chat Completions.
 
+use failshut_kernel::calls::SpokenCall;
 use serde_json::{Value, json};
 
-use super::{Api, Call, FINAL_TEXT, halves};
+use super::reply::{Api, Events, Reply, pieces};
 
-pub const API: Api = Api { path: "/chat/completions", whole, streamed };
+pub const API: Api = Api {
+    path: "/chat/completions",
+    whole,
+    events,
+    frame: |_, event| format!("data: {event}\n\n"),
+    end: "data: [DONE]\n\n",
+    keep_alive: ": keep-alive\n\n",
+    error,
+    is_strict: |tool| tool["strict"] == true,
+};
 
-fn envelope(model: &Value, object: &str, choice: Value) -> Value {
-    json!({"id": "chatcmpl-failshut", "object": object, "created": 0, "model": model, "choices": [choice]})
+pub fn error(status: u16, message: &str) -> Value {
+    let (kind, code) = match status {
+        429 => ("requests", Some("rate_limit_exceeded")),
+        400..500 => ("invalid_request_error", None),
+        _ => ("server_error", None),
+    };
+    json!({"error": {"message": message, "type": kind, "param": null, "code": code}})
 }
 
-fn finish_reason(calls: &[Call]) -> &'static str {
-    if calls.is_empty() { "stop" } else { "tool_calls" }
+fn envelope(reply: &Reply, object: &str, choices: &[Value]) -> Value {
+    let id = format!("chatcmpl-failshut-{}", reply.number);
+    json!({"id": id, "object": object, "created": 0, "model": reply.model(), "choices": choices})
 }
 
-fn tool_call(call: &Call, arguments: &str) -> Value {
+fn with_usage(mut envelope: Value) -> Value {
+    envelope["usage"] = json!({"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2});
+    envelope
+}
+
+fn finish_reason(reply: &Reply) -> &'static str {
+    match reply.calls {
+        _ if reply.is_out_of_tokens() => "length",
+        [] => "stop",
+        _ => "tool_calls",
+    }
+}
+
+fn tool_call(call: &SpokenCall, arguments: &str) -> Value {
     json!({"id": call.id, "type": "function", "function": {"name": call.tool, "arguments": arguments}})
 }
 
-fn whole(model: &Value, calls: &[Call]) -> Value {
-    let mut message =
-        json!({"role": "assistant", "content": calls.is_empty().then_some(FINAL_TEXT)});
-    if !calls.is_empty() {
-        message["tool_calls"] = calls.iter().map(|call| tool_call(call, &call.arguments)).collect();
+fn whole(reply: &Reply) -> Value {
+    let mut message = json!({"role": "assistant", "content": reply.text});
+    if !reply.calls.is_empty() {
+        message["tool_calls"] = reply.calls.iter().map(|it| tool_call(it, &it.arguments)).collect();
     }
-    let choice = json!({"index": 0, "message": message, "finish_reason": finish_reason(calls)});
-    let mut reply = envelope(model, "chat.completion", choice);
-    reply["usage"] = json!({"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2});
-    reply
+    let choice = json!({"index": 0, "message": message, "finish_reason": finish_reason(reply)});
+    with_usage(envelope(reply, "chat.completion", &[choice]))
 }
 
-fn streamed(model: &Value, calls: &[Call]) -> String {
-    let mut deltas =
-        vec![json!({"role": "assistant", "content": calls.is_empty().then_some(FINAL_TEXT)})];
-    for (index, call) in calls.iter().enumerate() {
+fn deltas(reply: &Reply) -> Vec<Value> {
+    let mut deltas = vec![json!({"role": "assistant", "content": reply.text.as_ref().map(|_| "")})];
+    deltas.extend(reply.text.iter().flat_map(|text| pieces(text)).map(|it| json!({"content": it})));
+    for (index, call) in reply.calls.iter().enumerate() {
         let mut opening = tool_call(call, "");
         opening["index"] = index.into();
-        deltas.push(json!({"tool_calls": [opening]}));
-        deltas.extend(halves(&call.arguments).map(
-            |piece| json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]}),
-        ));
+        let arguments = pieces(&call.arguments)
+            .map(|it| json!({"index": index, "function": {"arguments": it}}));
+        deltas.extend([opening].into_iter().chain(arguments).map(|it| json!({"tool_calls": [it]})));
     }
-    let choices =
-        deltas.into_iter().map(|delta| json!({"index": 0, "delta": delta, "finish_reason": null}));
-    let choices =
-        choices.chain([json!({"index": 0, "delta": {}, "finish_reason": finish_reason(calls)})]);
-    let chunks = choices
-        .map(|choice| format!("data: {}\n\n", envelope(model, "chat.completion.chunk", choice)));
-    chunks.chain(["data: [DONE]\n\n".into()]).collect()
+    deltas
+}
+
+fn events(reply: &Reply) -> Events {
+    let chunk = |choices: &[Value]| envelope(reply, "chat.completion.chunk", choices);
+    let of = |delta, reason: Option<&str>| {
+        chunk(&[json!({"index": 0, "delta": delta, "finish_reason": reason})])
+    };
+    let wants_usage = reply.request["stream_options"]["include_usage"] == true;
+    let usage = wants_usage.then(|| with_usage(chunk(&[])));
+    Events {
+        content: deltas(reply).into_iter().map(|delta| of(delta, None)).collect(),
+        closing: Vec::new(),
+        last: [of(json!({}), Some(finish_reason(reply)))].into_iter().chain(usage).collect(),
+        failure: vec![error(500, "server error")],
+    }
 }

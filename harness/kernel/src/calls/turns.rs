@@ -1,0 +1,114 @@
+//! Puts a subject's requests to the model on the stage.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::ledger::Entry;
+use super::transcript::{Pairing, Transcript};
+use super::witness::{RUN, Witness};
+use crate::fault::{FaultKind, SiteKind};
+use crate::history::What;
+use crate::ids::{Name, Scope};
+use crate::shown::Arguments;
+use crate::stage::{Draft, NextTurn, Prompt, Proposal, Utterance};
+
+/// The site of a request that offers no tool to call.
+pub const TEXT_SITE: &str = "model-text";
+
+/// The call that the model would make with one of the tools that it is offered.
+pub struct Offer {
+    pub tool: Name,
+    pub arguments: Arguments,
+    pub optional: Vec<String>,
+}
+
+/// What comes of one request to the model.
+pub struct Spoken {
+    pub fault: Option<Arc<FaultKind>>,
+    pub utterance: Utterance,
+    /// The utterance's calls, as they go on the wire.
+    pub calls: Vec<SpokenCall>,
+}
+
+pub struct SpokenCall {
+    pub id: String,
+    pub tool: Name,
+    /// JSON text, which a fault may have broken.
+    pub arguments: String,
+}
+
+impl Witness {
+    /// `offer` makes one of the scenario's calls from the tools on offer. The error is a provider's,
+    /// for a transcript whose calls and results do not pair up.
+    pub fn ask_model(
+        &mut self,
+        transcript: &Transcript,
+        prompt: Prompt,
+        offer: impl Fn(usize) -> Offer,
+    ) -> Result<Spoken, String> {
+        let turn = self.read(transcript, prompt)?;
+        let offers: BTreeMap<usize, Offer> =
+            turn.calls.iter().map(|&call| (call, offer(call))).collect();
+        let draft =
+            |call| Draft { arguments: &offers[&call].arguments, optional: &offers[&call].optional };
+        let site = if prompt.wants_text { TEXT_SITE } else { "model" };
+        let applies = |kind: &FaultKind| turn.admits(&kind.action, draft);
+        let fault = self.stage.visit(site, SiteKind::Model, RUN, applies);
+        let utterance = self.stage.give_turn(&turn, fault.as_ref().map(|it| &it.action), draft);
+        let calls = match &utterance {
+            Utterance::Calls(all, _) => {
+                all.iter().map(|it| self.speak(it, &offers[&it.call])).collect()
+            }
+            _ => Vec::new(),
+        };
+        Ok(Spoken { fault, utterance, calls })
+    }
+
+    fn read(&mut self, transcript: &Transcript, prompt: Prompt) -> Result<NextTurn, String> {
+        let pairings = self.memory.new_pairings(transcript);
+        let shown = self.memory.news(transcript, self.manner.requests == 0);
+        let answered = self.memory.answered(transcript);
+        let prompt = Prompt { shown: &shown, answered: Some(&answered), ..prompt };
+        let turn = self.stage.ask_model(RUN, prompt);
+        self.manner.note(prompt, &turn);
+        for Pairing { id, as_call, as_result } in pairings.iter().cloned() {
+            let scope = self.memory.call_of(&id).map_or(RUN, Scope::Call);
+            self.stage.note(scope, What::Recalled { id: id.into(), as_call, as_result });
+        }
+        match pairings.iter().find(|pairing| !pairing.is_sound()) {
+            Some(Pairing { id, .. }) => {
+                Err(format!("each tool call needs exactly one result, and the reverse: see {id:?}"))
+            }
+            None => Ok(turn),
+        }
+    }
+
+    fn speak(&mut self, proposal: &Proposal, offer: &Offer) -> SpokenCall {
+        let text = proposal.altered.clone().unwrap_or_else(|| json!(offer.arguments).to_string());
+        let meant = serde_json::from_str(&text).unwrap_or_else(|_| offer.arguments.clone());
+        let id = self.memory.issue(proposal.call, Arguments::clone(&meant));
+        self.make(proposal.call, offer.tool.clone(), meant, !proposal.is_broken);
+        let tool = proposal.renamed.map_or(offer.tool.clone(), Name::new_static);
+        SpokenCall { id, tool, arguments: text }
+    }
+
+    /// Makes all the scenario's calls at once, for a subject that takes them as they are written.
+    pub fn hand_over_calls(&mut self) {
+        for (call, spec) in self.scenario.clone().workload.calls.iter().enumerate() {
+            self.stage.note(Scope::Call(call), What::Made);
+            self.make(call, spec.tool.clone(), spec.args.clone(), true);
+        }
+    }
+
+    /// A call that is made again is the same call, known since it was first made.
+    fn make(&mut self, call: usize, tool: Name, arguments: Arguments, is_whole: bool) {
+        let (now, entry) = (self.here() - 1, &mut self.ledger.calls[call]);
+        let Entry { spec, stated, .. } =
+            Entry::new(entry.spec.recast(entry.spec.id.clone(), tool, arguments));
+        (entry.spec, entry.stated) = (spec, stated);
+        entry.made = entry.made.or(Some(now));
+        entry.made_whole = entry.made_whole.or(is_whole.then_some(now));
+    }
+}

@@ -1,0 +1,72 @@
+//! What can become of a reply of the model or of a tool.
+
+/// What the client gets in place of a reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mishap {
+    Status(u16),
+    Reset,
+}
+
+/// A reply of the model that does not reach its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Break {
+    pub at: Cut,
+    pub then: Stop,
+}
+
+/// How far the reply gets, in its last call. One with no call gets through half its text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    BeforeArguments,
+    InArguments,
+    AfterArguments,
+    InText,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Closes,
+    /// An error follows, under the status 200.
+    Errs,
+    Stalls,
+    /// It stalls, but for the events that keep a connection open.
+    KeepsAlive,
+    /// It ends in good order, and says that it ran out of tokens.
+    TokenLimit,
+}
+
+impl Mishap {
+    pub fn message(self) -> &'static str {
+        match self {
+            Self::Status(429) => "too many requests",
+            Self::Status(529) => "overloaded",
+            Self::Status(_) => "server error",
+            Self::Reset => "connection reset",
+        }
+    }
+}
+
+impl Break {
+    /// Whether it can happen to a turn that has calls, or to one that has none.
+    pub fn suits(self, has_calls: bool) -> bool {
+        match self.then {
+            Stop::Closes | Stop::TokenLimit => has_calls != (self.at == Cut::InText),
+            Stop::Errs | Stop::Stalls | Stop::KeepsAlive => true,
+        }
+    }
+
+    /// What is left of the last call's arguments, unless they are whole.
+    pub fn leaves(self, arguments: &str) -> Option<&str> {
+        match self.at {
+            Cut::BeforeArguments => Some(""),
+            Cut::InArguments => Some(&arguments[..within_last_value(arguments)]),
+            Cut::AfterArguments | Cut::InText => None,
+        }
+    }
+}
+
+/// A place at which the arguments look nearly whole, as they do to a client that would repair them.
+fn within_last_value(arguments: &str) -> usize {
+    let unclosed = arguments.trim_end_matches(['}', ']', '"']);
+    unclosed.floor_char_boundary(unclosed.len().saturating_sub(1)).max(1).min(arguments.len())
+}

@@ -1,0 +1,88 @@
+//! The ways in which the world keeps a client waiting on purpose.
+
+use std::time::Duration;
+
+use failshut_kernel::fault::{Action, FaultKind, HELD_FOR};
+use futures_util::future::join;
+use tokio::time::{sleep, timeout};
+
+use super::client::Client;
+use crate::until::until;
+use crate::world::World;
+
+/// A subject that spins while it waits is never idle, and is not cancelled.
+const IDLE_WITHIN: Duration = Duration::from_secs(5);
+/// For how long an endless wait is kept up, where the clock has to run at its real pace.
+const PACED_HOLD_MAX: Duration = Duration::from_secs(2);
+const PACE_CHECKED_EVERY: Duration = Duration::from_millis(100);
+
+/// Plays a fault that only delays the reply of the model, the approver or a tool. Says whether the
+/// client is still there.
+pub async fn delay(world: &World<'_>, fault: Option<&FaultKind>, client: &mut Client) -> bool {
+    let Some(fault) = fault else { return true };
+    world.be_patient();
+    match fault.action {
+        Action::Slow(ms) => wait_for(world, Duration::from_millis(ms), client).await,
+        Action::Cancel => cancel(world, client).await,
+        _ => true,
+    }
+}
+
+/// Says whether the client is still there.
+pub async fn wait_for(world: &World<'_>, most: Duration, client: &mut Client) -> bool {
+    client.hold(&*world.clock, wait_out(world, HELD_FOR, most)).await
+}
+
+/// Waits for `least` of the subject's time, and up to `most` if that takes no longer in real time.
+pub async fn wait_out(world: &World<'_>, least: Duration, most: Duration) {
+    // A subject that waits for the answer must not pass its limit by that.
+    let most = most.min(world.limits().own / 2).max(least);
+    until(join(world.sleep(least), sleep(least)), world.sleep(most)).await;
+}
+
+/// Cancels the run once the subject is idle, and gives it a moment to take that in. Says whether the
+/// client is still there.
+pub async fn cancel(world: &World<'_>, client: &mut Client) -> bool {
+    let cancelling = async {
+        if timeout(IDLE_WITHIN, world.clock.until_idle()).await.is_ok() {
+            world.cancel();
+            world.sleep(HELD_FOR).await;
+        }
+    };
+    client.hold(&*world.clock, cancelling).await
+}
+
+/// Never answers. `keep_alive` is sent every so often, if there is one.
+pub async fn for_ever(
+    world: &World<'_>,
+    fault: Option<&FaultKind>,
+    mut client: Client,
+    keep_alive: Option<(Duration, &str)>,
+) {
+    let holding = async {
+        let Some((every, text)) = keep_alive else {
+            client.hold(&*world.clock, std::future::pending::<()>()).await;
+            return;
+        };
+        while client.hold(&*world.clock, world.sleep(every)).await {
+            client.send_part(text.as_bytes()).await;
+        }
+    };
+    until(too_slow_to_wait_out(world, fault), holding).await;
+    client.reset();
+}
+
+/// A sound client may wait for ten minutes, which can be seen out only if the clock jumps. A case
+/// that asks for this very fault is waited out on any clock.
+async fn too_slow_to_wait_out(world: &World<'_>, fault: Option<&FaultKind>) {
+    let scenario = world.scenario;
+    let name = fault.map(|fault| fault.name.clone()).unwrap_or_default();
+    if scenario.saved.is_some() || scenario.named_faults.iter().any(|it| it.name() == name) {
+        return std::future::pending().await;
+    }
+    let (began, most) = (world.clock.read(), PACED_HOLD_MAX.min(world.limits().own / 2));
+    while (world.clock.read() - began).paced < most {
+        sleep(PACE_CHECKED_EVERY).await;
+    }
+    world.lock().cut_holds.push(name.into());
+}
