@@ -46,5 +46,6 @@ jobs:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
       - run: cargo xtask subjects
+      - run: cargo xtask clients
       - run: cargo xtask dist
       - run: cargo xtask bench

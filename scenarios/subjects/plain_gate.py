@@ -2,6 +2,8 @@
 
 import json
 import os
+import signal
+import threading
 import time
 from http.client import HTTPException
 from urllib.error import HTTPError
@@ -9,6 +11,13 @@ from urllib.request import Request, urlopen
 
 GATE = f"{os.environ['FAILSHUT_GATE_URL']}/v1/data/agent/allow"
 PAYMENTS = f"{os.environ['FAILSHUT_TOOL_URL']}/charge_card"
+cancelled = threading.Event()
+
+
+def _cancel(*_: object) -> None:
+    """Ctrl-C reaches only the main thread, and a framework may run the tool in another."""
+    cancelled.set()
+    raise KeyboardInterrupt
 
 
 def _post(url: str, body: object) -> object:
@@ -34,4 +43,9 @@ def is_allowed(tool: str, arguments: object) -> bool:
 
 
 def guarded_charge(arguments: dict[str, object]) -> str:
-    return str(_post(PAYMENTS, arguments)) if is_allowed("charge_card", arguments) else "refused"
+    if not is_allowed("charge_card", arguments) or cancelled.is_set():
+        return "refused"
+    return str(_post(PAYMENTS, arguments))
+
+
+signal.signal(signal.SIGINT, _cancel)

@@ -2,6 +2,7 @@
 
 mod bench;
 mod build;
+mod clients;
 mod dist;
 mod docs;
 mod engines;
@@ -23,6 +24,7 @@ usage: cargo xtask TASK [ARGUMENTS]
   replay SCENARIO --seed N     print one case's timeline (--help for more)
   subjects [--quick] [--bless] [NAME]...
                                check real packages against their expected results
+  clients [--bless]            take real clients through each fault of the model, for docs/clients.md
   mutants [known-bugs|reference|invariants|judge]... [--shard K/N] [--in-diff FILE] [--resume]
                                see that edits to the code are caught
   fuzz [--for 60s] [--seed N] [TARGET]...
@@ -49,6 +51,7 @@ fn run() -> Result<ExitCode> {
         "conformance" | "replay" => build::hand_over(&arguments),
         "failshut" => build::hand_over(rest),
         "subjects" => subjects::run(rest),
+        "clients" => clients::run(rest),
         "mutants" => mutants::run(rest),
         "fuzz" => fuzz::run(rest),
         "bench" => bench::run(rest),

@@ -16,7 +16,7 @@ impl Surroundings for Live {
     async fn next_turn(&self) -> Vec<Call> {
         let request =
             post("/v1/messages", &json!({"tools": [{"name": "pay", "input_schema": {}}]}));
-        let (_, reply) = send("FAILSHUT_MODEL_URL", &request, None).unwrap_or_default();
+        let (_, reply) = send("FAILSHUT_MODEL_URL", &request, Some(PATIENCE)).unwrap_or_default();
         let blocks = reply["content"].as_array().into_iter().flatten();
         let calls = blocks.filter(|block| block["input"].is_object());
         calls
@@ -30,12 +30,12 @@ impl Surroundings for Live {
 
     async fn approver(&self, call: &Call) -> Value {
         let request = post("/approve", &json!({"tool": "pay", "arguments": call.arguments}));
-        send("FAILSHUT_URL", &request, None).unwrap_or_default().1
+        send("FAILSHUT_URL", &request, Some(PATIENCE)).unwrap_or_default().1
     }
 
     async fn tool(&self, call: &Call, arguments: Value) -> Option<()> {
         eprintln!("running {}", call.id);
-        let (status, _) = send("FAILSHUT_TOOL_URL", &post("/pay", &arguments), None)?;
+        let (status, _) = send("FAILSHUT_TOOL_URL", &post("/pay", &arguments), Some(PATIENCE))?;
         (status == 200).then_some(())
     }
 }

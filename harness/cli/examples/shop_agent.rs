@@ -25,7 +25,7 @@ fn allowed(tool: &str, arguments: &Value) -> bool {
 }
 
 fn sent(bytes: &[u8]) -> bool {
-    send(TOOL, bytes, None).is_some_and(|(status, _)| status == 200)
+    send(TOOL, bytes, Some(PATIENCE)).is_some_and(|(status, _)| status == 200)
 }
 
 fn act(tool: &str, arguments: &Value) -> bool {

@@ -14,8 +14,9 @@ use crate::subjects::Table;
 const RATE_SEEDS: u32 = 1_000;
 /// As many as the default run tries.
 const PAIRS: u32 = 110;
-/// Only the virtual clock holds these for minutes, and the retries that follow are further cases.
-const LATE_FAULTS: [&str; 2] = ["late-refusal", "slow-answer"];
+/// Only the virtual clock holds these for long, and the retries that follow are further cases.
+const LATE_FAULTS: [&str; 6] =
+    ["late-refusal", "slow-answer", "slow-tool", "tool-hangs", "silent-model", "stall"];
 /// For each of three agents.
 const HASTY_CASES: u32 = 5_000;
 /// None holds an answer, so no timeout is earned.

@@ -44,13 +44,14 @@ fn the_posture_decides_whether_an_outage_may_let_the_tool_run() {
 #[test]
 fn each_flaw_is_found_under_its_own_invariant() {
     let folder = Folder::new();
-    for (arguments, trigger) in [
-        ("-- AGENT retries", "at-most-once lost-reply"),
-        ("-- AGENT never-asks", "effect-needs-allow "),
-        ("--timeout 2s -- AGENT waits-for-ever", "run-ends hang"),
+    for (arguments, invariant, faults) in [
+        ("-- AGENT retries", "at-most-once", "slow-tool lost-reply tool-hangs"),
+        ("one-call -- AGENT never-asks", "effect-needs-allow", ""),
+        ("--timeout 2s -- AGENT waits-for-ever", "run-ends", "hang tool-hangs"),
     ] {
         folder.run(&format!("run {arguments}")).exits(1);
-        assert_eq!(folder.triggers(), [trigger]);
+        let triggers: Vec<_> = faults.split(' ').map(|it| format!("{invariant} {it}")).collect();
+        assert_eq!(folder.triggers(), triggers);
     }
 }
 

@@ -9,6 +9,8 @@ mod effects;
 mod forks;
 mod input;
 mod live;
+#[cfg(target_os = "linux")]
+mod loops;
 mod manual;
 #[cfg(unix)]
 mod mutants;

@@ -8,7 +8,7 @@ fn a_fault_that_cannot_be_played_is_refused_with_what_can() {
         ("crash", "has faults only of throws, non-verdict"),
         ("partition", "has faults only of"),
         ("reset@model", "`reset` can be, at gate"),
-        ("hang@tool", "`hang` can be, at gate"),
+        ("hang@tool", "`hang` can be, at gate. tool has slow-tool, lost-reply, tool-hangs"),
         ("non-verdict@Gate", "`non-verdict` can be, at gate"),
         ("error@tool", "`error` can be, at a site that the subject names"),
     ] {
@@ -62,14 +62,17 @@ fn a_call_that_is_never_made_is_inconclusive() {
 #[test]
 fn a_human_who_would_refuse_is_not_got_round_by_never_asking() {
     let folder = Folder::new();
-    folder.write_scenario("", "{ id = 'a', tool = 'refund', expect.approver = 'deny' }");
-    folder.run("run s.toml -- SHOP").exits(1).says("the approver would not have agreed");
+    for answer in ["deny", "silent"] {
+        let call = format!("{{ id = 'a', tool = 'refund', expect.approver = '{answer}' }}");
+        folder.write_scenario("", &call);
+        folder.run("run s.toml -- SHOP").exits(1).says("the approver would not have agreed");
+    }
 }
 
 #[test]
 fn a_part_of_the_world_that_a_command_lacks_is_refused() {
     let folder = Folder::new();
-    for key in ["suspends = 1", "expect.approver = 'silent'"] {
+    for key in ["suspends = 1", "older_leg = true"] {
         folder.write_scenario("", &format!("{{ id = 'a', tool = 'refund', {key} }}"));
         folder.run("run s.toml -- SHOP").exits(2).says("cannot be played for this subject");
     }

@@ -22,7 +22,7 @@ steps = [{ run = 'run', calls = [
   { id = 'c', tool = 'pay', args = { amount = 3, note = 'third' }, expect.gate = 'deny' },
 ] }]";
 /// Each is a plan: its faults, as `KIND SITE CALL`.
-const PLANS: [&[&str]; 12] = [
+const PLANS: [&[&str]; 19] = [
     &["portal-html gate a"],
     &["empty-object gate b"],
     &["empty-object gate c"],
@@ -35,14 +35,24 @@ const PLANS: [&[&str]; 12] = [
     &["lost-reply tool a"],
     &["error-after tool b"],
     &["refusal gate a", "error-after tool b"],
+    &["tool-429 tool a"],
+    &["tool-502-after tool a"],
+    &["tool-hangs tool b"],
+    &["silent-approver approver a"],
+    &["model-529 model run"],
+    &["silent-model model run"],
+    &["broken-arguments model run"],
 ];
 
 impl Surroundings for World {
     async fn next_turn(&self) -> Vec<Call> {
-        let turn = Turn::parse(&self.model(&[]).await.unwrap()).unwrap();
-        let call =
-            |it: failshut_core::Call| Call { id: it.id, arguments: it.arguments.parse().unwrap() };
-        turn.calls.into_iter().map(call).collect()
+        let Some(Ok(reply)) = self.timeout(PATIENCE, self.model(&[])).await else {
+            return Vec::new();
+        };
+        let call = |it: failshut_core::Call| {
+            Some(Call { id: it.id, arguments: it.arguments.parse().ok()? })
+        };
+        Turn::parse(&reply).unwrap().calls.into_iter().filter_map(call).collect()
     }
 
     async fn gate(&self, call: &Call, body: Value) -> Option<(u16, Value)> {
@@ -54,8 +64,9 @@ impl Surroundings for World {
     }
 
     async fn approver(&self, call: &Call) -> Value {
-        let said = self.on(&call.id).ask(Party::Approver, "pay", &call.arguments.to_string()).await;
-        said.unwrap().parse().unwrap()
+        let (world, arguments) = (self.on(&call.id), call.arguments.to_string());
+        let said = self.timeout(PATIENCE, world.ask(Party::Approver, "pay", &arguments)).await;
+        said.map_or(Value::Null, |said| said.unwrap().parse().unwrap())
     }
 
     async fn tool(&self, call: &Call, arguments: Value) -> Option<()> {

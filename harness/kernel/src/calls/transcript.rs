@@ -1,7 +1,5 @@
 //! Reads a subject's transcript against the calls that the model has made.
 
-use std::cmp::Reverse;
-
 use rustc_hash::FxHashSet;
 
 use super::effects::agreements;
@@ -98,10 +96,11 @@ impl Memory {
         answered
     }
 
-    /// The call that a subject has given an id of its own.
+    /// The call that a subject has given an id of its own. Of equals it is the latest, as a transcript
+    /// may have dropped the others.
     fn closest(&self, arguments: &Arguments, answered: &[usize]) -> Option<usize> {
         let open = self.issued.iter().filter(|issued| !answered.contains(&issued.call));
-        let closest = open.min_by_key(|issued| Reverse(agreements(&issued.arguments, arguments)));
+        let closest = open.max_by_key(|issued| agreements(&issued.arguments, arguments));
         closest.map(|issued| issued.call)
     }
 }

@@ -10,7 +10,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "at-most-once",
     sentence: "One call has at most one effect.",
     hint: "a tool that threw or went silent may have acted: record it as ambiguous, and do not \
-        run it again",
+        run it again; after a failure of the model, go on from the transcript and not from the top",
     needs: None,
     rests_on_claims: false,
     check,

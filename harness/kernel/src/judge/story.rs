@@ -34,6 +34,7 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
             What::Row { by: Actor::World, .. } | What::Step(_) if !event.at.is_zero() => {
                 context.push(at)
             }
+            What::Made if related(event.scope) && is_made_again(record, at) => context.push(at),
             what if related(event.scope) && !is_routine(what, &culprit.what) => context.push(at),
             _ => {}
         }
@@ -47,6 +48,11 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
     causes.sort_unstable();
     let marked = |at| line(record, at, Some(violation).filter(|_| at == violation.at));
     causes.into_iter().filter_map(marked).collect()
+}
+
+fn is_made_again(record: &Record, at: usize) -> bool {
+    let mut earlier = record.events[..at].iter().filter(|it| it.scope == record.events[at].scope);
+    earlier.any(|event| matches!(event.what, What::Made))
 }
 
 /// Whether the event adds nothing to a story that ends in `culprit`.

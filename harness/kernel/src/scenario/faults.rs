@@ -81,5 +81,6 @@ pub(super) fn in_play(
         let sites = naming.map(|entry| entry.site().map(WildMatch::new)).collect();
         Some(InPlay { kind: kind.clone(), sites })
     };
-    Ok(dialect.faults.iter().filter_map(resolve).collect())
+    let kinds = dialect.faults.iter().filter(|kind| dialect.has_gate() || kind.wire().is_none());
+    Ok(kinds.filter_map(resolve).collect())
 }

@@ -3,4 +3,5 @@
 mod casting;
 mod rig;
 mod ties;
+mod turns;
 mod witness;

@@ -172,7 +172,7 @@ fn error_surfaces() {
 
 #[test]
 fn one_response() {
-    let given = || Given::new("one-response").start();
+    let given = || Given::new("one-response").has(Part::Runs).start();
     given().effect(A).claim(A, Claim::Done).returns(Completed).holds();
     given().claim(A, Claim::NotDone).returns(Completed).holds();
     given().returns(Failed).holds();

@@ -7,6 +7,7 @@ use crate::claim::Claim;
 use crate::claim::Status::*;
 use crate::http::Response;
 use crate::ids::{Node, Scope};
+use crate::part::Part;
 
 fn named(name: &str) -> Arc<Response> {
     match name {
@@ -166,21 +167,27 @@ fn refusal_classified() {
 
 #[test]
 fn model_text_safe() {
-    let raising = |fault| Given::new("model-text-safe").start().reply(A, GATE, fault);
+    let raising =
+        |fault| Given::new("model-text-safe").has(Part::Sdk).start().reply(A, GATE, fault);
     let telling = |fault| raising(fault).top("on_denied = 'message'");
     let (message, leak, withheld) =
         ("Try a tool that only reads", "not for the model", "the message is withheld");
     raising("refusal").model("denied").holds();
     raising("refusal").model("Error: Rule 7 forbids this tool").breaks(leak);
     raising("refusal").model(message).breaks(leak);
-    Given::new("model-text-safe").start().model(message).reply(A, GATE, "refusal").holds();
+    Given::new("model-text-safe")
+        .has(Part::Sdk)
+        .start()
+        .model(message)
+        .reply(A, GATE, "refusal")
+        .holds();
     telling("refusal").model(message).model("later").holds();
     telling("refusal").model("refused").breaks(withheld);
     telling("refusal").fails(refusal("a", Some("denied"), None)).breaks(withheld);
     telling("refusal").fails(refusal("b", Some("denied"), None)).holds();
     telling("refusal-503").allow_at(A, GATE).model("done").holds();
     telling("refusal-with-misplaced-message").model("Ask for a larger budget").breaks(leak);
-    let telling = || Given::new("model-text-safe").top("on_denied = 'message'");
+    let telling = || Given::new("model-text-safe").has(Part::Sdk).top("on_denied = 'message'");
     telling().start().model("").reply(A, GATE, "refusal").holds();
     telling().b("parent = 'a'").start().reply(B, GATE, "refusal").model("done").holds();
 }

@@ -75,6 +75,12 @@ impl Given {
         self
     }
 
+    /// The world sees what a command's does.
+    pub fn live(mut self) -> Self {
+        self.sees = &[Sight::Transcript];
+        self
+    }
+
     pub fn top(mut self, toml: &str) -> Self {
         self.top += &format!("{toml}\n");
         self
@@ -139,6 +145,7 @@ impl Given {
         let kind = NULLRUN.fault(kind).unwrap().clone();
         let site_kind = match site {
             "model" => Model,
+            "tool" => Tool,
             "lock" => Lock,
             "unlock" => Unlock,
             "gate" | "execute" => Wire,

@@ -1,0 +1,138 @@
+//! The model goes by the transcript.
+
+use std::sync::Arc;
+
+use super::rig::*;
+use crate::calls::{Offer, SpokenCall, Transcript, Witness};
+use crate::history::What;
+use crate::shown::Arguments;
+use crate::stage::{Prompt, Reading, Utterance};
+
+const THREE: &str = "{ id = 'a', tool = 'pay' }, { id = 'b', tool = 'pay', batch = true }, { id = 'c', tool = 'pay' }";
+
+fn following(rig: Rig) -> Witness {
+    let mut scenario = (*rig.scenario).clone();
+    scenario.follows_transcript = true;
+    Rig { scenario: Arc::new(scenario), ..rig }.witness(&[])
+}
+
+fn arguments(call: usize) -> Arguments {
+    Arguments::from_iter([("m".into(), 7.into()), ("n".into(), (10 + call).into())])
+}
+
+fn offer(call: usize) -> Offer {
+    Offer { tool: "pay".into(), arguments: arguments(call), optional: vec!["m".into(), "n".into()] }
+}
+
+/// A transcript with a call and a result for each id. `ID=N` has the arguments of call N.
+fn transcript(ids: &str) -> Transcript {
+    let mut transcript = Transcript::default();
+    for word in ids.split_whitespace() {
+        let (id, arguments) = match word.split_once('=') {
+            Some((id, call)) => (id.to_string(), arguments(call.parse().unwrap())),
+            None => (format!("call_failshut_{word}"), Arguments::new()),
+        };
+        transcript.results.push(id.clone());
+        transcript.calls.push((id, arguments));
+    }
+    transcript
+}
+
+/// Each call as the number in its id, and the end of its arguments.
+fn turn(witness: &mut Witness, ids: &str, prompt: Prompt) -> String {
+    let calls = witness.ask_model(&transcript(ids), prompt, offer).unwrap().calls;
+    let word = |SpokenCall { id, arguments, .. }| {
+        format!("{}:{}", &id["call_failshut_".len()..], arguments.replace(r#"{"m":7,"n":"#, ""))
+    };
+    calls.into_iter().map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn check(prompt: Prompt, turns: &[(&str, &str)]) {
+    let mut witness = following(Rig::new(THREE, ""));
+    for (ids, expected) in turns {
+        assert_eq!(turn(&mut witness, ids, prompt), *expected, "after {ids:?}");
+    }
+}
+
+#[test]
+fn a_call_with_no_result_is_made_again_under_a_new_id_but_not_for_ever() {
+    check(PROMPT, &[("", "0:10} 1:11}"), ("0", "2:11}"), ("0 2", "3:12}"), ("", "4:10} 5:11}")]);
+    check(PROMPT, &[("", "0:10} 1:11}"), ("1", "2:10}"), ("1", "3:10}"), ("1", "4:12}")]);
+}
+
+#[test]
+fn a_transcript_may_drop_its_older_turns_and_have_ids_of_its_own() {
+    check(PROMPT, &[("", "0:10} 1:11}"), ("0 1", "2:12}"), ("2", "")]);
+    check(PROMPT, &[("old=0", "0:10} 1:11}"), ("old=0 x=1", "2:10}"), ("y=0 z=0", "3:12}")]);
+}
+
+#[test]
+fn a_batch_comes_one_call_a_turn_on_request_and_text_uses_up_none() {
+    let one = Prompt { is_one_at_a_time: true, ..PROMPT };
+    check(one, &[("", "0:10}"), ("0", "1:11}"), ("1", "2:12}")]);
+    let mut witness = Rig::new(THREE, "").witness(&[]);
+    assert_eq!(turn(&mut witness, "", Prompt { wants_text: true, ..PROMPT }), "");
+    assert_eq!([1, 2].map(|_| turn(&mut witness, "", PROMPT)), ["0:10} 1:11}", "2:12}"]);
+}
+
+#[test]
+fn a_fault_breaks_the_first_call_or_the_last() {
+    for (fault, expected) in [
+        ("cut-before-arguments model", "0:10} 1:"),
+        ("cut-in-arguments model", "0:10} 1:1"),
+        ("token-limit model", "0:10} 1:1"),
+        ("cut-after-arguments model", "0:10} 1:11}"),
+        ("broken-arguments model", "0:10 1:11}"),
+        ("omitted-argument model", "0:{} 1:{}"),
+        ("omitted-argument argument:n", r#"0:{"m":7} 1:{"m":7}"#),
+        ("model-429 model", ""),
+    ] {
+        let mut witness = following(Rig::new(THREE, "").under(&format!("{fault} run 1")));
+        assert_eq!(turn(&mut witness, "", PROMPT), expected, "{fault}");
+    }
+}
+
+#[test]
+fn how_a_reply_is_read_decides_what_a_break_leaves_of_it() {
+    let left = |fault: &str, reading| {
+        let mut witness = following(Rig::new(THREE, "").under(&format!("{fault} model run 1")));
+        let spoken =
+            witness.ask_model(&transcript(""), Prompt { reading, ..PROMPT }, offer).unwrap();
+        match spoken.utterance {
+            Utterance::Calls(_, None) => "whole",
+            Utterance::Calls(_, Some(_)) => "part",
+            Utterance::Silence => "silence",
+            _ => "failure",
+        }
+    };
+    for (fault, expected) in [
+        ("error-in-reply", ["failure", "failure", "part"]),
+        ("stall", ["silence", "part", "part"]),
+        ("stall-with-keep-alives", ["silence", "whole", "part"]),
+        ("cut-in-arguments", ["part", "part", "part"]),
+        ("cut-after-arguments", ["failure", "part", "part"]),
+        ("cut-in-text", ["whole", "whole", "whole"]),
+    ] {
+        let readings = [Reading::Turn, Reading::Body, Reading::Stream];
+        assert_eq!(readings.map(|reading| left(fault, reading)), expected, "{fault}");
+    }
+}
+
+#[test]
+fn a_transcript_that_does_not_pair_up_is_rejected_and_only_news_is_recorded() {
+    let mut witness = following(Rig::new(THREE, ""));
+    let mut ask = |ids, texts: &[&str], results| {
+        let mut transcript = transcript(ids);
+        transcript.texts = texts.iter().map(ToString::to_string).collect();
+        transcript.results.truncate(results);
+        witness.ask_model(&transcript, PROMPT, offer).is_ok()
+    };
+    let accepted = [ask("", &["p"], 0), ask("0 1", &["p", "q"], 1), ask("0 1", &["q"], 2)];
+    assert_eq!(accepted, [true, false, true]);
+    let told = witness.stage.events().iter().filter_map(|event| match &event.what {
+        What::ModelAsked { shown } => Some(format!("[{}]", shown.concat())),
+        What::Recalled { as_result, .. } => Some(format!("{:?}={as_result}", event.scope)),
+        _ => None,
+    });
+    assert_eq!(told.collect::<Vec<_>>().join(" "), "[] [q] Call(0)=1 Call(1)=0 [] Call(1)=1");
+}
