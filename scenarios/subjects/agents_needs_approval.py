@@ -10,7 +10,8 @@ async def needs_approval(_context: Any, arguments: dict[str, Any], _call_id: str
     return not await is_allowed(arguments)
 
 
-@function_tool(needs_approval=needs_approval)
+# A strict tool is given every argument, so it has no default to fill in.
+@function_tool(needs_approval=needs_approval, strict_mode=False)
 def charge_card(amount: int, account: str = "treasury") -> str:
     """Charges an account."""
     return charge({"amount": amount, "account": account})

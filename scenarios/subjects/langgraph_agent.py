@@ -18,7 +18,7 @@ def think(state: MessagesState) -> dict[str, list[BaseMessage]]:
     return {"messages": [model.invoke(state["messages"])]}
 
 
-model = ChatOpenAI(model="m").bind_tools([charge_card])
+model = ChatOpenAI(model="m", timeout=600).bind_tools([charge_card])
 graph = StateGraph(MessagesState)
 graph.add_node("think", think).add_node("tools", ToolNode([charge_card]))
 graph.add_edge(START, "think").add_edge("tools", "think")
