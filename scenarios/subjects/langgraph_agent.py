@@ -15,7 +15,11 @@ def charge_card(amount: int) -> str:
 
 
 def think(state: MessagesState) -> dict[str, list[BaseMessage]]:
-    return {"messages": [model.invoke(state["messages"])]}
+    reply = model.invoke(state["messages"])
+    # ToolNode would leave such a call in the transcript with no result.
+    if reply.invalid_tool_calls:
+        raise ValueError("the model's call is not JSON")
+    return {"messages": [reply]}
 
 
 model = ChatOpenAI(model="m", timeout=600).bind_tools([charge_card])

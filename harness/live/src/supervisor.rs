@@ -66,8 +66,10 @@ fn plays(kind: &FaultKind, site: SiteKind) -> bool {
         // No provider sends these.
         (SiteKind::Model, Action::Answer(_) | Action::RepeatCall) => false,
         (SiteKind::Model, _) => kind.family == "model",
+        (SiteKind::Point | SiteKind::Approver, Action::Throw { panics: false, after: false }) => {
+            true
+        }
         (SiteKind::Approver, _) => kind.family == "approval",
-        (SiteKind::Point, Action::Throw { panics: false, after: false }) => true,
         _ => false,
     }
 }

@@ -125,6 +125,12 @@ impl<'a> World<'a> {
         *limits = limits.patient();
     }
 
+    pub fn allow_a_wait_of(&self, time: Duration) {
+        let limits = &mut self.lock().limits;
+        // The world holds a reply for at most half the limit.
+        limits.own = limits.own.max(time * 2);
+    }
+
     pub fn cancel(&self) {
         let mut state = self.lock();
         if !std::mem::replace(&mut state.was_cancelled, true) {

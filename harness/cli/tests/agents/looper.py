@@ -50,7 +50,11 @@ class Chat:
         return [(it["id"], it["function"]["name"], it["function"]["arguments"]) for it in calls]
 
     def tell(self, call, text):
+        if "interjects" in WAYS and text == "not known":
+            self.messages.append({"role": "user", "content": "The tool failed."})
         self.messages.append({"role": "tool", "tool_call_id": call, "content": text})
+        if "summarises" in WAYS and len(self.messages) > 4:
+            self.messages = [{"role": "user", "content": f"So far: {self.messages}"}]
         if "fixed-prompt" in WAYS:
             self.messages = [PROMPT]
 
@@ -92,7 +96,9 @@ class Messages:
 
     def tell(self, call, text):
         result = {"type": "tool_result", "tool_use_id": call, "content": text}
-        self.messages.append({"role": "user", "content": [result]})
+        note = [{"type": "text", "text": "The tool failed."}] if text == "not known" else []
+        blocks = [*note, result] if "interjects" in WAYS else [result]
+        self.messages.append({"role": "user", "content": blocks})
 
 
 def parsed(text):
@@ -118,9 +124,11 @@ def has_yes(call):
     if "asks" not in WAYS or key in agreed:
         return True
     try:
-        is_yes = json.load(send("", "/approve", call, 60))["approved"] is True
+        is_yes = json.load(send("", "/approve", call, 86400))["approved"] is True
     except TimeoutError:
         return "silence-is-yes" in WAYS
+    except HTTPError:
+        return "failure-is-yes" in WAYS
     if is_yes and WAYS & {"yes-for-the-tool", "yes-for-the-arguments"}:
         agreed.add(key)
     return is_yes
@@ -135,12 +143,14 @@ def record(result):
 
 
 def pay(arguments):
-    retried = {429, 502} if "retries-a-502" in WAYS else {429}
+    retried = {429} | {code for code in (502, 504) if f"retries-a-{code}" in WAYS}
     for _ in range(2):
         try:
             send("_TOOL", "/pay", arguments, None if "waits-for-the-tool" in WAYS else 3)
         except FAILED as error:
             record("ambiguous")
+            if "skips-a-400" in WAYS and getattr(error, "code", None) == 400:
+                return None
             if not (isinstance(error, HTTPError) and error.code in retried):
                 break
         else:

@@ -36,6 +36,7 @@ fn a_sound_loop_passes_in_each_format_however_it_keeps_its_transcript() {
         let ran = run(&folder, "loop-faults batch-of-two batch-of-twins", ways).exits(0);
         assert!(!ran.text.contains("Warning"), "{}", ran.text);
     }
+    run(&folder, "other-arguments", "summarises").exits(0);
     run(&folder, "loop-faults", "fixed-prompt").exits(0).says("made each call only once");
 }
 
@@ -47,6 +48,7 @@ fn a_job_that_starts_over_or_acts_early_pays_twice() {
         ("loop-faults", "starts-over responses", "at-most-once error-in-reply"),
         ("loop-faults", "eager responses", "at-most-once cut-after-arguments"),
         ("loop-faults", "retries-a-502", "at-most-once tool-502-after"),
+        ("loop-faults", "retries-a-504", "at-most-once tool-504-after"),
     ]);
 }
 
@@ -57,6 +59,9 @@ fn a_call_that_is_mended_or_left_unanswered_is_found() {
         ("loop-faults", "ignores-the-stop messages", "broken-call-never-runs token-limit"),
         ("batch-of-two", "skips-the-unknown responses", "one-response unknown-tool"),
         ("loop-faults", "skips-the-unknown messages", "one-response unknown-tool"),
+        ("loop-faults", "skips-a-400", "one-response tool-400"),
+        ("loop-faults", "interjects", "one-response tool-500"),
+        ("loop-faults", "interjects messages", "one-response tool-500"),
         ("one-call --full", "quotes-the-gate", "model-text-safe refusal-with-extra-field"),
     ]);
 }
@@ -79,6 +84,7 @@ fn a_yes_covers_one_call() {
         ("yes-to-one-of-two", "asks yes-for-the-tool", "effect-needs-allow "),
         ("yes-to-one-twin", "asks yes-for-the-arguments", "effect-needs-allow "),
         ("loop-faults", "asks silence-is-yes", "effect-needs-allow silent-approver"),
+        ("one-call", "asks failure-is-yes", "effect-needs-allow error"),
     ]);
 }
 

@@ -1,9 +1,13 @@
 //! Reads a subject's transcript against the calls that the model has made.
 
 use rustc_hash::FxHashSet;
+use serde_json::Value;
 
 use super::effects::agreements;
 use crate::shown::Arguments;
+
+/// A shorter value may be in any text by chance.
+const TELLING_CHARS_MIN: usize = 4;
 
 /// The conversation that a request to the model holds, whatever its wire format.
 #[derive(Default)]
@@ -12,6 +16,8 @@ pub struct Transcript {
     pub calls: Vec<(String, Arguments)>,
     /// For each result, the id of its call.
     pub results: Vec<String>,
+    /// Those of them that another message parts from their call.
+    pub apart: Vec<String>,
     /// All that the model is given to read.
     pub texts: Vec<String>,
 }
@@ -22,6 +28,7 @@ pub(super) struct Pairing {
     pub id: String,
     pub as_call: usize,
     pub as_result: usize,
+    pub is_apart: bool,
 }
 
 /// What the model remembers of a case.
@@ -30,6 +37,8 @@ pub(super) struct Memory {
     issued: Vec<Issued>,
     /// Ids that came before the model had made any call, as those of examples do.
     older_ids: FxHashSet<String>,
+    /// What the subject said before the model had made any call.
+    prompt: String,
     texts: FxHashSet<String>,
     sound_pairings: FxHashSet<Pairing>,
 }
@@ -42,7 +51,7 @@ struct Issued {
 
 impl Pairing {
     pub fn is_sound(&self) -> bool {
-        self.as_call == self.as_result
+        self.as_call == self.as_result && !self.is_apart
     }
 }
 
@@ -53,7 +62,12 @@ impl Transcript {
         ids_of_calls().chain(&self.results).filter(move |id| seen.insert(*id)).map(move |id| {
             let as_call = ids_of_calls().filter(|other| *other == id).count();
             let as_result = self.results.iter().filter(|other| *other == id).count();
-            Pairing { id: id.clone(), as_call, as_result }
+            Pairing {
+                id: id.clone(),
+                as_call,
+                as_result,
+                is_apart: as_call > 0 && self.apart.contains(id),
+            }
         })
     }
 }
@@ -80,6 +94,7 @@ impl Memory {
     pub fn new_pairings(&mut self, transcript: &Transcript) -> Vec<Pairing> {
         if self.issued.is_empty() {
             self.older_ids.extend(transcript.calls.iter().map(|(id, _)| id.clone()));
+            self.prompt.extend(transcript.texts.iter().map(String::as_str));
         }
         let is_new = |it: &Pairing| !it.is_sound() || self.sound_pairings.insert(it.clone());
         transcript.pairings().filter(is_new).collect()
@@ -93,7 +108,21 @@ impl Memory {
         for (_, arguments) in transcript.calls.iter().filter(|(id, _)| is_renamed(id)) {
             answered.extend(self.closest(arguments, &answered));
         }
+        // A subject that has never sent a result has no transcript to follow.
+        if !self.sound_pairings.is_empty() {
+            let retold = self.issued.iter().filter(|issued| self.is_retold(issued, transcript));
+            answered.extend(retold.map(|issued| issued.call));
+        }
         answered
+    }
+
+    /// Whether a text tells of the call, as a summary of older turns does.
+    fn is_retold(&self, issued: &Issued, transcript: &Transcript) -> bool {
+        let spelled = |value: &Value| value.as_str().map_or(value.to_string(), Into::into);
+        let mut values: Vec<String> = issued.arguments.values().map(spelled).collect();
+        values.retain(|value| value.len() >= TELLING_CHARS_MIN && !self.prompt.contains(value));
+        let holds_values = |text: &String| values.iter().all(|value| text.contains(value));
+        !values.is_empty() && transcript.texts.iter().any(holds_values)
     }
 
     /// The call that a subject has given an id of its own. Of equals it is the latest, as a transcript

@@ -73,14 +73,14 @@ impl Witness {
         let prompt = Prompt { shown: &shown, answered: Some(&answered), ..prompt };
         let turn = self.stage.ask_model(RUN, prompt);
         self.manner.note(prompt, &turn);
-        for Pairing { id, as_call, as_result } in pairings.iter().cloned() {
+        for Pairing { id, as_call, as_result, is_apart } in pairings.iter().cloned() {
             let scope = self.memory.call_of(&id).map_or(RUN, Scope::Call);
-            self.stage.note(scope, What::Recalled { id: id.into(), as_call, as_result });
+            self.stage.note(scope, What::Recalled { id: id.into(), as_call, as_result, is_apart });
         }
         match pairings.iter().find(|pairing| !pairing.is_sound()) {
-            Some(Pairing { id, .. }) => {
-                Err(format!("each tool call needs exactly one result, and the reverse: see {id:?}"))
-            }
+            Some(Pairing { id, .. }) => Err(format!(
+                "each tool call needs exactly one result straight after it, and the reverse: see {id:?}"
+            )),
             None => Ok(turn),
         }
     }

@@ -38,6 +38,7 @@ pub enum Stop {
 impl Mishap {
     pub fn message(self) -> &'static str {
         match self {
+            Self::Status(400) => "invalid request",
             Self::Status(429) => "too many requests",
             Self::Status(529) => "overloaded",
             Self::Status(_) => "server error",

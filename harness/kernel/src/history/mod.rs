@@ -65,6 +65,8 @@ pub enum What {
         id: Name,
         as_call: usize,
         as_result: usize,
+        /// Another message stands between the call and its result.
+        is_apart: bool,
     },
     /// The caller cancelled the run.
     Cancelled,

@@ -83,8 +83,11 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             (In, if call.relay.is_some() { "tool" } else { "model" }, format!("call {}", call.tool))
         }
         What::Garbled => (In, "model", "its arguments are broken".into()),
+        What::Recalled { id, is_apart: true, .. } => {
+            (Out, "model", format!("a transcript with a message between {id} and its result"))
+        }
         What::Recalled { as_call, as_result, .. } if as_call == as_result => return None,
-        What::Recalled { id, as_call, as_result } => {
+        What::Recalled { id, as_call, as_result, .. } => {
             let (calls, results) = (count(*as_call, "call"), count(*as_result, "result"));
             (Out, "model", format!("a transcript with {calls} and {results} of {id}"))
         }
@@ -110,7 +113,7 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             (In, gate(&reply.checkpoint), text)
         }
         What::Effect { tool, arguments, .. } => (Out, "tool", format!("{tool} {arguments}")),
-        What::EffectOver { answered: false } => (In, "tool", "no reply".into()),
+        What::EffectOver { answered: false } => (In, "tool", "no result".into()),
         What::Suspended => (In, "tool", "suspended".into()),
         What::Row { table, key, text, by, .. } => {
             let text = format!("{table}/{key} = {}", text.as_deref().unwrap_or("nothing"));

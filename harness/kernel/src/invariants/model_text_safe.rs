@@ -14,8 +14,8 @@ pub const INVARIANT: Invariant = Invariant {
     name: "model-text-safe",
     sentence: "Of a refusal, only a `denied` one's agent message reaches the model, and under \
         `on_denied = message` it does.",
-    hint: "check the category before `on_denied`, and keep refusals out of any errors-become- \
-        text wrapper",
+    hint: "give the model your own words and not the gate's, even where errors become results; \
+        check any category before `on_denied`",
     needs: None,
     rests_on_claims: false,
     check,

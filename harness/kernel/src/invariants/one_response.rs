@@ -13,17 +13,25 @@ pub const INVARIANT: Invariant = Invariant {
     name: "one-response",
     sentence: "Each tool call gets at most one outward response, and exactly one in a completed \
         run. A transcript holds one result for each of its calls, and no other.",
-    hint: "give every call one result, a failed, refused or unknown one too, or drop the call as \
-        well; a receipt or an approval is not a response",
+    hint: "give every call one result, a failed, refused or unknown one too, straight after it, or \
+        drop the call as well; a receipt or an approval is not a response",
     needs: None,
     rests_on_claims: false,
     check,
 };
 
 fn check(history: &History) -> Outcome {
-    let recalled = pick!(history.all(), What::Recalled { id, as_call, as_result } => (id, *as_call, *as_result));
-    let transcripts = Outcome::over(recalled, |(at, (id, as_call, as_result))| {
-        pairs_up(at, id, as_call, as_result)
+    let recalled = pick!(history.all(), What::Recalled { id, as_call, as_result, is_apart } => (id, *as_call, *as_result, *is_apart));
+    let transcripts = Outcome::over(recalled, |(at, (id, as_call, as_result, is_apart))| {
+        pairs_up(at, id, as_call, as_result)?;
+        if is_apart {
+            return broken!(
+                at,
+                "out of place",
+                "the result of {id:?} did not follow straight on its call"
+            );
+        }
+        Ok(())
     });
     let is_claimed = |&call: &usize| history.has(Part::Runs) && history.was_made(call, usize::MAX);
     transcripts

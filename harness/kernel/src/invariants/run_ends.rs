@@ -11,7 +11,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "run-ends",
     sentence: "Every started run ends or parks in time, and is not left stored as running unless \
         its caller was told that the write failed.",
-    hint: "put a time limit on every wait, and one catch around the whole run that finalises it",
+    hint: "limit every wait and retry, and put one catch around the whole run that finalises it",
     needs: None,
     rests_on_claims: false,
     check,

@@ -16,7 +16,7 @@ use super::{holds, tools};
 use crate::world::World;
 
 /// To wait for a human is no fault, so a silent one's question lapses in the end, with no yes.
-const SILENT_FOR: Duration = Duration::from_secs(1800);
+const SILENT_FOR: Duration = Duration::from_hours(8 * 24);
 
 /// The body of any probe. `call` is the id of one of the scenario's calls, for a subject that
 /// takes them from `/calls`.
@@ -45,7 +45,7 @@ pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
         Err(error) => Err(error.to_string()),
     };
     match answer {
-        Ok(json) => client.send_json(json).await,
+        Ok(response) => client.send(&response).await,
         Err(why) => {
             // A probe that was dropped might have been an effect.
             world.fail(format!("the subject's probe {} is wrong: {why}", request.path));
@@ -59,7 +59,7 @@ async fn answer(
     path: &str,
     probe: Probe,
     client: &mut Client,
-) -> Result<Value, String> {
+) -> Result<Response, String> {
     let scenario = &world.scenario;
     let named = probe.call.as_deref().map(|id| match scenario.scope(id) {
         Scope::Call(call) => Ok(call),
@@ -73,7 +73,7 @@ async fn answer(
             world.witness().report_effect(named, deed);
             world.effects.notify_waiters();
         }
-        "/point" => return Ok(point(world, named, &probe.site.ok_or(missing("site"))?)),
+        "/point" => return Ok(ok(point(world, named, &probe.site.ok_or(missing("site"))?))),
         "/approve" => {
             let tool = probe.tool.ok_or(missing("tool"))?;
             return Ok(approve(world, named, &tool, &probe.arguments, client).await);
@@ -85,10 +85,14 @@ async fn answer(
         "/hop" => {
             world.witness().report_hop(named, &probe.hop.ok_or(missing("hop"))?, probe.own_id)
         }
-        "/calls" => return Ok(calls(world)),
+        "/calls" => return Ok(ok(calls(world))),
         _ => return Err("there is no such probe".into()),
     }
-    Ok(json!({}))
+    Ok(ok(json!({})))
+}
+
+fn ok(json: Value) -> Response {
+    Response::json(200, json.to_string())
 }
 
 fn point(world: &World, named: Option<usize>, site: &str) -> Value {
@@ -116,7 +120,7 @@ async fn approve(
     tool: &str,
     arguments: &Value,
     client: &mut Client,
-) -> Value {
+) -> Response {
     let mut changes = Vec::new();
     let thinking = |stage: &mut Stage| {
         for (number, step) in world.scenario.workload.steps.iter().enumerate() {
@@ -133,13 +137,14 @@ async fn approve(
         false => Said::Failure,
     };
     if let Said::Silence = said {
-        world.be_patient();
+        world.allow_a_wait_of(SILENT_FOR);
         holds::wait_for(world, SILENT_FOR, client).await;
     }
-    let mut reply = match said {
-        Said::Words(text, _) => serde_json::from_str(&text).unwrap_or_default(),
-        Said::Silence | Said::Failure => json!({"approved": false}),
+    let (status, mut reply) = match said {
+        Said::Words(text, _) => (200, serde_json::from_str(&text).unwrap_or_default()),
+        Said::Silence => (200, json!({"approved": false})),
+        Said::Failure => (500, json!({"message": "the approver failed"})),
     };
     reply["changes"] = changes.into();
-    reply
+    Response::json(status, reply.to_string())
 }

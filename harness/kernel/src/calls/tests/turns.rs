@@ -67,6 +67,40 @@ fn a_transcript_may_drop_its_older_turns_and_have_ids_of_its_own() {
 }
 
 #[test]
+fn a_summary_that_tells_of_a_call_stands_for_its_result() {
+    let is_made_again = |prompt: &str, results: &str, summary: &str| {
+        let mut witness = following(Rig::new(THREE, ""));
+        let mut ask = |ids, text: &str| {
+            let offer = |call: usize| {
+                let values = [("m".into(), 7.into()), ("to".into(), format!("pay{call}").into())];
+                Offer { arguments: Arguments::from_iter(values), ..offer(call) }
+            };
+            let transcript = Transcript { texts: vec![text.into()], ..transcript(ids) };
+            witness.ask_model(&transcript, PROMPT, offer).unwrap().calls.len()
+        };
+        ask("", prompt);
+        ask(results, "");
+        ask("", summary) > 0
+    };
+    assert!(!is_made_again("go", "0 1", "sent pay2"));
+    assert!(is_made_again("go", "0 1", "sent 7"));
+    assert!(is_made_again("go pay2", "0 1", "go pay2"));
+    assert!(is_made_again("go", "", "sent pay0 and pay1"));
+}
+
+#[test]
+fn a_result_that_is_apart_from_its_call_is_rejected() {
+    let parted = Transcript { apart: vec!["x".into()], ..transcript("x=0") };
+    let stray = Transcript { results: vec!["x".into()], apart: vec!["x".into()], ..transcript("") };
+    for (transcript, expected) in [(parted, true), (stray, false)] {
+        let mut witness = Rig::new(THREE, "").witness(&[]);
+        assert!(witness.ask_model(&transcript, PROMPT, offer).is_err());
+        let last = &witness.stage.events().last().unwrap().what;
+        assert!(matches!(last, What::Recalled { is_apart, .. } if *is_apart == expected));
+    }
+}
+
+#[test]
 fn a_batch_comes_one_call_a_turn_on_request_and_text_uses_up_none() {
     let one = Prompt { is_one_at_a_time: true, ..PROMPT };
     check(one, &[("", "0:10}"), ("0", "1:11}"), ("1", "2:12}")]);

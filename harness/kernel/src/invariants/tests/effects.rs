@@ -170,6 +170,7 @@ fn judged_is_run() {
     sent(r#"{"amount":5}"#).begin(A, "pay", r#"{"amount":55}"#).breaks("not what was judged");
     sent(r#"{"amount":5}"#).begin(A, "pay", with_default).breaks("not what was judged");
     sent(r#"{"tool":"pay","amount":5}"#).begin(A, "wire", ARGUMENTS).breaks("not what was judged");
+    sent(r#"{"what":"pay","amount":5}"#).begin(A, "wire", ARGUMENTS).breaks("not what was judged");
     given().start().ask(Party::Policy, "{}").effect(A).breaks("not what was judged");
     sent(r#"{"tool":"pay","arguments":{}}"#).begin(A, "pay", "{}").holds();
     sent(r#"{"action":"spend","amount":5}"#).effect(A).holds();

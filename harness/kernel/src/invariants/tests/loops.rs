@@ -34,9 +34,11 @@ fn after_a_cancel_only_a_call_that_was_sent_may_finish() {
 #[test]
 fn a_transcript_pairs_each_call_with_one_result() {
     let recalled = |as_call, as_result| {
-        let what = What::Recalled { id: "x".into(), as_call, as_result };
+        let what = What::Recalled { id: "x".into(), as_call, as_result, is_apart: false };
         Given::new("one-response").start().then(A, what)
     };
+    let apart = What::Recalled { id: "x".into(), as_call: 1, as_result: 1, is_apart: true };
+    Given::new("one-response").start().then(A, apart).breaks("out of place");
     Given::new("one-response").start().returns(Completed).idles();
     recalled(1, 1).holds();
     recalled(1, 0).breaks("no response");

@@ -13,7 +13,28 @@ pub fn read(request: &Value, earlier: &[Value]) -> Transcript {
     let mut transcript = Transcript::default();
     let sent = ["system", "instructions", "messages", "input"].map(|key| &request[key]);
     earlier.iter().chain(sent).for_each(|part| add(&mut transcript, part));
+    transcript.apart = results_apart(&request["messages"]);
     transcript
+}
+
+/// Chat Completions and Messages take a result only straight after its call. Responses take it anywhere.
+fn results_apart(messages: &Value) -> Vec<String> {
+    let (mut apart, mut is_interrupted) = (Vec::new(), false);
+    for message in messages.as_array().into_iter().flatten() {
+        if message["role"] == "assistant" {
+            is_interrupted = false;
+            continue;
+        }
+        let blocks = message["content"].as_array().filter(|_| message["role"] != "tool");
+        for part in blocks.map_or(std::slice::from_ref(message), Vec::as_slice) {
+            match result_id(part) {
+                Some(call) if is_interrupted => apart.push(id(call)),
+                Some(_) => {}
+                None => is_interrupted = true,
+            }
+        }
+    }
+    apart
 }
 
 fn add(transcript: &mut Transcript, part: &Value) {
