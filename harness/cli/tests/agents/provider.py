@@ -45,7 +45,9 @@ def check_continue():
     for name in ("MODEL", "GATE"):
         url = urlsplit(os.environ[f"FAILSHUT_{name}_URL"])
         with socket.create_connection((url.hostname, url.port), timeout=5) as connection:
-            connection.sendall(b"POST /x HTTP/1.1\r\nExpect: 100-continue\r\ncontent-length: 2\r\n\r\n")
+            connection.sendall(
+                b"POST /x HTTP/1.1\r\nExpect: 100-continue\r\ncontent-length: 2\r\n\r\n"
+            )
             assert connection.recv(100).startswith(b"HTTP/1.1 100 ")
             connection.sendall(b"{}")
             assert connection.recv(100).startswith(b"HTTP/1.1 404 ")
