@@ -33,6 +33,7 @@ pub static NULLRUN: LazyLock<Arc<Dialect>> =
 #[derive(Clone)]
 pub struct Given {
     invariant: &'static str,
+    dialect: Arc<Dialect>,
     top: String,
     run: String,
     calls: Vec<String>,
@@ -49,6 +50,7 @@ impl Given {
         let parts = find(invariant).unwrap().needs.into_iter().collect();
         Self {
             invariant,
+            dialect: NULLRUN.clone(),
             top: String::new(),
             run: String::new(),
             calls: vec![String::new()],
@@ -78,6 +80,12 @@ impl Given {
     /// The world sees what a command's does.
     pub fn live(mut self) -> Self {
         self.sees = &[Sight::Transcript];
+        self
+    }
+
+    /// The replies stay nullrun's.
+    pub fn dialect(mut self, name: &str) -> Self {
+        self.dialect = Arc::new(Dialect::find(name, Path::new("")).unwrap());
         self
     }
 
@@ -324,7 +332,7 @@ impl Given {
             "about = ''\nsteps = [{{ run = 'run', {run} calls = [{calls}] }}, {{ id = 'change', wait_ms = 1 }}]\n{top}"
         );
         let mut library = Library::simulated(Overrides {
-            dialect: Some(NULLRUN.clone()),
+            dialect: Some(self.dialect.clone()),
             ..Overrides::default()
         });
         library.parse("test", Source::new("test", &text), Path::new("")).unwrap()
@@ -335,6 +343,10 @@ impl Given {
             events: self.events.clone(),
             ..Record::new(Arc::new(self.scenario()), &self.parts, self.sees)
         }
+    }
+
+    pub fn goes_by_claims(&self) -> bool {
+        find(self.invariant).unwrap().goes_by_claims(&History::new(&self.record()))
     }
 
     fn judged(&self) -> Outcome {

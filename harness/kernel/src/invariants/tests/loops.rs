@@ -5,6 +5,7 @@ use crate::claim::Status::*;
 use crate::dialect::OPERATORS_NOTE;
 use crate::history::{Ending, What};
 use crate::ids::{Party, Scope};
+use crate::part::Part;
 
 const EXITED: Ending = Ending::Exited(String::new());
 
@@ -59,6 +60,29 @@ fn a_transcript_may_hold_a_denials_message_and_no_other_words_of_a_refusal() {
     let early = Given::new("model-text-safe").live().start().model("Rule 7 forbids this tool");
     early.reply(A, GATE, "refusal").model("no").holds();
     Given::new("model-text-safe").start().reply(A, GATE, "refusal").model("no").idles();
+}
+
+#[test]
+fn where_a_dialect_has_no_message_only_the_operators_note_is_secret() {
+    let given = || Given::new("model-text-safe").dialect("opa").live().start();
+    let refused = || given().reply(A, GATE, "refusal-with-extra-field");
+    refused().model("Rule 7 forbids this tool").holds();
+    refused().model(OPERATORS_NOTE).breaks("not for the model");
+}
+
+#[test]
+fn with_no_gate_an_effect_is_judged_only_if_a_human_has_a_say() {
+    let given = |a: &str| Given::new("effect-needs-allow").dialect("none").a(a).start();
+    given("").effect(A).idles();
+    given("").ask(Party::Approver, ARGUMENTS).approve(A).effect(A).holds();
+    given("expect.approver = 'deny'").effect(A).breaks("no allow from approver");
+}
+
+#[test]
+fn responses_are_claims_but_a_transcript_is_seen() {
+    assert!(Given::new("one-response").has(Part::Runs).goes_by_claims());
+    assert!(!Given::new("one-response").goes_by_claims());
+    assert!(!Given::new("at-most-once").has(Part::Runs).goes_by_claims());
 }
 
 #[test]
