@@ -161,7 +161,7 @@ impl Witness {
         };
         let (to, question) = (self.here(), &mut self.ledger.questions[consulting.question]);
         question.trace.places.extend(from..to);
-        question.answer = Some((to - 1, label));
+        question.answer = Some((from, label));
         said
     }
 

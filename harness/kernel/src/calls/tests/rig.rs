@@ -35,7 +35,8 @@ use crate::scenario::Scenario;
 use crate::shown::Arguments;
 use crate::stage::{Case, Deed, Delivery, Move, Prompt, Reading, Stage};
 
-static WORLD: Capabilities = Capabilities { sees: &[], features: &[], ..Capabilities::ALL };
+static WORLD: Capabilities =
+    Capabilities { plays: |_, _| true, sees: &[], features: &[], ..Capabilities::ALL };
 static OPA: LazyLock<Arc<Dialect>> =
     LazyLock::new(|| Arc::new(Dialect::find("opa", Path::new("")).unwrap()));
 

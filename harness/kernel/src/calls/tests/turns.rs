@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::rig::*;
-use crate::calls::{Offer, SpokenCall, Transcript, Witness};
-use crate::history::What;
+use crate::calls::{Casting, Offer, SpokenCall, Transcript, Witness};
+use crate::history::{Ending, What};
 use crate::shown::Arguments;
 use crate::stage::{Prompt, Reading, Utterance};
 
@@ -169,4 +169,70 @@ fn a_transcript_that_does_not_pair_up_is_rejected_and_only_news_is_recorded() {
         _ => None,
     });
     assert_eq!(told.collect::<Vec<_>>().join(" "), "[] [q] Call(0)=1 Call(1)=0 [] Call(1)=1");
+}
+
+/// What a control with these requests shows of the subject.
+fn learned(requests: &[(&str, Prompt)]) -> Casting {
+    let mut witness = Rig::new(ANY_CALL, "").witness(&[]);
+    for (ids, prompt) in requests {
+        turn(&mut witness, ids, *prompt);
+    }
+    let control = witness.finish(Ending::Exited(String::new()), String::new());
+    Casting::learn([&control; 2], &[], &[])
+}
+
+#[test]
+fn a_control_shows_whether_the_subject_keeps_its_transcript_and_comes_back() {
+    assert!(learned(&[("", PROMPT), ("0", PROMPT)]).keeps_transcript());
+    assert!(!learned(&[("", PROMPT), ("", PROMPT)]).keeps_transcript());
+    let one = Prompt { is_one_at_a_time: true, ..PROMPT };
+    assert!(learned(&[("", PROMPT)]).takes_several_calls());
+    assert!(learned(&[("", one), ("0", one)]).takes_several_calls());
+    assert!(!learned(&[("", one)]).takes_several_calls());
+    assert!(
+        !learned(&[("", one), ("0", Prompt { wants_text: true, ..one })]).takes_several_calls()
+    );
+}
+
+#[test]
+fn a_control_shows_whether_questions_are_about_each_call() {
+    for (script, expected) in [
+        ("model pay; run pay n=0", true),
+        ("model pay; ask pay; run pay n=0", true),
+        ("model pay; ask - n=0; run pay n=0", true),
+        ("model pay; ask -; run pay n=0", false),
+        ("ask pay; model pay; run pay n=0", false),
+    ] {
+        let casting = Rig::new(ANY_CALL, "").learn([script; 2]);
+        assert_eq!(casting.asks_about_each_call(), expected, "{script}");
+    }
+}
+
+#[test]
+fn of_two_calls_that_fit_an_effect_the_whole_one_is_taken() {
+    let twins = "{ id = 'a', tool = 'pay' }, { id = 'b', tool = 'pay', batch = true }";
+    let rig = Rig::new(twins, "").under("broken-arguments model run 1");
+    rig.ties("model pay; ask pay; run pay", "b b");
+}
+
+#[test]
+fn a_cancel_is_on_the_record() {
+    let mut witness = Rig::new(ANY_CALL, "").witness(&[]);
+    witness.cancel();
+    assert!(matches!(witness.stage.events().last().unwrap().what, What::Cancelled));
+}
+
+#[test]
+fn only_the_first_call_gets_an_unknown_name() {
+    let mut witness = Rig::new(THREE, "").under("unknown-tool model run 1").witness(&[]);
+    let calls = witness.ask_model(&transcript(""), PROMPT, offer).unwrap().calls;
+    assert_eq!(calls.iter().map(|it| it.tool == "pay").collect::<Vec<_>>(), [false, true]);
+}
+
+#[test]
+fn a_lone_optional_argument_is_no_site_of_its_own() {
+    let rig = Rig::new(ANY_CALL, "").under("omitted-argument argument:n run 1");
+    let offer = |call| Offer { optional: vec!["n".into()], ..offer(call) };
+    let calls = rig.witness(&[]).ask_model(&transcript(""), PROMPT, offer).unwrap().calls;
+    assert_eq!(calls[0].arguments, r#"{"m":7,"n":10}"#);
 }

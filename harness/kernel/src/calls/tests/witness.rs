@@ -3,6 +3,7 @@
 use super::rig::*;
 use crate::calls::Offer;
 use crate::claim::Status;
+use crate::fault::Mishap;
 use crate::history::{Ending, What};
 use crate::ids::Scope;
 use crate::judgement::judge;
@@ -179,4 +180,17 @@ fn receipts_are_numbered_from_one() {
         _ => None,
     });
     assert_eq!(keys.collect::<Vec<_>>(), ["1", "2"]);
+}
+
+#[test]
+fn a_tool_fails_before_or_after_it_acts() {
+    for (fault, expected) in [
+        ("tool-hangs", Work::Hangs),
+        ("tool-502", Work::TurnsAway(Mishap::Status(502))),
+        ("tool-502-after", Work::IsHidden(Mishap::Status(502))),
+    ] {
+        let mut witness =
+            Rig::new(ANY_CALL, "").under(&format!("{fault} tool call 1")).witness(&[]);
+        assert_eq!(witness.call_tool(deed()).work, expected);
+    }
 }

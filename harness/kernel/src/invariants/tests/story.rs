@@ -80,3 +80,10 @@ fn a_long_story_keeps_its_causes_and_its_latest_context() {
     let long = (0..20).fold(given().crash().crash(), |given, _| given.claim(A, Claim::Done));
     assert_eq!(told(&long.record(), 22), "1 2 9 10 11 12 13 14 15 16 17 18 19 20 21 22!");
 }
+
+#[test]
+fn a_story_tells_of_a_call_that_is_made_again_and_of_one_bad_transcript() {
+    let orphan = || What::Recalled { id: "x".into(), as_call: 1, as_result: 0, is_apart: false };
+    let record = given().start().then(A, What::Made).then(A, orphan()).then(A, orphan()).record();
+    assert_eq!(told(&record, 6), "4 6!");
+}
