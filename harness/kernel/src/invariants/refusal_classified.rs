@@ -106,8 +106,9 @@ fn is_told(history: &History, visit: &Visit, call: usize, at: usize, told_one: b
     }
     let as_message = history.scenario.on_denied == OnDenied::Message
         && history.refusal_at(at).is_some_and(|it| it.is_denial());
-    // Another failure may have reached the caller first.
+    // Another failure, or a cancel, may have reached the caller first.
     let other_trouble = history.faults_during(visit).any(|fired| fired.site_kind != SiteKind::Wire)
+        || history.was_cancelled(visit)
         || history.open_calls(visit).any(|other| {
             other != call && history.was_made(other, visit.end) && history.may_stop(visit, other)
         });

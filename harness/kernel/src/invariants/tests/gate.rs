@@ -149,6 +149,7 @@ fn refusal_classified() {
     let lost = "the refusal is not passed on";
     refused("refusal").returns(Failed).breaks(lost);
     refused("refusal").fault(A, "error", "receipts:write").returns(Failed).holds();
+    refused("refusal").fault(A, "cancel", "gate").returns(Cancelled).holds();
     refused("refusal").top("on_denied = 'message'").returns(Completed).holds();
     refused("refusal-budget").top("on_denied = 'message'").returns(Completed).breaks(lost);
     let two = || given().has(crate::part::Part::Runs).b("").start();
