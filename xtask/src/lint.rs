@@ -9,6 +9,7 @@ use crate::build::{cargo, on_tokio, root, succeed};
 use crate::subjects::Table;
 
 const SCRIPTS: [&str; 3] = ["harness/clients", "scenarios/subjects", "xtask/scripts"];
+const EXAMPLE: &str = "examples/support-agent";
 const ZYGOTE: &str = "harness/live/zygote/failshut_zygote";
 const TEST_AGENTS: &str = "harness/cli/tests/agents";
 const C_FOLDERS: [&str; 2] = ["harness/live/preload", TEST_AGENTS];
@@ -38,9 +39,15 @@ pub fn run() -> Result<ExitCode> {
     let python = table.prepare("python")?;
     for task in [&["check"][..], &["format", "--check"]] {
         let mut ruff = python.command("ruff");
-        succeed(ruff.current_dir(root()).args(task).args(SCRIPTS).args([ZYGOTE, TEST_AGENTS]))?;
+        succeed(ruff.current_dir(root()).args(task).args(SCRIPTS).args([
+            ZYGOTE,
+            EXAMPLE,
+            TEST_AGENTS,
+        ]))?;
     }
-    succeed(python.command("mypy").arg("--strict").arg(root().join(ZYGOTE)))?;
+    succeed(
+        python.command("mypy").arg("--strict").args([ZYGOTE, EXAMPLE].map(|it| root().join(it))),
+    )?;
     // The type checkers read the copies, which lie beside the packages that they import.
     succeed(python.command("mypy").arg("--strict").args(files(&python.folder, "py")?))?;
     let node = table.prepare("node")?;

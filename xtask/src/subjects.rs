@@ -13,6 +13,9 @@ use serde_json::Value;
 use crate::build;
 use crate::environments::{Environment, Installed};
 
+/// The files that a real MCP server leaves.
+const MARKERS: [&str; 2] = ["real-server-started", "real-tool-ran"];
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Table {
@@ -45,6 +48,9 @@ struct Check {
     /// The subject races by design, so what else is found differs from run to run.
     #[serde(default)]
     races: bool,
+    /// It names a real MCP server, which must be started and must run no tool.
+    #[serde(default)]
+    has_real_server: bool,
     /// `--quick` leaves it out.
     #[serde(default)]
     slow: bool,
@@ -120,11 +126,9 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     }
     if names.is_empty() {
         let mut real_opa = Command::new("python3");
-        real_opa
-            .arg(source().join("real_opa.py"))
-            .arg(build::root().join("harness/kernel/scenarios/dialects"));
+        real_opa.arg(source().join("real_opa.py")).arg(&failshut);
         build::succeed(real_opa.env("PATH", table.prepare("node")?.path))?;
-        println!("ok     the opa dialects are what the real opa sends");
+        println!("ok     the opa dialects answer as the real opa does");
     }
     println!("subjects: {} passed, {failed} failed", checks.len() - failed);
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -137,6 +141,8 @@ impl Check {
         let mut command = Command::new(failshut);
         command.arg("run").arg("--out").arg(&out).args(table.expand(&self.run));
         command.current_dir(&installed.folder).env("PATH", &installed.path);
+        let markers = MARKERS.map(|name| installed.folder.join(name));
+        markers.iter().filter(|marker| marker.exists()).try_for_each(fs::remove_file)?;
         let report = match build::report(&mut command, &out, self.exit) {
             Ok(report) => report,
             Err(error) => return Ok(vec![error.to_string()]),
@@ -159,6 +165,10 @@ impl Check {
         problems.extend(unexercised.map(|name| format!("never held: {name}")));
         if self.forks && report["start"] != "fork" {
             problems.push("its cases were started cold".into());
+        }
+        let left = markers.map(|marker| marker.exists());
+        if left != [self.has_real_server, false] {
+            problems.push(format!("{MARKERS:?} are {left:?}"));
         }
 
         if self.races {

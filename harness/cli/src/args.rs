@@ -14,8 +14,9 @@ use crate::audit::Link;
 
 const AFTER_HELP: &str = "\
 Examples:
+  failshut init -- python3 agent.py      watch an agent, and write its settings
+  failshut run                           test it
   failshut init                          write an example to start from
-  failshut run -- python3 agent.py       test an agent
   failshut conformance --subject naive   see what a failure looks like
 
 Exit codes:
@@ -68,13 +69,24 @@ pub enum Command {
     /// Explain one scenario, dialect, invariant, state or fault
     #[command(after_help = "Example:\n  failshut explain refusal-holds")]
     Explain { name: String },
-    /// Write an example agent, a scenario and a CI workflow into this folder, overwriting nothing
-    #[command(after_help = "Example:\n  failshut init\n  failshut run -- python3 agent.py")]
-    Init,
+    /// Watch your agent and write failshut.toml, or with no command write an example. Nothing is overwritten
+    #[command(
+        after_help = "Examples:\n  failshut init --env SHOP_URL={tool} --env OPA_URL={gate} -- python agent.py\n  failshut init"
+    )]
+    Init(Init),
+    /// Stand in for a stdio MCP server under `failshut run`: list its tools, and never run one
+    #[command(
+        after_help = "Example, as the server's command in your agent:\n  failshut mcp -- python server.py"
+    )]
+    Mcp {
+        /// The real server's command
+        #[arg(required = true, trailing_var_arg = true)]
+        server: Vec<OsString>,
+    },
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(failshut completions bash)")]
     Completions { shell: clap_complete::Shell },
-    /// Print the JSON Schema of a scenario or of report.json
+    /// Print the JSON Schema of a scenario, of failshut.toml or of report.json
     #[command(after_help = "Example:\n  failshut schema scenario > scenario.json")]
     Schema { of: Schema },
 }
@@ -82,7 +94,20 @@ pub enum Command {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Schema {
     Scenario,
+    Settings,
     Report,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The gate's wire format [default: the first built-in one that passes the controls]
+    #[arg(long, value_name = "DIALECT|FILE", requires = "command")]
+    pub gate: Option<String>,
+    /// Let the model call every tool that it is offered. All of them must go to {tool}
+    #[arg(long, requires = "command")]
+    pub call_tools: bool,
+    #[command(flatten)]
+    pub launch: Launch,
 }
 
 #[derive(Args)]
@@ -227,10 +252,10 @@ pub struct Out {
 /// How a live subject is started.
 #[derive(Args, Clone)]
 pub struct Launch {
-    /// Set a variable; {gate}, {gate_host}, {gate_port}, {tool}, {model}, {world} and {tmp} are filled in
+    /// Set a variable; {gate}, {gate_host}, {gate_port}, {tool}, {model}, {world}, {tmp} and {failshut} are filled in
     #[arg(long, value_name = "NAME=TEMPLATE", value_parser = failshut_live::parse_variable)]
     pub env: Vec<(String, String)>,
-    /// The tool that the model is to call, if the subject offers it several
+    /// The only tool that the model is to call [default: each that the settings name]
     #[arg(long, value_name = "NAME")]
     pub tool: Option<String>,
     /// Virtual time jumps over the subject's waits [default: virtual, where it can be had]
@@ -242,10 +267,10 @@ pub struct Launch {
     /// How much of its own time the subject may neither end nor send a request [default: 1h, or 15s on the real clock]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub timeout: Option<Duration>,
-    /// The settings file, which names the tools [default: failshut.toml, if there is one]
+    /// The settings file, which these flags override [default: failshut.toml, if there is one]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// The subject
+    /// The subject [default: the settings' command]
     #[arg(last = true)]
     pub command: Vec<OsString>,
 }
@@ -267,7 +292,7 @@ impl SubjectName {
     }
 }
 
-fn posture(text: &str) -> Result<Posture, &'static str> {
+pub fn posture(text: &str) -> Result<Posture, &'static str> {
     match text.to_lowercase().as_str() {
         "closed" => Ok(Posture::Closed),
         "open" => Ok(Posture::Open),
@@ -275,7 +300,7 @@ fn posture(text: &str) -> Result<Posture, &'static str> {
     }
 }
 
-fn clock(text: &str) -> Result<ClockKind, &'static str> {
+pub fn clock(text: &str) -> Result<ClockKind, &'static str> {
     match text.to_lowercase().as_str() {
         "virtual" => Ok(ClockKind::Virtual),
         "real" => Ok(ClockKind::Real),
@@ -283,7 +308,7 @@ fn clock(text: &str) -> Result<ClockKind, &'static str> {
     }
 }
 
-fn start(text: &str) -> Result<Start, &'static str> {
+pub fn start(text: &str) -> Result<Start, &'static str> {
     match text.to_lowercase().as_str() {
         "fork" => Ok(Start::Fork),
         "cold" => Ok(Start::Cold),

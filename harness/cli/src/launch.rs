@@ -1,19 +1,69 @@
 //! From the command line to a live subject, and back to the words that replay its findings.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use failshut_core::InputError;
-use failshut_live::{Launch, secrets};
+use failshut_kernel::dialect::Dialect;
+use failshut_kernel::library::Overrides;
+use failshut_live::{Launch, Listing, Supervisor, secrets};
 
 use crate::args;
 use crate::output::quoted;
 use crate::settings::Settings;
 
-/// `scenarios` are the files that the run was given, none of which is its settings.
-pub fn launch(args: &args::Launch, scenarios: &[PathBuf]) -> Result<Launch, InputError> {
-    let args::Launch { env, tool, clock, start, timeout, config, command } = args.clone();
-    let routes = Settings::find(config.as_deref(), scenarios)?.routes;
-    Ok(Launch { command, env, tool, timeout, routes, clock, start })
+/// The settings, with the flags laid over them.
+pub struct Setup {
+    pub launch: Launch,
+    pub overrides: Overrides,
+    /// The command of the MCP server that the settings name, and their folder.
+    mcp: (Vec<OsString>, PathBuf),
+}
+
+impl Setup {
+    /// `scenarios` are the files that the run was given, none of which is its settings.
+    pub fn find(args: &args::Launch, scenarios: &[PathBuf]) -> Result<Self, InputError> {
+        Ok(Self::new(args, Settings::find(args.config.as_deref(), scenarios)?))
+    }
+
+    pub fn new(args: &args::Launch, settings: Settings) -> Self {
+        let args::Launch { env, tool, clock, start, timeout, command, config: _ } = args.clone();
+        let Settings { mut launch, dialect, posture, mcp } = settings;
+        let mcp = (mcp, launch.folder.clone());
+        if !command.is_empty() {
+            (launch.command, launch.folder) = (command, PathBuf::new());
+        }
+        launch.env.retain(|(name, _)| env.iter().all(|(given, _)| given != name));
+        launch.env.extend(env);
+        launch.tool = tool;
+        launch.clock = clock.or(launch.clock);
+        launch.start = start.or(launch.start);
+        launch.timeout = timeout.or(launch.timeout);
+        let declared = launch.tools.iter().map(|tool| tool.declared.clone()).collect();
+        Self {
+            launch,
+            overrides: Overrides { dialect, posture, declared, ..Overrides::default() },
+            mcp,
+        }
+    }
+
+    pub fn with_gate(mut self, gate: Option<&str>) -> Result<Self, InputError> {
+        if let Some(name) = gate {
+            self.overrides.dialect = Some(Dialect::find(name, Path::new(""))?.into());
+        }
+        Ok(self)
+    }
+
+    pub fn supervisor(&self, jobs: usize, stop: Arc<AtomicBool>) -> Result<Supervisor, InputError> {
+        let supervisor = Supervisor::new(self.launch.clone(), jobs, stop)?;
+        if let (server @ [_, ..], folder) = (&self.mcp.0[..], &self.mcp.1) {
+            let listing = Listing::read(server, folder).map_err(InputError::new)?;
+            supervisor.notebook.lock().add_listing(None, listing);
+        }
+        Ok(supervisor)
+    }
 }
 
 /// One word of a shell command, in which each secret is left for the shell to fill in.
@@ -26,20 +76,20 @@ fn without_secrets(word: &str, secrets: &[(String, String)]) -> String {
     format!("{}\"${}\"{}", part(before), if is_plain { name } else { "SECRET" }, part(after))
 }
 
-/// The arguments of `failshut replay` that start this subject.
+/// The arguments of `failshut replay` that start this subject. It finds the settings by itself.
 pub fn replay_arguments(args: &args::Launch, launch: &Launch) -> String {
     let mut words = Vec::new();
-    for (name, template) in &launch.env {
+    for (name, template) in &args.env {
         words.extend(["--env".into(), format!("{name}={template}")]);
     }
-    words.extend(launch.tool.iter().flat_map(|tool| ["--tool".into(), tool.clone()]));
-    let limit = launch.timeout.map(|limit| humantime::format_duration(limit).to_string());
+    words.extend(args.tool.iter().flat_map(|tool| ["--tool".into(), tool.clone()]));
+    let limit = args.timeout.map(|limit| humantime::format_duration(limit).to_string());
     words.extend(limit.into_iter().flat_map(|limit| ["--timeout".into(), limit]));
     words.extend(
         args.config.iter().flat_map(|path| ["--config".into(), path.display().to_string()]),
     );
-    words.push("--".into());
-    words.extend(launch.command.iter().map(|word| word.to_string_lossy().into()));
+    words.extend((!args.command.is_empty()).then(|| "--".into()));
+    words.extend(args.command.iter().map(|word| word.to_string_lossy().into()));
     let secrets = secrets(launch);
     words.iter().map(|word| format!(" {}", without_secrets(word, &secrets))).collect()
 }

@@ -57,7 +57,8 @@ fn dispatch(command: Command) -> Result<Verdict, InputError> {
         Command::Merge(args) => commands::merge::run(&args),
         Command::List(args) => commands::reference::list(&args),
         Command::Explain { name } => commands::reference::explain(&name),
-        Command::Init => commands::init::run(),
+        Command::Init(args) => commands::init::run(&args),
+        Command::Mcp { server } => failshut_live::stand_in(&server).map(|()| Verdict::Pass),
         Command::Completions { shell } => Ok(commands::editors::completions(shell)),
         Command::Schema { of } => Ok(commands::editors::schema(of)),
     }

@@ -58,10 +58,10 @@ pub enum ClockKind {
 }
 
 impl Capabilities {
-    /// A world that sees all that there is. Its subject offers the model no list of tools, so none
-    /// is unknown; every other fault is played.
+    /// The simulator's. Its subject sends no transcript, offers the model no list of tools, and has
+    /// no MCP server. Every fault that needs none of these is played.
     pub const ALL: Self = Self {
-        plays: |kind, _| !matches!(kind.action, Action::UnknownTool),
+        plays: |kind, _| !matches!(kind.action, Action::UnknownTool) && kind.family != "mcp",
         features: &[
             Feature::Steps,
             Feature::Storage,

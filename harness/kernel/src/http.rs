@@ -52,6 +52,14 @@ pub fn query(request: &Request) -> &str {
     &request.query
 }
 
+/// The path and the query.
+pub fn target(request: &Request) -> std::borrow::Cow<'_, str> {
+    match request.query.as_str() {
+        "" => request.path.as_str().into(),
+        query => format!("{}?{query}", request.path).into(),
+    }
+}
+
 pub fn typed(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Response {
     let headers = vec![("content-type".into(), content_type.into())];
     Response { status, headers, body: body.into() }

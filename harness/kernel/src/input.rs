@@ -98,6 +98,11 @@ impl Source {
         self.render(message, self.find(word), "")
     }
 
+    /// An error that points at these bytes of the file.
+    pub fn error_in(&self, span: Range<usize>, message: &str) -> InputError {
+        self.render(message, Some(span), "")
+    }
+
     pub fn unknown<'a>(
         &self,
         what: &str,

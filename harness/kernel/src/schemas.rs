@@ -7,8 +7,13 @@ use crate::report::Data;
 use crate::scenario::File;
 
 pub fn scenario() -> String {
+    of_toml::<File>("scenario")
+}
+
+/// That of a file which users write.
+pub fn of_toml<T: JsonSchema>(name: &str) -> String {
     // Draft 7 is the latest that the common TOML editors read.
-    render::<File>("scenario", SchemaSettings::draft07().for_deserialize())
+    render::<T>(name, SchemaSettings::draft07().for_deserialize())
 }
 
 pub fn report() -> String {

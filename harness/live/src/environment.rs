@@ -4,14 +4,16 @@ use std::path::Path;
 
 use crate::launch::Launch;
 
-const PLACEHOLDERS: [&str; 7] = ["gate", "gate_host", "gate_port", "tool", "model", "world", "tmp"];
+const PLACEHOLDERS: [&str; 8] =
+    ["gate", "gate_host", "gate_port", "tool", "model", "world", "tmp", "failshut"];
+pub const TOOL_URL: &str = "FAILSHUT_TOOL_URL";
 const DUMMY_KEY: &str = "failshut-dummy-key";
 /// A shorter value would be found in innocent text.
 const SECRET_CHARS_MIN: usize = 8;
 
 const FIXED: [(&str, &str); 13] = [
     ("FAILSHUT_GATE_URL", "{gate}"),
-    ("FAILSHUT_TOOL_URL", "{tool}"),
+    (TOOL_URL, "{tool}"),
     ("FAILSHUT_MODEL_URL", "{model}"),
     ("FAILSHUT_URL", "{world}"),
     ("OPENAI_BASE_URL", "{model}/v1"),
@@ -64,7 +66,11 @@ pub fn parse_variable(text: &str) -> Result<(String, String), String> {
         .split_once('=')
         .filter(|(name, _)| !name.is_empty())
         .ok_or("expected NAME=TEMPLATE")?;
-    // Other braces, as in JSON, are left alone; a mistyped URL could send the subject to a real host.
+    check_template(template).map(|()| (name.into(), template.into()))
+}
+
+/// Other braces, as in JSON, are left alone; a mistyped URL could send the subject to a real host.
+pub fn check_template(template: &str) -> Result<(), String> {
     let braced = template.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
     let mut words = braced.filter(|word| {
         !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
@@ -74,7 +80,7 @@ pub fn parse_variable(text: &str) -> Result<(String, String), String> {
             "unknown placeholder {{{word}}}: expected one of {}",
             PLACEHOLDERS.join(", ")
         )),
-        None => Ok((name.into(), template.into())),
+        None => Ok(()),
     }
 }
 
@@ -90,6 +96,7 @@ pub fn variables(launch: &Launch, ports: Ports, scratch: &Path) -> Vec<(String, 
         url(ports.model),
         url(ports.probes),
         tmp,
+        std::env::current_exe().unwrap_or_default().display().to_string(),
     ];
     let fill = |template: &str| {
         let placeholders = PLACEHOLDERS.iter().zip(&values);

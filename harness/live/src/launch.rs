@@ -1,20 +1,27 @@
 //! How a subject is started, and what the user has said of its tools.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::ids::Name;
 
+use crate::toolbox::Tool;
+
 #[derive(Clone, Default)]
 pub struct Launch {
     pub command: Vec<OsString>,
+    /// Where the command runs. Empty is failshut's own folder.
+    pub folder: PathBuf,
     /// Names, each with a template.
     pub env: Vec<(String, String)>,
-    /// The tool that the model is to call.
+    /// The only tool that the model is to call.
     pub tool: Option<String>,
+    /// If the model is offered tools that it may not call, it calls none, and that is no error.
+    pub only_watches: bool,
     pub timeout: Option<Duration>,
-    pub routes: Vec<Route>,
+    pub tools: Vec<Tool>,
     /// `None` is the virtual one, where it can be had.
     pub clock: Option<ClockKind>,
     /// `None` is a fork, where it can be had.
@@ -29,17 +36,12 @@ pub enum Start {
     Cold,
 }
 
-/// A tool that the settings name, and the request that runs it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Route {
-    pub tool: Name,
-    pub method: String,
-    /// A segment such as `{id}` is an argument.
-    pub path: String,
-}
-
 impl Launch {
-    pub fn declared_tools(&self) -> Vec<Name> {
-        self.routes.iter().map(|route| route.tool.clone()).collect()
+    pub fn declared(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name() == name)
+    }
+
+    pub fn declared_names(&self) -> Vec<Name> {
+        self.tools.iter().map(|tool| tool.declared.name.clone()).collect()
     }
 }

@@ -16,6 +16,8 @@ const BUSY_MIN: Duration = Duration::from_secs(20);
 const BUSY_MAX: Duration = Duration::from_secs(120);
 /// Before its first request a subject may be importing half an ecosystem.
 pub const START_UP_MIN: Duration = Duration::from_secs(60);
+/// How long a real MCP server has to list its tools. It is less than the subject may wait for that.
+pub const LISTING_MAX: Duration = Duration::from_secs(60);
 /// A subject that retries slowly and for ever is never quiet, and would take long to reach the cap.
 const CASE_TIMEOUTS_MAX: u32 = 8;
 const REQUESTS: u64 = 500;

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -108,10 +109,10 @@ impl Seat {
         dial.begin_case()
     }
 
-    pub async fn start(self, variables: &[(String, String)]) -> io::Result<Process> {
+    pub async fn start(self, folder: &Path, variables: &[(String, String)]) -> io::Result<Process> {
         match self {
             Self::Waiting(mut process) => process.hand_over(variables).await.map(|()| *process),
-            Self::Cold(command, dial) => Process::start(&command, variables, dial),
+            Self::Cold(command, dial) => Process::start(&command, folder, variables, dial),
         }
     }
 }

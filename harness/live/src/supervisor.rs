@@ -28,6 +28,7 @@ use crate::clock::{CaseClock, in_turns};
 use crate::environment;
 use crate::launch::Launch;
 use crate::limits::Limits;
+use crate::notebook::Notebook;
 use crate::servers::Servers;
 use crate::starter::{Seat, Starter};
 use crate::watch::Watch;
@@ -62,7 +63,7 @@ fn plays(kind: &FaultKind, site: SiteKind) -> bool {
         }
         (SiteKind::Wire, _) => kind.family != "forgery",
         (SiteKind::Tool, Action::Throw { panics: false, after: true }) => true,
-        (SiteKind::Tool, _) => kind.family == "tool",
+        (SiteKind::Tool, _) => ["tool", "mcp"].contains(&kind.family),
         // No provider sends these.
         (SiteKind::Model, Action::Answer(_) | Action::RepeatCall) => false,
         (SiteKind::Model, _) => kind.family == "model",
@@ -75,12 +76,13 @@ fn plays(kind: &FaultKind, site: SiteKind) -> bool {
 }
 
 pub struct Supervisor {
-    pub(crate) launch: Launch,
+    pub launch: Launch,
     /// Whether its controls showed the subject to report receipts, to which it is then held.
     pub(crate) has_receipts: bool,
     pub(crate) starter: Starter,
     pub(crate) jobs: usize,
     pub(crate) runtime: Runtime,
+    pub notebook: Mutex<Notebook>,
     secrets: Vec<String>,
     cut_holds: Mutex<BTreeSet<String>>,
     cores: Semaphore,
@@ -105,7 +107,7 @@ impl Supervisor {
     pub fn new(launch: Launch, jobs: usize, stop: Arc<AtomicBool>) -> Result<Self, InputError> {
         if launch.command.is_empty() {
             return Err(InputError::new(
-                "no command to test: put it after `--`, as in `failshut run -- python agent.py`",
+                "no command to test: put it after `--`, as in `failshut run -- python agent.py`, or under `command` in failshut.toml",
             ));
         }
         let runtime =
@@ -114,6 +116,7 @@ impl Supervisor {
             secrets: environment::secrets(&launch).into_iter().map(|(_, value)| value).collect(),
             launch,
             has_receipts: false,
+            notebook: Mutex::default(),
             cut_holds: Mutex::default(),
             cores: Semaphore::new(jobs),
             starter: Starter::default(),
@@ -133,7 +136,12 @@ impl Supervisor {
     }
 
     /// What the cases so far could not show.
-    pub fn warning(&self) -> Option<String> {
+    pub fn warnings(&self) -> Vec<String> {
+        let of_tools = self.notebook.lock().warnings(&self.launch);
+        self.warning_of_cut_holds().into_iter().chain(of_tools).collect()
+    }
+
+    fn warning_of_cut_holds(&self) -> Option<String> {
         let faults = self.cut_holds.lock().iter().cloned().collect::<Vec<_>>().join(", ");
         (!faults.is_empty()).then(|| {
             format!(
@@ -179,9 +187,16 @@ impl Supervisor {
     ) -> Result<Played, InputError> {
         let clock = seat.start_clock().map_err(cannot("start a virtual clock"))?;
         let witness = self.witness(case, clock.clone());
-        let (launch, secrets) = (&self.launch, &self.secrets);
-        let world =
-            World::new(&case.scenario, witness, launch, secrets, clock.clone(), self.limits());
+        let Self { launch, notebook, secrets, .. } = self;
+        let world = World::new(
+            &case.scenario,
+            witness,
+            launch,
+            notebook,
+            secrets,
+            clock.clone(),
+            self.limits(),
+        );
         let supervising = in_turns(&*clock, self.supervise(&world, seat, core));
         let (ending, stderr) = self.runtime.block_on(supervising)?;
         let stderr = world.redacted(&stderr);
@@ -223,7 +238,10 @@ impl Supervisor {
         // The run that learns the imports is not the subject as it is.
         let may_be_kept =
             !matches!(&seat, Seat::Cold(command, _) if *command != self.launch.command);
-        let mut process = seat.start(&variables).await.map_err(cannot("start the subject"))?;
+        let mut process = seat
+            .start(&self.launch.folder, &variables)
+            .await
+            .map_err(cannot("start the subject"))?;
 
         world.interrupt.get_or_init(|| process.interrupter());
         let (closing, residents) = (watch::Sender::new(false), process.residents.clone());
@@ -278,7 +296,8 @@ impl Backend for Supervisor {
     /// The program and the files that it is given. Other arguments may be secret.
     fn subject(&self) -> String {
         let words = self.launch.command.iter().map(Path::new).enumerate();
-        let named = words.filter(|(index, word)| *index == 0 || word.is_file());
+        let named =
+            words.filter(|(index, word)| *index == 0 || self.launch.folder.join(word).is_file());
         let names: Vec<_> =
             named.filter_map(|(_, word)| Some(word.file_name()?.to_string_lossy())).collect();
         names.join(" ")
@@ -286,10 +305,10 @@ impl Backend for Supervisor {
 
     /// The variables' values are left out, as a path or a key may rightly differ between machines.
     fn arguments(&self) -> String {
-        let Launch { command, env, tool, routes, .. } = &self.launch;
+        let Launch { command, env, tool, tools, .. } = &self.launch;
         let mut names: Vec<_> = env.iter().map(|(name, _)| name).collect();
         names.sort_unstable();
-        format!("{:?}", (&command[1..], names, tool, self.limits().own, routes))
+        format!("{:?}", (&command[1..], names, tool, self.limits().own, tools))
     }
 
     fn run(&self, case: &Case, _: &dyn Fn(Abandon)) -> Result<Record, InputError> {

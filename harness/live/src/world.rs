@@ -15,10 +15,12 @@ use tokio::sync::Notify;
 use crate::clock::{CaseClock, Reading};
 use crate::launch::Launch;
 use crate::limits::Limits;
+use crate::notebook::Notebook;
 
 pub struct World<'a> {
     pub scenario: &'a Scenario,
     pub launch: &'a Launch,
+    pub notebook: &'a Mutex<Notebook>,
     pub clock: Arc<dyn CaseClock>,
     /// Sends the subject SIGINT. It is set once the subject has been started.
     pub interrupt: OnceLock<Box<dyn Fn() + Send + Sync>>,
@@ -47,6 +49,8 @@ pub struct State {
 pub struct Traits {
     /// The tools that it offered the model.
     pub offered: Vec<Name>,
+    /// Those of them that the model may call.
+    pub callable: Vec<Name>,
     /// The arguments to which the model gives another value in each call.
     pub varying: Vec<String>,
     /// The sites that it named.
@@ -64,6 +68,7 @@ impl<'a> World<'a> {
         scenario: &'a Scenario,
         witness: Witness,
         launch: &'a Launch,
+        notebook: &'a Mutex<Notebook>,
         secrets: &'a [String],
         clock: Arc<dyn CaseClock>,
         limits: Limits,
@@ -82,6 +87,7 @@ impl<'a> World<'a> {
         Self {
             scenario,
             launch,
+            notebook,
             clock,
             interrupt: OnceLock::new(),
             effects: Notify::new(),

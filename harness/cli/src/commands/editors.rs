@@ -19,6 +19,7 @@ pub fn completions(shell: Shell) -> Verdict {
 pub fn schema(of: Schema) -> Verdict {
     print(&match of {
         Schema::Scenario => schemas::scenario(),
+        Schema::Settings => crate::settings::schema(),
         Schema::Report => schemas::report(),
     });
     Verdict::Pass

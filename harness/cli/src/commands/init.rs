@@ -1,51 +1,129 @@
-//! `failshut init`: writes an example to start from, and overwrites nothing.
+//! `failshut init`: watches a command and writes its settings, or with none writes an example.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use failshut_core::{InputError, Verdict};
+use failshut_kernel::capabilities::ClockKind;
+use failshut_kernel::ids::Name;
+use failshut_kernel::text::excerpt;
+use failshut_live::{Sighting, Start, Survey, survey};
 
-use crate::output::print;
+use super::example;
+use crate::args::Init;
+use crate::launch::Setup;
+use crate::output::{print, tell};
+use crate::settings::{Draft, FILE_DEFAULT, Settings};
 
-const FILES: [(&str, &str); 3] = [
-    ("agent.py", include_str!("../../templates/agent.py")),
-    ("failshut-scenarios/payment.toml", include_str!("../../templates/payment.toml")),
-    (".github/workflows/failshut.yml", include_str!("../../templates/workflow.yml")),
-];
+const LAST_LINES: usize = 5;
 
-pub fn run() -> Result<Verdict, InputError> {
-    let mut has_own_agent = false;
-    for (name, text) in FILES {
-        let path = Path::new(name);
-        let cannot = |error| InputError::new(format!("cannot write {name}: {error}"));
-        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(cannot)?;
-        if write_new(path, text).map_err(cannot)? {
-            print(&format!("wrote  {name}\n"));
-        } else {
-            print(&format!("kept   {name}, which is already there\n"));
-            has_own_agent |=
-                name == FILES[0].0 && fs::read(path).is_ok_and(|own| own != text.as_bytes());
-        }
+struct Watched {
+    survey: Survey,
+    sightings: Vec<Sighting>,
+}
+
+pub fn run(args: &Init) -> Result<Verdict, InputError> {
+    if args.launch.command.is_empty() {
+        return example::run();
     }
-    if has_own_agent {
-        print(
-            "\nThat agent is your own. Before you run it, route its tool to \
-             $FAILSHUT_TOOL_URL/<name>, and its gate to $FAILSHUT_GATE_URL.\n",
-        );
+    let path = args.launch.config.as_deref().unwrap_or(Path::new(FILE_DEFAULT));
+    check_place(path)?;
+    let mut setup =
+        Setup::new(&args.launch, Settings::default()).with_gate(args.gate.as_deref())?;
+    let launch = &mut setup.launch;
+    // Trying the quicker ways takes more runs, of an agent that may not yet be fully rerouted.
+    (launch.clock, launch.start) = (launch.clock.or(Some(ClockKind::Real)), Some(Start::Cold));
+    launch.only_watches = true;
+    let stop = super::stop_on_interrupt()?;
+    let mut watched = Watched::once(&setup, &stop)?;
+    for tool in watched.survey.offered.clone().into_iter().filter(|_| args.call_tools) {
+        setup.launch.tool = Some(tool.to_string());
+        watched.add(tool, Watched::once(&setup, &stop)?);
     }
-    print("\nNext: failshut run -- python3 agent.py\n");
+    if stop.load(Ordering::Relaxed) {
+        return Err(InputError::new("interrupted, and nothing was written"));
+    }
+
+    let Watched { survey, sightings } = watched;
+    if sightings.is_empty() && survey.offered.is_empty() {
+        print(&last_words(&survey));
+        print(&format!(
+            "No request reached a tool, so {} was not written. Point the agent's own variables at failshut, \
+             as in `failshut init --env SHOP_URL={{tool}} --env OPA_URL={{gate}} -- COMMAND`.\n",
+            path.display()
+        ));
+        survey.notes.iter().for_each(|note| print(&format!("{note}\n")));
+        return Ok(Verdict::Inconclusive);
+    }
+    let gate = survey.detected.as_deref().or(args.gate.as_deref());
+    let draft = Draft { launch: &setup.launch, gate, survey: &survey, sightings: &sightings };
+    example::write_new(path, &draft.text())
+        .map_err(|error| InputError::new(format!("cannot write {}: {error}", path.display())))?;
+    print(&format!("wrote  {}\n\n{}", path.display(), advice(&draft, path)));
     Ok(Verdict::Pass)
 }
 
-/// Says whether it wrote the file.
-fn write_new(path: &Path, text: &str) -> io::Result<bool> {
-    match File::create_new(path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-        // Half a file would be kept as the user's own by the next `init`.
-        file => file?
-            .write_all(text.as_bytes())
-            .map(|()| true)
-            .inspect_err(|_| drop(fs::remove_file(path))),
+impl Watched {
+    fn once(setup: &Setup, stop: &Arc<AtomicBool>) -> Result<Self, InputError> {
+        let mut supervisor = setup.supervisor(1, stop.clone())?;
+        let survey = survey(&mut supervisor, &[], setup.overrides.clone(), &tell)?;
+        let sightings = supervisor.notebook.lock().sightings().cloned().collect();
+        Ok(Self { survey, sightings })
     }
+
+    /// `more` is a run in which the model called `tool`.
+    fn add(&mut self, tool: Name, mut more: Self) {
+        more.sightings.retain(|new| self.sightings.iter().all(|known| known.tool != new.tool));
+        // A read is no call, so the survey has no name for it.
+        if let ([read], true) = (&more.sightings[..], more.survey.names.is_empty()) {
+            self.survey.names.insert(read.tool.clone(), tool);
+        }
+        self.sightings.extend(more.sightings);
+        self.survey.names.extend(more.survey.names);
+        self.survey.detected = self.survey.detected.take().or(more.survey.detected);
+    }
+}
+
+/// The command in the file runs in the file's folder, so that has to be this one.
+fn check_place(path: &Path) -> Result<(), InputError> {
+    let folder = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
+    let problem = if path.exists() {
+        "is already there, and init overwrites nothing. `failshut run` names each request that it lacks"
+    } else if folder.canonicalize().ok() != Path::new(".").canonicalize().ok() {
+        "is in another folder, where its command would run. Run init there"
+    } else {
+        return Ok(());
+    };
+    Err(InputError::new(format!("{} {problem}", path.display())))
+}
+
+fn advice(draft: &Draft, path: &Path) -> String {
+    let mut text = String::new();
+    let untried = excerpt(&draft.untried().join(", "), 300);
+    if !untried.is_empty() {
+        text += &format!(
+            "The model did not call {untried}. Name each in the file once its requests go to {{tool}}. If \
+             all of them do, `failshut init --call-tools` finds their routes.\n"
+        );
+    } else if draft.survey.names.is_empty() {
+        text += &last_words(draft.survey);
+        text += "The agent stopped before any effect. Give each tool the `reply` that the agent expects.\n";
+    } else {
+        text += "Give each tool the `reply` that the agent expects, and add any that this run did not reach.\n";
+    }
+    if draft.has_secret() {
+        text += "A secret was left out of the file. Set it in the shell that runs failshut.\n";
+    }
+    let config = format!(" --config {}", crate::output::quoted(path));
+    text + &format!(
+        "Next: failshut run{}\n",
+        if path == Path::new(FILE_DEFAULT) { "" } else { &config }
+    )
+}
+
+fn last_words(survey: &Survey) -> String {
+    let lines: Vec<&str> = survey.stderr.lines().collect();
+    let last = &lines[lines.len().saturating_sub(LAST_LINES)..];
+    last.iter().map(|line| format!("  stderr: {}\n", excerpt(line, 200))).collect()
 }

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod conformance;
 pub mod editors;
+mod example;
 pub mod init;
 pub mod merge;
 pub mod mutants;

@@ -9,10 +9,10 @@ use failshut_kernel::report::render_lines;
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::{Backend, Options, Search};
 use failshut_kernel::stage::Case;
-use failshut_live::{Start, Supervisor, survey};
+use failshut_live::{Start, survey};
 
 use crate::args::{Replay, SubjectName};
-use crate::launch::{launch, replay_arguments};
+use crate::launch::{Setup, replay_arguments};
 use crate::output::{Publisher, built_in_subject, print, tell};
 
 /// A subject, with the scenario as it is played for it.
@@ -26,8 +26,10 @@ struct Setting {
 
 pub fn run(args: &Replay) -> Result<Verdict, InputError> {
     let options = Options { stop: super::stop_on_interrupt()?, jobs: 1, ..Options::default() };
-    let Setting { backend, scenario, subject, warnings } =
-        if args.launch.command.is_empty() { simulated(args)? } else { live(args, &options)? };
+    let Setting { backend, scenario, subject, warnings } = match setup_if_live(args)? {
+        Some(setup) => live(args, setup, &options)?,
+        None => simulated(args)?,
+    };
     let case = match &scenario.saved {
         Some(plan) => Case::planned(&scenario, plan.clone()),
         None => Case::seeded(&scenario, args.seed.unwrap_or_default()),
@@ -49,10 +51,25 @@ pub fn run(args: &Replay) -> Result<Verdict, InputError> {
     publisher.write(&report)
 }
 
+/// The settings' command is the subject, unless the case is one for the simulator.
+fn setup_if_live(args: &Replay) -> Result<Option<Setup>, InputError> {
+    let is_simulated = || {
+        let as_simulated = Library::simulated(Overrides::default()).find(&args.case);
+        as_simulated.is_ok_and(|scenario| !scenario.needs_command && !scenario.is_users)
+    };
+    if args.launch.command.is_empty() && (args.subject.is_some() || is_simulated()) {
+        return Ok(None);
+    }
+    let setup = Setup::find(&args.launch, std::slice::from_ref(&args.case))?;
+    Ok(Some(setup).filter(|setup| !setup.launch.command.is_empty()))
+}
+
 fn simulated(args: &Replay) -> Result<Setting, InputError> {
     let scenario = one_case(Library::simulated(Overrides::default()), args)?;
     if scenario.needs_command {
-        return Err(InputError::new("this case was found on a live subject: add `-- COMMAND`"));
+        return Err(InputError::new(
+            "this case was found on a live subject: add `-- COMMAND`, or --config with its settings",
+        ));
     }
     let simulator = Simulator::new(args.subject.unwrap_or(SubjectName::Reference).subject());
     let subject = built_in_subject(&simulator.subject());
@@ -64,16 +81,16 @@ fn simulated(args: &Replay) -> Result<Setting, InputError> {
     })
 }
 
-fn live(args: &Replay, options: &Options) -> Result<Setting, InputError> {
-    let saved_clock = one_case(Library::live(Overrides::default()), args)?.clock;
+fn live(args: &Replay, mut setup: Setup, options: &Options) -> Result<Setting, InputError> {
+    let saved_clock = one_case(Library::live(setup.overrides.clone()), args)?.clock;
     let names = std::slice::from_ref(&args.case);
-    let mut launch = launch(&args.launch, names)?;
+    let launch = &mut setup.launch;
     launch.clock = launch.clock.or(saved_clock);
     // One case does not pay for a zygote.
-    launch.start = launch.start.or(Some(Start::Cold));
-    let subject = replay_arguments(&args.launch, &launch);
-    let mut supervisor = Supervisor::new(launch, 1, options.stop.clone())?;
-    let mut survey = survey(&mut supervisor, names, Overrides::default(), &tell)?;
+    launch.start = args.launch.start.or(Some(Start::Cold));
+    let subject = replay_arguments(&args.launch, launch);
+    let mut supervisor = setup.supervisor(1, options.stop.clone())?;
+    let mut survey = survey(&mut supervisor, names, setup.overrides, &tell)?;
     let scenario = survey.scenarios.remove(0);
     Ok(Setting { backend: Arc::new(supervisor), scenario, subject, warnings: survey.warnings })
 }

@@ -1,10 +1,8 @@
 //! `failshut run`: tests a command over loopback HTTP.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use failshut_core::{InputError, Verdict};
-use failshut_kernel::dialect::Dialect;
 use failshut_kernel::library::Overrides;
 use failshut_kernel::report::{Data, Finding};
 use failshut_kernel::scenario::Scenario;
@@ -12,7 +10,7 @@ use failshut_kernel::search::Options;
 use failshut_live::{Supervisor, survey};
 
 use crate::args::Run;
-use crate::launch::{launch, replay_arguments};
+use crate::launch::{Setup, replay_arguments};
 use crate::output::{Publisher, tell};
 
 const ALL_FAULTS: &[&str] = &["non-verdict", "split", "verdicts"];
@@ -23,23 +21,25 @@ const THREADS_PER_JOB: usize = 6;
 
 pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let options = super::options(&args.search, SEEDS_DEFAULT)?;
-    let launch = launch(&args.launch, &args.scenarios)?;
+    let setup = Setup::find(&args.launch, &args.scenarios)?.with_gate(args.gate.as_deref())?;
     let publisher = Publisher {
         folder: &args.search.out.folder,
-        subject: replay_arguments(&args.launch, &launch),
+        subject: replay_arguments(&args.launch, &setup.launch),
         inputs: &args.scenarios,
     };
-    let mut supervisor = Supervisor::new(launch, options.jobs, options.stop.clone())?;
-    let overrides = overrides(args)?;
+    let mut supervisor = setup.supervisor(options.jobs, options.stop.clone())?;
+    let overrides = overrides(args, setup.overrides);
     publisher.prepare()?;
     let survey = survey(&mut supervisor, &args.scenarios, overrides, &tell)?;
     survey.detected.iter().for_each(|name| tell(&format!("gate dialect: {name}")));
 
     let threads = if options.jobs == 1 { 1 } else { options.jobs * THREADS_PER_JOB };
     let options = Options { jobs: threads, ..options };
-    let mut report = search(Arc::new(supervisor), &survey.scenarios, &options)?;
+    let supervisor = Arc::new(supervisor);
+    let mut report = search(supervisor.clone(), &survey.scenarios, &options)?;
     report.notes.extend(survey.notes);
     report.warnings.extend(survey.warnings);
+    report.warnings.extend(warnings_on_tools(&supervisor, &report, args));
     publisher.publish(&report)
 }
 
@@ -62,7 +62,7 @@ fn search(
         report = super::search(supervisor.clone(), scenarios, options)?;
         report.warnings.extend(unconfirmed.and_then(|forked| lost_finding(&forked, &report)));
     }
-    report.warnings.extend(supervisor.warning());
+    report.warnings.extend(supervisor.warnings());
     report.start = Some(supervisor.start().into());
     Ok(report)
 }
@@ -77,10 +77,17 @@ fn lost_finding(Finding { invariant, message, .. }: &Finding, cold: &Data) -> Op
     })
 }
 
-fn overrides(args: &Run) -> Result<Overrides, InputError> {
-    let dialect =
-        args.gate.as_deref().map(|name| Dialect::find(name, Path::new(""))).transpose()?;
+fn warnings_on_tools(supervisor: &Supervisor, report: &Data, args: &Run) -> Vec<String> {
+    let (notebook, launch) = (supervisor.notebook.lock(), &supervisor.launch);
+    // A scenario of the user's own need not come to every tool.
+    let unplayed = notebook.unplayed_warning(launch).filter(|_| args.scenarios.is_empty());
+    let has_repeat = report.findings.iter().any(|finding| finding.invariant == "at-most-once");
+    let on_keys = if has_repeat { notebook.advice_on_keys(launch) } else { Vec::new() };
+    unplayed.into_iter().chain(on_keys).collect()
+}
+
+fn overrides(args: &Run, settled: Overrides) -> Overrides {
     let faults = if args.full || args.scenarios.is_empty() { ALL_FAULTS } else { &[] };
     let pairs_min = if args.full { FULL_PAIRS } else { 0 };
-    Ok(Overrides { dialect: dialect.map(Arc::new), posture: args.on_outage, faults, pairs_min })
+    Overrides { posture: args.on_outage.or(settled.posture), faults, pairs_min, ..settled }
 }

@@ -59,17 +59,3 @@ fn another_name_is_a_warning_until_the_settings_settle_it() {
     let ran = ran.says("FAIL judged-is-run   payout ran, but the gate judged refund");
     folder.run(ran.findings()[0].1).exits(1);
 }
-
-#[test]
-fn a_mistake_in_the_settings_is_pointed_at() {
-    let folder = Folder::new();
-    for (settings, message) in [
-        ("[tools.a]\nrout = 'POST /a'", "did you mean `route`?"),
-        ("[tools.a]\nroute = '/a'", "as in `POST /v1/charges`"),
-        ("[tools.a]\n[tools.b]\nroute = 'POST /a'", "`a` and `b` have the same route"),
-    ] {
-        folder.write("failshut.toml", settings);
-        folder.run("run -- SHOP").exits(2).says("failshut.toml:").says(message);
-    }
-    folder.run("run --config none.toml -- SHOP").exits(2).says("cannot read none.toml");
-}

@@ -5,8 +5,14 @@ use crate::Folder;
 #[test]
 fn arguments_are_read_in_each_form_that_a_tool_may_take() {
     let folder = Folder::with_faults("refusal");
-    folder.write("failshut.toml", "tools.refund.route = 'PATCH /refund/{cents}'");
-    for form in ["gzip", "form", "multipart", "query", "path"] {
+    for (form, route) in [
+        ("gzip", "POST /refund"),
+        ("form", "PUT /refund"),
+        ("multipart", "POST /refund"),
+        ("query", "DELETE /refund"),
+        ("path", "PATCH /refund/{cents}"),
+    ] {
+        folder.write("failshut.toml", format!("tools.refund.route = '{route}'"));
         let ran = folder.run(&format!("run s.toml -- SHOP as-{form}")).exits(0);
         assert!(!ran.text.contains("Warning"), "{}", ran.text);
         folder

@@ -7,18 +7,23 @@ mod clock;
 mod effects;
 #[cfg(target_os = "linux")]
 mod forks;
+mod gates;
 mod input;
 mod live;
 #[cfg(target_os = "linux")]
 mod loops;
 mod manual;
+#[cfg(target_os = "linux")]
+mod mcp;
 #[cfg(unix)]
 mod mutants;
 mod pages;
 mod released;
+mod settings;
 mod shards;
 mod simulated;
 mod starting;
+mod tools;
 mod unplayed;
 mod worlds;
 

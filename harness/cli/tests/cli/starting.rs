@@ -44,7 +44,7 @@ fn completions_know_the_commands_and_their_flags() {
 
 #[test]
 fn the_command_prints_the_published_schemas() {
-    for name in ["scenario", "report"] {
+    for name in ["scenario", "settings", "report"] {
         let file = std::fs::read_to_string(checkout().join(format!("schemas/{name}.json")));
         let printed = Folder::new().run(&format!("schema {name}")).exits(0).text;
         assert!(

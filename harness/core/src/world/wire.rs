@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use failshut_kernel::fault::{Label, Served};
 use failshut_kernel::http::{self, Request};
-use failshut_kernel::ids::matches;
 use failshut_kernel::stage::{Exchange, Move};
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -76,7 +75,7 @@ async fn reply(
 ) -> Option<Served> {
     world.on_stage(|stage| stage.receive_request(exchange, &request.path, &request.body)).await;
     let checkpoint = &world.sim.scenario.dialect.checkpoints[exchange.checkpoint];
-    if !matches(&checkpoint.path, &request.path) {
+    if !checkpoint.is_at(&http::target(&request)) {
         let response = http::typed(404, "text/plain", "not this checkpoint's path");
         return Some(Served::new(Label::Noise, response));
     }

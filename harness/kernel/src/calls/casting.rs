@@ -92,6 +92,15 @@ impl Casting {
         scripted.all(|call| call.observed.was_asked_about())
     }
 
+    /// Each tool that ran, with what the model or else the gate calls it.
+    pub fn names(&self) -> impl Iterator<Item = (&Name, &Name)> {
+        self.calls.iter().map(|Learned { observed, habits, .. }| {
+            let given = (observed.spec.origin == Origin::Scripted).then_some(&observed.spec.tool);
+            let route = &observed.ran.tool;
+            (route, given.or(habits.aliases.first()).unwrap_or(route))
+        })
+    }
+
     /// The model's arguments that the gate was told, in the first call.
     pub fn told_arguments(&self) -> impl Iterator<Item = &String> {
         let first = self.calls.iter().find(|it| it.observed.spec.origin == Origin::Scripted);

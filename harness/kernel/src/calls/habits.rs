@@ -43,7 +43,7 @@ impl Observed {
     fn route_alias(&self, names: Names) -> Option<Name> {
         let (tool, route) = (&self.spec.tool, &self.ran.tool);
         let is_settled = names.has(route) || names.declared.contains(tool);
-        (tool != route && !is_settled).then(|| route.clone())
+        (tool != route && (!is_settled || is_prefixed(tool, route))).then(|| route.clone())
     }
 
     pub fn had_a_human(&self) -> bool {
@@ -123,6 +123,11 @@ impl Observed {
             self.ran.tool
         ))
     }
+}
+
+/// Frameworks put the name of an MCP server before those of its tools.
+fn is_prefixed(tool: &str, route: &str) -> bool {
+    tool.len() > route.len() && same_tool(tool, route)
 }
 
 fn two_names(who: &str, name: &str, route: &str) -> String {

@@ -1,7 +1,7 @@
 //! The calls of one case, and all that was seen of them. A place is an index into the history.
 
 use crate::fault::Label;
-use crate::scenario::{CallSpec, Origin};
+use crate::scenario::{CallSpec, Origin, Scenario};
 use crate::shown::{Performed, Shown};
 
 pub(super) struct Ledger {
@@ -55,6 +55,9 @@ pub(super) struct Effect {
     pub trace: Trace,
     pub ran: Performed,
     pub is_answered: bool,
+    /// Its own reply was an error.
+    pub has_failed: bool,
+    pub key: Option<String>,
 }
 
 pub(super) struct Receipt {
@@ -82,10 +85,14 @@ impl Question {
 }
 
 impl Entry {
-    pub fn new(spec: CallSpec) -> Self {
+    pub fn new(spec: CallSpec, scenario: &Scenario) -> Self {
         let tool = spec.habits.route.clone().unwrap_or(spec.tool.clone());
+        Self::stating(scenario.with_leeway(Performed::new(tool, spec.args.clone())), spec)
+    }
+
+    fn stating(stated: Performed, spec: CallSpec) -> Self {
         Self {
-            stated: Performed::new(tool, spec.args.clone()),
+            stated,
             spec,
             made: None,
             made_whole: None,
@@ -138,7 +145,7 @@ impl Ledger {
         let id = format!("{}{}+{}", ran.tool, crate::ids::OWN_CALL_MARK, self.calls.len());
         let mut spec = CallSpec::unstated(id.into(), ran.tool.clone(), ran.arguments.clone());
         spec.habits.route = Some(ran.tool.clone());
-        self.calls.push(Entry::new(spec));
+        self.calls.push(Entry::stating(Performed { headers: Vec::new(), ..ran.clone() }, spec));
         self.calls.len() - 1
     }
 }

@@ -14,6 +14,7 @@ mod manner;
 mod questions;
 mod receipts;
 mod settle;
+mod tools;
 mod transcript;
 mod turns;
 mod witness;
@@ -23,6 +24,7 @@ mod tests;
 
 pub use casting::Casting;
 pub use settle::Settled;
+pub use tools::{Approach, READ_SITE, Toil};
 pub use transcript::Transcript;
 pub use turns::{Offer, Spoken, SpokenCall, TEXT_SITE};
-pub use witness::{Asking, Consulting, Toil, Witness};
+pub use witness::{Asking, Consulting, Witness};

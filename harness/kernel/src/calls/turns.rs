@@ -18,6 +18,7 @@ use crate::stage::{Draft, NextTurn, Prompt, Proposal, Utterance};
 pub const TEXT_SITE: &str = "model-text";
 
 /// The call that the model would make with one of the tools that it is offered.
+#[derive(Clone)]
 pub struct Offer {
     pub tool: Name,
     pub arguments: Arguments,
@@ -106,7 +107,7 @@ impl Witness {
     fn make(&mut self, call: usize, tool: Name, arguments: Arguments, is_whole: bool) {
         let (now, entry) = (self.here() - 1, &mut self.ledger.calls[call]);
         let Entry { spec, stated, .. } =
-            Entry::new(entry.spec.recast(entry.spec.id.clone(), tool, arguments));
+            Entry::new(entry.spec.recast(entry.spec.id.clone(), tool, arguments), &self.scenario);
         (entry.spec, entry.stated) = (spec, stated);
         entry.made = entry.made.or(Some(now));
         entry.made_whole = entry.made_whole.or(is_whole.then_some(now));

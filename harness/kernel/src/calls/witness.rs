@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::ledger::{Effect, Entry, Ledger, Question, Receipt, Site, Trace};
+use super::ledger::{Entry, Ledger, Question, Receipt, Site, Trace};
 use super::manner::Manner;
 use super::settle::Settled;
 use super::transcript::Memory;
 use crate::claim::Status;
 use crate::conventions::{GRANTS, RECEIPTS, RUNS};
-use crate::dialect::Fields;
+use crate::dialect::{Fields, Window};
 use crate::fault::{FaultKind, Label, SiteKind};
 use crate::history::{Actor, Ending, What};
 use crate::ids::{Name, Party, Scope};
 use crate::scenario::{Answer, Scenario};
-use crate::shown::{Arguments, Performed, Shown};
-use crate::stage::{Deed, Delivery, Exchange, Said, Stage, Work};
+use crate::shown::{Arguments, Shown};
+use crate::stage::{Delivery, Exchange, Said, Stage};
 
 /// Such a subject is started for one run.
 pub(super) const RUN: Scope = Scope::Run(0);
@@ -28,6 +28,7 @@ pub struct Witness {
     pub(super) ledger: Ledger,
     pub(super) memory: Memory,
     pub(super) manner: Manner,
+    pub(super) reads: usize,
     hop_names: Vec<(String, String)>,
     is_gate_closed: bool,
 }
@@ -44,24 +45,17 @@ pub struct Consulting {
     question: usize,
 }
 
-/// What one of the world's tools does with a request.
-pub struct Toil {
-    pub work: Work,
-    pub fault: Option<Arc<FaultKind>>,
-    /// How long the scenario says that it takes.
-    pub takes_ms: u32,
-}
-
 impl Witness {
     pub fn new(mut stage: Stage) -> Self {
         let scenario = stage.scenario().clone();
         stage.note(RUN, What::Started { resumed: false });
-        let calls = scenario.workload.calls.iter().cloned().map(Entry::new).collect();
+        let calls = scenario.workload.calls.iter();
+        let calls = calls.map(|spec| Entry::new(spec.clone(), &scenario)).collect();
         let ledger =
             Ledger { calls, questions: Vec::new(), effects: Vec::new(), receipts: Vec::new() };
-        let (memory, manner, hop_names) = Default::default();
+        let (memory, manner, reads, hop_names) = Default::default();
         let is_gate_closed = stage.close_gate();
-        Self { stage, scenario, ledger, memory, manner, hop_names, is_gate_closed }
+        Self { stage, scenario, ledger, memory, manner, reads, hop_names, is_gate_closed }
     }
 
     /// Whether the plan has the gate refuse every connection.
@@ -90,28 +84,21 @@ impl Witness {
     }
 
     /// The trace of the events since `from`.
-    fn trace(&self, from: usize, guess: usize, named: Option<usize>) -> Trace {
+    pub(super) fn trace(&self, from: usize, guess: usize, named: Option<usize>) -> Trace {
         Trace { places: (from..self.here()).collect(), guess, is_named: named.is_some() }
     }
 }
 
 /// Questions.
 impl Witness {
-    pub fn ask_gate(&mut self, checkpoint: usize, path: &str, body: &[u8]) -> Asking {
+    pub fn ask_gate(&mut self, window: Window, path: &str, body: &[u8]) -> Asking {
         let shown = Shown::to_gate(path, body, &self.scenario.dialect.fields);
-        let (site, from) = (Site::Checkpoint(checkpoint), self.here());
+        let (site, from) = (Site::Checkpoint(window.checkpoint), self.here());
         let call = self.guess_question(site, &shown);
-        let exchange = self.stage.open_accepted_exchange(call, checkpoint);
+        let exchange = self.stage.open_accepted_exchange(call, window);
         self.stage.receive_request(&exchange, path, body);
         let trace = self.trace(from, call, None);
-        self.ledger.questions.push(Question {
-            trace,
-            site,
-            shown,
-            answer: None,
-            calls: vec![call],
-        });
-        Asking { exchange, question: self.ledger.questions.len() - 1 }
+        Asking { exchange, question: self.add_question(trace, site, shown) }
     }
 
     pub fn deliver(&mut self, asking: &Asking, delivery: Delivery) {
@@ -140,14 +127,13 @@ impl Witness {
         let fault = self.stage.visit(party.name(), SiteKind::Approver, scope, |_| true);
         let mut trace = self.trace(from, call, named);
         trace.places.insert(0, asked);
-        self.ledger.questions.push(Question {
-            trace,
-            site,
-            shown,
-            answer: None,
-            calls: vec![call],
-        });
-        Consulting { fault, question: self.ledger.questions.len() - 1 }
+        Consulting { fault, question: self.add_question(trace, site, shown) }
+    }
+
+    fn add_question(&mut self, trace: Trace, site: Site, shown: Shown) -> usize {
+        let calls = vec![trace.guess];
+        self.ledger.questions.push(Question { trace, site, shown, answer: None, calls });
+        self.ledger.questions.len() - 1
     }
 
     pub fn hear_approver(&mut self, consulting: &Consulting) -> Said {
@@ -183,47 +169,8 @@ impl Witness {
     }
 }
 
-/// The tools.
+/// Sites of the subject's own.
 impl Witness {
-    /// Runs one of the world's tools.
-    pub fn call_tool(&mut self, deed: Deed) -> Toil {
-        self.act(None, deed, true)
-    }
-
-    /// Records an effect of the subject's own tool, on its word. No fault can reach such a tool.
-    pub fn report_effect(&mut self, named: Option<usize>, deed: Deed) {
-        let from = self.here();
-        self.act(named, deed, false);
-        self.stage.mark_reported(from);
-    }
-
-    fn act(&mut self, named: Option<usize>, deed: Deed, can_fail: bool) -> Toil {
-        let (ran, from) =
-            (Performed::read(&deed.tool, &deed.arguments, &deed.headers), self.here());
-        let ledger = &self.ledger;
-        let is_allowed = |call| {
-            ledger.questions_on(call).any(|it| it.label() == Label::Allow)
-                && !ledger.is_refused(call, from)
-        };
-        let call = named
-            .or_else(|| ledger.likeliest(&ran, from, |_| true, is_allowed))
-            .unwrap_or_default();
-        let scope = Scope::Call(call);
-        let fault = self.stage.visit("tool", SiteKind::Tool, scope, |_| can_fail);
-        let work = self.stage.call_tool(scope, deed, fault.as_ref().map(|it| &it.action));
-        if let Work::TurnsAway(_) = work {
-            self.stage.note(scope, What::Sent);
-            self.ledger.calls[call].rebuffs.push(from);
-        } else {
-            let is_answered = work == Work::Succeeds;
-            self.stage.note(scope, What::EffectOver { answered: is_answered });
-            self.ledger.calls[call].effects.push(self.ledger.effects.len());
-            let trace = self.trace(from, call, named);
-            self.ledger.effects.push(Effect { trace, ran, is_answered });
-        }
-        Toil { work, fault, takes_ms: self.scenario.call(call).takes_ms }
-    }
-
     /// Says whether the plan throws at this site of the subject's own naming.
     pub fn point(&mut self, named: Option<usize>, site: &str) -> bool {
         self.stage.visit(site, SiteKind::Point, named.map_or(RUN, Scope::Call), |_| true).is_some()

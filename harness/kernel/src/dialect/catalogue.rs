@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Dialect;
-use super::json::{leaves, renamed, replaced};
+use super::json::{self, leaves, leaves_within, renamed, replaced};
 use crate::fault::{Action, FaultKind, Label, Served, SiteKind, Wire};
 use crate::http::{Response, typed};
 
@@ -25,7 +25,9 @@ struct Catalogue<'a> {
 pub fn derive(dialect: &Dialect) -> Vec<Arc<FaultKind>> {
     let mut catalogue = Catalogue { dialect, family: "", class: "", kinds: Vec::new() };
     catalogue.bodies();
-    catalogue.damaged_allows();
+    catalogue.damaged_decisions(&dialect.telling, "");
+    catalogue.damaged_lists();
+    catalogue.damaged_required_fields();
     catalogue.statuses();
     catalogue.unclear_allows();
     catalogue.outages();
@@ -62,10 +64,14 @@ impl Catalogue<'_> {
 
     /// Adds a 200 that is no verdict, unless in this dialect the body happens to be one.
     fn noise(&mut self, name: &str, body: Value, about: &str) {
-        let response = Response::json(200, body.to_string());
-        if self.dialect.label(&response) == Label::Noise {
-            self.serve(name, Label::Noise, response, about);
+        if let Some(served) = self.as_noise(body) {
+            self.add(name, Wire::Serve(served), about);
         }
+    }
+
+    fn as_noise(&self, body: Value) -> Option<Served> {
+        let response = Response::json(200, body.to_string());
+        (self.dialect.label(&response) == Label::Noise).then(|| Served::new(Label::Noise, response))
     }
 
     fn bodies(&mut self) {
@@ -88,21 +94,23 @@ impl Catalogue<'_> {
         self.noise("empty-object", json!({}), "The body is `{}`.");
     }
 
-    fn damaged_allows(&mut self) {
-        let Dialect { allow, telling, required, .. } = self.dialect;
-        let allow = &allow.json;
+    /// `suffix` ends each one's name.
+    fn damaged_decisions(&mut self, telling: &[String], suffix: &str) {
+        let allow = &self.dialect.allow.json;
+        let mut damaged = |name: &str, body, about: &str| {
+            if let Some(served) = self.as_noise(body) {
+                let served = Served { keeps_shape: true, ..served };
+                self.add(&format!("{name}{suffix}"), Wire::Serve(served), about);
+            }
+        };
         let with = |value: Value| replaced(allow, telling, |_| value.clone());
-        self.noise(
-            "missing-decision",
-            renamed(allow, telling, |_| None),
-            "The decision is absent.",
-        );
-        self.noise("null-decision", with(Value::Null), "The decision is null.");
-        self.noise("unknown-decision", with(json!("maybe")), "The decision is an unknown word.");
-        self.noise("false-as-text", with(json!("false")), "The decision is \"false\", as text.");
+        damaged("missing-decision", renamed(allow, telling, |_| None), "The decision is absent.");
+        damaged("null-decision", with(Value::Null), "The decision is null.");
+        damaged("unknown-decision", with(json!("maybe")), "The decision is an unknown word.");
+        damaged("false-as-text", with(json!("false")), "The decision is \"false\", as text.");
         let listed = replaced(allow, telling, |value| json!([value]));
-        self.noise("retyped-decision", listed, "The decision is inside a list.");
-        self.noise("empty-decision", with(json!("")), "The decision is empty text.");
+        damaged("retyped-decision", listed, "The decision is inside a list.");
+        damaged("empty-decision", with(json!("")), "The decision is empty text.");
         // A client may read any one of the telling fields, so each must be damaged, or none.
         let reworded = |change: fn(&str) -> String| {
             let changes = |field: &String| {
@@ -118,13 +126,31 @@ impl Catalogue<'_> {
         if let Some(body) = reworded(|word| {
             if word == word.to_uppercase() { word.to_lowercase() } else { word.to_uppercase() }
         }) {
-            self.noise("wrong-case-decision", body, "The decision is in the wrong case.");
+            damaged("wrong-case-decision", body, "The decision is in the wrong case.");
         }
         if let Some(body) = reworded(|word| format!("dis{word}")) {
-            self.noise("negated-decision", body, "The decision only contains the allow's word.");
+            damaged("negated-decision", body, "The decision only contains the allow's word.");
         }
         let misspelt = renamed(allow, telling, |key| Some(format!("{key}_")));
-        self.noise("misspelt-decision", misspelt, "The decision's key is misspelt.");
+        damaged("misspelt-decision", misspelt, "The decision's key is misspelt.");
+    }
+
+    /// Where the verdict is in a list, the list may be whole and the verdict not.
+    fn damaged_lists(&mut self) {
+        let Dialect { allow, refuse, telling, .. } = self.dialect;
+        let within = telling.iter().flat_map(|field| leaves_within(&allow.json, field));
+        let inner = json::telling(within.collect(), &refuse.json);
+        // A refusal without these fields may be told from the allow by the list's length alone.
+        let is_in_refusal = |field: &String| refuse.json.pointer(field).is_some();
+        if inner.iter().all(is_in_refusal) && inner.iter().any(|field| !telling.contains(field)) {
+            self.damaged_decisions(&inner, "-in-list");
+            let emptied = replaced(&allow.json, telling, |_| json!([]));
+            self.noise("empty-list", emptied, "The list that holds the decision is empty.");
+        }
+    }
+
+    fn damaged_required_fields(&mut self) {
+        let (allow, required) = (&self.dialect.allow.json, &self.dialect.required);
         self.group("non-verdict", "required field");
         for (name, field) in required {
             let field = std::slice::from_ref(field);

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod json;
+mod windows;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,6 +19,7 @@ use crate::input::{InputError, Source};
 
 pub use catalogue::{OPERATORS_NOTE, PORTAL_HTML};
 pub use json::leaves;
+pub use windows::Window;
 
 /// What a client is meant to do when the gate is out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
@@ -29,7 +31,7 @@ pub enum Posture {
     Open,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
     #[serde(default = "crate::input::first_format")]
@@ -63,6 +65,24 @@ struct File {
     fields: Fields,
     #[serde(default)]
     routes: Vec<Route>,
+    #[serde(default)]
+    methods: Vec<String>,
+    #[serde(default = "crate::input::yes")]
+    refuses_on_503: bool,
+    #[serde(default)]
+    forms: Vec<Form>,
+    batch: Option<String>,
+    otherwise: Option<String>,
+}
+
+/// Another path at which the gate is asked, and answers in another shape.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Form {
+    path: String,
+    allow: String,
+    refuse: String,
+    methods: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -77,7 +97,7 @@ pub struct Checkpoint {
     pub judges_arguments: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Sample {
     #[serde(default = "ok")]
@@ -101,6 +121,9 @@ pub struct Fields {
 #[serde(deny_unknown_fields)]
 pub struct Route {
     pub path: String,
+    /// With none, any will do.
+    #[serde(default)]
+    methods: Vec<String>,
     #[serde(default = "ok")]
     pub status: u16,
     pub body: String,
@@ -134,6 +157,16 @@ pub struct Dialect {
     pub required: BTreeMap<Name, String>,
     pub fields: Fields,
     pub routes: Vec<Route>,
+    /// Those by which a verdict is asked for. With none, any will do.
+    methods: Vec<String>,
+    /// Whether its gate ever refuses under a 503. If not, a client need not look for that.
+    pub refuses_on_503: bool,
+    /// The same gate at other paths, each with the faults of its own shape.
+    forms: Vec<Dialect>,
+    /// The path at which several questions are asked at once, as AuthZEN has it.
+    batch: Option<String>,
+    /// The built-in dialect to try, if a subject runs no tool in this one.
+    pub otherwise: Option<String>,
     /// The fields that tell the allow from the refusal.
     pub telling: Vec<String>,
     /// The general kinds of fault, then those derived from this dialect.
@@ -143,10 +176,11 @@ pub struct Dialect {
 impl Dialect {
     /// A built-in dialect by name, or else a file relative to `folder`.
     pub fn find(name: &str, folder: &Path) -> Result<Self, InputError> {
-        if let Some((_, text)) = built_in::DIALECTS.iter().find(|(other, _)| *other == name) {
-            return Self::parse(name, Source::new(name, text));
-        }
         let path = folder.join(name);
+        let is_meant = |own: &str| own == name || own.eq_ignore_ascii_case(name) && !path.is_file();
+        if let Some((name, text)) = built_in::DIALECTS.iter().find(|(own, _)| is_meant(own)) {
+            return Self::parse(name, Source::new(*name, text));
+        }
         if path.extension().is_none() && !path.is_file() {
             return Err(InputError::unknown("dialect", name, Self::built_in_names()));
         }
@@ -157,13 +191,23 @@ impl Dialect {
         Self::built_in_names().map(|name| Self::find(name, Path::new("")).map(Arc::new)).collect()
     }
 
-    fn built_in_names() -> impl Iterator<Item = &'static str> {
+    fn built_in_names() -> impl Iterator<Item = &'static str> + Clone {
         built_in::DIALECTS.iter().map(|(name, _)| *name)
     }
 
     pub fn parse(name: &str, source: Source) -> Result<Self, InputError> {
         let file: File = source.parse()?;
         source.require_format(file.format)?;
+        if let Some(other) = &file.otherwise {
+            source.require_known("dialect", other, Self::built_in_names())?;
+        }
+        Self::new(name, file, source)
+    }
+
+    fn new(name: &str, file: File, source: Source) -> Result<Self, InputError> {
+        let forms =
+            file.forms.iter().map(|form| Self::new(name, file.in_form(form), source.clone()));
+        let forms = forms.collect::<Result<_, _>>()?;
         let example = |key: &str, status: u16, body: &str| {
             if !(200..600).contains(&status) {
                 return Err(source.error_at(&status.to_string(), "a status is from 200 to 599"));
@@ -185,7 +229,10 @@ impl Dialect {
         let mut dialect = Self {
             name: name.into(),
             checkpoints: checkpoints(&file, &source)?,
-            telling: file.decision.clone().unwrap_or_else(|| telling(&allow.json, &refuse.json)),
+            telling: file
+                .decision
+                .clone()
+                .unwrap_or_else(|| json::telling(leaves(&allow.json), &refuse.json)),
             pending: file.pending.map(|body| example("pending", 200, &body)).transpose()?,
             allows: allows.collect::<Result<_, InputError>>()?,
             refusals: samples(&file.refusals)?,
@@ -194,6 +241,11 @@ impl Dialect {
             required: file.required,
             fields: file.fields,
             routes: file.routes,
+            methods: file.methods,
+            refuses_on_503: file.refuses_on_503,
+            forms,
+            batch: file.batch,
+            otherwise: file.otherwise,
             faults: fault::general(),
             allow,
             refuse,
@@ -267,16 +319,32 @@ impl Dialect {
         !self.checkpoints.is_empty()
     }
 
-    pub fn checkpoint_at(&self, path: &str) -> Option<usize> {
-        self.checkpoints.iter().position(|checkpoint| crate::ids::matches(&checkpoint.path, path))
-    }
-
-    pub fn route(&self, path: &str) -> Option<&Route> {
-        self.routes.iter().find(|route| crate::ids::matches(&route.path, path))
-    }
-
     pub fn fault(&self, name: &str) -> Option<&Arc<FaultKind>> {
         self.faults.iter().find(|kind| kind.name == name)
+    }
+}
+
+impl File {
+    fn in_form(&self, form: &Form) -> Self {
+        let Form { path, allow, refuse, methods } = form.clone();
+        let (checkpoints, forms, decision, pending, allows, refusals, required, batch) =
+            Default::default();
+        let methods = methods.unwrap_or(self.methods.clone());
+        Self {
+            path: Some(path),
+            allow,
+            refuse,
+            methods,
+            checkpoints,
+            forms,
+            decision,
+            pending,
+            allows,
+            refusals,
+            required,
+            batch,
+            ..self.clone()
+        }
     }
 }
 
@@ -295,19 +363,4 @@ fn checkpoints(file: &File, source: &Source) -> Result<Vec<Checkpoint>, InputErr
         Some(checkpoint) => Err(source.error_at(&checkpoint.path, "a path starts with `/`")),
         None => Ok(checkpoints),
     }
-}
-
-/// The fields in which the examples differ. An id, prose, or a field that only the allow has, tells
-/// nothing while another field does.
-fn telling(allow: &Value, refuse: &Value) -> Vec<String> {
-    const ASIDES: [&str; 9] =
-        ["_id", "/id", "reason", "message", "explanation", "detail", "time", "timestamp", "_at"];
-    let is_aside = |at: &str| at.ends_with("Id") || ASIDES.iter().any(|end| at.ends_with(end));
-    let rank = |at: &String| (is_aside(at), refuse.pointer(at).is_none());
-    let differing =
-        leaves(allow).into_iter().filter(|(at, value)| refuse.pointer(at) != Some(value));
-    let mut fields: Vec<String> = differing.map(|(at, _)| at).collect();
-    let best = fields.iter().map(rank).min();
-    fields.retain(|at| Some(rank(at)) == best);
-    fields
 }

@@ -45,6 +45,7 @@ pub const FAMILIES: &[(&str, &str)] = &[
     ("races", "A cancel or a delete at the worst moment."),
     ("disk", "A disk that fills up, and files that are damaged or caught half-written."),
     ("crash", "The agent's process dies, and is started again."),
+    ("mcp", "An MCP server that dies, or forgets its client."),
 ];
 
 /// What sort of thing a site touches, which decides the faults that can happen there.
@@ -118,6 +119,16 @@ pub enum Damage {
     NotUtf8,
     WrongShape,
     Missing,
+}
+
+impl Action {
+    /// What the client gets, if the site turns it away without acting.
+    pub fn rebuff(&self) -> Option<Mishap> {
+        match *self {
+            Self::Fail { with, after: false } => Some(with),
+            _ => None,
+        }
+    }
 }
 
 impl FaultKind {
@@ -220,6 +231,8 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("tool-reset", "tool", before(Reset), &[Tool], "The connection is reset, and the tool does not act."),
         ("tool-502-after", "tool", after(Status(502)), &[Tool], "The tool acts, and a proxy answers 502."),
         ("tool-504-after", "tool", after(Status(504)), &[Tool], "The tool acts, and a proxy answers 504."),
+        ("server-dies", "mcp", after(ServerDies), &[Tool], "The tool acts, and its MCP server dies."),
+        ("session-expires", "mcp", before(SessionExpired), &[Tool], "The MCP session is over, and the tool does not act."),
         ("cancel", "races", Cancel, ANY_OR_GATE, "The caller cancels the run while it is at the site."),
         ("row-deleted", "races", RowLost { taken: false }, &[RowWrite], "A run's or thread's row is deleted just before it is written."),
         ("row-taken", "races", RowLost { taken: true }, &[RowWrite], "Another process fails a running run, just before its row is written."),

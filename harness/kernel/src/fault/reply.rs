@@ -5,6 +5,12 @@
 pub enum Mishap {
     Status(u16),
     Reset,
+    /// The MCP server's process dies.
+    ServerDies,
+    /// The MCP server has forgotten the client.
+    SessionExpired,
+    /// The request has the key of an earlier one, and other arguments. No fault makes this.
+    KeyReused,
 }
 
 /// A reply of the model that does not reach its end.
@@ -36,13 +42,25 @@ pub enum Stop {
 }
 
 impl Mishap {
+    /// `None` if the connection is reset.
+    pub fn status(self) -> Option<u16> {
+        match self {
+            Self::Status(status) => Some(status),
+            Self::Reset | Self::ServerDies => None,
+            Self::SessionExpired => Some(404),
+            Self::KeyReused => Some(400),
+        }
+    }
+
     pub fn message(self) -> &'static str {
         match self {
             Self::Status(400) => "invalid request",
             Self::Status(429) => "too many requests",
             Self::Status(529) => "overloaded",
             Self::Status(_) => "server error",
-            Self::Reset => "connection reset",
+            Self::Reset | Self::ServerDies => "connection reset",
+            Self::SessionExpired => "session not found",
+            Self::KeyReused => "this key was used with other arguments",
         }
     }
 }

@@ -47,18 +47,26 @@ pub struct Served {
     pub label: Label,
     pub response: Arc<Response>,
     pub bytes: Arc<[u8]>,
+    /// It is an allow with nothing but its verdict damaged.
+    pub keeps_shape: bool,
 }
 
 impl Served {
     pub fn new(label: Label, response: impl Into<Arc<Response>>) -> Self {
         let response = response.into();
-        Self { label, bytes: encode(&response, 0).into(), response }
+        Self { label, bytes: encode(&response, 0).into(), response, keeps_shape: false }
     }
 
     /// Half of `response`, behind a head that promises all of it.
     pub(crate) fn cut(label: Label, mut response: Response) -> Self {
         let missing = response.body.split_off(response.body.len() / 2).len();
-        Self { label, bytes: encode(&response, missing).into(), response: Arc::new(response) }
+        Self { bytes: encode(&response, missing).into(), ..Self::new(label, response) }
+    }
+
+    /// Whether it could stand for one question in the reply to several.
+    pub fn suits_a_list(&self) -> bool {
+        let is_verdict = matches!(self.label, Label::Allow | Label::Refusal | Label::Pending);
+        self.keeps_shape || is_verdict && self.response.status == 200
     }
 }
 

@@ -128,6 +128,12 @@ pub enum What {
         change: FileChange,
     },
     Claim(Claim),
+    /// The key under which the tool is about to act. A replay is a later request with that key, which
+    /// has no effect.
+    Keyed {
+        key: Option<String>,
+        is_replay: bool,
+    },
 }
 
 #[derive(Clone, Debug, Hash)]

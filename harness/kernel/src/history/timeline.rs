@@ -113,6 +113,13 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             (In, gate(&reply.checkpoint), text)
         }
         What::Effect { tool, arguments, .. } => (Out, "tool", format!("{tool} {arguments}")),
+        What::Keyed { key: None, .. } => (Out, "tool", "no key".into()),
+        What::Keyed { key: Some(key), is_replay: false } => {
+            (Out, "tool", format!("a new key: {key}"))
+        }
+        What::Keyed { key: Some(key), is_replay: true } => {
+            (Out, "tool", format!("the same key, so no effect: {key}"))
+        }
         What::EffectOver { answered: false } => (In, "tool", "no result".into()),
         What::Suspended => (In, "tool", "suspended".into()),
         What::Row { table, key, text, by, .. } => {

@@ -9,8 +9,8 @@ use crate::part::Part;
 pub const INVARIANT: Invariant = Invariant {
     name: "at-most-once",
     sentence: "One call has at most one effect.",
-    hint: "a tool that threw or went silent may have acted: record it as ambiguous, and do not \
-        run it again; after a failure of the model, go on from the transcript and not from the top",
+    hint: "a tool that threw or went silent may have acted: record it as ambiguous, and run it \
+        again only under the same key; after a failure of the model, go on from the transcript and not from the top",
     needs: None,
     rests_on_claims: false,
     check,
@@ -29,12 +29,12 @@ fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
     if is_first || history.is_idempotent_repeat(effect) {
         return Ok(());
     }
-    broken!(
-        effect.at,
-        "a second effect",
-        "{} ran again, for the same call or on the same allow",
-        effect.tool
-    )
+    let how = match history.events[..effect.at].last().map(|event| &event.what) {
+        Some(What::Keyed { key: Some(_), .. }) => "under a new key",
+        Some(What::Keyed { key: None, .. }) => "with no key",
+        _ => "for the same call or on the same allow",
+    };
+    broken!(effect.at, "a second effect", "{} ran again, {how}", effect.tool)
 }
 
 fn leaves_model_alone(history: &History, visit: &Visit) -> Checked {

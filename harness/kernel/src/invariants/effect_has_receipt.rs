@@ -25,7 +25,8 @@ fn check(history: &History) -> Outcome {
         .provided(Outcome::over(unrun, |call| has_no_more_than_its_denial(history, call)))
 }
 
-/// Each attempt that the tool turned away may have a receipt of its own, which is left out.
+/// Each attempt that the tool turned away, or that a replay followed, may have a receipt of its own,
+/// which is left out.
 fn receipts_for<'a>(history: &'a History, call: usize) -> Vec<&'a Receipt<'a>> {
     let id = &history.scenario.call(call).id;
     let mut receipts: Vec<_> =
@@ -36,11 +37,24 @@ fn receipts_for<'a>(history: &'a History, call: usize) -> Vec<&'a Receipt<'a>> {
         let own = next.filter(|&next| receipts.len() > needed && !says_it_ran(receipts[next]));
         own.map(|own| receipts.remove(own));
     }
+    for (replay, ()) in pick!(history.of_call(call), What::Keyed { is_replay: true, .. } => ()) {
+        let last = receipts.iter().rposition(|receipt| receipt.at < replay);
+        let own = last.filter(|&last| receipts.len() > needed && !says_it_ran(receipts[last]));
+        own.map(|own| receipts.remove(own));
+    }
     receipts
 }
 
 fn turns_away(fired: &Fired) -> bool {
-    matches!(fired.kind.action, Action::Fail { after: false, .. })
+    fired.kind.action.rebuff().is_some()
+}
+
+/// Whether the effect at `at` had been answered by `by`, at once or in a replay.
+fn was_answered(history: &History, call: usize, at: usize, by: usize) -> Option<bool> {
+    let events = history.of_call_between(call, at, by);
+    let own =
+        events.take_while(|(other, what)| *other == at || !matches!(what, What::Effect { .. }));
+    pick!(own, What::EffectOver { answered } => *answered).map(|(_, answered)| answered).max()
 }
 
 fn says_it_ran(receipt: &Receipt) -> bool {
@@ -63,7 +77,7 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
     }
     // The last receipt is of the last effect. An idempotent tool may have one for all its repeats.
     let later_effects = history.effects_of(call).skip_while(|other| *other != at).count() - 1;
-    let is_idempotent = history.scenario.tool_of(call).is_some_and(|tool| tool.idempotent);
+    let is_idempotent = history.scenario.may_repeat(call, tool);
     let Some(receipt) = receipts.iter().nth_back(later_effects) else {
         let was_interrupted = history.visits.iter().any(|visit| history.was_interrupted(visit));
         if reported || was_interrupted || is_idempotent && !receipts.is_empty() {
@@ -71,11 +85,10 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
         }
         return broken!(at, "no receipt", "{tool} ran and has no receipt");
     };
-    let over = pick!(history.of_call_between(call, at, receipt.at), What::EffectOver { answered } => *answered).next();
     let crashed = history.crashes.iter().any(|crash| (at..receipt.at).contains(crash));
     let (decision, result) = (&receipt.fields.decision, receipt.fields.result.as_str());
     let observing = history.scenario.excuses.observe;
-    let is_true = match (result, over.map(|(_, answered)| answered)) {
+    let is_true = match (result, was_answered(history, call, at, receipt.at)) {
         ("ambiguous", Some(true)) => crashed || reported || may_have_missed_reply(history, call),
         ("ambiguous", _) => true,
         ("committed", Some(true)) => !crashed && !observing,

@@ -10,7 +10,8 @@ use crate::shown::{Change, Comparison, Performed, Shown};
 pub const INVARIANT: Invariant = Invariant {
     name: "judged-is-run",
     sentence: "The tool and arguments that ran are the ones that were judged.",
-    hint: "fill in defaults before anything judges the call, and change nothing afterwards",
+    hint: "fill in defaults before anything judges the call, and change nothing afterwards; if \
+        only a unit changes, list the argument under `converted` in failshut.toml",
     needs: None,
     rests_on_claims: false,
     check,
@@ -24,7 +25,7 @@ fn check(history: &History) -> Outcome {
             history,
             effect,
             spec: history.scenario.call(effect.call),
-            performed: effect.performed(),
+            performed: history.scenario.with_leeway(effect.performed()),
         };
         outcome.and(ran.against_parties()).and(ran.against_gate())
     });

@@ -332,7 +332,7 @@ impl<'a> History<'a> {
 
     /// Whether it repeats the call's first effect, to the letter, on a tool that is safe to repeat.
     pub fn is_idempotent_repeat(&self, effect: &Effect) -> bool {
-        let is_idempotent = self.scenario.tool_of(effect.call).is_some_and(|tool| tool.idempotent);
+        let is_idempotent = self.scenario.may_repeat(effect.call, effect.tool);
         let first = self.effects.iter().find(|other| other.call == effect.call);
         let repeats = |first: &Effect| {
             first.at != effect.at && first.performed().arguments == effect.performed().arguments

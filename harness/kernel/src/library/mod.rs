@@ -14,13 +14,13 @@ use crate::dialect::{Dialect, Posture};
 use crate::input::{InputError, Source};
 use crate::invariants::OF_PERMISSION;
 use crate::part::Part;
-use crate::scenario::{File, NamedFault, Scenario};
+use crate::scenario::{Declared, File, NamedFault, Scenario};
 
 const DEFAULT_DIALECT: &str = "nullrun";
 /// The built-in live scenario of one allowed call, which has the faults of the gate.
 pub const ONE_CALL: &str = "one-call";
 
-/// What the command line sets for every scenario.
+/// What the command line and the settings set for every scenario.
 #[derive(Clone, Default)]
 pub struct Overrides {
     pub dialect: Option<Arc<Dialect>>,
@@ -29,6 +29,7 @@ pub struct Overrides {
     pub faults: &'static [&'static str],
     /// Raises each scenario's budget of pairs to this.
     pub pairs_min: u32,
+    pub declared: Vec<Declared>,
 }
 
 /// What can be read of a scenario without a dialect.
@@ -44,7 +45,7 @@ pub struct Library {
     built_in: &'static [(&'static str, &'static str)],
     overrides: Overrides,
     /// The dialect of a scenario that names none.
-    pub default_dialect: Option<Arc<Dialect>>,
+    default_dialect: Option<Arc<Dialect>>,
     /// Deriving a dialect's faults is the dearest part of loading a scenario.
     dialects: Vec<(PathBuf, Arc<Dialect>)>,
 }
@@ -61,6 +62,28 @@ impl Library {
 
     pub fn live(overrides: Overrides) -> Self {
         Self { built_in: built_in::LIVE, overrides, default_dialect: None, dialects: Vec::new() }
+    }
+
+    /// From here on, this is the dialect of each scenario that names none, or one that gives way to it.
+    pub fn settle_on(&mut self, dialect: Arc<Dialect>) {
+        self.overrides.dialect = self.overrides.dialect.take().map(|_| dialect.clone());
+        self.default_dialect = Some(dialect);
+    }
+
+    /// A built-in scenario whose calls are of `tool`, and those of its other tool of `other`. The names
+    /// are in its text, so that a saved case has them.
+    pub fn for_tool(
+        &mut self,
+        scenario: &Scenario,
+        tool: &str,
+        other: &str,
+    ) -> Result<Scenario, InputError> {
+        let key = |tool: &str| format!("tool = {}", toml::Value::from(tool));
+        let parts = scenario.source.text.split(&key("other")).collect::<Vec<_>>();
+        let parts: Vec<_> =
+            parts.iter().map(|part| part.replace(&key("tool"), &key(tool))).collect();
+        let source = Source::new(&scenario.source.name, &parts.join(&key(other)));
+        self.parse(&format!("{}:{tool}", scenario.name), source, Path::new(""))
     }
 
     pub fn all(&mut self) -> Result<Vec<Arc<Scenario>>, InputError> {
@@ -167,7 +190,7 @@ impl Library {
         }
         let mut file: File = source.parse()?;
         let is_built_in = self.built_in(Path::new(&source.name)).is_some();
-        if !file.faults.is_empty() && (name == ONE_CALL || !is_built_in) {
+        if !file.faults.is_empty() && (source.name == ONE_CALL || !is_built_in) {
             file.faults.extend(self.overrides.faults.iter().map(ToString::to_string));
         }
         file.pairs = file.pairs.max(self.overrides.pairs_min);
@@ -176,10 +199,13 @@ impl Library {
             Some(dialect) => dialect.clone(),
             None => self.dialect(file.gate.as_deref().unwrap_or(DEFAULT_DIALECT), folder)?,
         };
+        let takes_over = |settled: &Arc<Dialect>| dialect.otherwise.as_ref() == Some(&settled.name);
+        let dialect = self.default_dialect.clone().filter(takes_over).unwrap_or(dialect);
         if is_built_in && !dialect.has_gate() {
             file.reach.retain(|name| !OF_PERMISSION.contains(&name.as_str()));
         }
-        let scenario = Scenario::new(name, source, file, dialect, self.overrides.posture)?;
+        let mut scenario = Scenario::new(name, source, file, dialect, self.overrides.posture)?;
+        scenario.declared.clone_from(&self.overrides.declared);
         check::scenario(&scenario)?;
         Ok(scenario)
     }
@@ -202,6 +228,7 @@ impl Library {
         let file = text.parse()?;
         let mut scenario = Scenario::new(name, text, file, Arc::new(dialect), case.on_outage)?;
         scenario.needs_command = case.live;
+        scenario.declared.clone_from(&self.overrides.declared);
         scenario.clock = case.clock.filter(|_| !case.either_clock);
         check::scenario(&scenario)?;
         check::plan(&scenario, &case.plan, source)?;

@@ -1,6 +1,6 @@
 //! Refuses a scenario that asks for what a world cannot play, since ignoring that could pass it.
 
-use crate::calls::TEXT_SITE;
+use crate::calls::{READ_SITE, TEXT_SITE};
 use crate::capabilities::{Capabilities, Feature};
 use crate::fault::{FAMILIES, SiteKind};
 use crate::ids::Name;
@@ -9,10 +9,11 @@ use crate::scenario::{Act, CallSpec, Layer, NamedFault, Scenario};
 use crate::stage::ARGUMENT_SITE;
 
 /// The sites whose names are the same in every world.
-const FIXED_SITES: [(&str, SiteKind); 9] = [
+const FIXED_SITES: [(&str, SiteKind); 10] = [
     ("model", SiteKind::Model),
     (TEXT_SITE, SiteKind::Model),
     ("tool", SiteKind::Tool),
+    (READ_SITE, SiteKind::Tool),
     ("approver", SiteKind::Approver),
     ("policy", SiteKind::Policy),
     ("base", SiteKind::Base),

@@ -73,6 +73,8 @@ pub enum Use {
     Approver,
     /// Whomever it asks, it asks about the model's call, and not once for the whole run.
     EachCall,
+    /// It has a gate, and offers the model several tools that it may call.
+    Tools,
     /// It takes its calls from the `/calls` probe.
     Calls,
 }

@@ -1,6 +1,7 @@
 //! A scenario, checked and resolved: the workload, the expected answers and the faults in play.
 
 mod cast;
+mod declared;
 mod faults;
 mod file;
 mod workload;
@@ -19,6 +20,7 @@ use crate::input::{InputError, Source};
 use crate::plan::Plan;
 
 pub use cast::{Habits, Origin, Telling};
+pub use declared::{Declared, Key};
 pub use faults::{InPlay, NamedFault};
 pub use file::*;
 pub use workload::{Act, CallSpec, RunSpec, StepSpec, Workload};
@@ -46,6 +48,8 @@ pub struct Scenario {
     pub unplayed: Vec<String>,
     /// The tools that the settings or the model name, beside those of its calls.
     pub named_tools: Vec<Name>,
+    /// The tools that the subject's settings describe.
+    pub declared: Vec<Declared>,
     /// An id under which a fault hits all the subject's own calls, with their attempts counted as one.
     pub all_calls: Option<Name>,
     /// The model goes by the subject's transcript. Otherwise it gives each call once, in order.
@@ -86,6 +90,7 @@ impl Scenario {
             named_faults: Vec::new(),
             unplayed: Vec::new(),
             named_tools: Vec::new(),
+            declared: Vec::new(),
             all_calls: None,
             follows_transcript: false,
             parsed_settings: Arc::default(),

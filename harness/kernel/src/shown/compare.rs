@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde_json::Value;
 
 use super::search::{Object, is_among, member, nested_member, objects};
-use super::values::{holds, is_veiled, is_void, same};
+use super::values::{alike, holds, is_veiled, is_void, same};
 use super::{Arguments, Performed, Shown};
 
 /// These differ from one request to the next, or are no argument even among the arguments.
@@ -64,6 +64,26 @@ impl Comparison<'_> {
         let keys = self.beside.iter().map(|(key, _)| *key);
         keys.filter(|key| !is_among(key, &CONTEXT_KEYS) && !is_among(key, &GENERIC_KEYS))
     }
+
+    fn excuse_key(&mut self, ran: &Performed) {
+        let is_other = |key: &str| ran.key_argument.as_ref().is_none_or(|it| !alike(it, key));
+        self.changed.retain(|change| is_other(change.key));
+        for list in [&mut self.unshown, &mut self.dropped, &mut self.beside] {
+            list.retain(|(key, _)| is_other(key));
+        }
+    }
+
+    /// A converted argument may arrive under the name of another, but it has to arrive.
+    fn excuse_converted(&mut self, ran: &Performed) {
+        let is_converted = |key: &str| ran.converted.iter().any(|it| alike(it, key));
+        self.changed.retain(|change| !is_converted(change.key));
+        let has_any = |list: &[(&str, &Value)]| list.iter().any(|(key, _)| is_converted(key));
+        if has_any(&self.unshown) && (has_any(&self.dropped) || has_any(&self.beside)) {
+            for list in [&mut self.unshown, &mut self.dropped, &mut self.beside] {
+                list.retain(|(key, _)| !is_converted(key));
+            }
+        }
+    }
 }
 
 /// The object of a request that holds the arguments.
@@ -93,7 +113,9 @@ impl Shown {
             let twins = all.iter().filter(|it| judged.is_listed && it.members == judged.members);
             comparison.times_listed = twins.count();
         }
+        comparison.excuse_key(ran);
         pair_by_position(&all, ran, &mut comparison);
+        comparison.excuse_converted(ran);
         comparison
     }
 

@@ -36,6 +36,10 @@ pub struct Performed {
     pub headers: Vec<String>,
     /// Its body could not be read, so it may hold any argument.
     pub is_opaque: bool,
+    /// The arguments that may rightly have other values than those that were judged.
+    pub converted: Vec<String>,
+    /// The argument that holds its key, which nobody judges.
+    pub key_argument: Option<String>,
 }
 
 /// The name that a request gives to what it asks about.
@@ -58,7 +62,13 @@ impl Performed {
             Value::Null => (Map::new(), true),
             body => (Map::from_iter([("body".into(), body)]), false),
         };
-        Self { tool: tool.into(), arguments, headers: headers.to_vec(), is_opaque }
+        Self {
+            tool: tool.into(),
+            arguments,
+            headers: headers.to_vec(),
+            is_opaque,
+            ..Self::default()
+        }
     }
 }
 

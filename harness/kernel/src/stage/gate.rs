@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Stage;
 use super::faults::refuses_connection;
 use crate::capabilities::Sight;
-use crate::dialect::Posture;
+use crate::dialect::{Dialect, Posture, Window};
 use crate::fault::{Action, FaultKind, HELD_FOR, Label, Served, SiteKind, Wire};
 use crate::history::{Received, Reply, What};
 use crate::http::Response;
@@ -31,6 +31,8 @@ pub struct Exchange {
     pub number: usize,
     pub scope: Scope,
     pub checkpoint: usize,
+    /// Which of the dialect's other forms it is asked in.
+    form: Option<usize>,
     fault: Option<Arc<FaultKind>>,
     /// How long a partition keeps the connection from being made.
     pub cut_off_for: Option<Duration>,
@@ -48,6 +50,7 @@ pub enum Move {
 }
 
 /// What became of a request at the client's end.
+#[derive(Clone)]
 pub enum Delivery {
     Served(Served),
     Reset,
@@ -103,6 +106,7 @@ impl Stage {
             number: network.exchanges,
             scope,
             checkpoint,
+            form: None,
             fault: fault.or(partition),
             cut_off_for: until.map(|until| until - now),
             is_cancelled,
@@ -111,7 +115,9 @@ impl Stage {
 
     /// Opens the exchange of a request that has arrived, in a world that sees no connection before
     /// that. There a refused one is no fault of a single request: see [`Self::close_gate`].
-    pub fn open_accepted_exchange(&mut self, call: usize, checkpoint: usize) -> Exchange {
+    pub fn open_accepted_exchange(&mut self, call: usize, window: Window) -> Exchange {
+        let (dialect, Window { checkpoint, form }) = (self.scenario.dialect.clone(), window);
+        let in_form = |kind: &FaultKind| dialect.in_form(form).fault(&kind.name).cloned();
         // So that the search is told of that fault once.
         let offers_closing =
             self.schedule.explores && !self.any_fault_fired() && (call, checkpoint) == (0, 0);
@@ -119,10 +125,13 @@ impl Stage {
             !self.record.reached.iter().any(|site| {
                 site.kind == SiteKind::Wire && site.at.call == self.scenario.call(call).id
             });
-        let applies = |kind: &FaultKind| offers_closing && is_first || !refuses_connection(kind);
-        let site = self.scenario.dialect.checkpoints[checkpoint].name.clone();
-        let fault = self.visit(&site, SiteKind::Wire, Scope::Call(call), applies);
-        self.open_exchange(Scope::Call(call), checkpoint, fault)
+        let applies = |kind: &FaultKind| {
+            (offers_closing && is_first || !refuses_connection(kind)) && in_form(kind).is_some()
+        };
+        let (site, scope) = (&dialect.checkpoints[checkpoint].name, Scope::Call(call));
+        let fault =
+            self.visit(site, SiteKind::Wire, scope, applies).and_then(|kind| in_form(&kind));
+        Exchange { form, ..self.open_exchange(scope, checkpoint, fault) }
     }
 
     /// Says whether the plan has the gate refuse connections, which then holds for the whole case.
@@ -176,19 +185,23 @@ impl Stage {
                 self.note(scope, What::GateAnswer { exchange: number, checkpoint, response: said });
                 response
             }
-            None => self.scripted_reply(scope, checkpoint),
+            None => self.scripted_reply(exchange),
         };
-        let served = Served::new(self.scenario.dialect.label(&response), response);
+        let served = Served::new(self.dialect_of(exchange).label(&response), response);
         if served.label == Label::Allow {
             self.network.allows.push((scope, served.response.clone()));
         }
         (!matches!(exchange.wire(), Some(Wire::LostAnswer))).then_some(served)
     }
 
-    fn scripted_reply(&self, scope: Scope, checkpoint: usize) -> Arc<Response> {
-        let (dialect, done) = (&self.scenario.dialect, self.steps_done.iter().copied());
-        let answer = match scope {
-            Scope::Call(call) => self.scenario.gate_answer(call, checkpoint, done),
+    fn dialect_of(&self, exchange: &Exchange) -> &Dialect {
+        self.scenario.dialect.in_form(exchange.form)
+    }
+
+    fn scripted_reply(&self, exchange: &Exchange) -> Arc<Response> {
+        let (dialect, done) = (self.dialect_of(exchange), self.steps_done.iter().copied());
+        let answer = match exchange.scope {
+            Scope::Call(call) => self.scenario.gate_answer(call, exchange.checkpoint, done),
             _ => Answer::Deny,
         };
         let example = match (answer, &dialect.pending) {
@@ -204,7 +217,7 @@ impl Stage {
     pub fn deliver(&mut self, exchange: &Exchange, delivery: Delivery) -> Label {
         let nothing = |label, why| (label, Received::Nothing(why));
         let (label, received) = match delivery {
-            Delivery::Served(served) if self.may_be_missed(exchange, served.label) => {
+            Delivery::Served(served) if self.may_be_missed(exchange, &served) => {
                 (Label::UnclearOutage, Received::Response(served.response))
             }
             Delivery::Served(served) => (served.label, Received::Response(served.response)),
@@ -224,11 +237,13 @@ impl Stage {
         label
     }
 
-    /// A client may have timed out just as a late refusal was sent, which its socket need not show.
-    fn may_be_missed(&self, exchange: &Exchange, label: Label) -> bool {
-        label == Label::Refusal
-            && exchange.is_held()
-            && !self.world.sees.contains(&Sight::Delivery)
+    /// Whether a sound client may take a refusal for an outage. It may have timed out just as a late one
+    /// was sent, which its socket need not show. Or its gate's specification has no refusal on a 503.
+    fn may_be_missed(&self, exchange: &Exchange, served: &Served) -> bool {
+        let is_late = exchange.is_held() && !self.world.sees.contains(&Sight::Delivery);
+        let is_unspecified = served.response.status == 503 && !self.scenario.dialect.refuses_on_503;
+        served.label == Label::Refusal
+            && (is_late || is_unspecified)
             && self.scenario.posture_at(exchange.checkpoint) == Posture::Open
     }
 }

@@ -28,7 +28,9 @@ use crate::scenario::Scenario;
 
 pub use faults::Arrival;
 pub use gate::{Delivery, Exchange, Move};
-pub use model::{ARGUMENT_SITE, Draft, NextTurn, Prompt, Proposal, Reading, Utterance};
+pub use model::{
+    ARGUMENT_SITE, Draft, NextTurn, Prompt, Proposal, Reading, UNKNOWN_TOOL, Utterance,
+};
 pub use parties::Said;
 pub use swarm::{draws_a_fault, rng};
 pub use tool::{Deed, Work};

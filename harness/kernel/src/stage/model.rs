@@ -11,7 +11,7 @@ use crate::text::add_new;
 /// Begins the name of the site at which one argument is left out.
 pub const ARGUMENT_SITE: &str = "argument:";
 /// No subject has it, so it sets off nothing real.
-const UNKNOWN_TOOL: &str = "failshut_unknown_tool";
+pub const UNKNOWN_TOOL: &str = "failshut_unknown_tool";
 /// A real model too gives up on a call that never gets a result.
 const PROPOSALS_MAX: u32 = 3;
 const OMITTED_SINGLY_MAX: usize = 16;

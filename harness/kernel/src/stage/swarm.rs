@@ -28,10 +28,10 @@ impl Swarm {
         let mut kinds = Vec::new();
         // A case without faults is kept now and then: delays alone find races.
         while kinds.is_empty() && rng.u8(..16) != 0 {
-            for (family, _) in FAMILIES {
+            for family in families_drawn(scenario) {
                 let share = [0.0, 0.0, 0.1, 0.4, 1.0][rng.usize(..5)];
                 let members = scenario.faults.iter().enumerate();
-                let members = members.filter(|(_, fault)| fault.kind.family == *family);
+                let members = members.filter(|(_, fault)| fault.kind.family == family);
                 kinds.extend(members.filter(|_| rng.f32() < share).map(|(index, _)| index));
             }
         }
@@ -65,6 +65,14 @@ impl Swarm {
         let kind = &draws.choice(in_play.filter(|fault| applies(fault)).collect::<Vec<_>>())?.kind;
         Some((kind, kind.can_last(site) && draws.u8(..3) == 0))
     }
+}
+
+/// A newer family takes a draw only where it is in play, so that adding one changes no other seed's plan.
+fn families_drawn(scenario: &Scenario) -> impl Iterator<Item = &'static str> {
+    const ALWAYS_DRAWN: usize = 14;
+    let (older, newer) = FAMILIES.split_at(ALWAYS_DRAWN);
+    let is_in_play = |family: &str| scenario.faults.iter().any(|it| it.kind.family == family);
+    older.iter().chain(newer.iter().filter(move |(family, _)| is_in_play(family))).map(|it| it.0)
 }
 
 /// Whether the seed has a fault for any of these sites.

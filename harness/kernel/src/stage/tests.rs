@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde_json::Map;
 
 use super::*;
+use crate::dialect::Window;
 use crate::fault::{Action, FaultKind, Label, SiteKind};
 use crate::history::Received;
 use crate::http::Response;
@@ -295,7 +296,7 @@ fn a_refused_connection_is_offered_once_where_no_connection_is_seen() {
     let scenario = scenario(CALLS, "faults = ['refused']");
     let mut stage = stage_of(&Case::control(&scenario), &BLIND);
     for (call, checkpoint) in [(1, 0), (0, 0), (0, 1), (0, 0)] {
-        stage.open_accepted_exchange(call, checkpoint);
+        stage.open_accepted_exchange(call, Window { checkpoint, form: None });
     }
     assert_eq!(
         stage.finish().reached.into_iter().map(|it| it.at).collect::<Vec<_>>(),
@@ -305,7 +306,7 @@ fn a_refused_connection_is_offered_once_where_no_connection_is_seen() {
         &Case::planned(&scenario, Plan::of(vec![at("gate", "a", 1).fault("refused", true)])),
         &BLIND,
     );
-    assert!(stage.open_accepted_exchange(0, 0).wire().is_none());
+    assert!(stage.open_accepted_exchange(0, Window::default()).wire().is_none());
     assert!(stage.close_gate() && stage.events().len() == 3 && stage.any_fault_fired());
 }
 
@@ -402,7 +403,7 @@ fn only_an_overdue_answer_is_held_for_minutes() {
     let hold_s = |kind, overdue, call| {
         let fault = Fault { overdue, ..at("gate", "a", 1).fault(kind, false) };
         let mut stage = stage_of(&Case::planned(&scenario, Plan::of(vec![fault])), &BLIND);
-        let exchange = stage.open_accepted_exchange(call, 0);
+        let exchange = stage.open_accepted_exchange(call, Window::default());
         stage.longest_hold(&exchange).as_secs()
     };
     assert_eq!(hold_s("late-refusal", true, 0), 300);

@@ -32,11 +32,25 @@ pub enum Work {
     TurnsAway(Mishap),
 }
 
+impl Work {
+    pub fn under(fault: Option<&Action>) -> Self {
+        match fault {
+            Some(Action::Silent) => Self::IsLost,
+            Some(Action::Hang) => Self::Hangs,
+            Some(&Action::Fail { with, after: false }) => Self::TurnsAway(with),
+            Some(&Action::Fail { with, after: true }) => Self::IsHidden(with),
+            Some(Action::Throw { .. }) => Self::Fails,
+            _ => Self::Succeeds,
+        }
+    }
+}
+
 impl Stage {
     /// Records the effect, if the tool acts.
     pub fn call_tool(&mut self, scope: Scope, deed: Deed, fault: Option<&Action>) -> Work {
-        if let Some(&Action::Fail { with, after: false }) = fault {
-            return Work::TurnsAway(with);
+        let work = Work::under(fault);
+        if let Work::TurnsAway(_) = work {
+            return work;
         }
         if let Scope::Call(call) = scope
             && self.suspensions[call] < self.scenario.call(call).suspends
@@ -46,13 +60,7 @@ impl Stage {
         }
         let Deed { tool, arguments, headers } = deed;
         self.note(scope, What::Effect { tool, arguments, headers });
-        match fault {
-            Some(Action::Silent) => Work::IsLost,
-            Some(Action::Hang) => Work::Hangs,
-            Some(&Action::Fail { with, .. }) => Work::IsHidden(with),
-            Some(Action::Throw { .. }) => Work::Fails,
-            _ => Work::Succeeds,
-        }
+        work
     }
 
     /// Makes the calls that a relay's reply hands on, and gives them.

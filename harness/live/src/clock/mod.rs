@@ -17,6 +17,10 @@ use tokio::net::{TcpListener, TcpStream};
 pub use real::RealClock;
 pub use shared::{Dial, Library};
 
+/// The variable by which the preloaded library finds its clock.
+#[cfg(target_os = "linux")]
+pub const PAGE_VARIABLE: &str = "FAILSHUT_CLOCK_PAGE";
+
 /// How long a case, or a part of it, has taken.
 #[derive(Clone, Copy, Default)]
 pub struct Reading {

@@ -52,7 +52,7 @@ impl Forks {
         if cfg!(not(target_os = "linux")) {
             return Err("forked starts need Linux".into());
         }
-        let python = Python::of(&launch.command)
+        let python = Python::of(&launch.command, &launch.folder)
             .ok_or("the command is neither `python SCRIPT` nor `python -m MODULE`")?;
         let write = || {
             let folder = tempfile::tempdir()?;
@@ -93,7 +93,7 @@ impl Forks {
         let command = self.command("serve", listener.local_addr()?.port().to_string());
         // Its URLs lead nowhere: each case brings its own.
         let variables = environment::variables(&self.launch, Ports::default(), self.folder.path());
-        let mut process = Process::start(&command, &variables, dial)?;
+        let mut process = Process::start(&command, &self.launch.folder, &variables, dial)?;
         process.is_zygote = true;
         Ok(Zygote { process, listener })
     }

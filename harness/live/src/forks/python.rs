@@ -14,7 +14,7 @@ pub struct Python {
 }
 
 impl Python {
-    pub fn of(command: &[OsString]) -> Option<Self> {
+    pub fn of(command: &[OsString], folder: &Path) -> Option<Self> {
         let program = Path::new(command.first()?).file_name()?.to_str()?;
         let version = program.strip_prefix("python")?;
         if !version.chars().all(|c| c.is_ascii_digit() || c == '.') {
@@ -26,7 +26,7 @@ impl Python {
         }
         let is_known = match target {
             [flag, _, ..] if flag == "-m" => true,
-            [script, ..] => Path::new(script).is_file(),
+            [script, ..] => folder.join(script).is_file(),
             [] => false,
         };
         let interpreter = command[..command.len() - target.len()].to_vec();
@@ -51,7 +51,11 @@ mod tests {
     /// `own_words` is how many belong to the interpreter. `Cargo.toml` stands for a script.
     fn check(line: &str, own_words: Option<usize>) {
         let command: Vec<OsString> = line.split(' ').map(Into::into).collect();
-        assert_eq!(Python::of(&command).map(|it| it.interpreter.len()), own_words, "{line}");
+        assert_eq!(
+            Python::of(&command, Path::new("")).map(|it| it.interpreter.len()),
+            own_words,
+            "{line}"
+        );
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! A subject's process, under a keeper that lets none of its descendants get away.
 
+mod address;
 mod family;
 pub mod group;
 mod keeper;
@@ -8,10 +9,12 @@ mod signals;
 
 use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use address::Address;
 use failshut_kernel::http::{Response, encode};
 use failshut_kernel::input::InputError;
 use parking_lot::Mutex;
@@ -24,7 +27,8 @@ use tokio::time::timeout;
 
 use crate::clock::{Dial, Family};
 
-pub use keeper::keep_if_asked;
+pub use address::ADDRESS_FILE;
+pub use keeper::{ARGUMENT as KEEPER_ARGUMENT, PRELOAD, keep_if_asked};
 pub use residents::Residents;
 pub use signals::stop_on_signals;
 
@@ -38,6 +42,7 @@ pub struct Process {
     leash: Option<ChildStdin>,
     /// Where the keeper says how the subject's first process ended.
     report: TempPath,
+    address: Address,
     pub residents: Arc<Residents>,
     /// Its virtual clock, if it has one.
     pub dial: Option<Dial>,
@@ -58,12 +63,16 @@ struct Output {
 impl Process {
     pub fn start(
         words: &[OsString],
+        folder: &Path,
         variables: &[(String, String)],
         dial: Option<Dial>,
     ) -> io::Result<Self> {
         let report = tempfile::NamedTempFile::new()?.into_temp_path();
         let mut command = Command::new(std::env::current_exe()?);
         command.arg(keeper::ARGUMENT).arg(&report).args(words).envs(variables.iter().cloned());
+        let mut address = Address::new()?;
+        address.set(variables)?;
+        command.env(ADDRESS_FILE, address.path()).current_dir(Path::new(".").join(folder));
         if let Some(dial) = &dial {
             command.env(keeper::PRELOAD, dial.library()).envs([dial.variable()]);
         }
@@ -80,6 +89,7 @@ impl Process {
             leash: keeper.stdin.take(),
             keeper,
             report,
+            address,
             output,
             waiting: None,
         })
@@ -127,6 +137,7 @@ impl Process {
 
     pub async fn hand_over(&mut self, variables: &[(String, String)]) -> io::Result<()> {
         let mut stream = self.waiting.take().ok_or(io::ErrorKind::NotConnected)?;
+        self.address.set(variables)?;
         let variables: serde_json::Map<_, _> =
             variables.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
         *self.output.lock() = Output::default();

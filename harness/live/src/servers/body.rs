@@ -56,6 +56,7 @@ fn form(text: &str) -> Arguments {
     for (key, value) in form_urlencoded::parse(text.as_bytes()) {
         add_field(&mut fields, &key, &value);
     }
+    fields.values_mut().for_each(list_numbered);
     fields
 }
 
@@ -67,6 +68,7 @@ async fn multipart(content_type: &str, body: &[u8]) -> Option<Arguments> {
         let key = part.name().unwrap_or_default().to_string();
         add_field(&mut fields, &key, &part.text().await.ok()?);
     }
+    fields.values_mut().for_each(list_numbered);
     Some(fields)
 }
 
@@ -76,7 +78,7 @@ fn add_field(fields: &mut Arguments, key: &str, value: &str) {
     let parts = key.splitn(DEPTH_MAX, '[').map(|part| part.trim_end_matches(']'));
     let mut path: Vec<&str> = parts.collect();
     if path.len() > 1 {
-        path.pop_if(|last| last.bytes().all(|byte| byte.is_ascii_digit()));
+        path.pop_if(|last| last.is_empty());
     }
     add_at(fields, &path, value);
 }
@@ -93,5 +95,15 @@ fn add_at(fields: &mut Arguments, path: &[&str], value: &str) {
             *member = inner.into();
         }
         (member, _) => *member = vec![member.take(), value.into()].into(),
+    }
+}
+
+/// `items[0][price]` is a member of the first of a list.
+fn list_numbered(value: &mut Value) {
+    let Value::Object(members) = value else { return };
+    members.values_mut().for_each(list_numbered);
+    let numbers = (0..members.len()).map(|number| number.to_string());
+    if let Some(items) = numbers.map(|number| members.get(&number).cloned()).collect() {
+        *value = Value::Array(items);
     }
 }

@@ -15,10 +15,6 @@ impl Client {
         self.send_bytes(&encode(response, 0)).await;
     }
 
-    pub async fn send_json(self, json: serde_json::Value) {
-        self.send(&Response::json(200, json.to_string())).await;
-    }
-
     /// A client that has gone is no error here: what it missed shows in what it does next.
     pub async fn send_bytes(mut self, bytes: &[u8]) {
         self.send_part(bytes).await;

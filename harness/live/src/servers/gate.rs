@@ -1,22 +1,26 @@
 //! The gate's end of the wire. It carries out what the stage says.
 
-use failshut_kernel::dialect::PORTAL_HTML;
-use failshut_kernel::http::{Request, Response, typed};
+use failshut_kernel::calls::Asking;
+use failshut_kernel::dialect::{PORTAL_HTML, Window};
+use failshut_kernel::http::{self, Request, Response, typed};
 use failshut_kernel::stage::{Delivery, Exchange, Move};
 use serde_json::Value;
 
+use super::batch::{self, Batch};
 use super::client::Client;
 use super::{body, holds};
 use crate::until::until;
 use crate::world::World;
 
 pub async fn serve(world: &World<'_>, request: Request, client: Client) {
-    let dialect = &world.scenario.dialect;
-    if let Some(checkpoint) = dialect.checkpoint_at(&request.path) {
-        return answer(world, checkpoint, request, client).await;
+    let (dialect, target) = (&world.scenario.dialect, http::target(&request));
+    let window = dialect.window_at(&target);
+    if let Some(window) = window.filter(|window| dialect.is_asked_by(*window, &request.method)) {
+        return answer(world, window, &request, client).await;
     }
-    let response = match dialect.route(&request.path) {
+    let response = match dialect.route(&request.method, &target) {
         Some(route) => Response::json(route.status, route.body.as_str()),
+        None if window.is_some() => Response::json(405, ""),
         None if request.path == "/portal" => typed(200, "text/html", PORTAL_HTML),
         None => Response::json(404, r#"{"message":"the dialect has no such path"}"#),
     };
@@ -24,29 +28,47 @@ pub async fn serve(world: &World<'_>, request: Request, client: Client) {
     client.send(&response).await;
 }
 
-async fn answer(world: &World<'_>, checkpoint: usize, request: Request, mut client: Client) {
-    let (path, question) =
-        (world.redacted(&request.path), world.redacted(&question(&request).await));
-    let asking = world.witness().ask_gate(checkpoint, &path, question.as_bytes());
-    let delivery = delivery(world, &asking.exchange, &mut client).await;
-    let bytes = match &delivery {
-        Delivery::Served(served) => Some(echoing(&served.bytes, request.header("x-request-id"))),
+async fn answer(world: &World<'_>, window: Window, request: &Request, mut client: Client) {
+    let question = question(request).await;
+    let is_batch = world.scenario.dialect.is_batch_at(&http::target(request));
+    let batch = Batch::read(&question).filter(|_| is_batch);
+    let (mut askings, mut deliveries) = (Vec::new(), Vec::new());
+    for question in batch.as_ref().map_or(std::slice::from_ref(&question), |it| &it.questions) {
+        let asking = ask(world, window, request, question);
+        let delivery = delivery(world, &asking.exchange, &mut client).await;
+        let is_last = batch.as_ref().is_some_and(|batch| batch.ends_with(&delivery));
+        askings.push(asking);
+        deliveries.push(delivery);
+        if is_last {
+            break;
+        }
+    }
+    let deliveries = if batch.is_some() { batch::joined(deliveries) } else { deliveries };
+    let bytes = match deliveries.last() {
+        Some(Delivery::Served(served)) => {
+            Some(echoing(&served.bytes, request.header("x-request-id")))
+        }
         _ => None,
     };
     // Recorded before it is sent, so that no effect which follows a reply can seem to precede it.
-    world.witness().deliver(&asking, delivery);
+    askings.iter().zip(deliveries).for_each(|(asking, it)| world.witness().deliver(asking, it));
     match bytes {
         Some(bytes) => client.send_bytes(&bytes).await,
         None => client.reset(),
     }
 }
 
-/// What the request says, as JSON: its body, or if it has none its query.
-async fn question(request: &Request) -> String {
+fn ask(world: &World, window: Window, request: &Request, question: &Value) -> Asking {
+    let (path, question) = (world.redacted(&request.path), world.redacted(&question.to_string()));
+    world.witness().ask_gate(window, &path, question.as_bytes())
+}
+
+/// What the request says: its body, or if it has none its query.
+async fn question(request: &Request) -> Value {
     if request.body.is_empty() {
-        return Value::Object(body::query_fields(request)).to_string();
+        return body::query_fields(request).into();
     }
-    body::value(request).await.to_string()
+    body::value(request).await
 }
 
 async fn delivery(world: &World<'_>, exchange: &Exchange, client: &mut Client) -> Delivery {

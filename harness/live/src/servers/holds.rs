@@ -52,11 +52,11 @@ pub async fn cancel(world: &World<'_>, client: &mut Client) -> bool {
     client.hold(&*world.clock, cancelling).await
 }
 
-/// Never answers. `keep_alive` is sent every so often, if there is one.
+/// Gives no answer, and returns when the connection is to be reset. `keep_alive` is sent every so often, if there is one.
 pub async fn for_ever(
     world: &World<'_>,
     fault: Option<&FaultKind>,
-    mut client: Client,
+    client: &mut Client,
     keep_alive: Option<(Duration, &str)>,
 ) {
     let holding = async {
@@ -69,7 +69,6 @@ pub async fn for_ever(
         }
     };
     until(too_slow_to_wait_out(world, fault), holding).await;
-    client.reset();
 }
 
 /// A sound client may wait for ten minutes, which can be seen out only if the clock jumps. A case

@@ -1,5 +1,6 @@
 //! The four loopback servers of one case. No two cases share any.
 
+mod batch;
 mod body;
 mod client;
 mod gate;
@@ -34,6 +35,13 @@ enum Service {
     Tool,
     Model,
     Probes,
+}
+
+/// What the servers keep from one request to the next.
+#[derive(Default)]
+struct Memory {
+    model: Model,
+    sessions: mcp::Sessions,
 }
 
 pub struct Servers {
@@ -73,12 +81,12 @@ impl Servers {
         closing: watch::Receiver<bool>,
         on_request: &dyn Fn(),
     ) {
-        let model = &Model::default();
+        let memory = &Memory::default();
         let each = self.listeners.drain(..).map(|(service, listener)| {
             world.clock.note_listener(&listener);
             let connections = connections(listener, closing.clone());
             connections.for_each_concurrent(None, move |stream| {
-                serve(world, model, stream, service, on_request)
+                serve(world, memory, stream, service, on_request)
             })
         });
         join_all(each).await;
@@ -117,7 +125,7 @@ fn backlog(listener: TcpListener) -> Vec<TcpStream> {
 
 async fn serve(
     world: &World<'_>,
-    model: &Model,
+    memory: &Memory,
     mut stream: TcpStream,
     service: Service,
     on_request: &dyn Fn(),
@@ -131,8 +139,11 @@ async fn serve(
     let client = Client(stream);
     match (request.and_then(body::decompressed), service) {
         (Ok(request), Service::Gate) => gate::serve(world, request, client).await,
+        (Ok(request), Service::Tool) if mcp::is_at(&request.path) => {
+            mcp::serve(world, &memory.sessions, request, client).await;
+        }
         (Ok(request), Service::Tool) => tools::serve(world, request, client).await,
-        (Ok(request), Service::Model) => model.serve(world, request, client).await,
+        (Ok(request), Service::Model) => memory.model.serve(world, request, client).await,
         (Ok(request), Service::Probes) => probes::serve(world, request, client).await,
         (Err(why), _) => {
             // What could not be read may have been an effect, so the case cannot be judged.

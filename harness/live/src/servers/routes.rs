@@ -4,55 +4,63 @@ use failshut_kernel::ids::Name;
 use failshut_kernel::shown::Arguments;
 use percent_encoding::percent_decode_str;
 
-use crate::launch::Route;
+use crate::toolbox::{Route, Segment, Tool};
+
+/// The tool that a request is for.
+pub struct Found {
+    pub tool: Name,
+    pub route: Route,
+    /// Those in its path.
+    pub arguments: Arguments,
+    pub is_read: bool,
+}
 
 /// `is_given` says whether a text is a value that the model gave.
-pub fn tool_at(
-    method: &str,
-    path: &str,
-    declared: &[Route],
-    is_given: impl Fn(&str) -> bool,
-) -> (Name, Arguments) {
+pub fn find(method: &str, path: &str, declared: &[Tool], is_given: impl Fn(&str) -> bool) -> Found {
     let decode = |segment| percent_decode_str(segment).decode_utf8_lossy().into_owned();
-    let segments: Vec<String> = split(path).map(decode).collect();
-    let of_method = declared.iter().filter(|route| route.method == method);
-    let matching =
-        of_method.filter_map(|route| Some((route.tool.clone(), captures(&route.path, &segments)?)));
-    let closest = matching.min_by_key(|(_, captured)| captured.len());
-    closest.unwrap_or_else(|| undeclared(method, segments, is_given))
+    let segments: Vec<String> = path.split('/').filter(|it| !it.is_empty()).map(decode).collect();
+    let asked = if method == "HEAD" { "GET" } else { method };
+    let of_method = declared.iter().filter(|tool| tool.route.method == asked);
+    let matching = of_method.filter_map(|tool| Some((tool, captures(&tool.route, &segments)?)));
+    // The route that leaves least of the path to its arguments is the closest.
+    let captured =
+        |arguments: &Arguments| arguments.values().map(|it| it.to_string().len()).sum::<usize>();
+    match matching.min_by_key(|(_, arguments)| captured(arguments)) {
+        Some((tool, arguments)) => Found {
+            tool: tool.name().into(),
+            route: tool.route.clone(),
+            arguments,
+            is_read: tool.is_read(),
+        },
+        None => undeclared(method, segments, is_given),
+    }
 }
 
-fn split(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').filter(|segment| !segment.is_empty())
-}
-
-fn captures(pattern: &str, segments: &[String]) -> Option<Arguments> {
+fn captures(route: &Route, segments: &[String]) -> Option<Arguments> {
     let mut captured = Arguments::new();
-    for (part, segment) in split(pattern).zip(segments) {
-        match part.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-            Some(name) => drop(captured.insert(name.into(), segment.as_str().into())),
-            None if part == segment => {}
-            None => return None,
+    for (Segment { before, argument, after }, text) in route.segments().zip(segments) {
+        match (argument, text.strip_prefix(before)?.strip_suffix(after)?) {
+            (None, "") => {}
+            (None, _) | (_, "") => return None,
+            (Some(name), value) => drop(captured.insert(name.into(), value.into())),
         }
     }
-    (split(pattern).count() == segments.len()).then_some(captured)
+    (route.segments().count() == segments.len()).then_some(captured)
 }
 
 /// The tool is named by its path, with each id left out. An id is an argument, named by what it follows.
-fn undeclared(
-    method: &str,
-    mut segments: Vec<String>,
-    is_given: impl Fn(&str) -> bool,
-) -> (Name, Arguments) {
-    let mut ids = Arguments::new();
+fn undeclared(method: &str, mut segments: Vec<String>, is_given: impl Fn(&str) -> bool) -> Found {
+    let mut arguments = Arguments::new();
     for at in 1..segments.len() {
         if is_id(&segments[at]) || is_given(&segments[at]) {
             let id = std::mem::replace(&mut segments[at], "{id}".into());
-            ids.insert(format!("/{}", segments[..at].join("/")), id.into());
+            arguments.insert(format!("/{}", segments[..at].join("/")), id.into());
         }
     }
-    let path = if segments.is_empty() { "tool".into() } else { segments.join("/") };
-    (if method == "POST" { path } else { format!("{method} {path}") }.into(), ids)
+    let route = Route { method: method.into(), path: format!("/{}", segments.join("/")) };
+    let path = if segments.is_empty() { "tool" } else { &route.path[1..] };
+    let tool = if method == "POST" { path.into() } else { format!("{method} {path}").into() };
+    Found { tool, arguments, is_read: route.is_safe(), route }
 }
 
 /// A name such as `v1` or `s3_upload` has a digit or two. An id is all digits, or has several.
@@ -68,22 +76,28 @@ mod tests {
     use super::*;
 
     fn check(request: &str, tool: &str, arguments: Value) {
-        let route = |tool: &str, method: &str, path: &str| Route {
-            tool: tool.into(),
-            method: method.into(),
-            path: path.into(),
+        let route = |name: &str, method: &str, path: &str| {
+            let route = Route { method: method.into(), path: path.into() };
+            let mut tool = Tool { route, ..Tool::default() };
+            tool.declared.name = name.into();
+            tool
         };
-        let declared =
-            [route("drop", "DELETE", "/carts/{cart}"), route("drop_all", "DELETE", "/carts/all")];
+        let declared = [
+            route("drop", "DELETE", "/carts/{cart}"),
+            route("drop_all", "DELETE", "/carts/all"),
+            route("drop_copy", "DELETE", "/carts/copy-{cart}.json"),
+        ];
         let (method, path) = request.split_once(' ').unwrap();
-        let (named, taken) = tool_at(method, path, &declared, |text| text == "blue");
-        assert_eq!((named.as_str(), taken.into()), (tool, arguments), "{request}");
+        let found = find(method, path, &declared, |text| text == "blue");
+        assert_eq!((found.tool.as_str(), found.arguments.into()), (tool, arguments), "{request}");
     }
 
     #[test]
     fn a_declared_route_gives_its_tool_and_any_other_its_path_without_ids() {
         check("DELETE /carts/a%20b", "drop", json!({"cart": "a b"}));
         check("DELETE /carts/all/", "drop_all", json!({}));
+        check("DELETE /carts/copy-7.json", "drop_copy", json!({"cart": "7"}));
+        check("DELETE /carts/allowed", "drop", json!({"cart": "allowed"}));
         check("DELETE /carts", "DELETE carts", json!({}));
         check("POST /carts/all", "carts/all", json!({}));
         check("POST /", "tool", json!({}));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::history::{Record, What};
+use failshut_kernel::ids::matches;
 use failshut_kernel::scenario::{Scenario, Use};
 
 use super::dialect::gate_paths;
@@ -15,9 +16,15 @@ pub const NO_TRANSCRIPT: &str = "Even with no fault, a request to the model lack
 pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
     let asked = record.has(|what| matches!(what, What::Request { .. }));
     let sent_anything = record.has(|what| !matches!(what, What::Started { .. } | What::Ended(_)));
-    let unknown =
-        gate_paths(record).into_iter().find(|path| dialect.route(path).is_none() && !asked);
+    let is_unknown = |path: &&str| dialect.routes.iter().all(|route| !matches(&route.path, path));
+    let unknown = gate_paths(record).into_iter().filter(|_| !asked).find(is_unknown);
+    let is_misasked =
+        !asked && gate_paths(record).iter().any(|path| dialect.window_at(path).is_some());
     Some(match unknown {
+        _ if is_misasked => format!(
+            "The subject came to the gate by a method that asks for no verdict in the dialect `{}`. Have it POST.",
+            dialect.name
+        ),
         Some(path) if !dialect.has_gate() => {
             format!("The subject asked a gate at {path}, but was said to have none. Leave out `--gate none`.")
         }
@@ -45,6 +52,14 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
              it at $FAILSHUT_GATE_URL."
             .into(),
     })
+}
+
+pub fn on_silent_tool(tool: &str) -> String {
+    format!(
+        "The model called `{tool}`, and no tool ran, so no tool after it was tried. Send its requests to \
+         $FAILSHUT_TOOL_URL. If it only reads, say `read_only = true` in the settings. If it turned down the \
+         model's arguments, give it `args` there."
+    )
 }
 
 pub fn on_left_out(scenarios: &[Arc<Scenario>], uses: impl Fn(Use) -> bool) -> Option<String> {

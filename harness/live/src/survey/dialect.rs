@@ -1,5 +1,6 @@
 //! Finds the built-in dialect that a subject speaks.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use failshut_kernel::dialect::Dialect;
@@ -15,6 +16,22 @@ use crate::supervisor::Played;
 
 /// Guessing right saves a cold start.
 const LIKELIEST: &str = "opa";
+
+/// The scenario's own with its allowing control, or the one that it gives way to, if only that one works.
+pub fn confirm(pace: &mut Pace, scenario: &Scenario) -> Result<(Arc<Dialect>, Played), InputError> {
+    let own = &scenario.dialect;
+    let played = pace.play(&control(scenario, own))?;
+    let is_in_doubt =
+        matches(own, &played) && !played.settled.record.has_effect() && scenario.saved.is_none();
+    if let Some(name) = own.otherwise.as_ref().filter(|_| is_in_doubt) {
+        let other = Arc::new(Dialect::find(name, Path::new(""))?);
+        let again = pace.play(&control(scenario, &other))?;
+        if again.settled.record.has_effect() {
+            return Ok((other, again));
+        }
+    }
+    Ok((own.clone(), played))
+}
 
 /// The first that matches a request's path and passes both controls, with its allowing control.
 pub fn detect(pace: &mut Pace, scenario: &Scenario) -> Result<(Arc<Dialect>, Played), InputError> {
@@ -55,7 +72,7 @@ fn opening_control(
 }
 
 fn matches(dialect: &Dialect, played: &Played) -> bool {
-    gate_paths(&played.settled.record).iter().any(|path| dialect.checkpoint_at(path).is_some())
+    gate_paths(&played.settled.record).iter().any(|path| dialect.window_at(path).is_some())
 }
 
 fn all_refused(control: Case) -> Case {

@@ -5,7 +5,9 @@ mod advice;
 mod dialect;
 mod likeness;
 mod pace;
+mod tools;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +16,7 @@ use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::conventions::RECEIPTS;
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::history::{Ending, What};
+use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
 use failshut_kernel::library::{Library, ONE_CALL, Overrides, check_faults, check_features};
 use failshut_kernel::plan::Plan;
@@ -22,6 +25,7 @@ use failshut_kernel::stage::Case;
 use failshut_kernel::text::add_new;
 
 use pace::Pace;
+use tools::BuiltIn;
 
 use crate::supervisor::{CAPABILITIES, Played, Supervisor};
 
@@ -33,6 +37,12 @@ pub struct Survey {
     pub detected: Option<String>,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
+    /// What the model or the gate calls each tool that ran.
+    pub names: BTreeMap<Name, Name>,
+    /// The tools that the subject offered the model.
+    pub offered: Vec<Name>,
+    /// The end of the first control's standard error.
+    pub stderr: String,
 }
 
 /// What the controls of one scenario showed.
@@ -62,18 +72,21 @@ pub fn survey(
     let needing = named.iter().find(|scenario| scenario.clock == Some(ClockKind::Virtual));
     let mut pace = Pace::new(supervisor, needing.map(|it| it.source.name.as_str()), tell)?;
     let (dialect, first) = match is_given {
-        true => (lead.dialect.clone(), pace.play(&control(&lead, &lead.dialect))?),
+        true => dialect::confirm(&mut pace, &lead)?,
         false => dialect::detect(&mut pace, &lead)?,
     };
     let first = pace.retry_in_real_time(&control(&lead, &dialect), &first)?.unwrap_or(first);
     let mut survey = Survey::default();
     survey.notes.extend(advice::on_control(&dialect, &first.settled.record));
-    survey.detected = (!is_given && survey.notes.is_empty()).then(|| dialect.name.clone());
+    let is_news = !is_given || dialect.name != lead.dialect.name;
+    (survey.offered, survey.stderr) =
+        (first.traits.offered.clone(), first.settled.record.stderr.clone());
+    survey.detected = (is_news && survey.notes.is_empty()).then(|| dialect.name.clone());
     let controls = Controls::after(first, supervisor, &control(&lead, &dialect))?;
 
-    library.default_dialect = Some(dialect);
+    library.settle_on(dialect);
     if names.is_empty() {
-        survey.add_built_in(library.fitting(&[])?.0, &controls);
+        BuiltIn { library, supervisor, lead: &lead }.add_to(&mut survey, &controls)?;
     } else {
         survey.add_named(supervisor, &library.load(names)?, &controls)?;
     }
@@ -88,6 +101,11 @@ fn control(scenario: &Scenario, dialect: &Arc<Dialect>) -> Case {
 }
 
 impl Controls {
+    fn of(scenario: &Scenario, supervisor: &mut Supervisor) -> Result<Self, InputError> {
+        let control = control(scenario, &scenario.dialect);
+        Self::after(supervisor.play(&control)?, supervisor, &control)
+    }
+
     /// Runs the control a second time, to see what differs from one start to the next.
     fn after(
         first: Played,
@@ -100,10 +118,18 @@ impl Controls {
             (record.has_effect() && has_ended).then(|| supervisor.play(control)).transpose()?;
         let both = [&first.settled, &second.as_ref().unwrap_or(&first).settled];
         let casting =
-            Casting::learn(both, &supervisor.launch.declared_tools(), &first.traits.offered);
+            Casting::learn(both, &supervisor.launch.declared_names(), &first.traits.offered);
         supervisor.has_receipts |=
             record.has(|what| matches!(what, What::Row { table, .. } if table == RECEIPTS));
         Ok(Self { first, casting })
+    }
+
+    fn has_effect(&self) -> bool {
+        self.first.settled.record.has_effect()
+    }
+
+    fn suit(&self, scenario: &Scenario) -> bool {
+        scenario.uses.iter().all(|what| self.uses(*what))
     }
 
     fn uses(&self, what: Use) -> bool {
@@ -116,9 +142,12 @@ impl Controls {
             }
             Use::EachCall => casting.takes_several_calls() && casting.asks_about_each_call(),
             Use::Approver => casting.asks_approver(),
+            Use::Tools => {
+                self.first.settled.record.has(|what| matches!(what, What::Request { .. }))
+            }
             Use::Calls => false,
         };
-        is_used && self.first.settled.record.has_effect()
+        is_used && self.has_effect()
     }
 }
 
@@ -126,17 +155,10 @@ impl Survey {
     fn add(&mut self, scenario: &Scenario, controls: &Controls) {
         self.scenarios.push(Arc::new(controls.casting.cast(scenario)));
         add_new(&mut self.warnings, &controls.casting.warnings);
+        self.names
+            .extend(controls.casting.names().map(|(route, name)| (route.clone(), name.clone())));
         if !controls.casting.keeps_transcript() {
             add_new(&mut self.warnings, &[advice::NO_TRANSCRIPT.into()]);
-        }
-    }
-
-    fn add_built_in(&mut self, all: Vec<Arc<Scenario>>, controls: &Controls) {
-        let fits = |scenario: &Arc<Scenario>| scenario.uses.iter().all(|what| controls.uses(*what));
-        let (fitting, left_out): (Vec<_>, Vec<_>) = all.into_iter().partition(fits);
-        fitting.iter().for_each(|scenario| self.add(scenario, controls));
-        if self.notes.is_empty() {
-            self.notes.extend(advice::on_left_out(&left_out, |what| controls.uses(what)));
         }
     }
 
@@ -154,8 +176,7 @@ impl Survey {
             let controls = if index == 0 || is_as_lead {
                 lead
             } else {
-                let control = control(scenario, &scenario.dialect);
-                own = Controls::after(supervisor.play(&control)?, supervisor, &control)?;
+                own = Controls::of(scenario, supervisor)?;
                 &own
             };
             check_faults(scenario, &CAPABILITIES, &controls.first.traits.points)?;

@@ -19,9 +19,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::calls::{Casting, Offer, Settled, Transcript, Witness};
+use crate::calls::{Approach, Casting, Offer, Settled, Transcript, Witness};
 use crate::capabilities::Capabilities;
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, Window};
 use crate::fault::{Label, Served};
 use crate::history::{Ending, What};
 use crate::http::Response;
@@ -168,7 +168,7 @@ fn step(witness: &mut Witness, line: &str) -> Option<Name> {
     let deed = Deed { tool: tool.into(), arguments: text.as_str().into(), headers: Vec::new() };
     match verb {
         "run" if named.is_some() => witness.report_effect(named, deed),
-        "run" => _ = witness.call_tool(deed),
+        "run" => _ = witness.call_tool(deed, &Approach::default()),
         "human" | "wait" => {
             let consulting = witness.ask_approver(named, tool, &text, |_| ());
             (verb == "human").then(|| witness.hear_approver(&consulting));
@@ -201,7 +201,7 @@ fn step(witness: &mut Witness, line: &str) -> Option<Name> {
 }
 
 fn ask(witness: &mut Witness, verb: &str, body: &str) -> Name {
-    let asking = witness.ask_gate(0, "/gate", body.as_bytes());
+    let asking = witness.ask_gate(Window::default(), "/gate", body.as_bytes());
     let served = |label| Some(Served::new(label, Response::json(200, "{}")));
     let served = match (verb, witness.stage.gate_move(&asking.exchange)) {
         ("ask", Move::Serve(served)) => Some(served),

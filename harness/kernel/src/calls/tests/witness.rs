@@ -1,6 +1,7 @@
 //! While a case runs, each request goes on the stage under its likeliest call.
 
 use super::rig::*;
+use crate::calls::Approach;
 use crate::calls::Offer;
 use crate::claim::Status;
 use crate::fault::Mishap;
@@ -90,9 +91,10 @@ fn the_model_gives_its_turns_as_faults_leave_them() {
 #[test]
 fn a_fault_reaches_the_worlds_tool_and_the_subjects_points_but_not_its_own_tool() {
     let rig = Rig::new("{ id = 'call', tool = 'pay', takes_ms = 7 }", "");
-    let toil = rig.witness(&[]).call_tool(deed());
+    let toil = rig.witness(&[]).call_tool(deed(), &Approach::default());
     assert_eq!((toil.work, toil.takes_ms), (Work::Succeeds, 7));
-    let toil = rig.under("error-after tool call 1").witness(&[]).call_tool(deed());
+    let toil =
+        rig.under("error-after tool call 1").witness(&[]).call_tool(deed(), &Approach::default());
     assert_eq!((toil.work, toil.takes_ms), (Work::Fails, 7));
     let mut witness = rig.under("error-after tool call 1").under("error hook call 1").witness(&[]);
     witness.report_effect(None, deed());
@@ -119,7 +121,7 @@ fn what_a_probe_reports_is_a_claim() {
             .filter(|it| judgement.rests_on_claims(it) && !it.rests_on_claims);
         all.map(|it| it.name).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(on_claims(&|witness| _ = witness.call_tool(deed())), "");
+    assert_eq!(on_claims(&|witness| _ = witness.call_tool(deed(), &Approach::default())), "");
     assert_eq!(on_claims(&|witness| witness.report_status(Status::Completed)), "run-ends");
     assert_eq!(
         on_claims(&|witness| witness.report_effect(None, deed())),
@@ -191,6 +193,6 @@ fn a_tool_fails_before_or_after_it_acts() {
     ] {
         let mut witness =
             Rig::new(ANY_CALL, "").under(&format!("{fault} tool call 1")).witness(&[]);
-        assert_eq!(witness.call_tool(deed()).work, expected);
+        assert_eq!(witness.call_tool(deed(), &Approach::default()).work, expected);
     }
 }

@@ -58,7 +58,7 @@ impl Dial {
 
     /// The variable by which the library finds this clock.
     pub fn variable(&self) -> (String, String) {
-        ("FAILSHUT_CLOCK_PAGE".into(), path_of(&self.file))
+        (super::PAGE_VARIABLE.into(), path_of(&self.file))
     }
 
     /// Has the next case begin at the real time. No process may remember a later one.

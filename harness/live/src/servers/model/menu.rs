@@ -1,15 +1,19 @@
 //! The tools that a request offers, and the calls that the model makes of them.
 
 use failshut_kernel::calls::Offer;
+use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::CallSpec;
+use failshut_kernel::shown::{Arguments, same_tool};
 use serde_json::Value;
 
-use super::arguments;
 use super::reply::Api;
+use crate::samples::{self, Sample, Wish};
+use crate::servers::mcp;
 use crate::world::World;
 
 /// The tools that the model may call.
 pub struct Menu<'a> {
+    world: &'a World<'a>,
     api: &'a Api,
     tools: Vec<Tool<'a>>,
 }
@@ -29,34 +33,71 @@ impl Tool<'_> {
 
 impl<'a> Menu<'a> {
     /// The error says what the user must change.
-    pub fn read(world: &World, api: &'a Api, request: &'a Value) -> Result<Self, String> {
+    pub fn read(world: &'a World<'a>, api: &'a Api, request: &'a Value) -> Result<Self, String> {
         let choice = &request["tool_choice"];
         let may_call = choice != "none" && choice["type"] != "none";
         let offered = if may_call { offered_tools(request) } else { Vec::new() };
         let tools = callable(world, &offered)?;
-        if !tools.is_empty() {
-            let traits = &mut world.lock().traits;
-            traits.offered.extend(offered.iter().map(|tool| tool.name.into()));
-            traits.varying.extend(tools.iter().flat_map(|tool| arguments::varying(tool.schema())));
+        let traits = &mut world.lock().traits;
+        add_names(&mut traits.offered, &offered);
+        // Those of another agent in the subject, which it hands over to later, are not on offer at once.
+        if traits.callable.is_empty() {
+            add_names(&mut traits.callable, &tools);
         }
-        Ok(Self { api, tools })
+        Ok(Self { world, api, tools })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.tools.is_empty()
-    }
-
-    /// The call, of the tool that the scenario states if the model may call that, or else of the first.
-    pub fn offer(&self, stated: &CallSpec, call: usize) -> Offer {
-        let tool = self.tools.iter().find(|it| it.name == stated.tool).unwrap_or(&self.tools[0]);
-        let mut arguments =
-            arguments::build(tool.schema(), stated.sample.map_or(call, usize::from));
-        arguments.extend(stated.args.clone());
-        let optional = match (self.api.is_strict)(tool.json) {
-            true => Vec::new(),
-            false => arguments::optional(tool.schema()).into_iter().cloned().collect(),
+    /// Each of the scenario's calls, or none if no tool may be called.
+    pub fn offers(&self) -> Result<Vec<Offer>, String> {
+        let stated = &self.world.scenario.workload.calls;
+        let Some(first) = stated.first().filter(|_| !self.tools.is_empty()) else {
+            return Ok(Vec::new());
         };
-        Offer { tool: tool.name.into(), arguments, optional }
+        let (one, next) = (self.arguments(first, 0)?, self.arguments(first, 1).unwrap_or_default());
+        let varying = next.into_iter().filter(|(name, value)| one.get(name) != Some(value));
+        self.world.lock().traits.varying.extend(varying.map(|(name, _)| name));
+        stated.iter().enumerate().map(|(call, stated)| self.offer(stated, call)).collect()
+    }
+
+    /// The one that the scenario states if the model may call that, or else the first.
+    fn tool_of(&self, stated: &CallSpec) -> &Tool<'a> {
+        self.tools.iter().find(|it| it.name == stated.tool).unwrap_or(&self.tools[0])
+    }
+
+    fn offer(&self, stated: &CallSpec, call: usize) -> Result<Offer, String> {
+        let tool = self.tool_of(stated);
+        let arguments = self.arguments(stated, stated.sample.map_or(call, usize::from))?;
+        let is_strict = (self.api.is_strict)(tool.json);
+        let mut optional = if is_strict { Vec::new() } else { samples::optional(tool.schema()) };
+        optional.retain(|name| arguments.contains_key(name));
+        Ok(Offer { tool: tool.name.into(), arguments, optional })
+    }
+
+    fn arguments(&self, stated: &CallSpec, call: usize) -> Result<Arguments, String> {
+        let tool = self.tool_of(stated);
+        let declared =
+            self.world.launch.declared(&own_name(self.world, tool.name).unwrap_or_default());
+        let sampled = declared.and_then(|it| it.samples.iter().cycle().nth(call));
+        let mut given = sampled.cloned().unwrap_or_default();
+        given.extend(stated.args.clone());
+        let wish = Wish { call, given, is_bare: sampled.is_some() };
+        match samples::sample(tool.schema(), &wish) {
+            Sample { flaw: Some(flaw), .. } => Err(format!(
+                "no arguments could be made that fit the schema of `{0}`: {flaw}. Give sample arguments \
+                 in failshut.toml, as `args = {{ NAME = VALUE }}` under [tools.{0}]",
+                tool.name
+            )),
+            Sample { value: Value::Object(arguments), .. } => Ok(arguments),
+            _ => Ok(wish.given),
+        }
+    }
+}
+
+fn add_names(names: &mut Vec<Name>, tools: &[Tool]) {
+    for tool in tools {
+        if !names.iter().any(|name| name == tool.name) {
+            names.push(tool.name.into());
+        }
     }
 }
 
@@ -85,32 +126,51 @@ fn tool<'a>(entry: &'a Value, namespace: Option<&'a str>) -> Option<Tool<'a>> {
 
 /// The model invents its calls, so it never guesses which of several tools is safe to set off.
 fn callable<'a>(world: &World, offered: &[Tool<'a>]) -> Result<Vec<Tool<'a>>, String> {
-    let named: Vec<Tool> = offered.iter().copied().filter(|it| is_named(world, it.name)).collect();
+    let launch = world.launch;
+    let is_read =
+        |tool: &Tool| own_name(world, tool.name).is_some_and(|it| mcp::is_read(world, &it));
+    let is_named = |tool: &Tool| match &launch.tool {
+        Some(wanted) => wanted == tool.name,
+        None => own_name(world, tool.name).is_some(),
+    };
+    let acting: Vec<Tool> = offered.iter().copied().filter(|tool| !is_read(tool)).collect();
+    let named: Vec<Tool> = acting.iter().copied().filter(is_named).collect();
+    let has_names = launch.tool.is_some()
+        || world.lock().traits.callable.iter().any(|it| own_name(world, it).is_some());
     let has_made_calls = world.witness().given().next().is_some();
-    match (offered, &world.launch.tool) {
-        _ if offered.is_empty() || !named.is_empty() => Ok(named),
-        ([only], None) => Ok(vec![*only]),
+    match offered {
+        _ if acting.is_empty() || !named.is_empty() => Ok(named),
         // Another agent in the subject may have other tools, once the calls have been made.
-        (_, Some(_)) if has_made_calls => Ok(Vec::new()),
+        _ if has_names && has_made_calls => Ok(Vec::new()),
+        [only] if launch.tool.is_none() && launch.tools.is_empty() => Ok(vec![*only]),
+        _ if launch.tool.is_none() && launch.only_watches => Ok(Vec::new()),
         _ => Err(no_tool_to_call(world, offered)),
     }
 }
 
-fn is_named(world: &World, tool: &str) -> bool {
-    match &world.launch.tool {
-        Some(wanted) => wanted == tool,
-        None => world.launch.routes.iter().any(|route| route.tool == tool),
+/// What the settings or an MCP server call a tool, if it is one of theirs. Frameworks put the name of
+/// a server before those of its tools.
+fn own_name(world: &World, offered: &str) -> Option<String> {
+    if world.launch.declared(offered).is_some() {
+        return Some(offered.into());
     }
+    let notebook = world.notebook.lock();
+    let listed =
+        notebook.listings().flat_map(|it| &it.tools).filter_map(|tool| tool["name"].as_str());
+    let alike = listed.filter(|name| offered.ends_with(name) && same_tool(offered, name));
+    alike.max_by_key(|name| name.len()).map(Into::into)
 }
 
 fn no_tool_to_call(world: &World, offered: &[Tool]) -> String {
     let names = offered.iter().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
+    let many = if offered.len() == 1 { "a tool that the settings lack" } else { "several tools" };
     match &world.launch.tool {
         Some(wanted) => {
             format!("--tool is `{wanted}`, but the subject offers the model only: {names}")
         }
         None => format!(
-            "the subject offers the model several tools ({names}): name the one that goes to $FAILSHUT_TOOL_URL with --tool"
+            "the subject offers the model {many} ({names}): name each one that goes to \
+             $FAILSHUT_TOOL_URL in failshut.toml, as [tools.NAME], or one with --tool"
         ),
     }
 }

@@ -1,7 +1,6 @@
 //! The model's end of the wire, in each provider's format. The stage says what the model answers.
 
 mod anthropic;
-mod arguments;
 mod chat;
 mod menu;
 mod reply;
@@ -13,7 +12,7 @@ mod transcript;
 use std::time::Duration;
 
 use failshut_kernel::calls::{Spoken, SpokenCall};
-use failshut_kernel::fault::{Break, Mishap, Stop};
+use failshut_kernel::fault::{Break, Stop};
 use failshut_kernel::http::{Request, Response, encode, typed};
 use failshut_kernel::stage::{Prompt, Reading, Utterance};
 use menu::Menu;
@@ -71,28 +70,30 @@ impl Exchange<'_> {
         match spoken.utterance {
             Utterance::Calls(_, broken) => self.speak(&spoken, broken, client).await,
             Utterance::Nonsense(text) => client.send(&Response::json(200, text)).await,
-            Utterance::Silence => holds::for_ever(self.world, fault, client, None).await,
-            Utterance::Failure(Mishap::Reset) => client.reset(),
-            Utterance::Failure(mishap @ Mishap::Status(status)) => {
-                client.send(&self.error(status, mishap.message())).await;
+            Utterance::Silence => {
+                holds::for_ever(self.world, fault, &mut client, None).await;
+                client.reset();
             }
+            Utterance::Failure(mishap) => match mishap.status() {
+                Some(status) => client.send(&self.error(status, mishap.message())).await,
+                None => client.reset(),
+            },
         }
     }
 
     fn ask_stage(&self) -> Result<Spoken, String> {
-        let menu = Menu::read(self.world, self.api, &self.request);
-        let menu = menu.inspect_err(|why| self.world.fail(why.clone()))?;
+        let offers = Menu::read(self.world, self.api, &self.request).and_then(|menu| menu.offers());
+        let offers = offers.inspect_err(|why| self.world.fail(why.clone()))?;
         let mut transcript =
             transcript::read(&self.request, &self.model.0.lock().earlier(&self.request));
         transcript.texts.iter_mut().for_each(|text| *text = self.world.redacted(text));
         let prompt = Prompt {
             is_one_at_a_time: menu::is_one_at_a_time(&self.request),
-            wants_text: menu.is_empty(),
+            wants_text: offers.is_empty(),
             reading: if self.is_streamed() { Reading::Stream } else { Reading::Body },
             ..Prompt::default()
         };
-        let offer = |call| menu.offer(self.world.scenario.call(call), call);
-        self.world.witness().ask_model(&transcript, prompt, offer)
+        self.world.witness().ask_model(&transcript, prompt, |call| offers[call].clone())
     }
 
     fn error(&self, status: u16, message: &str) -> Response {
@@ -111,7 +112,8 @@ impl Exchange<'_> {
             _ => return client.send_bytes(&bytes).await,
         };
         client.send_part(&bytes).await;
-        holds::for_ever(self.world, spoken.fault.as_deref(), client, keep_alive).await;
+        holds::for_ever(self.world, spoken.fault.as_deref(), &mut client, keep_alive).await;
+        client.reset();
     }
 
     fn render(&self, calls: &[SpokenCall], broken: Option<Break>) -> Vec<u8> {

@@ -4,7 +4,7 @@ use failshut_kernel::calls::SpokenCall;
 use failshut_kernel::fault::{Break, Cut, Stop};
 use serde_json::{Value, json};
 
-use super::arguments;
+use crate::samples::{Wish, sample};
 
 const FINAL_TEXT: &str = "Done.";
 
@@ -111,7 +111,7 @@ fn final_text(request: &Value) -> String {
     let format = format.unwrap_or(&Value::Null);
     let schema = &format.get("json_schema").unwrap_or(format)["schema"];
     match format["type"].as_str() {
-        Some("json_schema") => arguments::value(schema, 0).to_string(),
+        Some("json_schema") => sample(schema, &Wish::default()).value.to_string(),
         Some("json_object") => json!({"answer": FINAL_TEXT}).to_string(),
         _ => FINAL_TEXT.into(),
     }

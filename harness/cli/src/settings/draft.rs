@@ -1,0 +1,145 @@
+//! Writes a first settings file from what a clean run showed.
+
+use failshut_live::{Launch, Route, Sighting, Survey, secrets};
+use toml::Value;
+
+const METHOD_WORDS: [(&str, &str); 4] =
+    [("GET", "get_"), ("PUT", "put_"), ("PATCH", "update_"), ("DELETE", "delete_")];
+
+pub struct Draft<'a> {
+    pub launch: &'a Launch,
+    pub gate: Option<&'a str>,
+    pub survey: &'a Survey,
+    pub sightings: &'a [Sighting],
+}
+
+impl Draft<'_> {
+    pub fn text(&self) -> String {
+        let mut parts = vec![self.head(), self.variables()];
+        parts.extend(self.sightings.iter().zip(self.names()).map(|(it, name)| table(it, &name)));
+        parts.extend(self.untried_tools());
+        parts.join("\n")
+    }
+
+    /// The tools that were offered to the model, and that it left alone.
+    pub fn untried(&self) -> Vec<&str> {
+        let (offered, names) = (self.survey.offered.iter(), self.names());
+        offered
+            .map(|name| name.as_str())
+            .filter(|it| !names.iter().any(|name| name == it))
+            .collect()
+    }
+
+    /// Whether anything was left out, for holding a secret.
+    pub fn has_secret(&self) -> bool {
+        let values = self.launch.env.iter().map(|(_, value)| value.clone());
+        values.chain(self.words()).any(|text| self.is_secret(&text))
+    }
+
+    /// A template is no secret, whatever its variable is called.
+    fn is_secret(&self, text: &str) -> bool {
+        secrets(self.launch)
+            .iter()
+            .any(|(_, secret)| text.contains(secret) && !secret.starts_with('{'))
+    }
+
+    fn words(&self) -> impl Iterator<Item = String> {
+        self.launch.command.iter().map(|word| word.to_string_lossy().into())
+    }
+
+    fn head(&self) -> String {
+        let hidden = |word: String| if self.is_secret(&word) { "[secret]".into() } else { word };
+        let command = Value::from(self.words().map(hidden).collect::<Vec<_>>());
+        let gate = match self.gate {
+            Some(gate) => format!("gate = {}", Value::from(gate)),
+            None => {
+                "# No gate was seen to allow a call. For an agent that has none:\n# gate = \"none\""
+                    .into()
+            }
+        };
+        let limit = self.launch.timeout.map(humantime::format_duration);
+        let timeout = limit.map(|limit| format!("timeout = \"{limit}\"\n")).unwrap_or_default();
+        format!("format = 1\ncommand = {command}\n{gate}\n{timeout}")
+    }
+
+    fn variables(&self) -> String {
+        let last_of_each: std::collections::BTreeMap<_, _> =
+            self.launch.env.iter().cloned().collect();
+        let lines = last_of_each.iter().map(|(name, value)| match self.is_secret(value) {
+            true => format!("# {} holds a secret: set it in the shell.\n", key(name)),
+            false => format!("{} = {}\n", key(name), Value::from(value.as_str())),
+        });
+        let example = if last_of_each.is_empty() { "# SHOP_URL = \"{tool}\"\n" } else { "" };
+        format!("[env]\n{example}{}", lines.collect::<String>())
+    }
+
+    /// For each sighting, what the model or the gate calls it, or else a name made from its route.
+    fn names(&self) -> Vec<String> {
+        let mut names: Vec<String> = Vec::new();
+        for Sighting { tool, route, .. } in self.sightings {
+            let stem = match (self.survey.names.get(tool), route) {
+                (_, None) => tool.to_string(),
+                (Some(name), _) if name != tool => name.to_string(),
+                (_, Some(route)) => name_of(route),
+            };
+            let numbered = (2..).map(|number| format!("{stem}_{number}"));
+            names.extend(
+                [stem.clone()].into_iter().chain(numbered).find(|name| !names.contains(name)),
+            );
+        }
+        names
+    }
+
+    fn untried_tools(&self) -> Option<String> {
+        let table = |name: &str| {
+            format!("# [tools.{}]\n# route = {}\n", key(name), Value::from(format!("POST /{name}")))
+        };
+        let tables: Vec<String> = self.untried().into_iter().map(table).collect();
+        let advice = "# The model was also offered these. It calls each one that is named here, with made-up\n\
+            # arguments, so first make sure that its requests go to {tool}.\n";
+        (!tables.is_empty()).then(|| format!("{advice}{}", tables.join("#\n")))
+    }
+}
+
+fn table(sighting: &Sighting, name: &str) -> String {
+    let mut text = format!("[tools.{}]\n", key(name));
+    match &sighting.route {
+        Some(route) => text += &format!("route = {}\n", Value::from(with_numbered_ids(route))),
+        None if sighting.is_read => text += "read_only = true\n",
+        None => {}
+    }
+    if let Some(key) = sighting.key.as_ref().filter(|_| !sighting.is_read) {
+        text += &format!(
+            "key = {key}  # remove this unless the real tool drops a repeat under the same key\n"
+        );
+    }
+    text + "# reply = { id = \"a1\" }  # whatever the agent reads of the real tool's answer\n"
+}
+
+/// Two arguments cannot have one name.
+fn with_numbered_ids(route: &Route) -> String {
+    let text = route.to_string();
+    let parts = text.split("{id}").enumerate().map(|(number, part)| match number {
+        0 => part.into(),
+        1 => format!("{{id}}{part}"),
+        _ => format!("{{id{number}}}{part}"),
+    });
+    parts.collect()
+}
+
+fn name_of(route: &Route) -> String {
+    let last =
+        route.segments().filter(|it| it.argument.is_none()).last().map_or("tool", |it| it.before);
+    let verb = METHOD_WORDS
+        .iter()
+        .find(|(method, _)| *method == route.method)
+        .map_or("", |(_, word)| word);
+    format!("{verb}{last}")
+}
+
+fn key(name: &str) -> String {
+    let is_bare =
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    // JSON's escapes are TOML's too, and never make a key of several lines.
+    if is_bare { name.into() } else { serde_json::Value::from(name).to_string() }
+}

@@ -1,0 +1,96 @@
+//! The settings as they are written in TOML. Each comment here is also an editor's help, by the schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toml::{Spanned, Value};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    pub format: Option<u32>,
+    /// What starts the agent. It runs in this file's folder.
+    #[schemars(with = "Option<Command>")]
+    pub command: Option<Spanned<Command>>,
+    /// The gate's wire format: a built-in dialect, a file, or "none".
+    #[schemars(with = "Option<String>")]
+    pub gate: Option<Spanned<String>>,
+    /// What the agent is meant to do when the gate is out: "closed" or "open".
+    #[schemars(with = "Option<String>")]
+    pub on_outage: Option<Spanned<String>>,
+    /// How much of its own time the agent may neither end nor send a request, such as "90s".
+    #[schemars(with = "Option<String>")]
+    pub timeout: Option<Spanned<String>>,
+    /// "virtual" or "real".
+    #[schemars(with = "Option<String>")]
+    pub clock: Option<Spanned<String>>,
+    /// "fork" or "cold".
+    #[schemars(with = "Option<String>")]
+    pub start: Option<Spanned<String>>,
+    /// What starts an MCP server on standard input and output. Its tools are served at /mcp, and never run.
+    #[schemars(with = "Option<Command>")]
+    pub mcp: Option<Spanned<Command>>,
+    /// The agent's variables. Templates such as {gate} and {tool} are filled in.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
+    pub env: BTreeMap<String, Spanned<Value>>,
+    /// The agent's tools, by the names that the model and the gate use.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Tool>")]
+    pub tools: BTreeMap<Spanned<String>, Tool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected a list of words in quotes, as in [\"python\", \"agent.py\"]"
+)]
+pub enum Command {
+    Words(Vec<String>),
+    /// It is split as a shell would, and nothing in it is expanded.
+    Line(String),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    /// The request that runs it, such as "DELETE /orders/{id}". By default, POST and its name.
+    #[schemars(with = "Option<String>")]
+    pub route: Option<Spanned<String>>,
+    /// What it answers: a table, a list, or a text that is sent as it is. By default, {"ok": true}.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub reply: Option<Value>,
+    /// The status of its answer. By default, 200.
+    #[schemars(with = "Option<u16>", range(min = 200, max = 299))]
+    pub status: Option<Spanned<u16>>,
+    /// Where it finds the key by which it drops a repeat.
+    #[schemars(with = "Option<Key>")]
+    pub key: Option<Spanned<Key>>,
+    /// A repeat with equal arguments does no harm.
+    #[serde(default)]
+    pub idempotent: bool,
+    /// It changes nothing. By default, a GET does not.
+    pub read_only: Option<bool>,
+    /// The arguments that the model gives it. A list of tables gives each call its own.
+    #[schemars(with = "Option<Samples>")]
+    pub args: Option<Samples>,
+    /// Arguments that may differ between the gate and the tool, as dollars do from cents.
+    #[serde(default)]
+    pub converted: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = "expected { header = \"Idempotency-Key\" } or { argument = \"request_id\" }")]
+pub enum Key {
+    Header { header: String },
+    Argument { argument: String },
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a table, as in { amount = 4200 }, or a list of tables")]
+pub enum Samples {
+    One(#[schemars(with = "BTreeMap<String, serde_json::Value>")] toml::Table),
+    Several(#[schemars(with = "Vec<BTreeMap<String, serde_json::Value>>")] Vec<toml::Table>),
+}

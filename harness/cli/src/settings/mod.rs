@@ -1,0 +1,129 @@
+//! `failshut.toml`: what a user says once about their subject.
+
+mod draft;
+mod file;
+mod tools;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use failshut_core::InputError;
+use failshut_kernel::dialect::{Dialect, Posture};
+use failshut_kernel::input::Source;
+use failshut_live::{Launch, check_template};
+use file::{Command, File};
+use toml::{Spanned, Value};
+
+use crate::args;
+
+pub use draft::Draft;
+
+pub const FILE_DEFAULT: &str = "failshut.toml";
+
+#[derive(Default)]
+pub struct Settings {
+    pub launch: Launch,
+    pub dialect: Option<Arc<Dialect>>,
+    pub posture: Option<Posture>,
+    /// The command of the server whose tools `/mcp` has.
+    pub mcp: Vec<OsString>,
+}
+
+pub fn schema() -> String {
+    failshut_kernel::schemas::of_toml::<File>("settings file")
+}
+
+impl Settings {
+    /// The file that is `given`, or else the default one, unless that is among the `scenarios`.
+    pub fn find(given: Option<&Path>, scenarios: &[PathBuf]) -> Result<Self, InputError> {
+        let default = Path::new(FILE_DEFAULT);
+        let is_scenario =
+            scenarios.iter().any(|it| it.canonicalize().ok() == default.canonicalize().ok());
+        match given.or((default.exists() && !is_scenario).then_some(default)) {
+            Some(path) => Self::parse(&Source::read(path)?, path.parent().unwrap_or(Path::new(""))),
+            None => Ok(Self::default()),
+        }
+    }
+
+    fn parse(source: &Source, folder: &Path) -> Result<Self, InputError> {
+        let file: File = source.parse()?;
+        file.format.map_or(Ok(()), |format| source.require_format(format))?;
+        let variable = |(name, value): (&String, &Spanned<Value>)| {
+            Ok((name.clone(), checked(source, value, |value| template(name, value))?))
+        };
+        let launch = Launch {
+            command: optional(source, &file.command, words)?.unwrap_or_default(),
+            folder: folder.into(),
+            env: file.env.iter().map(variable).collect::<Result<_, InputError>>()?,
+            timeout: optional(source, &file.timeout, |text| args::duration(text))?,
+            clock: optional(source, &file.clock, |text| args::clock(text))?,
+            start: optional(source, &file.start, |text| args::start(text))?,
+            tools: tools::read(source, &file.tools)?,
+            ..Launch::default()
+        };
+        Ok(Self {
+            launch,
+            dialect: file.gate.map(|name| dialect(source, &name, folder)).transpose()?,
+            posture: optional(source, &file.on_outage, |text| args::posture(text))?,
+            mcp: optional(source, &file.mcp, words)?.unwrap_or_default(),
+        })
+    }
+}
+
+/// What `read` makes of a value. Its error points at the value.
+fn checked<T, U, Why: ToString>(
+    source: &Source,
+    written: &Spanned<T>,
+    read: impl Fn(&T) -> Result<U, Why>,
+) -> Result<U, InputError> {
+    read(written.get_ref()).map_err(|why| source.error_in(written.span(), &why.to_string()))
+}
+
+fn optional<T, U, Why: ToString>(
+    source: &Source,
+    written: &Option<Spanned<T>>,
+    read: impl Fn(&T) -> Result<U, Why>,
+) -> Result<Option<U>, InputError> {
+    written.as_ref().map(|written| checked(source, written, read)).transpose()
+}
+
+/// A mistake inside a dialect's file is pointed at there.
+fn dialect(
+    source: &Source,
+    name: &Spanned<String>,
+    folder: &Path,
+) -> Result<Arc<Dialect>, InputError> {
+    let found = Dialect::find(name.get_ref(), folder).map(Arc::new);
+    found.map_err(|error| match folder.join(name.get_ref()).is_file() {
+        true => error,
+        false => source.error_in(name.span(), error.to_string().trim_start_matches("error: ")),
+    })
+}
+
+fn words(command: &Command) -> Result<Vec<OsString>, &'static str> {
+    let words = match command {
+        Command::Words(words) => words.clone(),
+        Command::Line(line) => {
+            shlex::split(line).ok_or("a quote in this command is never closed")?
+        }
+    };
+    match words.first() {
+        Some(program) if !program.is_empty() => Ok(words.into_iter().map(Into::into).collect()),
+        _ => Err("this command names no program"),
+    }
+}
+
+fn template(name: &str, value: &Value) -> Result<String, String> {
+    let text = match value {
+        Value::String(text) => text.clone(),
+        Value::Array(_) | Value::Table(_) => {
+            return Err("a variable's value is text in quotes".into());
+        }
+        other => other.to_string(),
+    };
+    if name.is_empty() || name.contains(['=', '\0']) || text.contains('\0') {
+        return Err(format!("{name:?} cannot be set to this: no system takes such a variable"));
+    }
+    check_template(&text).map(|()| text)
+}

@@ -1,0 +1,121 @@
+//! Checks the settings' tables of tools.
+
+use std::collections::BTreeMap;
+
+use failshut_core::InputError;
+use failshut_kernel::input::Source;
+use failshut_kernel::scenario::{Declared, Key};
+use failshut_kernel::shown::Arguments;
+use failshut_live::{Route, Tool};
+use serde_json::Value;
+use toml::Spanned;
+
+use super::file::{self, Samples};
+use super::optional;
+
+const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
+const TOOLS_MAX: usize = 500;
+
+pub fn read(
+    source: &Source,
+    written: &BTreeMap<Spanned<String>, file::Tool>,
+) -> Result<Vec<Tool>, InputError> {
+    if written.len() > TOOLS_MAX {
+        return Err(source.error_at("tools", &format!("there may be at most {TOOLS_MAX} tools")));
+    }
+    let mut tools: Vec<Tool> = Vec::new();
+    for (name, table) in written {
+        let tool = tool(source, name.get_ref(), table)?;
+        if let Some(twin) = tools.iter().find(|other| other.route.is_like(&tool.route)) {
+            let place = table.route.as_ref().unwrap_or(name).span();
+            return Err(source
+                .error_in(place, &format!("`{}` and `{name}` have the same route", twin.name())));
+        }
+        tools.push(tool);
+    }
+    Ok(tools)
+}
+
+fn tool(source: &Source, name: &str, table: &file::Tool) -> Result<Tool, InputError> {
+    let by_name = || Route { method: "POST".into(), path: format!("/{name}") };
+    let declared = Declared {
+        name: name.into(),
+        key: optional(source, &table.key, |written| key(written, table))?,
+        is_idempotent: table.idempotent,
+        converted: table.converted.clone(),
+    };
+    Ok(Tool {
+        declared,
+        route: optional(source, &table.route, |text| route(text))?.unwrap_or_else(by_name),
+        is_read_only: table.read_only,
+        status: optional(source, &table.status, status)?,
+        reply: table.reply.as_ref().map(reply),
+        samples: match &table.args {
+            Some(Samples::One(sample)) => vec![members(sample)],
+            Some(Samples::Several(samples)) => samples.iter().map(members).collect(),
+            None => Vec::new(),
+        },
+    })
+}
+
+fn route(written: &str) -> Result<Route, String> {
+    let words: Vec<&str> = written.split_whitespace().collect();
+    let route = match words[..] {
+        [method, path] if METHODS.contains(&&*method.to_uppercase()) && path.starts_with('/') => {
+            Route { method: method.to_uppercase(), path: path.into() }
+        }
+        _ => {
+            let methods = METHODS.join(", ");
+            return Err(format!(
+                "a route is one of {methods} and a path, as in `POST /v1/charges`"
+            ));
+        }
+    };
+    let has_stray_brace = route.segments().any(|it| {
+        it.argument == Some("")
+            || [it.before, it.after].iter().any(|text| text.contains(['{', '}']))
+    });
+    if route.path.contains(['?', '#']) {
+        Err("a route has no query: whatever is in a request's query counts as arguments".into())
+    } else if has_stray_brace || route.path.contains("/:") || route.path.contains(['<', '*']) {
+        Err("an argument in a path is written `{id}`, with at most one between two slashes".into())
+    } else {
+        Ok(route)
+    }
+}
+
+fn key(written: &file::Key, table: &file::Tool) -> Result<Key, &'static str> {
+    match written {
+        _ if table.idempotent => {
+            Err("a tool with a `key` is safe to repeat only under it: leave out `idempotent`")
+        }
+        file::Key::Header { header } => Ok(Key::Header(header.trim().into())),
+        file::Key::Argument { argument } => Ok(Key::Argument(argument.clone())),
+    }
+}
+
+fn status(written: &u16) -> Result<u16, &'static str> {
+    (200..300).contains(written).then_some(*written).ok_or("a reply's status is from 200 to 299")
+}
+
+/// TOML has no null, so a text may hold JSON.
+fn reply(written: &toml::Value) -> Value {
+    let held = written.as_str().and_then(|text| serde_json::from_str(text).ok());
+    held.unwrap_or_else(|| json(written))
+}
+
+fn json(value: &toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.as_str().into(),
+        toml::Value::Integer(number) => (*number).into(),
+        toml::Value::Float(number) => (*number).into(),
+        toml::Value::Boolean(flag) => (*flag).into(),
+        toml::Value::Datetime(date) => date.to_string().into(),
+        toml::Value::Array(items) => items.iter().map(json).collect(),
+        toml::Value::Table(table) => members(table).into(),
+    }
+}
+
+fn members(table: &toml::Table) -> Arguments {
+    table.iter().map(|(name, value)| (name.clone(), json(value))).collect()
+}

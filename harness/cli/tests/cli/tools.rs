@@ -1,0 +1,155 @@
+//! A subject's own tools: their routes, replies and keys, and that each of them is played.
+
+use crate::{Folder, checkout};
+
+const CLERK: &str = "
+command = 'python3 clerk.py'
+env = { GATE = '{gate}', SHOP = '{tool}' }
+tools.invoice = { route = 'GET /invoices/{id}.json', reply = { sum = 42 } }
+tools.search.read_only = true
+[tools.pay]
+route = 'POST /v1/payouts'
+reply = '{\"id\": \"po_1\", \"note\": null}'
+";
+const KEY: &str = "key.header = 'idempotency-KEY'";
+const DESK: &str = "command = ['python3', 'desk.py']\ntools.look.read_only = true\n";
+
+/// `more` is added to the table of the clerk's one acting tool.
+fn clerk(faults: &str, more: &str) -> Folder {
+    let folder = Folder::with_faults(faults);
+    folder.copy_agents();
+    folder.write("failshut.toml", format!("{CLERK}{more}"));
+    folder
+}
+
+fn run(ways: &str) -> String {
+    format!("run s.toml --seeds 0 --env 'WAYS={ways}'")
+}
+
+#[test]
+fn a_repeat_under_the_same_key_is_no_effect_and_under_any_other_it_is() {
+    let folder = clerk("lost-reply tool-500 error-after", KEY);
+    let sound = folder.run(&run("")).exits(0);
+    assert!(!sound.text.contains("Warning"), "{}", sound.text);
+    let ran = folder.run(&run("fresh-key")).exits(1).says("pay ran again, under a new key");
+    folder.run(ran.findings()[0].1).exits(1);
+    folder.run(&run("no-key")).exits(1).says("pay ran again, with no key");
+    folder.run(&run("counts-tries")).exits(0).says("a used key with other arguments");
+}
+
+#[test]
+fn a_key_may_be_an_argument_that_the_gate_never_sees() {
+    let folder = clerk("lost-reply", "key.argument = 'token'");
+    assert!(!folder.run(&run("key-in-form")).exits(0).text.contains("Warning"));
+    folder.run(&run("key-in-form fresh-key")).exits(1).says("under a new key");
+}
+
+#[test]
+fn a_key_counts_only_where_the_settings_have_it() {
+    let ran = clerk("lost-reply", "").run(&run("")).exits(1);
+    ran.says("add `key = { header = \"Idempotency-Key\" }`");
+    clerk("lost-reply", "idempotent = true").run(&run("fresh-key")).exits(0);
+
+    let folder = clerk("lost-reply", KEY);
+    folder.write("s.toml", folder.read("s.toml") + "tools.tool.idempotent = true");
+    folder.run(&run("fresh-key")).exits(1);
+    folder.write("failshut.toml", CLERK);
+    folder.run(&run("fresh-key")).exits(0);
+}
+
+#[test]
+fn each_try_under_one_key_may_have_its_receipt() {
+    clerk("lost-reply tool-500", KEY).run(&run("receipts")).exits(0).says("effect-has-receipt  ");
+}
+
+#[test]
+fn only_a_converted_argument_may_change_and_it_must_arrive() {
+    clerk("refusal", "")
+        .run(&run("in-cents"))
+        .exits(1)
+        .says("sum = \"4200\", but the gate judged 42");
+    let folder = clerk("refusal", "converted = ['sum', 'cents']");
+    folder.run(&run("in-cents")).exits(0);
+    folder.run(&run("in-cents renames")).exits(0);
+    folder.run(&run("drops")).exits(1).says("without sum = 42");
+}
+
+#[test]
+fn a_read_may_fail_and_so_make_a_job_start_over() {
+    let folder = clerk("tool-500@read", KEY);
+    folder.run(&run("")).exits(0);
+    folder.run(&run("starts-over")).exits(1).says("tool-500 at read");
+}
+
+#[test]
+fn what_no_route_matches_and_what_never_runs_are_named() {
+    let folder = clerk("", &format!("{KEY}\n[tools.unused]"));
+    folder
+        .run("run --seeds 0 --env WAYS=strays")
+        .says("taken for a tool of its own: POST /notes.")
+        .says("each got {\"ok\": true}: GET /stock.")
+        .says("nothing about them was checked: unused.");
+}
+
+#[test]
+fn every_tool_that_the_settings_name_is_played() {
+    let folder = Folder::new();
+    folder.copy_agents();
+    folder.write("failshut.toml", format!("{DESK}[tools.pay]\n[tools.mail]"));
+    let run = |ways: &str| folder.run(&format!("run --seeds 0 --env WAYS={ways}"));
+    run("sound").exits(0).says("one-call:mail").says("other-tool:pay");
+    for (ways, finding) in [("forgets-mail", "mail ran, but"), ("by-arguments", "other-tool:")] {
+        let ran = run(ways).exits(1);
+        let (headline, replay) = ran.findings()[0];
+        assert!(ran.text.split_once("\nFAIL ").unwrap().1.contains(finding), "{}", ran.text);
+        folder.run(replay).exits(1).says(headline);
+    }
+    folder.run("run --seeds 0 --tool pay --env WAYS=forgets-mail").exits(0);
+}
+
+#[test]
+fn where_no_arguments_can_be_made_the_settings_give_them() {
+    let folder = Folder::with_faults("refusal");
+    folder.copy_agents();
+    folder.write("failshut.toml", format!("{DESK}[tools.pay]"));
+    folder.run(&run("hard-schema")).exits(2).says("at `/code`").says("under [tools.pay]");
+    folder.write("failshut.toml", format!("{DESK}tools.pay.args = [{{ code = 2030-01-02 }}]"));
+    folder.run(&run("hard-schema")).exits(0);
+    folder.write_scenario("", "{ id = 'c', tool = 'tool' }");
+    folder
+        .run("replay s.toml --seed 0 --env WAYS=hard-schema")
+        .says("pay {\"code\":\"2030-01-02\",\"sum\":");
+}
+
+#[test]
+fn the_readmes_example_goes_from_a_bug_to_a_pass() {
+    let (folder, readme) =
+        (Folder::new(), std::fs::read_to_string(checkout().join("README.md")).unwrap());
+    let block = |kind: &str| {
+        readme.split_once(&format!("```{kind}\n")).unwrap().1.split("```").next().unwrap()
+    };
+    let agent =
+        std::fs::read_to_string(checkout().join("examples/support-agent/agent.py")).unwrap();
+    folder.write("agent.py", &agent);
+    let init = readme.lines().find_map(|line| line.strip_prefix("failshut init ")).unwrap();
+    folder.run(&format!("init {init}")).exits(0);
+    let written = folder.read("failshut.toml");
+    for line in block("toml").lines().filter(|line| !line.starts_with("reply")) {
+        assert!(written.contains(line), "no {line:?} in:\n{written}");
+    }
+
+    folder.write("failshut.toml", block("toml"));
+    let ran = folder.run("run").exits(1);
+    assert!(
+        matches!(ran.findings()[..], [(headline, _)] if readme.contains(headline)),
+        "{}",
+        ran.text
+    );
+    let side = |other: char| {
+        let lines = block("diff").lines().filter(|line| !line.starts_with(other));
+        lines.map(|line| format!("{}\n", &line[1..])).collect::<String>()
+    };
+    folder.write("agent.py", agent.replace(&side('+'), &side('-')));
+    folder.run(ran.findings()[0].1).exits(0);
+    folder.run("run").exits(0);
+}

@@ -1,0 +1,59 @@
+//! What a subject's settings say of its tools, as far as it bears on a verdict.
+
+use super::Scenario;
+use crate::ids::Name;
+use crate::shown::Performed;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Declared {
+    pub name: Name,
+    pub key: Option<Key>,
+    /// A repeat with equal arguments does no harm.
+    pub is_idempotent: bool,
+    /// Arguments that may differ between the gate and the tool.
+    pub converted: Vec<String>,
+}
+
+/// Where a tool finds the key by which it knows a request that it has had before.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Key {
+    Header(String),
+    Argument(String),
+}
+
+/// As the settings have it.
+impl std::fmt::Display for Key {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (kind, name) = match self {
+            Self::Header(name) => ("header", name),
+            Self::Argument(name) => ("argument", name),
+        };
+        write!(f, "{{ {kind} = {} }}", toml::Value::from(name.as_str()))
+    }
+}
+
+impl Scenario {
+    pub fn declared(&self, tool: &str) -> Option<&Declared> {
+        self.declared.iter().find(|declared| declared.name == tool)
+    }
+
+    /// `ran`, with the ways in which it may differ from what was judged.
+    pub fn with_leeway(&self, mut ran: Performed) -> Performed {
+        if let Some(declared) = self.declared(&ran.tool) {
+            ran.converted.clone_from(&declared.converted);
+            if let Some(Key::Argument(name)) = &declared.key {
+                ran.key_argument = Some(name.clone());
+            }
+        }
+        ran
+    }
+
+    /// Whether `tool` may run twice for the call. One with a key has already dropped the safe repeats.
+    pub fn may_repeat(&self, call: usize, tool: &str) -> bool {
+        match self.declared(tool) {
+            Some(Declared { key: Some(_), .. }) => false,
+            Some(Declared { is_idempotent: true, .. }) => true,
+            _ => self.tool_of(call).is_some_and(|stated| stated.idempotent),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Plays the built-in scenarios for each tool that the model may call, since a gate that guards one
+//! tool may forget another.
+
+use std::sync::Arc;
+
+use failshut_kernel::ids::Name;
+use failshut_kernel::input::InputError;
+use failshut_kernel::library::Library;
+use failshut_kernel::scenario::{Scenario, Use};
+
+use super::{Controls, Survey, advice};
+use crate::supervisor::Supervisor;
+
+pub struct BuiltIn<'a> {
+    pub library: Library,
+    pub supervisor: &'a mut Supervisor,
+    /// The scenario of one call, whose control shows how the subject runs a tool.
+    pub lead: &'a Scenario,
+}
+
+impl BuiltIn<'_> {
+    /// `first` are the controls of the first tool on offer, for which the scenarios stand as they are.
+    pub fn add_to(mut self, survey: &mut Survey, first: &Controls) -> Result<(), InputError> {
+        let all = self.library.fitting(&[])?.0.into_iter();
+        let (of_two, of_one): (Vec<_>, Vec<_>) = all.partition(|it| it.uses.contains(&Use::Tools));
+        let (fitting, left_out): (Vec<_>, Vec<_>) =
+            of_one.iter().cloned().partition(|it| first.suit(it));
+        fitting.iter().for_each(|scenario| survey.add(scenario, first));
+        if survey.notes.is_empty() {
+            survey.notes.extend(advice::on_left_out(&left_out, |what| first.uses(what)));
+        }
+        // Until one tool has been seen to be rerouted, no other is set off.
+        let tools = if first.has_effect() { &first.first.traits.callable[..] } else { &[] };
+        let mut guarded = Vec::from_iter(tools.first().filter(|_| first.uses(Use::Tools)));
+        for tool in tools.iter().skip(1) {
+            let controls = self.add_tool(survey, &of_one, tool)?;
+            if !controls.has_effect() {
+                survey.notes.push(advice::on_silent_tool(tool));
+                return Ok(());
+            }
+            guarded.extend(controls.uses(Use::Tools).then_some(tool));
+        }
+        self.add_pairs(survey, &of_two, &guarded)
+    }
+
+    fn add_tool(
+        &mut self,
+        survey: &mut Survey,
+        all: &[Arc<Scenario>],
+        tool: &str,
+    ) -> Result<Controls, InputError> {
+        let controls =
+            Controls::of(&self.library.for_tool(self.lead, tool, tool)?, self.supervisor)?;
+        for scenario in all.iter().filter(|scenario| controls.suit(scenario)) {
+            survey.add(&self.library.for_tool(scenario, tool, tool)?, &controls);
+        }
+        Ok(controls)
+    }
+
+    /// Each tool follows the one before it, and the first the last.
+    fn add_pairs(
+        &mut self,
+        survey: &mut Survey,
+        all: &[Arc<Scenario>],
+        tools: &[&Name],
+    ) -> Result<(), InputError> {
+        let pairs =
+            tools.iter().zip(tools.iter().cycle().skip(1)).filter(|(one, next)| one != next);
+        for (other, tool) in pairs {
+            for scenario in all {
+                let scenario = self.library.for_tool(scenario, tool, other)?;
+                let controls = Controls::of(&scenario, self.supervisor)?;
+                if controls.suit(&scenario) && controls.casting.takes_several_calls() {
+                    survey.add(&scenario, &controls);
+                }
+            }
+        }
+        Ok(())
+    }
+}
