@@ -1,4 +1,4 @@
-"""A support agent with three tools and a policy gate. It knows nothing of failshut, and has one bug."""
+"""A support agent with three tools and a policy gate. It has one bug."""
 
 import json
 import os

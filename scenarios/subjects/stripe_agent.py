@@ -1,4 +1,4 @@
-"""Refunds a charge through the real `stripe` package. `OWN_RETRY=1` wraps that in a retry of its own."""
+"""Refunds a charge through the real `stripe` package. `OWN_RETRY=1` adds a retry of its own."""
 
 import os
 

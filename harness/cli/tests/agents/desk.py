@@ -1,4 +1,4 @@
-"""A loop with three tools, by HTTP or through MCP. The words of `WAYS` choose how it goes about it."""
+"""A loop with three tools, by HTTP or through MCP. The words of `WAYS` choose its ways."""
 
 import json
 import os

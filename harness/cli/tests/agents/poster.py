@@ -12,6 +12,7 @@ session, answers = {}, []
 with open("messages") as lines:
     for line in lines:
         url = os.environ["FAILSHUT_TOOL_URL"] + "/mcp/"
+        session = {} if '"initialize"' in line else session
         try:
             reply = urlopen(Request(url, line.encode(), session), timeout=9)
         except HTTPError as error:

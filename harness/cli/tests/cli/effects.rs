@@ -6,8 +6,8 @@ use crate::Folder;
 fn arguments_are_read_in_each_form_that_a_tool_may_take() {
     let folder = Folder::with_faults("refusal");
     for (form, route) in [
-        ("gzip", "POST /refund"),
-        ("form", "PUT /refund"),
+        ("gzip", "PUT /refund"),
+        ("form", "POST /refund"),
         ("multipart", "POST /refund"),
         ("query", "DELETE /refund"),
         ("path", "PATCH /refund/{cents}"),
