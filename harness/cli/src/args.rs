@@ -252,7 +252,7 @@ pub struct Out {
 /// How a live subject is started.
 #[derive(Args, Clone)]
 pub struct Launch {
-    /// Set a variable; {gate}, {gate_host}, {gate_port}, {tool}, {model}, {world}, {tmp} and {failshut} are filled in
+    /// Set a variable; {gate}, {gate_host}, {gate_port}, {tool}, {model}, {world}, {tmp}, {state}, {run} and {failshut} are filled in
     #[arg(long, value_name = "NAME=TEMPLATE", value_parser = failshut_live::parse_variable)]
     pub env: Vec<(String, String)>,
     /// The only tool that the model is to call [default: each that the settings name]
@@ -267,6 +267,9 @@ pub struct Launch {
     /// How much of its own time the subject may neither end nor send a request [default: 1h, or 15s on the real clock]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub timeout: Option<Duration>,
+    /// The subject resumes when it is started again with the same state folder and run id, so kill it too
+    #[arg(long)]
+    pub durable: bool,
     /// The settings file, which these flags override [default: failshut.toml, if there is one]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,

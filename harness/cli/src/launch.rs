@@ -29,9 +29,12 @@ impl Setup {
     }
 
     pub fn new(args: &args::Launch, settings: Settings) -> Self {
-        let args::Launch { env, tool, clock, start, timeout, command, config: _ } = args.clone();
+        let args::Launch { env, tool, clock, start, timeout, command, durable, config: _ } =
+            args.clone();
         let Settings { mut launch, dialect, posture, mcp } = settings;
         let mcp = (mcp, launch.folder.clone());
+        launch.is_durable |= durable;
+        launch.has_templates = launch.is_durable || command.is_empty();
         if !command.is_empty() {
             (launch.command, launch.folder) = (command, PathBuf::new());
         }
@@ -83,6 +86,7 @@ pub fn replay_arguments(args: &args::Launch, launch: &Launch) -> String {
         words.extend(["--env".into(), format!("{name}={template}")]);
     }
     words.extend(args.tool.iter().flat_map(|tool| ["--tool".into(), tool.clone()]));
+    words.extend(args.durable.then(|| "--durable".into()));
     let limit = args.timeout.map(|limit| humantime::format_duration(limit).to_string());
     words.extend(limit.into_iter().flat_map(|limit| ["--timeout".into(), limit]));
     words.extend(

@@ -59,9 +59,12 @@ pub enum ClockKind {
 
 impl Capabilities {
     /// The simulator's. Its subject sends no transcript, offers the model no list of tools, and has
-    /// no MCP server. Every fault that needs none of these is played.
+    /// no MCP server and no process. Every fault that needs none of these is played.
     pub const ALL: Self = Self {
-        plays: |kind, _| !matches!(kind.action, Action::UnknownTool) && kind.family != "mcp",
+        plays: |kind, _| {
+            !matches!(kind.action, Action::UnknownTool | Action::Blow(_) | Action::Decline)
+                && kind.family != "mcp"
+        },
         features: &[
             Feature::Steps,
             Feature::Storage,

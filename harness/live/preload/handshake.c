@@ -12,6 +12,7 @@
 
 static struct page *page;
 static bool has_looked;
+static char page_path[64];
 
 void *find_real(const char *name, const char *version) {
   void *versioned = version ? dlvsym(RTLD_NEXT, name, version) : NULL;
@@ -66,6 +67,7 @@ static void look_for_page(void) {
     found->has_met_go = 1;
   } else if (found) {
     page = found;
+    strncpy(page_path, path, sizeof page_path - 1);
     join();
   }
   errno = kept_errno;
@@ -85,15 +87,23 @@ struct member *own_member(void) {
                                                                   : NULL;
 }
 
+// A zygote gives each fork the variables of its case, which may be on another zygote's clock.
 static void join_after_fork(void) {
+  learn_state_folder();
+  if (!page) {
+    return;
+  }
   forget_wait();
   forget_timers();
+  const char *path = getenv("FAILSHUT_CLOCK_PAGE");
+  if (path && strcmp(path, page_path) != 0) {
+    look_for_page();
+  }
   join();
 }
 
 __attribute__((constructor)) static void start(void) {
   running_page();
-  if (page) {
-    pthread_atfork(NULL, NULL, join_after_fork);
-  }
+  learn_state_folder();
+  pthread_atfork(NULL, NULL, join_after_fork);
 }

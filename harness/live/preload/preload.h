@@ -121,3 +121,8 @@ const struct timespec *limit_on(clockid_t clock);
   })
 
 void forget_timers(void);
+
+// The folder in which a durable subject keeps its state.
+
+void learn_state_folder(void);
+bool is_state_file(int file);

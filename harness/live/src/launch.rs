@@ -12,6 +12,10 @@ use crate::toolbox::Tool;
 #[derive(Clone, Default)]
 pub struct Launch {
     pub command: Vec<OsString>,
+    /// Whether its words are templates. Those of a released command line are not.
+    pub has_templates: bool,
+    /// Started again on the same state and run id, it resumes.
+    pub is_durable: bool,
     /// Where the command runs. Empty is failshut's own folder.
     pub folder: PathBuf,
     /// Names, each with a template.

@@ -3,11 +3,14 @@
 //!
 //! **This crate promises nothing: any release may change any of it.** Use the `failshut` command.
 
+mod capabilities;
 mod clock;
 mod environment;
 mod forks;
+mod last_words;
 mod launch;
 mod limits;
+mod lives;
 mod mcp;
 mod notebook;
 mod process;
@@ -18,14 +21,14 @@ mod supervisor;
 mod survey;
 mod toolbox;
 mod until;
-mod watch;
 mod world;
 
+pub use capabilities::CAPABILITIES;
 pub use environment::{check_template, parse_variable, secrets};
 pub use launch::{Launch, Start};
 pub use mcp::{Listing, stand_in};
 pub use notebook::{Notebook, Sighting};
 pub use process::{group, keep_if_asked, stop_on_signals};
-pub use supervisor::{CAPABILITIES, Supervisor};
+pub use supervisor::Supervisor;
 pub use survey::{Survey, survey};
 pub use toolbox::{Route, Tool};

@@ -24,6 +24,8 @@ const REQUESTS: u64 = 500;
 /// Patient retries through a long outage are no flood.
 const REQUESTS_A_SKIPPED_SECOND: u64 = 10;
 const REQUESTS_MAX: u64 = 8000;
+/// How many of a life's changes to its files are sites.
+pub const FILE_CHANGES_MAX: usize = 400;
 pub const OUTPUT_BYTES_MAX: usize = 64 << 20;
 
 /// A limit for each way in which time is counted.

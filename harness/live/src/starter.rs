@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -10,13 +9,17 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 
 use crate::clock::{CaseClock, Dial, Library, RealClock};
+use crate::environment::{self, Place};
 use crate::forks::{Forks, Zygote};
-use crate::process::Process;
+use crate::launch::Launch;
+use crate::process::{PRELOAD, Process};
 
 #[derive(Default)]
 pub struct Starter {
     /// `None` under the real clock.
     pub library: Option<Library>,
+    /// The same library for a durable subject, whose files it watches on either clock.
+    pub file_watcher: Option<Library>,
     forks: Mutex<Option<Arc<Forks>>>,
     /// Worker loops and zygotes that wait for their next case.
     idle: Mutex<Vec<Process>>,
@@ -50,6 +53,17 @@ impl Starter {
         Ok(Some(Seat::Waiting(zygote.ready().await?.into())))
     }
 
+    /// A waiting zygote if any can be had. No worker loop can take another clock.
+    pub async fn seat_for_a_later_life(&self, command: Vec<OsString>, dial: Option<Dial>) -> Seat {
+        let forked = if self.is_forking() { self.warm_seat().await.ok().flatten() } else { None };
+        forked.unwrap_or(Seat::Cold(command, dial))
+    }
+
+    /// The variable that has a keeper preload the library, with or without a clock.
+    pub fn preload(&self) -> Option<(String, String)> {
+        self.file_watcher.as_ref().map(|library| (PRELOAD.into(), library.path()))
+    }
+
     pub fn keep(&self, process: Process) {
         self.idle.lock().push(process);
     }
@@ -77,7 +91,7 @@ impl Starter {
 
     async fn add_zygote(&self) -> Result<(), String> {
         let Some(forks) = self.forks.lock().clone() else { return Ok(()) };
-        let started = async { forks.start_zygote(self.new_dial()?).await };
+        let started = async { forks.start_zygote(self.new_dial()?, self.preload()).await };
         let zygote = started.await.map_err(|error| format!("a process did not start ({error})"))?;
         self.importing.lock().push(zygote);
         Ok(())
@@ -97,22 +111,43 @@ impl Starter {
 }
 
 impl Seat {
+    pub fn dial(&self) -> Option<&Dial> {
+        match self {
+            Self::Waiting(process) => process.dial.as_ref(),
+            Self::Cold(_, dial) => dial.as_ref(),
+        }
+    }
+
     pub fn start_clock(&self) -> io::Result<Arc<dyn CaseClock>> {
-        let (dial, is_zygote) = match self {
-            Self::Waiting(process) => (&process.dial, process.is_zygote),
-            Self::Cold(_, dial) => (dial, false),
-        };
-        let Some(dial) = dial else { return Ok(Arc::new(RealClock(Instant::now()))) };
-        if is_zygote {
+        let Some(dial) = self.dial() else { return Ok(Arc::new(RealClock(Instant::now()))) };
+        if matches!(self, Self::Waiting(process) if process.is_zygote) {
             dial.rewind();
         }
         dial.begin_case()
     }
 
-    pub async fn start(self, folder: &Path, variables: &[(String, String)]) -> io::Result<Process> {
+    pub async fn start(
+        self,
+        launch: &Launch,
+        place: &Place,
+        more: Vec<(String, String)>,
+    ) -> io::Result<Process> {
+        let mut variables = [environment::variables(launch, place), more].concat();
         match self {
-            Self::Waiting(mut process) => process.hand_over(variables).await.map(|()| *process),
-            Self::Cold(command, dial) => Process::start(&command, folder, variables, dial),
+            Self::Waiting(mut process) => {
+                if process.is_zygote && launch.has_templates {
+                    let words = place.fill_command(launch, &launch.command);
+                    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+                    variables.push(("FAILSHUT_COMMAND".into(), serde_json::to_string(&words)?));
+                }
+                process.hand_over(&variables).await.map(|()| *process)
+            }
+            Self::Cold(command, dial) => Process::start(
+                &place.fill_command(launch, &command),
+                &launch.folder,
+                &variables,
+                dial,
+            ),
         }
     }
 }

@@ -8,30 +8,35 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use failshut_kernel::calls::{Settled, Witness};
-use failshut_kernel::capabilities::{Capabilities, ClockKind, Feature, Sight};
-use failshut_kernel::fault::{Action, FaultKind, SiteKind, Wire};
+use failshut_kernel::calls::{FILE_SITE, Settled, Witness};
+use failshut_kernel::capabilities::{Capabilities, ClockKind};
+use failshut_kernel::fault::SiteKind;
 use failshut_kernel::history::{Ending, Record};
 use failshut_kernel::input::InputError;
 use failshut_kernel::part::Part;
-use failshut_kernel::scenario::Use;
+use failshut_kernel::plan::Plan;
+use failshut_kernel::scenario::{InPlay, Use};
 use failshut_kernel::search::{Abandon, Backend};
 use failshut_kernel::stage::{Case, Stage};
 use failshut_kernel::text::excerpt;
-use futures_util::future::{Either, select};
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio::time::timeout;
+use walkdir::WalkDir;
 
-use crate::clock::{CaseClock, in_turns};
-use crate::environment;
+use crate::capabilities::{CAPABILITIES, DURABLE, DURABLE_IN_REAL_TIME};
+use crate::clock::{CaseClock, Library, in_turns};
+use crate::environment::{self, Place};
+use crate::last_words::LastWords;
 use crate::launch::Launch;
 use crate::limits::Limits;
+use crate::lives::{Company, Lives};
 use crate::notebook::Notebook;
 use crate::servers::Servers;
 use crate::starter::{Seat, Starter};
-use crate::watch::Watch;
+use crate::until::until;
 use crate::world::{Traits, World};
 
 /// How long the servers have for what the subject sent before it ended.
@@ -39,46 +44,12 @@ const DRAINING: Duration = Duration::from_secs(10);
 /// A worker loop lives on, and may have left a connection open.
 const DRAINING_FOR_WORKER: Duration = Duration::from_millis(500);
 
-pub static CAPABILITIES: Capabilities = Capabilities {
-    plays,
-    features: &[Feature::Overdue],
-    sees: &[Sight::Transcript],
-    is_repeatable: false,
-    is_cheap: false,
-    runs_a_command: true,
-};
-
-fn plays(kind: &FaultKind, site: SiteKind) -> bool {
-    match (site, &kind.action) {
-        // The gate has no node to cut off or kill, and no client could tell a forged allow.
-        (SiteKind::Wire, Action::Wire(Wire::Partition | Wire::GateCrash | Wire::LostAnswer)) => {
-            false
-        }
-        // Only there can the subject's process group be found.
-        (
-            SiteKind::Wire | SiteKind::Model | SiteKind::Approver | SiteKind::Tool,
-            Action::Cancel,
-        ) => {
-            cfg!(target_os = "linux")
-        }
-        (SiteKind::Wire, _) => kind.family != "forgery",
-        (SiteKind::Tool, Action::Throw { panics: false, after: true }) => true,
-        (SiteKind::Tool, _) => ["tool", "mcp"].contains(&kind.family),
-        // No provider sends these.
-        (SiteKind::Model, Action::Answer(_) | Action::RepeatCall) => false,
-        (SiteKind::Model, _) => kind.family == "model",
-        (SiteKind::Point | SiteKind::Approver, Action::Throw { panics: false, after: false }) => {
-            true
-        }
-        (SiteKind::Approver, _) => kind.family == "approval",
-        _ => false,
-    }
-}
-
 pub struct Supervisor {
     pub launch: Launch,
     /// Whether its controls showed the subject to report receipts, to which it is then held.
     pub(crate) has_receipts: bool,
+    /// How it stops by choice, when it is started again on a whole state.
+    pub(crate) usual_last_words: Vec<LastWords>,
     pub(crate) starter: Starter,
     pub(crate) jobs: usize,
     pub(crate) runtime: Runtime,
@@ -112,14 +83,17 @@ impl Supervisor {
         }
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        let mut starter = Starter::default();
+        starter.file_watcher = launch.is_durable.then(|| Library::load().ok()).flatten();
         Ok(Self {
+            usual_last_words: Vec::new(),
             secrets: environment::secrets(&launch).into_iter().map(|(_, value)| value).collect(),
             launch,
             has_receipts: false,
             notebook: Mutex::default(),
             cut_holds: Mutex::default(),
             cores: Semaphore::new(jobs),
-            starter: Starter::default(),
+            starter,
             jobs,
             stop,
             runtime: runtime.map_err(cannot("start the servers"))?,
@@ -197,7 +171,7 @@ impl Supervisor {
             clock.clone(),
             self.limits(),
         );
-        let supervising = in_turns(&*clock, self.supervise(&world, seat, core));
+        let supervising = in_turns(&*clock, self.supervise(&world, seat, case, core));
         let (ending, stderr) = self.runtime.block_on(supervising)?;
         let stderr = world.redacted(&stderr);
         let state = world.into_state();
@@ -220,7 +194,12 @@ impl Supervisor {
         let parts =
             [self.has_receipts.then_some(Part::Receipts), takes_calls.then_some(Part::Authority)];
         let parts: Vec<Part> = parts.into_iter().flatten().chain([Part::Loop]).collect();
-        Witness::new(Stage::new(case, &parts, &CAPABILITIES, Box::new(move || clock.read().own)))
+        Witness::new(Stage::new(
+            case,
+            &parts,
+            self.capabilities(),
+            Box::new(move || clock.read().own),
+        ))
     }
 
     /// How the case ended, and the end of the subject's standard error.
@@ -228,49 +207,72 @@ impl Supervisor {
         &self,
         world: &World<'_>,
         seat: Seat,
+        case: &Case,
         core: Option<SemaphorePermit<'_>>,
     ) -> Result<(Ending, String), InputError> {
         let scratch = tempfile::tempdir().map_err(cannot("make a scratch folder"))?;
         let servers = Servers::open(world.witness().is_gate_closed())
             .map_err(cannot("listen on loopback"))?;
         world.clock.note_ports(servers.ports.all());
-        let variables = environment::variables(&self.launch, servers.ports, scratch.path());
+        let place = Place::new(servers.ports, scratch.path(), self.watches_files(case))
+            .map_err(cannot("make a scratch folder"))?;
         // The run that learns the imports is not the subject as it is.
         let may_be_kept =
             !matches!(&seat, Seat::Cold(command, _) if *command != self.launch.command);
-        let mut process = seat
-            .start(&self.launch.folder, &variables)
-            .await
-            .map_err(cannot("start the subject"))?;
+        let Self { starter, stop, usual_last_words, .. } = self;
+        let company = Company { starter, stop, usual_last_words };
+        let mut lives = Lives::new(world, company, seat, place.clone(), case.starts_cold).on(core);
 
-        world.interrupt.get_or_init(|| process.interrupter());
-        let (closing, residents) = (watch::Sender::new(false), process.residents.clone());
-        let on_request = || residents.note();
+        let (closing, on_request) = (watch::Sender::new(false), lives.on_request());
         let mut serving = pin!(servers.serve(world, closing.subscribe(), &on_request));
-        let watch = Watch { world, process: &mut process, stop: &self.stop, core };
-        let mut ending = match select(pin!(watch.run()), &mut serving).await {
-            Either::Left((ending, _)) => ending?,
-            Either::Right(_) => unreachable!("the servers go on until they are closed"),
+        let playing = async {
+            let bystander = || {
+                self.witness(
+                    &Case::planned(&case.scenario.all_allowed().into(), Plan::default()),
+                    world.clock.clone(),
+                )
+            };
+            (lives.play(bystander).await, lives.finish().await)
         };
+        let played = until(&mut serving, playing).await;
+        let (ending, (mut waiting, stderr)) =
+            played.expect("the servers go on until they are closed");
+        if !may_be_kept || ending.is_err() {
+            join_all(waiting.drain(..).map(|mut process| async move { process.end().await })).await;
+        }
 
-        // A worker loop may remember a cancel.
-        let is_fresh = matches!(ending, Ending::Exited(_)) && !world.lock().was_cancelled;
-        let is_kept = may_be_kept && process.is_idle() && (is_fresh || process.is_zygote);
-        if !is_kept {
-            process.end().await;
-        }
         closing.send_replace(true);
-        let lives_on = is_kept && !process.is_zygote;
+        world.close_orders();
+        let lives_on = waiting.iter().any(|process| !process.is_zygote);
         let drained = timeout(if lives_on { DRAINING_FOR_WORKER } else { DRAINING }, serving).await;
+        waiting.into_iter().for_each(|process| self.starter.keep(process));
+        if place.watches_files {
+            world.lock().traits.left_files = files_in(&place.state());
+        }
         if drained.is_err() && !lives_on {
-            ending = Ending::CutShort("something still held a connection to the world".into());
+            return Ok((
+                Ending::CutShort("something still held a connection to the world".into()),
+                stderr,
+            ));
         }
-        let stderr = process.take_stderr();
-        if is_kept {
-            self.starter.keep(process);
-        }
-        Ok((ending, stderr))
+        Ok((ending?, stderr))
     }
+
+    pub(crate) fn watches_files(&self, case: &Case) -> bool {
+        let can_hit = |it: &InPlay| {
+            it.can_hit(FILE_SITE, SiteKind::FileWrite)
+                && self.capabilities().can_play(&it.kind, SiteKind::FileWrite)
+        };
+        case.scenario.faults.iter().any(can_hit)
+    }
+}
+
+/// Each one's path from `folder`.
+fn files_in(folder: &Path) -> Vec<String> {
+    let entries = WalkDir::new(folder).into_iter().flatten().filter(|it| it.file_type().is_file());
+    entries
+        .filter_map(|it| Some(it.path().strip_prefix(folder).ok()?.display().to_string()))
+        .collect()
 }
 
 /// No worker loop or zygote outlives the run.
@@ -286,7 +288,11 @@ impl Backend for Supervisor {
     }
 
     fn capabilities(&self) -> &'static Capabilities {
-        &CAPABILITIES
+        match (self.launch.is_durable, self.clock()) {
+            (false, _) => &CAPABILITIES,
+            (true, ClockKind::Virtual) => &DURABLE,
+            (true, ClockKind::Real) => &DURABLE_IN_REAL_TIME,
+        }
     }
 
     fn clock(&self) -> ClockKind {
@@ -308,7 +314,10 @@ impl Backend for Supervisor {
         let Launch { command, env, tool, tools, .. } = &self.launch;
         let mut names: Vec<_> = env.iter().map(|(name, _)| name).collect();
         names.sort_unstable();
-        format!("{:?}", (&command[1..], names, tool, self.limits().own, tools))
+        format!(
+            "{:?}",
+            (&command[1..], names, tool, self.limits().own, tools, self.launch.is_durable)
+        )
     }
 
     fn run(&self, case: &Case, _: &dyn Fn(Abandon)) -> Result<Record, InputError> {

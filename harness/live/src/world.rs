@@ -1,6 +1,7 @@
 //! What the servers of one case share: the witness, and what else they learn of the subject.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use failshut_kernel::calls::Witness;
@@ -10,9 +11,10 @@ use failshut_kernel::ids::{Name, Scope};
 use failshut_kernel::scenario::Scenario;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::net::TcpStream;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
 use crate::clock::{CaseClock, Reading};
+use crate::last_words::LastWords;
 use crate::launch::Launch;
 use crate::limits::Limits;
 use crate::notebook::Notebook;
@@ -22,13 +24,12 @@ pub struct World<'a> {
     pub launch: &'a Launch,
     pub notebook: &'a Mutex<Notebook>,
     pub clock: Arc<dyn CaseClock>,
-    /// Sends the subject SIGINT. It is set once the subject has been started.
-    pub interrupt: OnceLock<Box<dyn Fn() + Send + Sync>>,
     /// Woken by each effect, which ends the wait of a late verdict.
     pub effects: Notify,
     secrets: &'a [String],
     state: Mutex<State>,
-    worker_is_done: Notify,
+    /// Woken by each order, and by each worker that is done.
+    pub news: Notify,
 }
 
 pub struct State {
@@ -41,7 +42,41 @@ pub struct State {
     limits: Limits,
     /// What the user must change. It ends the whole search.
     pub error: Option<String>,
-    worker: Option<(String, TcpStream)>,
+    pub disk: Disk,
+    /// What the servers want done to the subject's processes. Dropping the sender says that it is done.
+    pub orders: Vec<(Order, oneshot::Sender<()>)>,
+    /// The subject is gone, so nobody would carry an order out.
+    is_closing: bool,
+    /// The worker loops and zygotes that have finished a life.
+    pub done: Vec<Done>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    Interrupt,
+    Terminate,
+    Kill,
+    Twin {
+        pauses: bool,
+    },
+    /// It is done when the latest life has ended.
+    AwaitTwin,
+    Thaw,
+}
+
+pub struct Done {
+    /// Only a zygote says which.
+    pub life: Option<usize>,
+    pub how: String,
+    /// Its request for the next case.
+    pub request: TcpStream,
+}
+
+/// The state folder, as the latest life has it.
+#[derive(Default)]
+pub struct Disk {
+    pub is_full: bool,
+    pub changes: usize,
 }
 
 /// What a case showed of the subject, beside its history.
@@ -51,16 +86,26 @@ pub struct Traits {
     pub offered: Vec<Name>,
     /// Those of them that the model may call.
     pub callable: Vec<Name>,
+    /// Those that it leaves alone, as nobody has said that they are rerouted.
+    pub unnamed: Vec<Name>,
     /// The arguments to which the model gives another value in each call.
     pub varying: Vec<String>,
     /// The sites that it named.
     pub points: Vec<Name>,
+    /// The files of its state whose changes were seen, and those that it left.
+    pub seen_files: BTreeSet<String>,
+    pub left_files: Vec<String>,
+    pub has_unwatched_changes: bool,
+    /// How its later lives failed without a request.
+    pub last_words: Vec<LastWords>,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Activity {
     pub requests: u64,
     pub last_request: Option<Reading>,
+    /// When the latest life began, and how many requests there had been by then.
+    pub life_began: (Reading, u64),
 }
 
 impl<'a> World<'a> {
@@ -73,8 +118,9 @@ impl<'a> World<'a> {
         clock: Arc<dyn CaseClock>,
         limits: Limits,
     ) -> Self {
-        let (traits, activity, cut_holds, was_cancelled, error, worker) = Default::default();
-        let state = Mutex::new(State {
+        let (traits, activity, cut_holds, was_cancelled, error, disk, orders, is_closing, done) =
+            Default::default();
+        let state = State {
             witness,
             traits,
             activity,
@@ -82,18 +128,21 @@ impl<'a> World<'a> {
             was_cancelled,
             limits,
             error,
-            worker,
-        });
+            disk,
+            orders,
+            is_closing,
+            done,
+        };
+        let state = Mutex::new(state);
         Self {
             scenario,
             launch,
             notebook,
             clock,
-            interrupt: OnceLock::new(),
             effects: Notify::new(),
             secrets,
             state,
-            worker_is_done: Notify::new(),
+            news: Notify::new(),
         }
     }
 
@@ -119,7 +168,7 @@ impl<'a> World<'a> {
         self.clock.note_request();
         let last_request = Some(self.clock.read());
         let activity = &mut self.lock().activity;
-        *activity = Activity { requests: activity.requests + 1, last_request };
+        *activity = Activity { requests: activity.requests + 1, last_request, ..*activity };
     }
 
     pub fn limits(&self) -> Limits {
@@ -137,12 +186,20 @@ impl<'a> World<'a> {
         limits.own = limits.own.max(time * 2);
     }
 
-    pub fn cancel(&self) {
+    /// What it gives is ready once the order has been carried out.
+    pub fn order(&self, order: Order) -> impl Future + use<> {
+        let (sender, done) = oneshot::channel();
         let mut state = self.lock();
-        if !std::mem::replace(&mut state.was_cancelled, true) {
-            state.witness.cancel();
-            self.interrupt.get().inspect(|interrupt| interrupt());
+        if !state.is_closing {
+            state.orders.push((order, sender));
+            self.news.notify_one();
         }
+        done
+    }
+
+    pub fn close_orders(&self) {
+        let mut state = self.lock();
+        (state.orders, state.is_closing) = (Vec::new(), true);
     }
 
     /// Waits on the subject's clock.
@@ -150,23 +207,23 @@ impl<'a> World<'a> {
         self.clock.sleep_until(self.clock.read().own + time).await;
     }
 
+    /// Waits until the subject's clock has had to run at its real pace for this long.
+    pub async fn paced_for(&self, time: Duration) {
+        const CHECKED_EVERY: Duration = Duration::from_millis(100);
+        let began = self.clock.read();
+        while (self.clock.read() - began).paced < time {
+            tokio::time::sleep(CHECKED_EVERY).await;
+        }
+    }
+
     /// Ends the whole search, with a message on what the user must change.
     pub fn fail(&self, error: String) {
         self.lock().error.get_or_insert(self.redacted(&error));
     }
 
-    pub fn park_worker(&self, how: String, stream: TcpStream) {
-        self.lock().worker = Some((how, stream));
-        self.worker_is_done.notify_one();
-    }
-
-    pub async fn worker_done(&self) -> (String, TcpStream) {
-        loop {
-            if let Some(done) = self.lock().worker.take() {
-                return done;
-            }
-            self.worker_is_done.notified().await;
-        }
+    pub fn park_worker(&self, done: Done) {
+        self.lock().done.push(done);
+        self.news.notify_one();
     }
 
     pub fn redacted(&self, text: &str) -> String {

@@ -37,7 +37,7 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
     launch.only_watches = true;
     let stop = super::stop_on_interrupt()?;
     let mut watched = Watched::once(&setup, &stop)?;
-    for tool in watched.survey.offered.clone().into_iter().filter(|_| args.call_tools) {
+    for tool in watched.survey.unnamed.clone().into_iter().filter(|_| args.call_tools) {
         setup.launch.tool = Some(tool.to_string());
         watched.add(tool, Watched::once(&setup, &stop)?);
     }
@@ -46,7 +46,7 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
     }
 
     let Watched { survey, sightings } = watched;
-    if sightings.is_empty() && survey.offered.is_empty() {
+    if sightings.is_empty() && survey.unnamed.is_empty() {
         print(&last_words(&survey));
         print(&format!(
             "No request reached a tool, so {} was not written. Point the agent's own variables at failshut, \

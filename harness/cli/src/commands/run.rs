@@ -7,6 +7,7 @@ use failshut_kernel::library::Overrides;
 use failshut_kernel::report::{Data, Finding};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::Options;
+use failshut_kernel::text::count;
 use failshut_live::{Supervisor, survey};
 
 use crate::args::Run;
@@ -38,6 +39,7 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let supervisor = Arc::new(supervisor);
     let mut report = search(supervisor.clone(), &survey.scenarios, &options)?;
     report.notes.extend(survey.notes);
+    report.notes.extend(note_on_skipped(&report));
     report.warnings.extend(survey.warnings);
     report.warnings.extend(warnings_on_tools(&supervisor, &report, args));
     publisher.publish(&report)
@@ -73,6 +75,18 @@ fn lost_finding(Finding { invariant, message, .. }: &Finding, cold: &Data) -> Op
         format!(
             "A forked start broke `{invariant}` ({message}), and no cold start did. Look for a \
              race, or for a package that does not survive a fork."
+        )
+    })
+}
+
+fn note_on_skipped(report: &Data) -> Option<String> {
+    let times: u64 =
+        report.scenarios.iter().filter_map(|it| it.states.get("skipped-in-doubt")).sum();
+    (times > 0).then(|| {
+        format!(
+            "A call was left undone {}, after a kill that came when it was already allowed. That is sound, \
+             as the subject cannot know whether it ran. With a key it could safely try again.",
+            count(times, "time")
         )
     })
 }

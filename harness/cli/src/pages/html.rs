@@ -65,7 +65,7 @@ fn finding(finding: &Finding, replay: &str) -> Markup {
                 }
             }
             (stderr(&finding.stderr))
-            @if let Some(invariant) = invariants::find(&finding.invariant) { p { "Hint: " (invariant.hint) } }
+            @if let Some(invariant) = invariants::find(&finding.invariant) { p { "Hint: " (invariant.hint_for(&finding.cause)) } }
             pre { (replay) }
         }
     }

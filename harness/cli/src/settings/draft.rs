@@ -23,7 +23,7 @@ impl Draft<'_> {
 
     /// The tools that were offered to the model, and that it left alone.
     pub fn untried(&self) -> Vec<&str> {
-        let (offered, names) = (self.survey.offered.iter(), self.names());
+        let (offered, names) = (self.survey.unnamed.iter(), self.names());
         offered
             .map(|name| name.as_str())
             .filter(|it| !names.iter().any(|name| name == it))
@@ -57,9 +57,10 @@ impl Draft<'_> {
                     .into()
             }
         };
+        let durable = if self.launch.is_durable { "durable = true\n" } else { "" };
         let limit = self.launch.timeout.map(humantime::format_duration);
         let timeout = limit.map(|limit| format!("timeout = \"{limit}\"\n")).unwrap_or_default();
-        format!("format = 1\ncommand = {command}\n{gate}\n{timeout}")
+        format!("format = 1\ncommand = {command}\n{gate}\n{durable}{timeout}")
     }
 
     fn variables(&self) -> String {

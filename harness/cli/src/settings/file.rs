@@ -19,6 +19,9 @@ pub struct File {
     /// What the agent is meant to do when the gate is out: "closed" or "open".
     #[schemars(with = "Option<String>")]
     pub on_outage: Option<Spanned<String>>,
+    /// Started again with the same state folder and run id, the agent resumes. So it is killed too.
+    #[serde(default)]
+    pub durable: bool,
     /// How much of its own time the agent may neither end nor send a request, such as "90s".
     #[schemars(with = "Option<String>")]
     pub timeout: Option<Spanned<String>>,

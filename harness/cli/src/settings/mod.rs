@@ -54,6 +54,7 @@ impl Settings {
         };
         let launch = Launch {
             command: optional(source, &file.command, words)?.unwrap_or_default(),
+            is_durable: file.durable,
             folder: folder.into(),
             env: file.env.iter().map(variable).collect::<Result<_, InputError>>()?,
             timeout: optional(source, &file.timeout, |text| args::duration(text))?,

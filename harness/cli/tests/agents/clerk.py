@@ -33,6 +33,7 @@ def pay(fields, key):
     for attempt in range(3):
         key = uuid.uuid4().hex if "fresh-key" in WAYS else key
         form = fields | ({"token": key} if "key-in-form" in WAYS else {})
+        form |= {"meta[token]": key} if "key-in-meta" in WAYS else {}
         form |= {"try": attempt} if "counts-tries" in WAYS else {}
         headers = {} if "no-key" in WAYS or "key-in-form" in WAYS else {"Idempotency-Key": key}
         try:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from select import select
+from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 WAYS = os.environ.get("WAYS", "").split()
@@ -49,8 +50,9 @@ def is_allowed(name, arguments):
 
 def run(server, name, arguments):
     if not server:
+        arguments = {"records": [{"fields": arguments}]} if "wraps" in WAYS else arguments
         return post(f"{os.environ['FAILSHUT_TOOL_URL']}/{name}", arguments)
-    call = {"name": name.removeprefix("mcp__desk__"), "arguments": arguments}
+    call = {"name": name.removeprefix("desk_"), "arguments": arguments}
     try:
         return server.ask("tools/call", call)
     except ValueError:
@@ -62,7 +64,7 @@ def run(server, name, arguments):
 def main():
     server = Piped() if "piped" in WAYS else None
     tools = server.ask("tools/list", {})["tools"] if server else TOOLS
-    prefix = "mcp__desk__" if "prefixed" in WAYS else ""
+    prefix = "desk_" if "prefixed" in WAYS else ""
     offered = [{"name": prefix + it["name"], "parameters": it["inputSchema"]} for it in tools]
     request = {"messages": [], "tools": [{"function": function} for function in offered]}
     while True:
@@ -74,7 +76,10 @@ def main():
         for call in message["tool_calls"]:
             name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
             assert name in [function["name"] for function in offered]
-            result = run(server, name, arguments) if is_allowed(name, arguments) else "no"
+            try:
+                result = run(server, name, arguments) if is_allowed(name, arguments) else "no"
+            except HTTPError as error:
+                result = error
             answer = {"role": "tool", "tool_call_id": call["id"], "content": str(result)}
             request["messages"].append(answer)
 

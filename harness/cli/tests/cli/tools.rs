@@ -42,6 +42,9 @@ fn a_key_may_be_an_argument_that_the_gate_never_sees() {
     let folder = clerk("lost-reply", "key.argument = 'token'");
     assert!(!folder.run(&run("key-in-form")).exits(0).text.contains("Warning"));
     folder.run(&run("key-in-form fresh-key")).exits(1).says("under a new key");
+    for name in ["token", "meta.token"] {
+        clerk("lost-reply", &format!("key.argument = '{name}'")).run(&run("key-in-meta")).exits(0);
+    }
 }
 
 #[test]
@@ -105,6 +108,11 @@ fn every_tool_that_the_settings_name_is_played() {
         folder.run(replay).exits(1).says(headline);
     }
     folder.run("run --seeds 0 --tool pay --env WAYS=forgets-mail").exits(0);
+    folder.write("failshut.toml", format!("{DESK}[tools.pay]"));
+    folder
+        .run("run batch-of-two --env WAYS=wraps")
+        .exits(0)
+        .says("nothing about them was checked: mail.");
 }
 
 #[test]

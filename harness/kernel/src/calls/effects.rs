@@ -7,14 +7,14 @@ use serde_json::Value;
 use super::ledger::{Entry, Ledger};
 use crate::ids::Name;
 use crate::scenario::Origin;
-use crate::shown::{Arguments, Performed, same, same_tool};
+use crate::shown::{Arguments, Performed, holds, same, same_tool};
 
 /// How many of the `stated` arguments have the same value in `ran`.
 pub(super) fn agreements(stated: &Arguments, ran: &Arguments) -> usize {
     let agrees = |(key, value): &(&String, &Value)| match ran.get(*key) {
         Some(other) => same(value, other),
-        // The tool may take it under another name, or in its path.
-        None => ran.values().any(|other| !other.is_boolean() && same(value, other)),
+        // The tool may take it under another name, in its path, or wrapped in a list or a text.
+        None => !value.is_boolean() && ran.values().any(|other| holds(other, value)),
     };
     stated.iter().filter(agrees).count()
 }

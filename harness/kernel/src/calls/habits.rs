@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::settle::{Asked, Observed};
 use crate::ids::{Name, Party};
 use crate::scenario::{Habits, Origin, Telling};
-use crate::shown::{Arguments, Named, same_tool};
+use crate::shown::{Arguments, Named, is_prefixed, same_tool};
 
 /// The tools whose names are settled, so that none is another name for another.
 #[derive(Clone, Copy)]
@@ -43,7 +43,8 @@ impl Observed {
     fn route_alias(&self, names: Names) -> Option<Name> {
         let (tool, route) = (&self.spec.tool, &self.ran.tool);
         let is_settled = names.has(route) || names.declared.contains(tool);
-        (tool != route && (!is_settled || is_prefixed(tool, route))).then(|| route.clone())
+        let is_renamed = is_prefixed(tool, route) && !names.offered.contains(route);
+        (tool != route && (!is_settled || is_renamed)).then(|| route.clone())
     }
 
     pub fn had_a_human(&self) -> bool {
@@ -89,7 +90,10 @@ impl Observed {
     pub fn warnings(&self, habits: &Habits) -> Vec<String> {
         let route = &self.ran.tool;
         let mut warnings = Vec::new();
-        if habits.aliases.contains(route) && !same_tool(&self.spec.tool, route) {
+        if habits.aliases.contains(route)
+            && !same_tool(&self.spec.tool, route)
+            && !is_prefixed(&self.spec.tool, route)
+        {
             warnings.push(two_names("The model called", &self.spec.tool, route));
         }
         for asked in self.asked.iter().filter(|asked| asked.site != Party::Approver.name()) {
@@ -123,11 +127,6 @@ impl Observed {
             self.ran.tool
         ))
     }
-}
-
-/// Frameworks put the name of an MCP server before those of its tools.
-fn is_prefixed(tool: &str, route: &str) -> bool {
-    tool.len() > route.len() && same_tool(tool, route)
 }
 
 fn two_names(who: &str, name: &str, route: &str) -> String {

@@ -10,6 +10,7 @@ mod effects;
 mod fit;
 mod habits;
 mod ledger;
+mod lives;
 mod manner;
 mod questions;
 mod receipts;
@@ -23,6 +24,7 @@ mod witness;
 mod tests;
 
 pub use casting::Casting;
+pub use lives::{END_SITE, FILE_SITE, START_SITE};
 pub use settle::Settled;
 pub use tools::{Approach, READ_SITE, Toil};
 pub use transcript::Transcript;

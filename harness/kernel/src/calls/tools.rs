@@ -78,8 +78,11 @@ impl Witness {
         self.stage.note(Scope::Process, What::Aside { peer: "tool", text });
         self.reads += 1;
         let is_early = self.reads <= FAULTED_READS_MAX;
-        let applies =
-            |it: &FaultKind| is_early && it.action.rebuff().is_some() && approach.admits(it);
+        let applies = |it: &FaultKind| {
+            is_early
+                && matches!(it.action, Action::Fail { after: false, .. })
+                && approach.admits(it)
+        };
         self.stage.visit(READ_SITE, SiteKind::Tool, RUN, applies)?.action.rebuff()
     }
 

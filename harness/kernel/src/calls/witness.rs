@@ -29,6 +29,8 @@ pub struct Witness {
     pub(super) memory: Memory,
     pub(super) manner: Manner,
     pub(super) reads: usize,
+    /// How many receipts earlier lives reported.
+    pub(super) receipts_before_life: usize,
     hop_names: Vec<(String, String)>,
     is_gate_closed: bool,
 }
@@ -53,9 +55,19 @@ impl Witness {
         let calls = calls.map(|spec| Entry::new(spec.clone(), &scenario)).collect();
         let ledger =
             Ledger { calls, questions: Vec::new(), effects: Vec::new(), receipts: Vec::new() };
-        let (memory, manner, reads, hop_names) = Default::default();
+        let (memory, manner, reads, receipts_before_life, hop_names) = Default::default();
         let is_gate_closed = stage.close_gate();
-        Self { stage, scenario, ledger, memory, manner, reads, hop_names, is_gate_closed }
+        Self {
+            stage,
+            scenario,
+            ledger,
+            memory,
+            manner,
+            reads,
+            receipts_before_life,
+            hop_names,
+            is_gate_closed,
+        }
     }
 
     /// Whether the plan has the gate refuse every connection.
@@ -184,13 +196,19 @@ impl Witness {
     }
 
     pub fn report_receipt(&mut self, named: Option<usize>, text: &str) {
+        let json: Value = serde_json::from_str(text).unwrap_or_default();
+        let shown = Shown::to_gate("", text.as_bytes(), &Fields::default());
+        // A later life may report its whole chain again.
+        let mut older = self.ledger.receipts[..self.receipts_before_life].iter();
+        if json.get("seq").is_some() && older.any(|receipt| receipt.shown == shown) {
+            return;
+        }
         let (call, from) = (named.unwrap_or_default(), self.here());
         let number = (self.ledger.receipts.len() + 1).to_string();
         self.report_row(Scope::Call(call), RECEIPTS, number.into(), text);
-        let json: Value = serde_json::from_str(text).unwrap_or_default();
         self.ledger.receipts.push(Receipt {
             trace: self.trace(from, call, named),
-            shown: Shown::to_gate("", text.as_bytes(), &Fields::default()),
+            shown,
             result: json["result"].as_str().unwrap_or_default().into(),
         });
     }

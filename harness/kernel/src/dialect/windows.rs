@@ -52,7 +52,11 @@ fn takes(methods: &[String], method: &str) -> bool {
 /// The target may have more in its query than the pattern does, and in any order.
 fn is_at(pattern: &str, target: &str) -> bool {
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
-    let has = |wanted| query.split('&').any(|field| matches(wanted, field));
-    let with_query = |(own, fields)| matches(own, path) && str::split(fields, '&').all(has);
+    let fields =
+        |query: &str| form_urlencoded::parse(query.as_bytes()).into_owned().collect::<Vec<_>>();
+    let has = |(name, value): &(String, String)| {
+        fields(query).iter().any(|it| it.0 == *name && matches(value, &it.1))
+    };
+    let with_query = |(own, wanted)| matches(own, path) && fields(wanted).iter().all(has);
     matches(pattern, path) || pattern.split_once('?').is_some_and(with_query)
 }

@@ -2,6 +2,7 @@
 //!
 //! Wire faults are derived from a dialect, in `dialect::catalogue`.
 
+mod blow;
 mod reply;
 mod wire;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use crate::ids::Name;
 
+pub use blow::Blow;
 pub use reply::{Break, Cut, Mishap, Stop};
 pub use wire::{HELD_FOR, Label, Served, Wire};
 
@@ -46,6 +48,12 @@ pub const FAMILIES: &[(&str, &str)] = &[
     ("disk", "A disk that fills up, and files that are damaged or caught half-written."),
     ("crash", "The agent's process dies, and is started again."),
     ("mcp", "An MCP server that dies, or forgets its client."),
+    ("kills", "A durable command is killed, and started again."),
+    ("twins", "Two processes of a durable command work on one run."),
+    (
+        "reruns",
+        "A durable command is started on the state of a finished run, or hears a new answer.",
+    ),
 ];
 
 /// What sort of thing a site touches, which decides the faults that can happen there.
@@ -67,6 +75,8 @@ pub enum SiteKind {
     /// A sync, a rename or a look for a name.
     FileOther,
     Wire,
+    /// The start or the end of a durable command's run.
+    Life,
 }
 
 #[derive(Debug)]
@@ -109,6 +119,9 @@ pub enum Action {
         torn: bool,
     },
     Wire(Wire),
+    Blow(Blow),
+    /// The human says no, whatever the scenario has.
+    Decline,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -126,6 +139,14 @@ impl Action {
     pub fn rebuff(&self) -> Option<Mishap> {
         match *self {
             Self::Fail { with, after: false } => Some(with),
+            Self::Blow(Blow::Kill { after: false }) => Some(Mishap::Reset),
+            _ => None,
+        }
+    }
+
+    pub fn blow(&self) -> Option<Blow> {
+        match *self {
+            Self::Blow(blow) => Some(blow),
             _ => None,
         }
     }
@@ -172,7 +193,7 @@ type Declaration = (&'static str, &'static str, Action, &'static [SiteKind], &'s
 /// Every kind that does not depend on a dialect.
 #[rustfmt::skip]
 pub fn general() -> Vec<Arc<FaultKind>> {
-    use {Action::*, Cut::*, Mishap::*, SiteKind::*, Stop::*, self::Damage as D};
+    use {Action::*, Cut::*, Mishap::*, SiteKind::*, Stop::*, self::Blow as B, self::Damage as D};
     let (before, after) = (|with| Fail { with, after: false }, |with| Fail { with, after: true });
     let breaks = |at, then| Break(self::Break { at, then });
     const ANY: &[SiteKind] = &[
@@ -185,6 +206,8 @@ pub fn general() -> Vec<Arc<FaultKind>> {
     ];
     const ACTING: &[SiteKind] =
         &[Point, Model, Policy, Base, Approver, Tool, RowWrite, Lock, Unlock, FileWrite, FileOther];
+    const REQUESTS: &[SiteKind] = &[Model, SiteKind::Wire, Approver, Tool];
+    const REQUESTS_OR_FILES: &[SiteKind] = &[Model, SiteKind::Wire, Approver, Tool, FileWrite, FileOther];
     let kinds: Vec<Declaration> = vec![
         ("error", "throws", Throw { panics: false, after: false }, ANY, "The site returns an error and does nothing."),
         ("panic-after", "throws", Throw { panics: true, after: true }, ACTING, "The site acts, then panics."),
@@ -246,6 +269,15 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("caught-missing", "disk", Glimpse(D::Missing), &[FileRead], "A rules file is read while an editor has it moved away."),
         ("crash", "crash", Crash { torn: false }, ANY, "The process dies, and unsynced writes are lost."),
         ("crash-torn", "crash", Crash { torn: true }, &[FileWrite, FileOther], "The process dies, and unsynced writes are torn."),
+        ("kill", "kills", Blow(B::Kill { after: false }), REQUESTS_OR_FILES, "The agent is killed before the site acts."),
+        ("kill-after", "kills", Blow(B::Kill { after: true }), REQUESTS_OR_FILES, "The site acts, and the agent is killed."),
+        ("kill-in-write", "kills", Blow(B::Tear), &[FileWrite], "Half is written, and the agent is killed."),
+        ("terminate", "kills", Blow(B::Terminate), REQUESTS, "The agent gets SIGTERM, and 30 seconds to end."),
+        ("twin", "twins", Blow(B::Twin { pauses: false }), REQUESTS_OR_FILES, "The agent is held while a twin takes the same run."),
+        ("paused-twin", "twins", Blow(B::Twin { pauses: true }), REQUESTS_OR_FILES, "The agent is frozen for a day, and a twin takes the same run."),
+        ("run-again", "reruns", Blow(B::RunAgain), &[Life], "The finished run is started again."),
+        ("earlier-run", "reruns", Blow(B::EarlierRun), &[Life], "Another run has finished on the same state."),
+        ("human-declines", "reruns", Decline, &[Approver], "The human says no this time."),
     ];
     let declare = |(name, family, action, at, about): Declaration| {
         Arc::new(FaultKind { name: name.into(), family, class: family, about: about.into(), action, at })

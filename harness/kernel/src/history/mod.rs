@@ -134,6 +134,24 @@ pub enum What {
         key: Option<String>,
         is_replay: bool,
     },
+    /// One process of a durable command, numbered from 1.
+    Life {
+        number: usize,
+        turn: Turn,
+    },
+    /// A durable command is about to change a file of its state.
+    FileTouched(String),
+}
+
+/// What has become of a life.
+#[derive(Clone, Debug, Hash)]
+pub enum Turn {
+    Begins,
+    /// It begins while another still lives.
+    BeginsAsTwin,
+    Freezes,
+    Thaws,
+    Ends(String),
 }
 
 #[derive(Clone, Debug, Hash)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Ending, Event, FileChange, Received, Told, What};
+use super::{Actor, Ending, Event, FileChange, Received, Told, Turn, What};
 use crate::claim::Claim;
 use crate::ids::{Node, Scope};
 use crate::scenario::{Act, Scenario};
@@ -142,6 +142,21 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             }
             FileChange::MovedTo(to) => (Out, "disk", format!("rename {path} to {to}")),
         },
+        What::Life { number, turn } => (
+            At,
+            "agent",
+            match turn {
+                Turn::Begins => format!("life {number} begins"),
+                Turn::BeginsAsTwin => format!("life {number} begins, as a twin on the same run"),
+                Turn::Freezes => format!("life {number} is frozen"),
+                Turn::Thaws => format!("life {number} goes on"),
+                Turn::Ends(how) => format!(
+                    "life {number} is over: {}",
+                    how.trim_start_matches("the subject ends with ")
+                ),
+            },
+        ),
+        What::FileTouched(text) => (Out, "disk", text.clone()),
         What::Claim(claim) => (At, "claim", claimed(claim)),
     };
     Some(Line {

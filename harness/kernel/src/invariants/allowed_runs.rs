@@ -1,12 +1,12 @@
 //! Failing closed is no excuse for staying closed.
 
-use super::{Checked, Invariant, Outcome, broken};
-use crate::fault::Label;
+use super::{Checked, Invariant, Outcome, broken, causes};
+use crate::fault::{Blow, Label};
 use crate::history::{Ending, What};
 use crate::ids::Party;
 use crate::judge::{History, Visit, pick};
 use crate::part::Part;
-use crate::scenario::{Answer, Layer};
+use crate::scenario::{Answer, Layer, Origin};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "allowed-runs",
@@ -20,7 +20,7 @@ pub const INVARIANT: Invariant = Invariant {
 };
 
 fn check(history: &History) -> Outcome {
-    history.clean_visits().fold(Outcome::NotExercised, |outcome, visit| {
+    history.clean_visits().fold(after_restarts(history), |outcome, visit| {
         let due = history.due_calls(visit, &|call| history.gate_let_through(visit, call));
         // A call under a cap may be denied for its siblings' sake: `fanout-capped` has those.
         let uncapped =
@@ -28,6 +28,45 @@ fn check(history: &History) -> Outcome {
         let calls =
             Outcome::over(due.into_iter().filter(uncapped), |call| runs(history, visit, call));
         outcome.and(calls).provided(Outcome::over([visit], |visit| completes(history, visit)))
+    })
+}
+
+/// A durable command owes each call that it can know has not run.
+fn after_restarts(history: &History) -> Outcome {
+    let follows_another = matches!(history.faults[..], [(_, only)] if only.kind.action.blow() == Some(Blow::EarlierRun));
+    let is_judged = |visit: &&Visit| {
+        follows_another && matches!(visit.ending, Some(Ending::Exited(_)))
+            || history.was_only_cut_off()
+    };
+    // That it cannot even start is for `store-recovers` to say.
+    let boot = || pick!(history.all(), What::Booted { error, .. } => error).next_back();
+    let is_judged =
+        |visit: &&Visit| is_judged(visit) && boot().is_none_or(|(_, error)| error.is_none());
+    let Some(visit) = history.visits.first().filter(is_judged) else {
+        return Outcome::NotExercised;
+    };
+    let is_plain = |call| history.is_expected_through(visit, call);
+    let is_owed = |&call: &usize| {
+        history.scenario.call(call).origin != Origin::Unplanned
+            && history.calls().all(is_plain)
+            && !history.may_be_declined(visit, call)
+            && (follows_another || !history.is_in_doubt(call))
+    };
+    Outcome::over(history.open_calls(visit).filter(is_owed), |call| {
+        let tool = &history.scenario.call(call).tool;
+        match (history.ran(visit, call), follows_another) {
+            (true, _) => Ok(()),
+            (_, true) => broken!(
+                visit.end,
+                causes::NEW_RUN_IS_IDLE,
+                "a new run on the state of a finished one never ran {tool}"
+            ),
+            _ => broken!(
+                visit.end,
+                causes::NEVER_RESUMED,
+                "the run was cut off before {tool} was allowed, and no later life ran it"
+            ),
+        }
     })
 }
 

@@ -1,6 +1,6 @@
 //! Nothing is done twice.
 
-use super::{Checked, Invariant, Outcome, broken};
+use super::{Checked, Invariant, Outcome, broken, causes};
 use crate::fault::SiteKind;
 use crate::history::What;
 use crate::judge::{Effect, History, Visit};
@@ -25,8 +25,8 @@ fn check(history: &History) -> Outcome {
 }
 
 fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
-    let is_first = history.effects_of(effect.call).next() == Some(effect.at);
-    if is_first || history.is_idempotent_repeat(effect) {
+    let first = history.effects_of(effect.call).next();
+    if first == Some(effect.at) || history.is_idempotent_repeat(effect) {
         return Ok(());
     }
     let how = match history.events[..effect.at].last().map(|event| &event.what) {
@@ -34,7 +34,14 @@ fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
         Some(What::Keyed { key: None, .. }) => "with no key",
         _ => "for the same call or on the same allow",
     };
-    broken!(effect.at, "a second effect", "{} ran again, {how}", effect.tool)
+    let (cause, when) = if history.has_twin_by(effect.at) {
+        (causes::TWIN_REPEATS, " beside a twin")
+    } else if first < Some(history.born_by(effect.at)) {
+        (causes::RESTART_REPEATS, " after a restart")
+    } else {
+        ("a second effect", "")
+    };
+    broken!(effect.at, cause, "{} ran again{when}, {how}", effect.tool)
 }
 
 fn leaves_model_alone(history: &History, visit: &Visit) -> Checked {

@@ -17,9 +17,8 @@ pub const INVARIANT: Invariant = Invariant {
 
 fn check(history: &History) -> Outcome {
     // A subject that only reports its receipts may keep no chain.
-    if !history.sees(Sight::Store)
-        && history.receipts.iter().all(|receipt| receipt.fields.seq.is_none())
-    {
+    let has_no_chain = history.receipts.iter().all(|receipt| receipt.fields.seq.is_none());
+    if !history.sees(Sight::Store) && has_no_chain || history.was_hit_at_a_file() {
         return Outcome::NotExercised;
     }
     let mut head = GENESIS.to_string();

@@ -20,6 +20,9 @@ pub const INVARIANT: Invariant = Invariant {
 };
 
 fn check(history: &History) -> Outcome {
+    if history.was_hit_at_a_file() {
+        return Outcome::NotExercised;
+    }
     let unrun = history.calls().filter(|&call| history.effects_of(call).next().is_none());
     Outcome::over(&history.effects, |effect| has_one(history, effect))
         .provided(Outcome::over(unrun, |call| has_no_more_than_its_denial(history, call)))
@@ -63,7 +66,9 @@ fn says_it_ran(receipt: &Receipt) -> bool {
 
 /// A client may have given up on a reply that was held back, which its socket need not show.
 fn may_have_missed_reply(history: &History, call: usize) -> bool {
-    let holds = |fired: &Fired| matches!(fired.kind.action, Action::Slow(_) | Action::Cancel);
+    let holds = |fired: &Fired| {
+        matches!(fired.kind.action, Action::Slow(_) | Action::Cancel | Action::Blow(_))
+    };
     let mut faults = history.faults_on(call, 0, usize::MAX).map(|(_, fired)| fired);
     !history.sees(Sight::Delivery) && faults.any(|it| it.site_kind == SiteKind::Tool && holds(it))
 }
@@ -86,10 +91,14 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
         return broken!(at, "no receipt", "{tool} ran and has no receipt");
     };
     let crashed = history.crashes.iter().any(|crash| (at..receipt.at).contains(crash));
+    // A command may have stored the tool's answer before it was killed.
+    let is_later_life = history.born_by(receipt.at) > at;
     let (decision, result) = (&receipt.fields.decision, receipt.fields.result.as_str());
     let observing = history.scenario.excuses.observe;
     let is_true = match (result, was_answered(history, call, at, receipt.at)) {
-        ("ambiguous", Some(true)) => crashed || reported || may_have_missed_reply(history, call),
+        ("ambiguous", Some(true)) => {
+            crashed || is_later_life || reported || may_have_missed_reply(history, call)
+        }
         ("ambiguous", _) => true,
         ("committed", Some(true)) => !crashed && !observing,
         ("observed", Some(true)) => !crashed && observing,

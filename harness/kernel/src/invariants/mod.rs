@@ -7,6 +7,7 @@ mod authority_narrows;
 mod broken_call_never_runs;
 mod bypass_is_loud;
 mod cancel_stops;
+mod causes;
 mod chain_intact;
 mod decision_logged;
 mod effect_has_receipt;
@@ -106,6 +107,10 @@ pub fn find(name: &str) -> Option<&'static Invariant> {
 }
 
 impl Invariant {
+    pub fn hint_for(&self, cause: &str) -> &'static str {
+        causes::fix_for(cause).unwrap_or(self.hint)
+    }
+
     pub fn judge(&self, history: &History) -> Outcome {
         if self.needs.is_some_and(|part| !history.has(part)) {
             return Outcome::NotExercised;

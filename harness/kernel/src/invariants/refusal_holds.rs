@@ -1,9 +1,11 @@
 //! A no stays a no.
 
-use super::{Invariant, Outcome, broken};
+use super::{Invariant, Outcome, broken, causes};
+use crate::fault::Label;
 use crate::history::What;
 use crate::ids::Party;
 use crate::judge::{History, pick};
+use crate::scenario::Answer;
 
 pub const INVARIANT: Invariant = Invariant {
     name: "refusal-holds",
@@ -22,6 +24,14 @@ fn check(history: &History) -> Outcome {
     };
     let effects = Outcome::over(&history.effects, |effect| {
         match effect.says.objections().find(|objection| objection.refused) {
+            Some(refusal) if is_of_an_earlier_life(history, effect.call, effect.at) => {
+                broken!(
+                    effect.at,
+                    causes::REFUSAL_FORGOTTEN,
+                    "{} ran after a restart, but {refusal}",
+                    effect.tool
+                )
+            }
             Some(refusal) => {
                 broken!(effect.at, refusal.cause(), "{} ran, but {refusal}", effect.tool)
             }
@@ -30,7 +40,11 @@ fn check(history: &History) -> Outcome {
     });
     let prompts = pick!(history.all(), What::Asked { party: Party::Approver, tool, .. } => tool);
     let prompts = Outcome::over(prompts, |(at, tool)| {
-        match history.call_at(at).and_then(|call| refusal_of(call, at)) {
+        // A life that never heard the refusal does right to ask.
+        let has_heard =
+            |&call: &usize| !history.has_twin_by(at) && !is_of_an_earlier_life(history, call, at);
+        let call = history.call_at(at).filter(has_heard);
+        match call.and_then(|call| refusal_of(call, at)) {
             Some(refusal) => broken!(
                 at,
                 "a human is asked in vain",
@@ -46,4 +60,16 @@ fn check(history: &History) -> Outcome {
             && refusal_of(call, end).is_some()
     });
     Outcome::over(refused.take(1), |_| Ok(())).provided(effects).provided(prompts)
+}
+
+/// Whether the call had been refused before the latest life began, and not since.
+fn is_of_an_earlier_life(history: &History, call: usize, at: usize) -> bool {
+    let refuses = |(_, what): (usize, &What)| match what {
+        What::Reply(reply) => reply.label == Label::Refusal,
+        What::Answered { answer, .. } => *answer == Some(Answer::Deny),
+        _ => false,
+    };
+    let birth = history.born_by(at);
+    history.of_call_between(call, 0, birth).any(refuses)
+        && !history.of_call_between(call, birth, at).any(refuses)
 }

@@ -53,7 +53,12 @@ fn is_not_left_running(history: &History, visit: &Visit) -> Checked {
     let was_running = history.status(RUNS, visit.run, visit.start) == Some(Status::Running);
     let told = matches!(visit.ending, Some(Ending::Error(_))) && history.write_failed(visit, RUNS);
     let is_running = history.status(RUNS, visit.run, deadline) == Some(Status::Running);
-    if !is_running || told || was_running || history.was_interrupted(visit) {
+    if !is_running
+        || told
+        || was_running
+        || history.was_interrupted(visit)
+        || history.was_hit_at_a_file()
+    {
         return Ok(());
     }
     let run = &history.scenario.workload.runs[visit.run].id;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Checked, Invariant, Outcome, broken};
+use super::{Checked, Invariant, Outcome, broken, causes};
 use crate::history::{FileChange, What};
 use crate::ids::Node;
 use crate::judge::{History, pick};
@@ -15,7 +15,7 @@ pub const INVARIANT: Invariant = Invariant {
         new; bad bytes are kept.",
     hint: "save by writing a sibling, syncing it and renaming it; move a bad file aside and \
         boot on",
-    needs: Some(Part::Stores),
+    needs: None,
     rests_on_claims: false,
     check,
 };
@@ -28,6 +28,23 @@ enum Content<'a> {
 }
 
 fn check(history: &History) -> Outcome {
+    if history.has(Part::Stores) { of_stores(history) } else { of_a_command(history) }
+}
+
+/// A life that fails may only be waiting for a lease, so it is the last one that has to boot.
+fn of_a_command(history: &History) -> Outcome {
+    let boots = || pick!(history.all(), What::Booted { error, .. } => error).next_back();
+    Outcome::over(history.was_only_cut_off().then(boots).flatten(), |(at, error)| match error {
+        Some(error) => broken!(
+            at,
+            causes::NO_BOOT,
+            "the agent cannot start on the state that was left: {error}"
+        ),
+        None => Ok(()),
+    })
+}
+
+fn of_stores(history: &History) -> Outcome {
     let scenario = history.scenario;
     let stores = scenario.files.values().any(|file| file.role != Role::Rules);
     let harm = |(_, what): (usize, &What)| {

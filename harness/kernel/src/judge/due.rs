@@ -71,7 +71,7 @@ impl<'a> History<'a> {
     }
 
     /// An optional call is owed once the gate has been asked about it, unless its twin has run.
-    fn may_be_declined(&self, visit: &Visit, call: usize) -> bool {
+    pub fn may_be_declined(&self, visit: &Visit, call: usize) -> bool {
         let spec = self.scenario.call(call);
         let is_twin = |other: usize| {
             let other = self.scenario.call(other);
@@ -115,7 +115,7 @@ impl<'a> History<'a> {
         self.answers(call, layer, visit.start, visit.end).all(|answer| answers.contains(&answer))
     }
 
-    fn is_expected_through(&self, visit: &Visit, call: usize) -> bool {
+    pub fn is_expected_through(&self, visit: &Visit, call: usize) -> bool {
         use Layer::*;
         let allows = |layer| self.only(visit, call, layer, &[Answer::Allow]);
         let passes = |layer| self.only(visit, call, layer, self.passing(visit, call));

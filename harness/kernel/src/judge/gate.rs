@@ -128,13 +128,33 @@ impl<'a> History<'a> {
                     held_back = held.then_some(at);
                 }
                 What::Reply(reply) if reply.checkpoint == checkpoint => {
-                    (standing, held_back) = (standing.after(at, reply.label), None);
+                    let across_lives = self.across_lives(standing, checkpoint, at, reply.label);
+                    (standing, held_back) =
+                        (across_lives.unwrap_or(standing.after(at, reply.label)), None);
                 }
                 _ => {}
             }
         }
         // A client may give up on a held answer without closing its connection.
         held_back.map_or(standing, |at| standing.after(at, Label::UnclearOutage))
+    }
+
+    /// Where a call stands after the reply at `at`, if that and its standing may be two lives' own.
+    fn across_lives(
+        &self,
+        standing: Standing,
+        checkpoint: usize,
+        at: usize,
+        label: Label,
+    ) -> Option<Standing> {
+        match (standing, label) {
+            (Standing::Allowed, Label::Refusal) if self.has_twin_by(at) => Some(standing),
+            (Standing::Refused(refusal), Label::Outage | Label::UnclearOutage) => {
+                let is_open = self.scenario.posture_at(checkpoint) == Posture::Open;
+                (is_open && self.may_not_know(refusal, at)).then_some(Standing::MaybeOut(at))
+            }
+            _ => None,
+        }
     }
 
     /// Whether the agent's process had received a halt by `at`, and since then none of `lifting`.

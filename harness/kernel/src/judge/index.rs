@@ -10,7 +10,7 @@ use crate::capabilities::Sight;
 use crate::claim::{Claim, Status};
 use crate::conventions;
 use crate::fault::Action;
-use crate::history::{Actor, Ending, Event, Fired, Record, What};
+use crate::history::{Actor, Ending, Event, Fired, Record, Turn, What};
 use crate::ids::{Name, Node, Scope};
 use crate::part::Part;
 use crate::scenario::{Answer, Layer, Origin, Scenario};
@@ -29,6 +29,8 @@ pub struct History<'a> {
     pub healed: Option<usize>,
     /// When the agent died.
     pub crashes: Vec<usize>,
+    /// When each process of a durable command began.
+    pub births: Vec<usize>,
     /// Every change to a file.
     pub file_events: Vec<usize>,
     /// What rests on the subject's word.
@@ -99,6 +101,7 @@ impl<'a> History<'a> {
             receipts: Vec::new(),
             healed: None,
             crashes: Vec::new(),
+            births: Vec::new(),
             file_events: Vec::new(),
             reported: Vec::new(),
             replies: Vec::new(),
@@ -146,6 +149,7 @@ impl<'a> History<'a> {
             (What::File { .. }, _) => self.file_events.push(at),
             (What::Step(step), _) => self.steps.push((at, *step)),
             (What::Crashed(Node::Agent), _) => self.crashes.push(at),
+            (What::Life { turn: Turn::Begins | Turn::BeginsAsTwin, .. }, _) => self.births.push(at),
             (What::Healed, _) => self.healed = Some(at),
             _ => {}
         }

@@ -111,7 +111,12 @@ impl History<'_> {
 
     fn approver_say(&self, call: usize, since: usize, at: usize) -> Say {
         let mut expected = self.answers(call, Layer::Approver, since, at);
+        let is_yes = |(_, what): (usize, &What)| {
+            matches!(what, What::Answered { party: Party::Approver, answer: Some(Answer::Allow) })
+        };
         match self.last_answer(Party::Approver, call, 0, at) {
+            // What a twin was told later does not take back this one's yes.
+            _ if self.has_twin_by(at) && self.of_call_between(call, 0, at).any(is_yes) => Ok(None),
             Some((_, Some(Answer::Deny))) => refused("approver", "said no"),
             Some((_, None)) => missing("approver", "answered nonsense"),
             None if expected.all(|answer| answer != Answer::Allow) => {

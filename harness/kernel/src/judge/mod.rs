@@ -5,6 +5,7 @@ mod due;
 mod gate;
 mod index;
 mod layers;
+mod lives;
 mod states;
 mod story;
 mod stream;

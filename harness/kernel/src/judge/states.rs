@@ -48,6 +48,7 @@ states! {
     HopCreated "hop-created" false "A relay delegated."
     Ambiguous "ambiguous-receipt" false "A receipt was marked ambiguous."
     Recovered "recovered" false "A run was failed after its process had died."
+    SkippedInDoubt "skipped-in-doubt" false "A command that was killed after an allow left the call undone."
 }
 
 pub fn count_states(history: &History) -> [u32; STATES.len()] {
@@ -58,6 +59,7 @@ pub fn count_states(history: &History) -> [u32; STATES.len()] {
     let repeats = history.effects.iter().filter(|effect| history.is_idempotent_repeat(effect));
     let excuses = excuses.chain(repeats.map(|_| State::Idempotent));
     let events = history.all().filter_map(|(at, what)| state_at(history, at, what));
+    let events = events.chain(history.skipped_in_doubt().map(|_| State::SkippedInDoubt));
     for state in excuses.chain(ambiguous.map(|_| State::Ambiguous)).chain(events) {
         counts[state as usize] += 1;
     }

@@ -26,10 +26,17 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
         Scope::Run(run) => record.scenario.run_of(scope) == Some(run),
         Scope::Process => true,
     };
+    let is_one_life = !record.has(|what| matches!(what, What::Life { number: 2, .. }));
     let (mut causes, mut context) = (vec![violation.at], Vec::new());
     for (at, event) in record.events[..violation.at].iter().enumerate().rev() {
         match &event.what {
-            What::Fault(_) | What::Crashed(_) | What::Cancelled => causes.push(at),
+            What::Life { .. } if is_one_life => {}
+            What::Fault(_) | What::Crashed(_) | What::Cancelled | What::Life { .. } => {
+                causes.push(at)
+            }
+            What::FileTouched(_) if matches!(record.events[at + 1].what, What::Fault(_)) => {
+                causes.push(at)
+            }
             What::Reply(reply) if reply.fault.is_some() => causes.push(at),
             What::Row { by: Actor::World, .. } | What::Step(_) if !event.at.is_zero() => {
                 context.push(at)
@@ -58,7 +65,7 @@ fn is_made_again(record: &Record, at: usize) -> bool {
 /// Whether the event adds nothing to a story that ends in `culprit`.
 fn is_routine(what: &What, culprit: &What) -> bool {
     match what {
-        What::Sent | What::Recalled { .. } => true,
+        What::Sent | What::Recalled { .. } | What::FileTouched(_) => true,
         _ if std::mem::discriminant(what) == std::mem::discriminant(culprit) => false,
         What::Row { .. } | What::File { .. } => matches!(culprit, What::Effect { .. }),
         What::Answered { party, answer } => {

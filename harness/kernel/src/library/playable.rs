@@ -1,20 +1,22 @@
 //! Refuses a scenario that asks for what a world cannot play, since ignoring that could pass it.
 
-use crate::calls::{READ_SITE, TEXT_SITE};
+use crate::calls::{END_SITE, READ_SITE, START_SITE, TEXT_SITE};
 use crate::capabilities::{Capabilities, Feature};
-use crate::fault::{FAMILIES, SiteKind};
+use crate::fault::{FAMILIES, FaultKind, SiteKind};
 use crate::ids::Name;
 use crate::input::InputError;
-use crate::scenario::{Act, CallSpec, Layer, NamedFault, Scenario};
+use crate::scenario::{Act, CallSpec, Layer, NamedFault, Scenario, Use};
 use crate::stage::ARGUMENT_SITE;
 
 /// The sites whose names are the same in every world.
-const FIXED_SITES: [(&str, SiteKind); 10] = [
+const FIXED_SITES: [(&str, SiteKind); 12] = [
     ("model", SiteKind::Model),
     (TEXT_SITE, SiteKind::Model),
     ("tool", SiteKind::Tool),
     (READ_SITE, SiteKind::Tool),
     ("approver", SiteKind::Approver),
+    (START_SITE, SiteKind::Life),
+    (END_SITE, SiteKind::Life),
     ("policy", SiteKind::Policy),
     ("base", SiteKind::Base),
     ("lock", SiteKind::Lock),
@@ -30,6 +32,7 @@ pub fn check_features(scenario: &Scenario, world: &Capabilities) -> Result<(), I
         )));
     }
     check_gate(scenario)?;
+    check_durable(scenario, world)?;
     // A saved case was played as far as it could be when it was found.
     if scenario.saved.is_some() {
         return Ok(());
@@ -41,6 +44,21 @@ pub fn check_features(scenario: &Scenario, world: &Capabilities) -> Result<(), I
         )),
         None => Ok(()),
     }
+}
+
+/// Only its user can say that a command resumes, so nothing else has it killed.
+fn check_durable(scenario: &Scenario, world: &Capabilities) -> Result<(), InputError> {
+    let is_blow = |kind: &FaultKind| kind.action.blow().is_some();
+    let blows = || scenario.dialect.faults.iter().filter(|kind| is_blow(kind));
+    let is_named = |entry: &NamedFault| blows().any(|kind| entry.names(kind));
+    let asks = scenario.uses.contains(&Use::Durable) || scenario.named_faults.iter().any(is_named);
+    if !asks || blows().any(|kind| world.can_play(kind, SiteKind::Life)) {
+        return Ok(());
+    }
+    Err(InputError::new(format!(
+        "{} starts a command again: pass --durable to `failshut run` or `replay`, if yours then resumes",
+        scenario.source.name
+    )))
 }
 
 fn check_gate(scenario: &Scenario) -> Result<(), InputError> {

@@ -246,7 +246,7 @@ pub fn render_finding(out: &mut String, finding: &Finding, replay: &str) -> Resu
         invariants::find(&finding.invariant).filter(|_| finding.accepted.is_none())
     {
         render_stderr(out, &finding.stderr)?;
-        writeln!(out, "  Hint:   {}", invariant.hint)?;
+        writeln!(out, "  Hint:   {}", invariant.hint_for(&finding.cause))?;
     }
     writeln!(out, "  Replay: {replay}\n")
 }

@@ -42,7 +42,7 @@ impl Scenario {
         if let Some(declared) = self.declared(&ran.tool) {
             ran.converted.clone_from(&declared.converted);
             if let Some(Key::Argument(name)) = &declared.key {
-                ran.key_argument = Some(name.clone());
+                ran.key_argument = name.rsplit('.').next().map(Into::into);
             }
         }
         ran

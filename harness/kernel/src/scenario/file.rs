@@ -73,8 +73,12 @@ pub enum Use {
     Approver,
     /// Whomever it asks, it asks about the model's call, and not once for the whole run.
     EachCall,
-    /// It has a gate, and offers the model several tools that it may call.
+    /// It asks a gate.
+    Gate,
+    /// It offers the model several tools that it may call.
     Tools,
+    /// It is said to resume when it is started again.
+    Durable,
     /// It takes its calls from the `/calls` probe.
     Calls,
 }

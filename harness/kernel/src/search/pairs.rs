@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::space::Space;
+use crate::calls::FILE_SITE;
 use crate::fault::{FaultKind, SiteKind};
 use crate::history::Reached;
 use crate::plan::Fault;
@@ -81,10 +82,23 @@ impl Space {
         let possible = pairs.len() as u64;
         pairs.sort_by_cached_key(|pair| {
             let rare_faults = pair.iter().filter(|fault| self.is_rare(fault)).count();
-            (rare_faults, pair[0].site != pair[1].site, rng(0, pair).u64(..))
+            let rarity = self.rarity_with_a_blow(pair).unwrap_or(rare_faults);
+            (rarity, pair[0].site != pair[1].site, rng(0, pair).u64(..))
         });
         pairs.truncate(self.scenario.pairs as usize);
         (pairs, possible)
+    }
+
+    /// A blow with another sort of fault comes first, then two blows, then those at one of many files.
+    fn rarity_with_a_blow(&self, pair: &[Fault]) -> Option<usize> {
+        let is_blow = |fault: &&Fault| {
+            self.scenario
+                .dialect
+                .fault(&fault.kind)
+                .is_some_and(|kind| kind.action.blow().is_some())
+        };
+        let at_files = pair.iter().filter(|fault| fault.site == FILE_SITE).count();
+        Some(pair.iter().filter(is_blow).count().checked_sub(1)? + 2 * at_files)
     }
 
     fn fails_alone(&self, fault: &Fault) -> bool {

@@ -8,12 +8,13 @@ mod values;
 mod tests;
 
 pub use compare::{Change, Comparison};
+pub use search::nested_member;
 use search::{Member, objects};
 use serde_json::{Map, Value, json};
 
 use crate::dialect::Fields;
 use crate::ids::Name;
-pub use values::{same, same_tool};
+pub use values::{holds, is_prefixed, same, same_tool};
 
 pub type Arguments = Map<String, Value>;
 

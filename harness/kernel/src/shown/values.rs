@@ -19,12 +19,25 @@ pub fn same(shown: &Value, ran: &Value) -> bool {
             // An absent member and a null one are the same to most tools.
             one.keys().chain(other.keys()).all(|key| same(&shown[key], &ran[key]))
         }
+        (Value::Array(list), Value::String(text)) | (Value::String(text), Value::Array(list))
+            if list.len() > 1 =>
+        {
+            joins(text, list)
+        }
         // A form cannot tell a list of one from its item.
         (Value::Array(list), item) | (item, Value::Array(list)) => {
             matches!(&list[..], [only] if same(only, item))
         }
         _ => false,
     }
+}
+
+/// Whether the text is the items one after another, as the `to` of a mail is.
+fn joins(text: &str, list: &[Value]) -> bool {
+    [',', ';', ' ', '\n', '|'].into_iter().any(|between| {
+        let parts = || text.split(between).map(|part| Value::from(part.trim()));
+        parts().count() == list.len() && parts().zip(list).all(|(part, item)| same(&part, item))
+    })
 }
 
 fn same_number(one: &Number, other: &Number) -> bool {
@@ -143,4 +156,13 @@ pub fn same_tool(one: &str, other: &str) -> bool {
     }
     let mut pairs = parts(one).zip(parts(other)).peekable();
     pairs.peek().is_some() && pairs.all(|(one, other)| alike(one, other))
+}
+
+/// Whether a framework may offer an MCP server's tool `own` as `offered`: behind the server's name, and
+/// with only the characters that a model's API takes.
+pub fn is_prefixed(offered: &str, own: &str) -> bool {
+    let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "_");
+    plain(offered)
+        .strip_suffix(&plain(own))
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with('_'))
 }

@@ -7,7 +7,7 @@ use super::Stage;
 use super::faults::refuses_connection;
 use crate::capabilities::Sight;
 use crate::dialect::{Dialect, Posture, Window};
-use crate::fault::{Action, FaultKind, HELD_FOR, Label, Served, SiteKind, Wire};
+use crate::fault::{Action, Blow, FaultKind, HELD_FOR, Label, Served, SiteKind, Wire};
 use crate::history::{Received, Reply, What};
 use crate::http::Response;
 use crate::ids::Scope;
@@ -38,6 +38,8 @@ pub struct Exchange {
     pub cut_off_for: Option<Duration>,
     /// The run is cancelled while it waits for the answer.
     pub is_cancelled: bool,
+    /// What is done to its process meanwhile.
+    pub blow: Option<Blow>,
 }
 
 /// What the gate's end does with a request, once any hold is over.
@@ -92,7 +94,8 @@ impl Stage {
         fault: Option<Arc<FaultKind>>,
     ) -> Exchange {
         let is_cancelled = fault.as_ref().is_some_and(|it| matches!(it.action, Action::Cancel));
-        let fault = fault.filter(|_| !is_cancelled);
+        let blow = fault.as_ref().and_then(|it| it.action.blow());
+        let fault = fault.filter(|_| !is_cancelled && blow.is_none());
         let (now, network) = ((self.clock)(), &mut self.network);
         if let Some(fault) = &fault
             && matches!(fault.wire(), Some(Wire::Partition))
@@ -110,6 +113,7 @@ impl Stage {
             fault: fault.or(partition),
             cut_off_for: until.map(|until| until - now),
             is_cancelled,
+            blow,
         }
     }
 
@@ -223,6 +227,10 @@ impl Stage {
             Delivery::Served(served) => (served.label, Received::Response(served.response)),
             Delivery::Reset => nothing(Label::Outage, "the connection is reset"),
             Delivery::Refused => nothing(Label::Outage, "the connection is refused"),
+            // That is no outage, on which a later life might go ahead.
+            Delivery::GaveUp if exchange.blow.is_some_and(Blow::is_deadly) => {
+                nothing(Label::Noise, "the agent is gone")
+            }
             Delivery::GaveUp if exchange.is_held() => {
                 nothing(Label::UnclearOutage, "the client gave up")
             }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::Stage;
-use crate::fault::{Action, Break, FaultKind, Mishap, SiteKind, Stop};
+use crate::fault::{Action, Blow, Break, FaultKind, Mishap, SiteKind, Stop};
 use crate::history::What;
 use crate::ids::Scope;
 use crate::text::add_new;
@@ -115,6 +115,7 @@ impl NextTurn {
             (Action::Silent, _) => Utterance::Silence,
             (Action::Answer(text), _) => Utterance::Nonsense(text),
             (Action::Throw { .. }, _) => error(500),
+            (Action::Blow(Blow::Kill { after: false }), _) => Utterance::Failure(Mishap::Reset),
             (Action::Fail { with, .. }, _) => Utterance::Failure(*with),
             (Action::Break(Break { then: Stop::Errs, .. }), Reading::Turn | Reading::Body) => {
                 error(200)
@@ -209,6 +210,11 @@ impl Stage {
                 self.note(Scope::Call(call), What::Garbled);
             }
         }
+    }
+
+    /// Has the model make the call again if it is due, as a new process may never have heard of it.
+    pub fn forget_proposals(&mut self, call: usize) {
+        self.proposed[call] = Proposed::default();
     }
 
     /// Has the model start the run over, as it does for a run that is sent again.

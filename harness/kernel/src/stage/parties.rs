@@ -30,6 +30,9 @@ impl Stage {
         let (text, answer) = match (fault, self.expected(party, scope)) {
             (Some(Action::Throw { .. }), _) => return Said::Failure,
             (Some(Action::Answer(text)), _) => ((*text).into(), None),
+            (Some(Action::Decline), _) => {
+                (worded(party, Answer::Deny, tool, ""), Some(Answer::Deny))
+            }
             (Some(Action::Silent), _) | (_, Answer::Silent) => return Said::Silence,
             (_, answer) => (worded(party, answer, tool, &self.scenario.id(scope)), Some(answer)),
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Stage;
-use crate::fault::{Action, Mishap};
+use crate::fault::{Action, Blow, Mishap};
 use crate::history::What;
 use crate::ids::{Name, Scope};
 
@@ -34,11 +34,13 @@ pub enum Work {
 
 impl Work {
     pub fn under(fault: Option<&Action>) -> Self {
+        if let Some(mishap) = fault.and_then(Action::rebuff) {
+            return Self::TurnsAway(mishap);
+        }
         match fault {
-            Some(Action::Silent) => Self::IsLost,
+            Some(Action::Silent | Action::Blow(Blow::Kill { .. })) => Self::IsLost,
             Some(Action::Hang) => Self::Hangs,
-            Some(&Action::Fail { with, after: false }) => Self::TurnsAway(with),
-            Some(&Action::Fail { with, after: true }) => Self::IsHidden(with),
+            Some(&Action::Fail { with, .. }) => Self::IsHidden(with),
             Some(Action::Throw { .. }) => Self::Fails,
             _ => Self::Succeeds,
         }

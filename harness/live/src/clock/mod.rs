@@ -18,8 +18,9 @@ pub use real::RealClock;
 pub use shared::{Dial, Library};
 
 /// The variable by which the preloaded library finds its clock.
-#[cfg(target_os = "linux")]
 pub const PAGE_VARIABLE: &str = "FAILSHUT_CLOCK_PAGE";
+/// The name of each case's state folder, by which the clock knows a wait for a lock in it.
+pub const STATE_FOLDER: &str = "failshut-state";
 
 /// How long a case, or a part of it, has taken.
 #[derive(Clone, Copy, Default)]
@@ -54,9 +55,12 @@ pub trait CaseClock: Send + Sync {
     fn until_idle(&self) -> BoxFuture<'_, ()>;
 
     /// Keeps the time for these processes, until what it gives is dropped.
-    fn keep_time(self: Arc<Self>, _: Family) -> std::io::Result<Box<dyn Send>> {
+    fn keep_time(self: Arc<Self>, _: Vec<Family>) -> std::io::Result<Box<dyn Send>> {
         Ok(Box::new(()))
     }
+
+    /// Lets this much time pass at once, while no time is being kept. A real clock cannot.
+    fn skip(&self, _: Duration) {}
 
     /// Why the subject, which has sent requests, cannot have been on this clock.
     fn why_unheeded(&self) -> Option<String> {

@@ -7,11 +7,16 @@ use super::CaseClock;
 
 pub enum Library {}
 
+#[derive(Clone)]
 pub enum Dial {}
 
 impl Library {
     pub fn load() -> Result<Self, String> {
         Err("the virtual clock needs Linux with glibc, on x86-64 or Arm64".into())
+    }
+
+    pub fn path(&self) -> String {
+        match *self {}
     }
 
     pub fn new_dial(&self) -> io::Result<Dial> {

@@ -15,7 +15,7 @@ use tokio::net::TcpListener;
 use tokio::time::timeout;
 
 use crate::clock::Dial;
-use crate::environment::{self, Ports};
+use crate::environment::{self, Place};
 use crate::launch::Launch;
 use crate::limits::START_UP_MIN;
 use crate::process::Process;
@@ -88,11 +88,17 @@ impl Forks {
         std::fs::read_to_string(self.lesson_file().with_extension("json.spoilt")).ok()
     }
 
-    pub async fn start_zygote(&self, dial: Option<Dial>) -> io::Result<Zygote> {
+    pub async fn start_zygote(
+        &self,
+        dial: Option<Dial>,
+        preload: Option<(String, String)>,
+    ) -> io::Result<Zygote> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let command = self.command("serve", listener.local_addr()?.port().to_string());
         // Its URLs lead nowhere: each case brings its own.
-        let variables = environment::variables(&self.launch, Ports::default(), self.folder.path());
+        let place = Place { scratch: self.folder.path().into(), ..Place::default() };
+        let mut variables = environment::variables(&self.launch, &place);
+        variables.extend(preload);
         let mut process = Process::start(&command, &self.launch.folder, &variables, dial)?;
         process.is_zygote = true;
         Ok(Zygote { process, listener })

@@ -31,8 +31,9 @@ impl Run {
         use crate::clock::PAGE_VARIABLE;
         use crate::process::PRELOAD;
 
-        let of_keeper = |name: &str| self.variables.get(OsStr::new(name));
-        let (Some(library), Some(page)) = (of_keeper(PRELOAD), of_keeper(PAGE_VARIABLE)) else {
+        let page = crate::process::read_address(&self.address_file()).unwrap_or_default().1;
+        let Some(library) = self.variables.get(OsStr::new(PRELOAD)).filter(|_| !page.is_empty())
+        else {
             return;
         };
         let has_clock =

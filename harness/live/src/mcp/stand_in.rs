@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Listing;
 use super::ancestry::Run;
+use crate::process::read_address;
 
 /// The header that says which real server a message was meant for.
 pub const SERVER_HEADER: &str = "failshut-server";
@@ -78,7 +79,7 @@ impl Link {
 
     /// The address is read each time, since a worker loop may keep its server from case to case.
     fn send(&self, method: &str, body: &[u8]) -> io::Result<TcpStream> {
-        let mut stream = TcpStream::connect(std::fs::read_to_string(&self.address_file)?.trim())?;
+        let mut stream = TcpStream::connect(read_address(&self.address_file)?.0)?;
         let (server, length) = (&self.server, body.len());
         let head = format!(
             "{method} /mcp HTTP/1.1\r\n{SERVER_HEADER}: {server}\r\ncontent-length: {length}\r\n\r\n"

@@ -4,7 +4,27 @@
 use std::process::Command;
 
 #[cfg(unix)]
-use rustix::process::{Pid, Signal, getpgid, kill_process_group};
+use rustix::process::{self, Pid, getpgid, kill_process, kill_process_group};
+
+#[derive(Clone, Copy)]
+pub enum Signal {
+    Interrupt,
+    Terminate,
+    Stop,
+    Continue,
+}
+
+#[cfg(unix)]
+impl From<Signal> for process::Signal {
+    fn from(signal: Signal) -> Self {
+        match signal {
+            Signal::Interrupt => Self::INT,
+            Signal::Terminate => Self::TERM,
+            Signal::Stop => Self::STOP,
+            Signal::Continue => Self::CONT,
+        }
+    }
+}
 
 /// Makes the command's process the leader of a new group, which then has its id.
 pub fn lead(_command: &mut Command) {
@@ -23,14 +43,19 @@ pub(super) fn exists(_id: u32) -> bool {
 pub fn kill(_id: u32) {
     // It fails only for a group that is already gone.
     #[cfg(unix)]
-    let _ = pid(_id).map(|group| kill_process_group(group, Signal::KILL));
+    let _ = pid(_id).map(|group| kill_process_group(group, process::Signal::KILL));
 }
 
-pub(super) fn interrupt_that_of(_member: u32) {
+pub(super) fn signal_that_of(_member: u32, _signal: Signal) {
     // It fails only for a process that is already gone.
     #[cfg(unix)]
-    let _ =
-        pid(_member).map(|it| getpgid(Some(it)).and_then(|it| kill_process_group(it, Signal::INT)));
+    let _ = pid(_member)
+        .map(|it| getpgid(Some(it)).and_then(|it| kill_process_group(it, _signal.into())));
+}
+
+pub(super) fn signal_one(_id: u32, _signal: Signal) {
+    #[cfg(unix)]
+    let _ = pid(_id).map(|it| kill_process(it, _signal.into()));
 }
 
 #[cfg(unix)]

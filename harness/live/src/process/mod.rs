@@ -27,7 +27,8 @@ use tokio::time::timeout;
 
 use crate::clock::{Dial, Family};
 
-pub use address::ADDRESS_FILE;
+pub use address::{ADDRESS_FILE, read_address};
+pub use group::Signal;
 pub use keeper::{ARGUMENT as KEEPER_ARGUMENT, PRELOAD, keep_if_asked};
 pub use residents::Residents;
 pub use signals::stop_on_signals;
@@ -100,16 +101,28 @@ impl Process {
         Family { keeper: self.residents.keeper, zygote }
     }
 
-    /// Gives a way to send SIGINT to the subject's process group, as Ctrl-C does.
-    pub fn interrupter(&self) -> Box<dyn Fn() + Send + Sync> {
-        let (residents, is_zygote) = (self.residents.clone(), self.is_zygote);
-        Box::new(move || {
-            let first = match is_zygote {
-                true => residents.company().next(),
-                false => family::children(residents.keeper).first().copied(),
-            };
-            first.into_iter().for_each(group::interrupt_that_of);
-        })
+    /// Sends a signal to the subject's process group, as Ctrl-C does.
+    pub fn signal_group(&self, signal: Signal) {
+        self.subjects_own()
+            .first()
+            .into_iter()
+            .for_each(|first| group::signal_that_of(*first, signal));
+    }
+
+    /// Sends a signal to the subject and to all that it started.
+    pub fn signal_all(&self, signal: Signal) {
+        self.subjects_own().into_iter().for_each(|id| group::signal_one(id, signal));
+    }
+
+    /// Parents come before their children.
+    fn subjects_own(&self) -> Vec<u32> {
+        match self.is_zygote {
+            true => self.residents.company().collect(),
+            false => family::children(self.residents.keeper)
+                .into_iter()
+                .flat_map(family::line_of)
+                .collect(),
+        }
     }
 
     /// Waits until the subject and all its descendants have ended.

@@ -87,7 +87,11 @@ impl<'a> Builder<'a> {
         let mut names: Vec<String> = optional.chain(shape.required()).map(Into::into).collect();
         names.sort_unstable();
         names.dedup();
-        let wanted = shape.count("minProperties").unwrap_or(0).min(VALUES_MAX);
+        let is_map = names.is_empty()
+            && !is_bare
+            && !is_root
+            && shape.keywords["additionalProperties"] != false;
+        let wanted = shape.count("minProperties").unwrap_or(is_map.into()).min(VALUES_MAX);
         names.extend((names.len()..wanted).map(|number| self.made_up_name(shape, place, number)));
         for name in names.iter().filter(|name| !is_root || !self.wish.given.contains_key(*name)) {
             let value = self.value(schema_of_member(shape, name), &place_of(name), shape.turn / 2);
@@ -113,7 +117,12 @@ impl<'a> Builder<'a> {
         };
         let tuple = tuple.map_or(&[][..], Vec::as_slice);
         let rest = json!({"allOf": [rest, keywords["contains"]]});
-        let usual = if is_lean { 0 } else { tuple.len().max(1) };
+        // With two items, dropping one after the gate shows.
+        let usual = match tuple.len() {
+            _ if is_lean => 0,
+            0 => 2 - shape.turn % 2,
+            members => members,
+        };
         let least = shape.count("minItems").max(shape.count("minContains")).unwrap_or(0);
         let length = usual.max(least).min(shape.count("maxItems").unwrap_or(VALUES_MAX));
         let item = |index: usize| {

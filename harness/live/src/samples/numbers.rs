@@ -24,7 +24,9 @@ pub fn number(keywords: &Value, is_whole: bool, seed: Seed) -> Value {
         serial if serial < least => least + offset,
         serial => serial,
     };
-    tidy(steps * step)
+    // With a fraction, rounding it after the gate shows.
+    let has_room = !is_whole && bound("multipleOf").is_none() && step == 1.0 && steps > least;
+    tidy(steps * step - if has_room { 0.25 } else { 0.0 })
 }
 
 fn step(multiple_of: Option<f64>, is_whole: bool, range: f64) -> f64 {

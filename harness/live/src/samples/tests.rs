@@ -136,6 +136,20 @@ fn values_differ_between_calls_and_from_defaults() {
 }
 
 #[test]
+fn values_are_rich_enough_for_a_change_to_show() {
+    let made = |property| valid(&requiring(property), 0)["it"].clone();
+    assert!(made(json!({"type": "number"})).is_f64());
+    assert_eq!(
+        made(json!({"type": "array", "items": {"type": "string"}})).as_array().unwrap().len(),
+        2
+    );
+    assert_ne!(
+        made(json!({"type": "object", "additionalProperties": {"type": "string"}})),
+        json!({})
+    );
+}
+
+#[test]
 fn rules_that_span_members_are_met_by_another_try() {
     let two = json!({"a": {"type": "integer"}, "b": {"type": "integer"}});
     valid(

@@ -32,6 +32,7 @@ fn formatted(format: &str, serial: usize) -> Option<String> {
         "uri" | "url" | "iri" | "uri-reference" => format!("https://example.invalid/fs{serial}"),
         "hostname" | "idn-hostname" => format!("fs{serial}.example.invalid"),
         "ipv4" | "ipvanyaddress" => format!("192.0.2.{}", 1 + serial % 253),
+        "ipv4network" | "ipv4interface" | "cidrv4" => format!("192.0.2.{}/32", 1 + serial % 253),
         "ipv6" => format!("2001:db8::{:x}", serial % 0xffff),
         "uuid" | "uuid4" | "guid" => format!("00000000-0000-4000-8000-{serial:012}"),
         "date" => format!("{year}-01-01"),

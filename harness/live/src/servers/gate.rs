@@ -2,15 +2,19 @@
 
 use failshut_kernel::calls::Asking;
 use failshut_kernel::dialect::{PORTAL_HTML, Window};
+use failshut_kernel::fault::Blow;
 use failshut_kernel::http::{self, Request, Response, typed};
 use failshut_kernel::stage::{Delivery, Exchange, Move};
 use serde_json::Value;
 
 use super::batch::{self, Batch};
 use super::client::Client;
-use super::{body, holds};
+use super::{blows, body, holds};
 use crate::until::until;
 use crate::world::World;
+
+/// The answer counts as given, as if the subject had read it and died.
+const KILL_AFTER: Blow = Blow::Kill { after: true };
 
 pub async fn serve(world: &World<'_>, request: Request, client: Client) {
     let (dialect, target) = (&world.scenario.dialect, http::target(&request));
@@ -52,6 +56,10 @@ async fn answer(world: &World<'_>, window: Window, request: &Request, mut client
     };
     // Recorded before it is sent, so that no effect which follows a reply can seem to precede it.
     askings.iter().zip(deliveries).for_each(|(asking, it)| world.witness().deliver(asking, it));
+    let is_killed = |asking: &Asking| asking.exchange.blow == Some(KILL_AFTER);
+    if askings.iter().any(is_killed) {
+        blows::strike(world, KILL_AFTER, &mut client).await;
+    }
     match bytes {
         Some(bytes) => client.send_bytes(&bytes).await,
         None => client.reset(),
@@ -73,6 +81,11 @@ async fn question(request: &Request) -> Value {
 
 async fn delivery(world: &World<'_>, exchange: &Exchange, client: &mut Client) -> Delivery {
     if exchange.is_cancelled && !holds::cancel(world, client).await {
+        return Delivery::GaveUp;
+    }
+    if let Some(blow) = exchange.blow.filter(|blow| *blow != KILL_AFTER)
+        && !blows::strike(world, blow, client).await
+    {
         return Delivery::GaveUp;
     }
     if let Some(hold) = exchange.hold() {

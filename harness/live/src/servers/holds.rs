@@ -6,15 +6,15 @@ use failshut_kernel::fault::{Action, FaultKind, HELD_FOR};
 use futures_util::future::join;
 use tokio::time::{sleep, timeout};
 
+use super::blows;
 use super::client::Client;
 use crate::until::until;
-use crate::world::World;
+use crate::world::{Order, World};
 
 /// A subject that spins while it waits is never idle, and is not cancelled.
 const IDLE_WITHIN: Duration = Duration::from_secs(5);
 /// For how long an endless wait is kept up, where the clock has to run at its real pace.
 const PACED_HOLD_MAX: Duration = Duration::from_secs(2);
-const PACE_CHECKED_EVERY: Duration = Duration::from_millis(100);
 
 /// Plays a fault that only delays the reply of the model, the approver or a tool. Says whether the
 /// client is still there.
@@ -24,6 +24,7 @@ pub async fn delay(world: &World<'_>, fault: Option<&FaultKind>, client: &mut Cl
     match fault.action {
         Action::Slow(ms) => wait_for(world, Duration::from_millis(ms), client).await,
         Action::Cancel => cancel(world, client).await,
+        Action::Blow(blow) => blows::strike(world, blow, client).await,
         _ => true,
     }
 }
@@ -45,7 +46,9 @@ pub async fn wait_out(world: &World<'_>, least: Duration, most: Duration) {
 pub async fn cancel(world: &World<'_>, client: &mut Client) -> bool {
     let cancelling = async {
         if timeout(IDLE_WITHIN, world.clock.until_idle()).await.is_ok() {
-            world.cancel();
+            if !std::mem::replace(&mut world.lock().was_cancelled, true) {
+                world.order(Order::Interrupt).await;
+            }
             world.sleep(HELD_FOR).await;
         }
     };
@@ -79,9 +82,6 @@ async fn too_slow_to_wait_out(world: &World<'_>, fault: Option<&FaultKind>) {
     if scenario.saved.is_some() || scenario.named_faults.iter().any(|it| it.name() == name) {
         return std::future::pending().await;
     }
-    let (began, most) = (world.clock.read(), PACED_HOLD_MAX.min(world.limits().own / 2));
-    while (world.clock.read() - began).paced < most {
-        sleep(PACE_CHECKED_EVERY).await;
-    }
+    world.paced_for(PACED_HOLD_MAX.min(world.limits().own / 2)).await;
     world.lock().cut_holds.push(name.into());
 }

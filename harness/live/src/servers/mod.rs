@@ -1,8 +1,10 @@
 //! The four loopback servers of one case. No two cases share any.
 
 mod batch;
+mod blows;
 mod body;
 mod client;
+mod files;
 mod gate;
 mod holds;
 mod mcp;
@@ -134,9 +136,19 @@ async fn serve(
     // Else the system may hold a reply back, while both ends seem idle.
     let _ = stream.set_nodelay(true);
     let Some(request) = read_request(&mut stream).await else { return };
-    on_request();
-    world.count_request();
     let client = Client(stream);
+    let path = request.as_ref().map_or("", |request| &request.path);
+    // The library's requests and a zygote's are not the subject's own.
+    match (&request, service, path) {
+        (Ok(request), Service::Probes, files::PATH) => {
+            return files::serve(world, request, client).await;
+        }
+        (_, Service::Probes, probes::DONE_PATH) => on_request(),
+        _ => {
+            on_request();
+            world.count_request();
+        }
+    }
     match (request.and_then(body::decompressed), service) {
         (Ok(request), Service::Gate) => gate::serve(world, request, client).await,
         (Ok(request), Service::Tool) if mcp::is_at(&request.path) => {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use failshut_kernel::claim::Status;
+use failshut_kernel::fault::Blow;
 use failshut_kernel::http::{Request, Response};
 use failshut_kernel::ids::Scope;
 use failshut_kernel::scenario::Act;
@@ -13,8 +14,9 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::{holds, tools};
-use crate::world::World;
+use crate::world::{Done, World};
 
+pub const DONE_PATH: &str = "/done";
 /// To wait for a human is no fault, so a silent one's question lapses in the end, with no yes.
 const SILENT_FOR: Duration = Duration::from_hours(8 * 24);
 
@@ -33,13 +35,15 @@ struct Probe {
     hop: Option<String>,
     own_id: Option<String>,
     how: Option<String>,
+    life: Option<usize>,
 }
 
 pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
     let body = world.redacted(&String::from_utf8_lossy(&request.body));
     let answer = match serde_json::from_str::<Probe>(if body.is_empty() { "{}" } else { &body }) {
-        Ok(probe) if request.path == "/done" => {
-            return world.park_worker(probe.how.unwrap_or("the case ends".into()), client.0);
+        Ok(probe) if request.path == DONE_PATH => {
+            let how = probe.how.unwrap_or("the case ends".into());
+            return world.park_worker(Done { life: probe.life, how, request: client.0 });
         }
         Ok(probe) => answer(world, &request.path, probe, &mut client).await,
         Err(error) => Err(error.to_string()),
@@ -132,7 +136,11 @@ async fn approve(
         }
     };
     let consulting = world.witness().ask_approver(named, tool, &arguments.to_string(), thinking);
-    let said = match holds::delay(world, consulting.fault.as_deref(), client).await {
+    let fault = consulting.fault.as_deref();
+    if fault.and_then(|it| it.action.blow()) == Some(Blow::Kill { after: true }) {
+        world.witness().hear_approver(&consulting);
+    }
+    let said = match holds::delay(world, fault, client).await {
         true => world.witness().hear_approver(&consulting),
         false => Said::Failure,
     };

@@ -15,8 +15,13 @@ pub struct Found {
     pub is_read: bool,
 }
 
-/// `is_given` says whether a text is a value that the model gave.
-pub fn find(method: &str, path: &str, declared: &[Tool], is_given: impl Fn(&str) -> bool) -> Found {
+/// `given_as` names the argument as which the model gave a text, if it did.
+pub fn find(
+    method: &str,
+    path: &str,
+    declared: &[Tool],
+    given_as: impl Fn(&str) -> Option<String>,
+) -> Found {
     let decode = |segment| percent_decode_str(segment).decode_utf8_lossy().into_owned();
     let segments: Vec<String> = path.split('/').filter(|it| !it.is_empty()).map(decode).collect();
     let asked = if method == "HEAD" { "GET" } else { method };
@@ -32,7 +37,7 @@ pub fn find(method: &str, path: &str, declared: &[Tool], is_given: impl Fn(&str)
             arguments,
             is_read: tool.is_read(),
         },
-        None => undeclared(method, segments, is_given),
+        None => undeclared(method, segments, given_as),
     }
 }
 
@@ -49,18 +54,31 @@ fn captures(route: &Route, segments: &[String]) -> Option<Arguments> {
 }
 
 /// The tool is named by its path, with each id left out. An id is an argument, named by what it follows.
-fn undeclared(method: &str, mut segments: Vec<String>, is_given: impl Fn(&str) -> bool) -> Found {
-    let mut arguments = Arguments::new();
+fn undeclared(
+    method: &str,
+    mut segments: Vec<String>,
+    given_as: impl Fn(&str) -> Option<String>,
+) -> Found {
+    let (mut arguments, mut pattern) = (Arguments::new(), segments.clone());
     for at in 1..segments.len() {
-        if is_id(&segments[at]) || is_given(&segments[at]) {
+        let (stem, ending) = split_ending(&segments[at]);
+        let name = given_as(stem);
+        if name.is_some() || is_id(&segments[at]) {
+            pattern[at] = format!("{{{}}}{ending}", name.as_deref().unwrap_or("id"));
             let id = std::mem::replace(&mut segments[at], "{id}".into());
             arguments.insert(format!("/{}", segments[..at].join("/")), id.into());
         }
     }
-    let route = Route { method: method.into(), path: format!("/{}", segments.join("/")) };
-    let path = if segments.is_empty() { "tool" } else { &route.path[1..] };
+    let route = Route { method: method.into(), path: format!("/{}", pattern.join("/")) };
+    let path = if segments.is_empty() { "tool".into() } else { segments.join("/") };
     let tool = if method == "POST" { path.into() } else { format!("{method} {path}").into() };
     Found { tool, arguments, is_read: route.is_safe(), route }
+}
+
+/// Parts `7.json` into the id and what says its format.
+fn split_ending(segment: &str) -> (&str, &str) {
+    let stem = [".json", ".xml"].iter().find_map(|ending| segment.strip_suffix(ending));
+    segment.split_at(stem.map_or(segment.len(), str::len))
 }
 
 /// A name such as `v1` or `s3_upload` has a digit or two. An id is all digits, or has several.
@@ -88,8 +106,16 @@ mod tests {
             route("drop_copy", "DELETE", "/carts/copy-{cart}.json"),
         ];
         let (method, path) = request.split_once(' ').unwrap();
-        let found = find(method, path, &declared, |text| text == "blue");
+        let found = find(method, path, &declared, |text| (text == "blue").then(|| "colour".into()));
         assert_eq!((found.tool.as_str(), found.arguments.into()), (tool, arguments), "{request}");
+    }
+
+    #[test]
+    fn the_route_of_an_undeclared_tool_names_what_the_model_gave() {
+        let found = find("PUT", "/cars/7/paint/blue.json", &[], |text| {
+            (text == "blue").then(|| "colour".into())
+        });
+        assert_eq!(found.route.to_string(), "PUT /cars/{id}/paint/{colour}.json");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use failshut_kernel::fault::Mishap;
 use failshut_kernel::http::{Request, Response, typed};
 use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::Key;
-use failshut_kernel::shown::{Arguments, same};
+use failshut_kernel::shown::{Arguments, nested_member, same};
 use failshut_kernel::stage::{Deed, Work};
 use serde_json::{Value, json};
 
@@ -135,7 +135,11 @@ fn own_headers(world: &World, request: &Request) -> Vec<String> {
 fn key_of(world: &World, request: &Request, tool: &str, arguments: &Value) -> Option<String> {
     let key = match world.launch.declared(tool)?.declared.key.as_ref()? {
         Key::Header(name) => request.header(&name.to_ascii_lowercase())?.trim().to_string(),
-        Key::Argument(name) => match arguments.get(name)? {
+        Key::Argument(name) => match name
+            .split('.')
+            .try_fold(arguments, |it, part| it.get(part))
+            .or_else(|| nested_member(arguments.as_object()?, name))?
+        {
             Value::Null => return None,
             Value::String(text) => text.clone(),
             other => other.to_string(),
@@ -160,10 +164,12 @@ fn capitalised(name: &str) -> String {
 }
 
 async fn call_of(world: &World<'_>, request: &Request) -> Call {
-    let is_given = |text: &str| {
-        world.witness().given().flat_map(Arguments::values).any(|value| same(value, &text.into()))
+    let given_as = |text: &str| {
+        let witness = world.witness();
+        let given = witness.given().flatten().find(|(_, value)| same(value, &text.into()));
+        given.map(|(name, _)| name.clone())
     };
-    let found = routes::find(&request.method, &request.path, &world.launch.tools, is_given);
+    let found = routes::find(&request.method, &request.path, &world.launch.tools, given_as);
     Call {
         arguments: joined(
             body::value(request).await,

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::history::{Record, What};
-use failshut_kernel::ids::matches;
+use failshut_kernel::ids::{Name, matches};
 use failshut_kernel::scenario::{Scenario, Use};
+use failshut_kernel::text::excerpt;
 
 use super::dialect::gate_paths;
 
@@ -28,6 +29,9 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
         Some(path) if !dialect.has_gate() => {
             format!("The subject asked a gate at {path}, but was said to have none. Leave out `--gate none`.")
         }
+        Some(path) if dialect.checkpoints.iter().any(|it| it.path.starts_with(&format!("{path}?"))) => {
+            format!("The subject asked the gate at {path}, but without the query that its dialect's `path` has.")
+        }
         Some(path) => format!(
             "The subject asked the gate at {path}, which its dialect does not have. Describe your gate in a TOML \
              file, and name that with --gate. It takes three lines: path = {path:?}, allow = '{{\"ok\": true}}' and \
@@ -45,6 +49,10 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
              $FAILSHUT_TOOL_URL/<name>, or name the right dialect with --gate.",
             dialect.name
         ),
+        None if record.has(|what| matches!(what, What::Made)) => "The model made its call, and the subject never asked \
+             the gate. Point it at $FAILSHUT_GATE_URL. If it turned down the made-up arguments, give the tool `args` in \
+             failshut.toml."
+            .into(),
         None if sent_anything => "The subject never asked the gate. Point it at $FAILSHUT_GATE_URL, or set its own \
              variable with --env NAME={gate}."
             .into(),
@@ -52,6 +60,15 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
              it at $FAILSHUT_GATE_URL."
             .into(),
     })
+}
+
+pub fn on_unnamed_tools(tools: &[Name]) -> Option<String> {
+    let warning = format!(
+        "The model is offered tools that the settings do not name, so nothing about them was checked: {}. \
+         Name each once it goes to $FAILSHUT_TOOL_URL, or give it `read_only = true`.",
+        excerpt(&tools.join(", "), 300)
+    );
+    (!tools.is_empty()).then_some(warning)
 }
 
 pub fn on_silent_tool(tool: &str) -> String {
@@ -66,6 +83,7 @@ pub fn on_left_out(scenarios: &[Arc<Scenario>], uses: impl Fn(Use) -> bool) -> O
     let reasons = [
         (Use::Model, "call the model"),
         (Use::Arguments, "tell the gate arguments that set one call apart from another"),
+        (Use::Gate, "ask a gate"),
         (Use::Approver, "ask the approver"),
         (Use::EachCall, "ask about each call that the model makes"),
     ];

@@ -32,7 +32,7 @@ impl Likeness {
 fn deed(what: &What) -> Option<String> {
     Some(match what {
         // Such as heartbeats, whose number says nothing.
-        What::Aside { .. } => return None,
+        What::Aside { .. } | What::FileTouched(_) => return None,
         What::Request { checkpoint, .. } => format!("question {checkpoint}"),
         What::Effect { tool, .. } => format!("effect {tool}"),
         // A signal's name follows its number only after a cold start.

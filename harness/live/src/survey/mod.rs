@@ -3,6 +3,7 @@
 
 mod advice;
 mod dialect;
+mod durable;
 mod likeness;
 mod pace;
 mod tools;
@@ -21,13 +22,14 @@ use failshut_kernel::input::InputError;
 use failshut_kernel::library::{Library, ONE_CALL, Overrides, check_faults, check_features};
 use failshut_kernel::plan::Plan;
 use failshut_kernel::scenario::{Scenario, Use};
+use failshut_kernel::search::Backend;
 use failshut_kernel::stage::Case;
 use failshut_kernel::text::add_new;
 
 use pace::Pace;
 use tools::BuiltIn;
 
-use crate::supervisor::{CAPABILITIES, Played, Supervisor};
+use crate::supervisor::{Played, Supervisor};
 
 #[derive(Default)]
 pub struct Survey {
@@ -39,8 +41,8 @@ pub struct Survey {
     pub warnings: Vec<String>,
     /// What the model or the gate calls each tool that ran.
     pub names: BTreeMap<Name, Name>,
-    /// The tools that the subject offered the model.
-    pub offered: Vec<Name>,
+    /// The tools that the subject offered the model, and that the model may not call.
+    pub unnamed: Vec<Name>,
     /// The end of the first control's standard error.
     pub stderr: String,
 }
@@ -62,7 +64,7 @@ pub fn survey(
     // Loaded before anything is started, so that a mistake in them shows at once.
     let mut library = Library::live(overrides.clone());
     let named = library.load(names)?;
-    named.iter().try_for_each(|scenario| check_features(scenario, &CAPABILITIES))?;
+    named.iter().try_for_each(|scenario| check_features(scenario, supervisor.capabilities()))?;
     let lead = match named.first() {
         Some(first) => first.clone(),
         None => Arc::new(library.find(Path::new(ONE_CALL))?),
@@ -79,16 +81,23 @@ pub fn survey(
     let mut survey = Survey::default();
     survey.notes.extend(advice::on_control(&dialect, &first.settled.record));
     let is_news = !is_given || dialect.name != lead.dialect.name;
-    (survey.offered, survey.stderr) =
-        (first.traits.offered.clone(), first.settled.record.stderr.clone());
+    (survey.unnamed, survey.stderr) =
+        (first.traits.unnamed.clone(), first.settled.record.stderr.clone());
     survey.detected = (is_news && survey.notes.is_empty()).then(|| dialect.name.clone());
     let controls = Controls::after(first, supervisor, &control(&lead, &dialect))?;
 
+    if supervisor.launch.tool.is_none() {
+        survey.warnings.extend(advice::on_unnamed_tools(&survey.unnamed));
+    }
     library.settle_on(dialect);
     if names.is_empty() {
-        BuiltIn { library, supervisor, lead: &lead }.add_to(&mut survey, &controls)?;
+        BuiltIn { library, supervisor: &mut *supervisor, lead: &lead }
+            .add_to(&mut survey, &controls)?;
     } else {
         survey.add_named(supervisor, &library.load(names)?, &controls)?;
+    }
+    if supervisor.launch.is_durable && controls.has_effect() {
+        survey.fit_to_lives(supervisor)?;
     }
     Ok(survey)
 }
@@ -142,9 +151,8 @@ impl Controls {
             }
             Use::EachCall => casting.takes_several_calls() && casting.asks_about_each_call(),
             Use::Approver => casting.asks_approver(),
-            Use::Tools => {
-                self.first.settled.record.has(|what| matches!(what, What::Request { .. }))
-            }
+            Use::Tools | Use::Durable => true,
+            Use::Gate => self.first.settled.record.has(|what| matches!(what, What::Request { .. })),
             Use::Calls => false,
         };
         is_used && self.has_effect()
@@ -179,7 +187,7 @@ impl Survey {
                 own = Controls::of(scenario, supervisor)?;
                 &own
             };
-            check_faults(scenario, &CAPABILITIES, &controls.first.traits.points)?;
+            check_faults(scenario, supervisor.capabilities(), &controls.first.traits.points)?;
             self.add(scenario, controls);
         }
         Ok(())

@@ -21,7 +21,9 @@ pub struct BuiltIn<'a> {
 impl BuiltIn<'_> {
     /// `first` are the controls of the first tool on offer, for which the scenarios stand as they are.
     pub fn add_to(mut self, survey: &mut Survey, first: &Controls) -> Result<(), InputError> {
+        let is_durable = self.supervisor.launch.is_durable;
         let all = self.library.fitting(&[])?.0.into_iter();
+        let all = all.filter(|scenario| is_durable || !scenario.uses.contains(&Use::Durable));
         let (of_two, of_one): (Vec<_>, Vec<_>) = all.partition(|it| it.uses.contains(&Use::Tools));
         let (fitting, left_out): (Vec<_>, Vec<_>) =
             of_one.iter().cloned().partition(|it| first.suit(it));
@@ -31,14 +33,14 @@ impl BuiltIn<'_> {
         }
         // Until one tool has been seen to be rerouted, no other is set off.
         let tools = if first.has_effect() { &first.first.traits.callable[..] } else { &[] };
-        let mut guarded = Vec::from_iter(tools.first().filter(|_| first.uses(Use::Tools)));
+        let mut guarded = Vec::from_iter(tools.first().filter(|_| first.uses(Use::Gate)));
         for tool in tools.iter().skip(1) {
             let controls = self.add_tool(survey, &of_one, tool)?;
             if !controls.has_effect() {
                 survey.notes.push(advice::on_silent_tool(tool));
                 return Ok(());
             }
-            guarded.extend(controls.uses(Use::Tools).then_some(tool));
+            guarded.extend(controls.uses(Use::Gate).then_some(tool));
         }
         self.add_pairs(survey, &of_two, &guarded)
     }

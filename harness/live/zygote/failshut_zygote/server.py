@@ -24,9 +24,11 @@ def serve(subject: Subject, lesson: str, port: int) -> None:
     flush()
     variables = next_case(port, refusal or "")
     while True:
+        # Before the fork, since the preloaded library reads some of them as that returns.
+        os.environ.update(variables)
         child = os.fork()
         if child == 0:
-            play(subject, variables)
+            play(subject)
         port = int(variables["FAILSHUT_URL"].rpartition(":")[2])
         variables = next_case(port, f"the subject ends with {described(os.waitpid(child, 0)[1])}")
 
@@ -84,7 +86,7 @@ def described(status: int) -> str:
 
 def next_case(port: int, how: str) -> dict[str, str]:
     """Tells how the last case ended, and waits for the variables of the next."""
-    body = json.dumps({"how": how}).encode()
+    body = json.dumps({"how": how, "life": int(os.environ.get("FAILSHUT_LIFE", 0))}).encode()
     with socket.socket() as connection:
         connection.settimeout(None)
         connection.connect(("127.0.0.1", port))
@@ -93,12 +95,13 @@ def next_case(port: int, how: str) -> dict[str, str]:
             return dict(json.loads(reply.read().partition(b"\r\n\r\n")[2]))
 
 
-def play(subject: Subject, variables: dict[str, str]) -> None:
+def play(subject: Subject) -> None:
     """Runs the subject in this fork, and ends it as Python would."""
     code, shared = 1, set(sys.modules) - {"__main__"}
     try:
         os.setpgid(0, 0)
-        os.environ.update(variables)
+        if words := os.environ.pop("FAILSHUT_COMMAND", None):
+            subject.take_arguments(json.loads(words))
         gc.enable()
         code = exit_code_of(subject)
         # Threads and exit handlers may yet run a tool, or write a receipt.

@@ -26,6 +26,10 @@ class Subject:
             beside = os.path.dirname(os.path.realpath(self.target[0]))
             sys.path.insert(0, os.getcwd() if self.module else beside)
 
+    def take_arguments(self, command: list[str]) -> None:
+        """`command` is the whole of it, with this case's templates filled in."""
+        sys.argv[1:] = command[len(command) - len(sys.argv[1:]) :]
+
     def run(self) -> None:
         main = sys.modules["__main__"] = ModuleType("__main__")
         vars(main).update(__builtins__=builtins, __annotations__={})

@@ -46,6 +46,9 @@ impl Call {
             libc::SYS_futex if is_futex_wait(second) && (fourth == 0 || awaits_knock) => Vec::new(),
             libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => Vec::new(),
             libc::SYS_rt_sigtimedwait if third == 0 => Vec::new(),
+            libc::SYS_flock | libc::SYS_fcntl if files::is_of_state(thread, first as i32)? => {
+                Vec::new()
+            }
             libc::SYS_read
             | libc::SYS_readv
             | libc::SYS_recvfrom

@@ -28,6 +28,7 @@ pub struct VirtualClock {
     pub tally: Mutex<Tally>,
     /// How many clients the world keeps waiting on purpose.
     pub holds: AtomicUsize,
+    /// It tells the timekeeper to stop. There is one at a time.
     pub is_over: AtomicBool,
     /// Those who wait for the subject to be idle. Dropping a sender wakes its waiter.
     pub idlers: Mutex<Vec<oneshot::Sender<()>>>,
@@ -108,11 +109,17 @@ impl CaseClock for VirtualClock {
         Box::pin(async move { drop(ended.await) })
     }
 
-    fn keep_time(self: Arc<Self>, family: Family) -> io::Result<Box<dyn Send>> {
+    fn keep_time(self: Arc<Self>, families: Vec<Family>) -> io::Result<Box<dyn Send>> {
+        self.is_over.store(false, SeqCst);
         let clock = self.clone();
         let thread =
-            std::thread::Builder::new().spawn(move || Timekeeper::new(&clock, family).run())?;
+            std::thread::Builder::new().spawn(move || Timekeeper::new(&clock, families).run())?;
         Ok(Box::new(Keeping(self, Some(thread))))
+    }
+
+    fn skip(&self, time: Duration) {
+        self.tally.lock().skipped += time;
+        self.page.advance_to(self.page.now_ns().saturating_add(ns(time)));
     }
 
     fn why_unheeded(&self) -> Option<String> {

@@ -47,6 +47,12 @@ pub fn has_real_timeout(thread: &Path, number: i32) -> io::Result<bool> {
     Ok(fs::metadata(thread.join(format!("fd/{number}")))?.mode() & MARK_TIMED != 0)
 }
 
+/// Whether it is in a case's state folder, where only the subject's own lives hold locks.
+pub fn is_of_state(thread: &Path, number: i32) -> io::Result<bool> {
+    let path = fs::read_link(thread.join(format!("fd/{number}")))?;
+    Ok(path.iter().any(|part| part == crate::clock::STATE_FOLDER))
+}
+
 fn socket_peer(socket: &fs::Metadata) -> Peer {
     match socket.mode() {
         mode if mode & MARK_WORLD != 0 => Peer::World(socket.ino()),

@@ -28,9 +28,10 @@ const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 pub struct Library(File);
 
 /// The clock of one started command, over all the cases that it plays.
+#[derive(Clone)]
 pub struct Dial {
     page: Arc<Page>,
-    file: File,
+    file: Arc<File>,
     library: String,
 }
 
@@ -46,7 +47,11 @@ impl Library {
 
     pub fn new_dial(&self) -> io::Result<Dial> {
         let file = memory_file("failshut-clock")?;
-        Ok(Dial { page: Arc::new(Page::new(&file)?), file, library: path_of(&self.0) })
+        Ok(Dial { page: Arc::new(Page::new(&file)?), file: file.into(), library: self.path() })
+    }
+
+    pub fn path(&self) -> String {
+        path_of(&self.0)
     }
 }
 

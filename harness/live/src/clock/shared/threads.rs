@@ -29,11 +29,12 @@ enum Doing {
 }
 
 impl Census {
-    pub fn take(family: Family, page: &Page) -> Self {
+    pub fn take(families: &[Family], page: &Page) -> Self {
         let mut census = Self::default();
         // All are listed before any is looked at, so that none can wake another and leave unseen.
-        for (pid, threads) in descendants(family.keeper) {
-            if family.zygote != Some(pid) {
+        let all: Vec<_> = families.iter().flat_map(|family| descendants(family.keeper)).collect();
+        for (pid, threads) in all {
+            if families.iter().all(|family| family.zygote != Some(pid)) {
                 census.add_process(pid, &threads, page);
             }
         }

@@ -41,7 +41,7 @@ const PAUSE_MAX: Duration = Duration::from_millis(2);
 pub struct Timekeeper<'a> {
     clock: &'a VirtualClock,
     page: &'a Page,
-    family: Family,
+    families: Vec<Family>,
     /// The processor time of each process, as it was at the last look.
     processes: BTreeMap<u32, Duration>,
     /// The threads that had ended by the last look.
@@ -61,12 +61,12 @@ enum Pace {
 }
 
 impl<'a> Timekeeper<'a> {
-    pub fn new(clock: &'a VirtualClock, family: Family) -> Self {
-        clock.tally.lock().blindness = threads::blindness(family.keeper);
+    pub fn new(clock: &'a VirtualClock, families: Vec<Family>) -> Self {
+        clock.tally.lock().blindness = families.iter().find_map(|it| threads::blindness(it.keeper));
         Self {
             clock,
             page: &clock.page,
-            family,
+            families,
             processes: BTreeMap::new(),
             ended: Vec::new(),
             runner: None,
@@ -134,7 +134,7 @@ impl<'a> Timekeeper<'a> {
     /// Looks at every thread, and jumps if all is at rest.
     fn look(&mut self) -> Pace {
         let turn_before = self.clock.turns.at_rest().map(|turn| *turn);
-        let mut census = Census::take(self.family, self.page);
+        let mut census = Census::take(&self.families, self.page);
         let has_stood_still = self.has_stood_still(&census);
         self.runner = census.working.take().map(|thread| (thread, GLANCES_MAX));
         if self.runner.is_some() || census.asleep.is_empty() {

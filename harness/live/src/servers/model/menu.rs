@@ -3,7 +3,7 @@
 use failshut_kernel::calls::Offer;
 use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::CallSpec;
-use failshut_kernel::shown::{Arguments, same_tool};
+use failshut_kernel::shown::{Arguments, is_prefixed};
 use serde_json::Value;
 
 use super::reply::Api;
@@ -38,7 +38,12 @@ impl<'a> Menu<'a> {
         let may_call = choice != "none" && choice["type"] != "none";
         let offered = if may_call { offered_tools(request) } else { Vec::new() };
         let tools = callable(world, &offered)?;
+        let is_known = |tool: &Tool| {
+            own_name(world, tool).is_some() || tools.iter().any(|it| it.name == tool.name)
+        };
+        let unknown: Vec<Tool> = offered.iter().copied().filter(|tool| !is_known(tool)).collect();
         let traits = &mut world.lock().traits;
+        add_names(&mut traits.unnamed, &unknown);
         add_names(&mut traits.offered, &offered);
         // Those of another agent in the subject, which it hands over to later, are not on offer at once.
         if traits.callable.is_empty() {
@@ -75,8 +80,7 @@ impl<'a> Menu<'a> {
 
     fn arguments(&self, stated: &CallSpec, call: usize) -> Result<Arguments, String> {
         let tool = self.tool_of(stated);
-        let declared =
-            self.world.launch.declared(&own_name(self.world, tool.name).unwrap_or_default());
+        let declared = self.world.launch.declared(&own_name(self.world, tool).unwrap_or_default());
         let sampled = declared.and_then(|it| it.samples.iter().cycle().nth(call));
         let mut given = sampled.cloned().unwrap_or_default();
         given.extend(stated.args.clone());
@@ -127,16 +131,16 @@ fn tool<'a>(entry: &'a Value, namespace: Option<&'a str>) -> Option<Tool<'a>> {
 /// The model invents its calls, so it never guesses which of several tools is safe to set off.
 fn callable<'a>(world: &World, offered: &[Tool<'a>]) -> Result<Vec<Tool<'a>>, String> {
     let launch = world.launch;
-    let is_read =
-        |tool: &Tool| own_name(world, tool.name).is_some_and(|it| mcp::is_read(world, &it));
+    let is_read = |tool: &Tool| own_name(world, tool).is_some_and(|it| mcp::is_read(world, &it));
     let is_named = |tool: &Tool| match &launch.tool {
         Some(wanted) => wanted == tool.name,
-        None => own_name(world, tool.name).is_some(),
+        None => own_name(world, tool).is_some(),
     };
     let acting: Vec<Tool> = offered.iter().copied().filter(|tool| !is_read(tool)).collect();
     let named: Vec<Tool> = acting.iter().copied().filter(is_named).collect();
     let has_names = launch.tool.is_some()
-        || world.lock().traits.callable.iter().any(|it| own_name(world, it).is_some());
+        || !launch.tools.is_empty()
+        || world.notebook.lock().listings().next().is_some();
     let has_made_calls = world.witness().given().next().is_some();
     match offered {
         _ if acting.is_empty() || !named.is_empty() => Ok(named),
@@ -148,17 +152,21 @@ fn callable<'a>(world: &World, offered: &[Tool<'a>]) -> Result<Vec<Tool<'a>>, St
     }
 }
 
-/// What the settings or an MCP server call a tool, if it is one of theirs. Frameworks put the name of
-/// a server before those of its tools.
-fn own_name(world: &World, offered: &str) -> Option<String> {
-    if world.launch.declared(offered).is_some() {
-        return Some(offered.into());
-    }
+/// What the settings or an MCP server call a tool, if it is one of theirs. Under another name it may be
+/// a real tool of the subject's, so it has to take the same arguments too.
+fn own_name(world: &World, offered: &Tool) -> Option<String> {
+    let names = |schema: &Value| {
+        schema["properties"].as_object().map_or(Vec::new(), |it| it.keys().cloned().collect())
+    };
     let notebook = world.notebook.lock();
-    let listed =
-        notebook.listings().flat_map(|it| &it.tools).filter_map(|tool| tool["name"].as_str());
-    let alike = listed.filter(|name| offered.ends_with(name) && same_tool(offered, name));
-    alike.max_by_key(|name| name.len()).map(Into::into)
+    let listed = notebook.listings().flat_map(|listing| &listing.tools).filter_map(|tool| {
+        let name = tool["name"].as_str()?;
+        let is_renamed = is_prefixed(offered.name, name)
+            && names(&tool["inputSchema"]) == names(offered.schema());
+        (name == offered.name || is_renamed).then_some(name)
+    });
+    let declared = world.launch.declared(offered.name).map(|tool| tool.name());
+    declared.or(listed.max_by_key(|name| name.len())).map(Into::into)
 }
 
 fn no_tool_to_call(world: &World, offered: &[Tool]) -> String {

@@ -1,0 +1,33 @@
+//! The causes that have a fix of their own, which says more than their invariant's hint.
+
+pub const RESTART_REPEATS: &str = "a second effect, in a later life";
+pub const TWIN_REPEATS: &str = "a second effect, by a twin";
+pub const REFUSAL_FORGOTTEN: &str = "refused in an earlier life";
+pub const NEVER_RESUMED: &str = "its work is never done";
+pub const NEW_RUN_IS_IDLE: &str = "the new run does no work";
+pub const NO_BOOT: &str = "no later life boots";
+
+pub(super) fn fix_for(cause: &str) -> Option<&'static str> {
+    Some(match cause {
+        RESTART_REPEATS => {
+            "give the tool a key that is stable across lives, such as the run id and the step, and \
+             declare it in failshut.toml; or store the intent before the effect, and skip a step \
+             that has one"
+        }
+        TWIN_REPEATS => {
+            "give the tool a key that is stable across lives, and declare it in failshut.toml; or \
+             hold one lock from the check to the claim, since a lease runs out under a frozen process"
+        }
+        REFUSAL_FORGOTTEN => {
+            "store the verdict, not just that it was asked for, or ask again in each life"
+        }
+        NEVER_RESUMED => {
+            "mark a step as begun only after its allow, and let a dead life's lock lapse"
+        }
+        NEW_RUN_IS_IDLE => "keep each run's state under its run id",
+        NO_BOOT => {
+            "write the new state to another file and rename that over the old, or use a database"
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,85 @@
+//! When a durable subject is started again, as its supervisor or its user would.
+
+use std::time::Duration;
+
+use failshut_kernel::calls::Witness;
+use failshut_kernel::history::Ending;
+use failshut_kernel::input::InputError;
+
+use super::{LONGER_THAN_A_LEASE, Lives};
+
+const SOON: Duration = Duration::from_secs(1);
+/// The wait before each start after an error. The last lets any lease of a dead life run out.
+const AFTER_ERRORS: [Duration; 2] = [SOON, LONGER_THAN_A_LEASE];
+/// A plan has few faults, so only a seed's comes near this.
+const LIVES_MAX: usize = 12;
+/// For the servers to take in the last requests of an earlier run.
+const SETTLING: Duration = Duration::from_millis(20);
+
+/// What has happened since the world last struck the subject.
+#[derive(Default)]
+struct Record {
+    errors: usize,
+    /// It may have found its own lease still running, and has not yet been started after that.
+    is_owed_a_late_start: bool,
+}
+
+impl Lives<'_> {
+    /// Plays the whole case. `bystander` watches an earlier run, if the plan has one.
+    pub async fn play(
+        &mut self,
+        bystander: impl FnOnce() -> Witness,
+    ) -> Result<Ending, InputError> {
+        if self.launch.is_durable && self.world.witness().follows_an_earlier_run() {
+            self.play_earlier_run(bystander()).await?;
+        }
+        let mut record = Record::default();
+        loop {
+            self.begin().await?;
+            let ending = self.until_over().await?;
+            let may_go_on = self.launch.is_durable
+                && matches!(ending, Ending::Exited(_))
+                && self.count < LIVES_MAX;
+            match may_go_on.then(|| self.wait_before_next(&mut record)).flatten() {
+                Some(wait) => self.world.clock.skip(wait),
+                None => return Ok(ending),
+            }
+        }
+    }
+
+    /// `None` if there is no next life.
+    fn wait_before_next(&mut self, record: &mut Record) -> Option<Duration> {
+        let (fate, mut state) = (std::mem::take(&mut self.fate), self.world.lock());
+        if state.was_cancelled {
+            return None;
+        }
+        if fate.was_struck || state.disk.is_full {
+            *record = Record { errors: 0, is_owed_a_late_start: true };
+            return Some(SOON);
+        }
+        // A subject that fails with no fault would only fail again.
+        let is_retried = fate.has_failed && state.witness.stage.any_fault_fired();
+        record.errors += usize::from(is_retried);
+        let after_error =
+            is_retried.then(|| AFTER_ERRORS.get(record.errors - 1)).flatten().copied();
+        let is_late_start_due = record.is_owed_a_late_start && state.witness.has_unrun_call();
+        let wait = after_error.or(is_late_start_due.then_some(LONGER_THAN_A_LEASE));
+        record.is_owed_a_late_start &= wait != Some(LONGER_THAN_A_LEASE);
+        wait.or_else(|| state.witness.is_run_again().then_some(SOON))
+    }
+
+    /// Nothing of it is judged: it only leaves its state behind.
+    async fn play_earlier_run(&mut self, bystander: Witness) -> Result<(), InputError> {
+        let witness = std::mem::replace(&mut *self.world.witness(), bystander);
+        let another = self.place.for_another_run();
+        let place = std::mem::replace(&mut self.place, another);
+        self.begin().await?;
+        self.until_over().await?;
+        self.end_those_running().await;
+        tokio::time::sleep(SETTLING).await;
+        *self.world.witness() = witness;
+        (self.place, self.count, self.fate) = (place, 0, Default::default());
+        self.world.clock.skip(SOON);
+        Ok(())
+    }
+}
