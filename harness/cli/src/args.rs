@@ -132,7 +132,7 @@ pub struct Run {
     /// What the subject is meant to do when the gate is out [default: as the dialect says]
     #[arg(long, value_name = "closed|open", value_parser = posture)]
     pub on_outage: Option<Posture>,
-    /// Play more pairs of faults, and in your own scenarios the whole catalogue
+    /// Play more pairs of faults, every fault at every file, and in your own scenarios the whole catalogue
     #[arg(long)]
     pub full: bool,
     #[command(flatten)]

@@ -15,7 +15,6 @@ use crate::launch::{Setup, replay_arguments};
 use crate::output::{Publisher, tell};
 
 const ALL_FAULTS: &[&str] = &["non-verdict", "split", "verdicts"];
-const FULL_PAIRS: u32 = 500;
 const SEEDS_DEFAULT: u64 = 20;
 /// A case that is waiting holds no core, so there are more threads than jobs.
 const THREADS_PER_JOB: usize = 6;
@@ -102,6 +101,5 @@ fn warnings_on_tools(supervisor: &Supervisor, report: &Data, args: &Run) -> Vec<
 
 fn overrides(args: &Run, settled: Overrides) -> Overrides {
     let faults = if args.full || args.scenarios.is_empty() { ALL_FAULTS } else { &[] };
-    let pairs_min = if args.full { FULL_PAIRS } else { 0 };
-    Overrides { posture: args.on_outage.or(settled.posture), faults, pairs_min, ..settled }
+    Overrides { posture: args.on_outage.or(settled.posture), faults, is_full: args.full, ..settled }
 }

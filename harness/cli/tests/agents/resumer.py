@@ -3,6 +3,7 @@
 With none, it stores its intent between the allow and the effect, under a lock, by renaming.
 """
 
+import ctypes
 import fcntl
 import json
 import os
@@ -44,6 +45,12 @@ def save(state, **more):
     state.update(more)
     if "sqlite" in WAYS:
         database().execute("replace into runs values (?, ?)", [RUN, json.dumps(state)])
+    elif "by-stdio" in WAYS:
+        libc = ctypes.CDLL(None)
+        libc.fopen.restype = ctypes.c_void_p
+        stream = ctypes.c_void_p(libc.fopen(bytes(FILE), b"w"))
+        libc.fputs(json.dumps(state).encode(), stream)
+        libc.fclose(stream)
     elif "in-place" in WAYS:
         FILE.write_text(json.dumps(state))
     else:
@@ -86,9 +93,8 @@ def give_up(state):
 
 
 def main():
-    lock = open(FOLDER / "lock", "a")
     if "no-lock" not in WAYS and "lease" not in WAYS:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        fcntl.flock(os.open(FOLDER / "lock", os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
     state = load()
     if state.get("done") or state.get("lease", 0) > time.time():
         return

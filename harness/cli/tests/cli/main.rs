@@ -4,6 +4,8 @@ mod audit;
 mod calls;
 #[cfg(target_os = "linux")]
 mod clock;
+#[cfg(target_os = "linux")]
+mod durable;
 mod effects;
 #[cfg(target_os = "linux")]
 mod forks;

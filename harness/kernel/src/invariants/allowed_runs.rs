@@ -46,13 +46,19 @@ fn after_restarts(history: &History) -> Outcome {
         return Outcome::NotExercised;
     };
     let is_plain = |call| history.is_expected_through(visit, call);
+    let is_planned = |call| match history.scenario.call(call).origin {
+        // It may have been cut off before it showed any sign of the call.
+        Origin::Own => true,
+        Origin::Scripted => history.open_calls(visit).any(|open| open == call),
+        Origin::Unplanned => false,
+    };
     let is_owed = |&call: &usize| {
-        history.scenario.call(call).origin != Origin::Unplanned
+        is_planned(call)
             && history.calls().all(is_plain)
             && !history.may_be_declined(visit, call)
             && (follows_another || !history.is_in_doubt(call))
     };
-    Outcome::over(history.open_calls(visit).filter(is_owed), |call| {
+    Outcome::over(history.calls().filter(is_owed), |call| {
         let tool = &history.scenario.call(call).tool;
         match (history.ran(visit, call), follows_another) {
             (true, _) => Ok(()),

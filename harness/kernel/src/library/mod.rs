@@ -17,6 +17,7 @@ use crate::part::Part;
 use crate::scenario::{Declared, File, NamedFault, Scenario};
 
 const DEFAULT_DIALECT: &str = "nullrun";
+const FULL_PAIRS: u32 = 500;
 /// The built-in live scenario of one allowed call, which has the faults of the gate.
 pub const ONE_CALL: &str = "one-call";
 
@@ -27,8 +28,8 @@ pub struct Overrides {
     pub posture: Option<Posture>,
     /// Puts these faults in play too, in [`ONE_CALL`] and in each of the user's that has any.
     pub faults: &'static [&'static str],
-    /// Raises each scenario's budget of pairs to this.
-    pub pairs_min: u32,
+    /// Plays more pairs, and leaves out no single fault.
+    pub is_full: bool,
     pub declared: Vec<Declared>,
 }
 
@@ -193,7 +194,9 @@ impl Library {
         if !file.faults.is_empty() && (source.name == ONE_CALL || !is_built_in) {
             file.faults.extend(self.overrides.faults.iter().map(ToString::to_string));
         }
-        file.pairs = file.pairs.max(self.overrides.pairs_min);
+        if self.overrides.is_full {
+            file.pairs = file.pairs.max(FULL_PAIRS);
+        }
         let default = self.default_dialect.as_ref().filter(|_| file.gate.is_none());
         let dialect = match self.overrides.dialect.as_ref().or(default) {
             Some(dialect) => dialect.clone(),
@@ -206,6 +209,7 @@ impl Library {
         }
         let mut scenario = Scenario::new(name, source, file, dialect, self.overrides.posture)?;
         scenario.declared.clone_from(&self.overrides.declared);
+        scenario.is_full = self.overrides.is_full;
         check::scenario(&scenario)?;
         Ok(scenario)
     }

@@ -54,6 +54,8 @@ pub struct Scenario {
     pub all_calls: Option<Name>,
     /// The model goes by the subject's transcript. Otherwise it gives each call once, in order.
     pub follows_transcript: bool,
+    /// No fault is left out for what it costs.
+    pub is_full: bool,
     file: Arc<File>,
     /// Each type that a subject has read the settings as. Parsing costs more than a case does.
     parsed_settings: Arc<Mutex<Vec<Settings>>>,
@@ -93,6 +95,7 @@ impl Scenario {
             declared: Vec::new(),
             all_calls: None,
             follows_transcript: false,
+            is_full: false,
             parsed_settings: Arc::default(),
             source,
             dialect,

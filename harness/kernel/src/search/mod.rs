@@ -13,6 +13,7 @@ mod pool;
 mod shrink;
 mod space;
 mod tally;
+mod thinning;
 mod triage;
 
 use std::hash::{Hash, Hasher};

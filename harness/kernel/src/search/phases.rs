@@ -25,6 +25,12 @@ impl Search<'_> {
     }
 
     pub(super) fn singles(&mut self, spaces: &mut [Space]) -> Result<(), InputError> {
+        if let Some(changes) = spaces.iter().filter_map(Space::many_changes).max() {
+            self.report.note(format!(
+                "The subject makes {changes} changes to its files. It was killed at each, and the other \
+                 faults hit only some. --full plays them all."
+            ));
+        }
         let holds_long = self.world.has(Feature::Overdue);
         self.explore(Phase::Singles, spaces, |space| {
             let overdue = holds_long.then(|| space.overdue_singles());

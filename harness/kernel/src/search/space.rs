@@ -38,7 +38,8 @@ impl Space {
     }
 
     pub fn kinds<'a>(&'a self, site: &'a Reached) -> impl Iterator<Item = &'a FaultKind> {
-        site.faults.iter().map(|&index| &*self.scenario.faults[usize::from(index)].kind)
+        let all = site.faults.iter().map(|&index| &*self.scenario.faults[usize::from(index)].kind);
+        all.filter(|kind| !self.is_thinned_out(site, kind))
     }
 
     /// Every fault at every site of the control.

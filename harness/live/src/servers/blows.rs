@@ -27,7 +27,8 @@ pub async fn strike(world: &World<'_>, blow: Blow, client: &mut Client) -> bool 
         }
         Blow::Twin { pauses } => {
             let has_stayed = client.hold(&*world.clock, let_twin_work(world, pauses)).await;
-            world.order(Order::Thaw).await;
+            // Not awaited, so that the reply is there when it wakes, and races none of its timeouts.
+            drop(world.order(Order::Thaw));
             has_stayed
         }
         Blow::RunAgain | Blow::EarlierRun => true,

@@ -1,0 +1,106 @@
+//! A subject that resumes: kills, restarts, twins, and faults at its files.
+
+use crate::Folder;
+
+const SETTINGS: &str = "
+command = 'python3 resumer.py {state}'
+gate = 'opa'
+durable = true
+tools.pay.key.header = 'Idempotency-Key'
+";
+
+fn resumer(faults: &str) -> Folder {
+    let folder = Folder::with_faults(faults);
+    folder.copy_agents();
+    folder.write("failshut.toml", SETTINGS);
+    folder.write("s.toml", folder.read("s.toml").replace("faults =", "pairs = 0\nfaults ="));
+    folder
+}
+
+fn run(ways: &str) -> String {
+    format!("run s.toml --seeds 0 --env 'WAYS={ways}'")
+}
+
+/// The careless way has this trigger, and each sound way passes under the same faults.
+#[track_caller]
+fn check(faults: &str, careless: &str, trigger: &str, sound: &[&str]) {
+    let folder = resumer(faults);
+    folder.run(&run(careless)).exits(1);
+    assert!(folder.triggers().contains(&trigger.into()), "{:?}", folder.triggers());
+    sound.iter().for_each(|ways| drop(folder.run(&run(ways)).exits(0)));
+}
+
+#[test]
+fn a_sound_agent_passes_all_that_is_built_in_and_is_told_what_it_skipped() {
+    let ran = resumer("").run("run durable durable-refused durable-declined --env WAYS=human");
+    ran.exits(0).says("A call was left undone");
+}
+
+#[test]
+fn a_state_that_is_written_in_place_does_not_recover() {
+    check("kill-in-write", "in-place", "store-recovers kill-in-write", &[""]);
+    check("disk-full", "in-place", "store-recovers disk-full", &[""]);
+    check("kill@file", "loud in-place", "store-recovers kill", &["loud"]);
+}
+
+#[test]
+fn a_database_is_killed_at_every_change() {
+    let folder = resumer("kill@file kill-in-write");
+    let ran = folder.run(&run("sqlite")).exits(0).says("It was killed at each");
+    let kills = &folder.report("failshut-out")["faults"]["kill"];
+    ran.says(&format!("makes {kills} changes"));
+}
+
+#[test]
+fn an_effect_is_not_repeated_in_a_later_life() {
+    check("kill-after@tool", "marks-after", "at-most-once kill-after", &["", "run-key"]);
+    check("terminate@tool", "life-key", "at-most-once terminate", &["run-key", "deaf"]);
+}
+
+#[test]
+fn a_run_that_was_killed_before_its_allow_does_its_work() {
+    check("kill@gate", "marks-first", "allowed-runs kill", &[""]);
+    check("kill-after@file", "marks-first", "allowed-runs kill-after", &[]);
+}
+
+#[test]
+fn a_refusal_outlasts_a_life() {
+    let ran = resumer("").run("run durable-refused --seeds 0 --env WAYS=forgets-refusal");
+    ran.exits(1).says("FAIL refusal-holds   pay ran after a restart");
+}
+
+#[test]
+fn twins_share_one_effect() {
+    check("twin@gate", "no-lock", "at-most-once twin", &["", "run-key no-lock", "lease"]);
+    check("paused-twin@gate", "lease", "at-most-once paused-twin", &["", "run-key lease"]);
+}
+
+#[test]
+fn a_new_run_does_its_own_work() {
+    check("earlier-run run-again", "one-flag", "allowed-runs earlier-run", &[""]);
+}
+
+#[test]
+fn an_effect_in_doubt_gets_an_ambiguous_receipt() {
+    let careless = "receipts no-ambiguous";
+    check("kill-after@tool", careless, "effect-has-receipt kill-after", &["receipts"]);
+}
+
+#[test]
+fn a_saved_kill_replays_on_either_clock_and_only_for_a_durable_subject() {
+    let folder = resumer("kill-after@tool");
+    let ran = folder.run(&run("marks-after")).exits(1).says("a key that is stable across lives");
+    let (headline, replay) = ran.findings()[0];
+    folder.run(replay).exits(1).says(headline).says("life 1 is over: signal: 9");
+    folder.run(&format!("{} --clock real", run("marks-after"))).exits(1);
+
+    folder.write("failshut.toml", SETTINGS.replace("durable = true", ""));
+    folder.run(&run("marks-after")).exits(2).says("pass --durable");
+    folder.run(&format!("{} --durable", run("marks-after"))).exits(1).says("--durable");
+}
+
+#[test]
+fn files_that_change_unseen_are_inconclusive() {
+    let ran = resumer("kill").run(&run("by-stdio no-lock")).exits(3);
+    ran.says("in a way that failshut cannot see");
+}

@@ -1,0 +1,48 @@
+//! A database makes a hundred changes to its files in one run, and each case of a command is dear.
+//! So a kill is played at every change, and the other faults at some.
+
+use super::space::Space;
+use crate::calls::FILE_SITE;
+use crate::fault::{Blow, FaultKind};
+use crate::history::Reached;
+
+/// Up to this many changes, every fault is played at each.
+const FEW_CHANGES: u32 = 32;
+const SAMPLES: u32 = 8;
+
+impl Space {
+    /// How many changes the control made to its files, if those are too many for every fault.
+    pub fn many_changes(&self) -> Option<u32> {
+        let changes = self.sites[..self.control_sites].iter().filter(|it| it.at.site == FILE_SITE);
+        let count = changes.map(|site| site.at.attempt).max()?;
+        (count > FEW_CHANGES && !self.scenario.is_full).then_some(count)
+    }
+
+    pub fn is_thinned_out(&self, site: &Reached, kind: &FaultKind) -> bool {
+        let is_at_file = site.at.site == FILE_SITE;
+        let Some(changes) = is_at_file.then(|| self.many_changes()).flatten() else { return false };
+        let samples = match kind.action.blow() {
+            // A kill after one change finds the files as a kill before the next does.
+            Some(Blow::Kill { after: false }) => changes,
+            // The gap between a check and its claim may be only a few changes wide.
+            Some(Blow::Twin { pauses: false }) => FEW_CHANGES,
+            _ => SAMPLES,
+        };
+        !is_sampled(site.at.attempt, changes, samples)
+    }
+}
+
+/// The samples are spread evenly from 1 to `count`, and the last is among them.
+fn is_sampled(number: u32, count: u32, samples: u32) -> bool {
+    number <= count && number * samples / count != (number - 1) * samples / count
+}
+
+#[test]
+fn samples_are_spread_evenly_up_to_the_last() {
+    let sampled = |count, samples| -> Vec<u32> {
+        (1..200).filter(|number| is_sampled(*number, count, samples)).collect()
+    };
+    assert_eq!(sampled(100, 4), [25, 50, 75, 100]);
+    assert_eq!(sampled(10, 3), [4, 7, 10]);
+    assert_eq!(sampled(3, 3), [1, 2, 3]);
+}
