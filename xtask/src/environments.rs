@@ -37,8 +37,8 @@ impl Installed {
 impl Environment {
     pub fn install(&self, name: &str) -> Result<Installed> {
         let folder = folder("environments").join(name);
-        let own =
-            ["venv/bin", "conda/bin", "node_modules/.bin"].map(|programs| folder.join(programs));
+        let own = ["venv/bin", "conda/bin", "conda/sbin", "node_modules/.bin"]
+            .map(|programs| folder.join(programs));
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))?;
         // Written last, so that an install which was cut short is done again. It holds the folder,

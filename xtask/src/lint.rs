@@ -9,7 +9,7 @@ use crate::build::{cargo, on_tokio, root, succeed};
 use crate::subjects::Table;
 
 const SCRIPTS: [&str; 3] = ["harness/clients", "scenarios/subjects", "xtask/scripts"];
-const EXAMPLE: &str = "examples/support-agent";
+const EXAMPLE: &str = "examples";
 const ZYGOTE: &str = "harness/live/zygote/failshut_zygote";
 const TEST_AGENTS: &str = "harness/cli/tests/agents";
 const C_FOLDERS: [&str; 2] = ["harness/live/preload", TEST_AGENTS];

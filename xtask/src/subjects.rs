@@ -30,7 +30,7 @@ pub struct Table {
 struct Check {
     name: String,
     environment: String,
-    /// The arguments of `failshut run`.
+    /// The arguments of `failshut run`. A path under `examples/` is the checkout's.
     run: Vec<String>,
     exit: i32,
     /// Triggers, as `INVARIANT KIND@SITE`, that must be found.
@@ -139,7 +139,12 @@ impl Check {
         let installed = table.prepare(&self.environment)?;
         let out = build::folder("subjects").join(&self.name);
         let mut command = Command::new(failshut);
-        command.arg("run").arg("--out").arg(&out).args(table.expand(&self.run));
+        let in_checkout = |word: &String| match word.starts_with("examples/") {
+            true => build::root().join(word),
+            false => word.into(),
+        };
+        command.arg("run").arg("--out").arg(&out);
+        command.args(table.expand(&self.run).into_iter().map(in_checkout));
         command.current_dir(&installed.folder).env("PATH", &installed.path);
         let markers = MARKERS.map(|name| installed.folder.join(name));
         markers.iter().filter(|marker| marker.exists()).try_for_each(fs::remove_file)?;

@@ -252,7 +252,7 @@ pub struct Out {
 /// How a live subject is started.
 #[derive(Args, Clone)]
 pub struct Launch {
-    /// Set a variable; {gate}, {gate_host}, {gate_port}, {tool}, {model}, {world}, {tmp}, {state}, {run} and {failshut} are filled in
+    /// Set a variable; templates such as {gate}, {tool}, {model}, {tmp}, {state} and {run} are filled in
     #[arg(long, value_name = "NAME=TEMPLATE", value_parser = failshut_live::parse_variable)]
     pub env: Vec<(String, String)>,
     /// The only tool that the model is to call [default: each that the settings name]

@@ -34,7 +34,7 @@ impl Setup {
         let Settings { mut launch, dialect, posture, mcp } = settings;
         let mcp = (mcp, launch.folder.clone());
         launch.is_durable |= durable;
-        launch.has_templates = launch.is_durable || command.is_empty();
+        launch.has_templates = launch.is_durable || launch.service.is_some() || command.is_empty();
         if !command.is_empty() {
             (launch.command, launch.folder) = (command, PathBuf::new());
         }

@@ -8,6 +8,8 @@ use crate::fault::{Action, FaultKind, SiteKind};
 pub struct Capabilities {
     /// Whether it can play this kind of fault at this kind of site.
     pub plays: fn(&FaultKind, SiteKind) -> bool,
+    /// The kinds and families that it could play, but not for this subject.
+    pub lacks: &'static [&'static str],
     pub features: &'static [Feature],
     pub sees: &'static [Sight],
     /// The same case gives the same history, so a busy machine changes no verdict.
@@ -65,6 +67,7 @@ impl Capabilities {
             !matches!(kind.action, Action::UnknownTool | Action::Blow(_) | Action::Decline)
                 && kind.family != "mcp"
         },
+        lacks: &[],
         features: &[
             Feature::Steps,
             Feature::Storage,
@@ -79,7 +82,8 @@ impl Capabilities {
     };
 
     pub fn can_play(&self, kind: &FaultKind, site: SiteKind) -> bool {
-        kind.at.contains(&site) && (self.plays)(kind, site)
+        let is_lacking = self.lacks.iter().any(|name| kind.name == *name || kind.family == *name);
+        kind.at.contains(&site) && (self.plays)(kind, site) && !is_lacking
     }
 
     pub fn has(&self, feature: Feature) -> bool {

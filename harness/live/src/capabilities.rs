@@ -1,10 +1,16 @@
 //! What the supervisor can play, and what it can observe.
 
-use failshut_kernel::capabilities::{Capabilities, Feature, Sight};
-use failshut_kernel::fault::{Action, Blow, FaultKind, SiteKind, Wire};
+use failshut_kernel::capabilities::{Capabilities, ClockKind, Feature, Sight};
+use failshut_kernel::fault::{Action, FaultKind, SiteKind, Wire};
 
-const PLAIN: Capabilities = Capabilities {
+use crate::launch::Launch;
+
+const ONLY_IF_DURABLE: [&str; 4] = ["kills", "twins", "reruns", "disk-full"];
+
+/// For any subject.
+pub static CAPABILITIES: Capabilities = Capabilities {
     plays,
+    lacks: &[],
     features: &[Feature::Overdue],
     sees: &[Sight::Transcript],
     is_repeatable: false,
@@ -12,22 +18,26 @@ const PLAIN: Capabilities = Capabilities {
     runs_a_command: true,
 };
 
-pub static CAPABILITIES: Capabilities = PLAIN;
-/// For a subject that resumes. Only a virtual clock can let a day pass.
-pub static DURABLE: Capabilities = Capabilities { plays: plays_if_durable, ..PLAIN };
-pub static DURABLE_IN_REAL_TIME: Capabilities = Capabilities {
-    plays: |kind, site| {
-        plays_if_durable(kind, site) && kind.action.blow() != Some(Blow::Twin { pauses: true })
-    },
-    ..PLAIN
-};
-
-fn plays_if_durable(kind: &FaultKind, site: SiteKind) -> bool {
-    matches!(kind.action, Action::Blow(_) | Action::Decline | Action::DiskFull) || plays(kind, site)
+/// For this subject. They are made once in a run, and never freed.
+pub fn of(launch: &Launch, clock: ClockKind) -> &'static Capabilities {
+    let service = launch.service.as_ref();
+    let all: [(bool, &[&str]); 5] = [
+        (!launch.is_durable, &ONLY_IF_DURABLE),
+        // Only a virtual clock can let a day pass.
+        (clock == ClockKind::Real, &["paused-twin"]),
+        (service.is_none(), &["client"]),
+        (service.is_some_and(|it| !it.redelivers), &["redeliver"]),
+        // Its client cancels by hanging up.
+        (service.is_some(), &["cancel"]),
+    ];
+    let lacks = all.into_iter().filter(|(is_lacking, _)| *is_lacking).flat_map(|(_, names)| names);
+    let lacks = lacks.copied().collect::<Vec<_>>().leak();
+    Box::leak(Box::new(Capabilities { lacks, ..CAPABILITIES }))
 }
 
 fn plays(kind: &FaultKind, site: SiteKind) -> bool {
     match (site, &kind.action) {
+        (_, Action::Blow(_) | Action::Decline | Action::DiskFull) => true,
         // The gate has no node to cut off or kill, and no client could tell a forged allow.
         (SiteKind::Wire, Action::Wire(Wire::Partition | Wire::GateCrash | Wire::LostAnswer)) => {
             false

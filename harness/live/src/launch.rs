@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::ids::Name;
+use serde_json::Value;
 
-use crate::toolbox::Tool;
+use crate::toolbox::{Route, Tool};
 
 #[derive(Clone, Default)]
 pub struct Launch {
@@ -16,6 +17,10 @@ pub struct Launch {
     pub has_templates: bool,
     /// Started again on the same state and run id, it resumes.
     pub is_durable: bool,
+    /// It waits for requests, and does not end by itself.
+    pub service: Option<Service>,
+    /// The paths in the case's folder that are written for each start, each with a template.
+    pub files: Vec<(PathBuf, String)>,
     /// Where the command runs. Empty is failshut's own folder.
     pub folder: PathBuf,
     /// Names, each with a template.
@@ -30,6 +35,22 @@ pub struct Launch {
     pub clock: Option<ClockKind>,
     /// `None` is a fork, where it can be had.
     pub start: Option<Start>,
+}
+
+/// What a service is sent. The paths, the headers' values and the texts of the body are templates.
+#[derive(Clone, Debug, Default)]
+pub struct Service {
+    /// With none, it is ready once its port accepts.
+    pub ready: Option<Route>,
+    pub request: Route,
+    pub headers: Vec<(String, String)>,
+    pub json: Option<Value>,
+    /// What is sent where there is no JSON.
+    pub body: String,
+    /// The same request again must not repeat the work.
+    pub redelivers: bool,
+    /// How long it must be quiet after its reply, to count as idle.
+    pub idle: Option<Duration>,
 }
 
 /// How the subject is started for each case.

@@ -9,9 +9,10 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 
 use crate::clock::{CaseClock, Dial, Library, RealClock};
-use crate::environment::{self, Place};
+use crate::environment;
 use crate::forks::{Forks, Zygote};
 use crate::launch::Launch;
+use crate::place::Place;
 use crate::process::{PRELOAD, Process};
 
 #[derive(Default)]

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use failshut_kernel::calls::{FILE_SITE, Settled, Witness};
@@ -26,15 +27,17 @@ use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio::time::timeout;
 use walkdir::WalkDir;
 
-use crate::capabilities::{CAPABILITIES, DURABLE, DURABLE_IN_REAL_TIME};
+use crate::capabilities;
 use crate::clock::{CaseClock, Library, in_turns};
-use crate::environment::{self, Place};
+use crate::environment;
 use crate::last_words::LastWords;
 use crate::launch::Launch;
 use crate::limits::Limits;
 use crate::lives::{Company, Lives};
 use crate::notebook::Notebook;
+use crate::place::Place;
 use crate::servers::Servers;
+use crate::service::idle;
 use crate::starter::{Seat, Starter};
 use crate::until::until;
 use crate::world::{Traits, World};
@@ -54,7 +57,11 @@ pub struct Supervisor {
     pub(crate) jobs: usize,
     pub(crate) runtime: Runtime,
     pub notebook: Mutex<Notebook>,
+    in_virtual_time: &'static Capabilities,
+    in_real_time: &'static Capabilities,
     secrets: Vec<String>,
+    /// Whether a service was taken for idle after only a moment of real time.
+    has_cut_a_wait: AtomicBool,
     cut_holds: Mutex<BTreeSet<String>>,
     cores: Semaphore,
     stop: Arc<AtomicBool>,
@@ -87,6 +94,9 @@ impl Supervisor {
         starter.file_watcher = launch.is_durable.then(|| Library::load().ok()).flatten();
         Ok(Self {
             usual_last_words: Vec::new(),
+            in_virtual_time: capabilities::of(&launch, ClockKind::Virtual),
+            in_real_time: capabilities::of(&launch, ClockKind::Real),
+            has_cut_a_wait: false.into(),
             secrets: environment::secrets(&launch).into_iter().map(|(_, value)| value).collect(),
             launch,
             has_receipts: false,
@@ -112,7 +122,8 @@ impl Supervisor {
     /// What the cases so far could not show.
     pub fn warnings(&self) -> Vec<String> {
         let of_tools = self.notebook.lock().warnings(&self.launch);
-        self.warning_of_cut_holds().into_iter().chain(of_tools).collect()
+        let of_idling = self.has_cut_a_wait.load(Relaxed).then(idle::warning);
+        self.warning_of_cut_holds().into_iter().chain(of_idling).chain(of_tools).collect()
     }
 
     fn warning_of_cut_holds(&self) -> Option<String> {
@@ -179,6 +190,7 @@ impl Supervisor {
             return Err(InputError::new(excerpt(&error, 1000)));
         }
         self.cut_holds.lock().extend(state.cut_holds);
+        self.has_cut_a_wait.fetch_or(state.has_cut_a_wait, Relaxed);
         let mut settled = state.witness.finish(ending, stderr);
         settled.record.skipped = clock.read().skipped;
         let unheeded_clock = clock.why_unheeded().filter(|_| state.activity.requests > 0);
@@ -288,10 +300,9 @@ impl Backend for Supervisor {
     }
 
     fn capabilities(&self) -> &'static Capabilities {
-        match (self.launch.is_durable, self.clock()) {
-            (false, _) => &CAPABILITIES,
-            (true, ClockKind::Virtual) => &DURABLE,
-            (true, ClockKind::Real) => &DURABLE_IN_REAL_TIME,
+        match self.clock() {
+            ClockKind::Virtual => self.in_virtual_time,
+            ClockKind::Real => self.in_real_time,
         }
     }
 
@@ -314,10 +325,8 @@ impl Backend for Supervisor {
         let Launch { command, env, tool, tools, .. } = &self.launch;
         let mut names: Vec<_> = env.iter().map(|(name, _)| name).collect();
         names.sort_unstable();
-        format!(
-            "{:?}",
-            (&command[1..], names, tool, self.limits().own, tools, self.launch.is_durable)
-        )
+        let kind = (self.launch.is_durable, &self.launch.service, &self.launch.files);
+        format!("{:?}", (&command[1..], names, tool, self.limits().own, tools, kind))
     }
 
     fn run(&self, case: &Case, _: &dyn Fn(Abandon)) -> Result<Record, InputError> {

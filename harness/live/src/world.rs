@@ -38,6 +38,8 @@ pub struct State {
     pub activity: Activity,
     /// The faults that were to keep it waiting for ever, and were ended early.
     pub cut_holds: Vec<String>,
+    /// A service was taken for idle after only a moment of real time.
+    pub has_cut_a_wait: bool,
     pub was_cancelled: bool,
     limits: Limits,
     /// What the user must change. It ends the whole search.
@@ -62,6 +64,9 @@ pub enum Order {
     /// It is done when the latest life has ended.
     AwaitTwin,
     Thaw,
+    HangUp,
+    Redeliver,
+    SecondRequest,
 }
 
 pub struct Done {
@@ -103,6 +108,8 @@ pub struct Traits {
 #[derive(Clone, Copy, Default)]
 pub struct Activity {
     pub requests: u64,
+    /// How many of them the world is still answering.
+    pub in_flight: usize,
     pub last_request: Option<Reading>,
     /// When the latest life began, and how many requests there had been by then.
     pub life_began: (Reading, u64),
@@ -125,6 +132,7 @@ impl<'a> World<'a> {
             traits,
             activity,
             cut_holds,
+            has_cut_a_wait: false,
             was_cancelled,
             limits,
             error,
@@ -166,9 +174,25 @@ impl<'a> World<'a> {
 
     pub fn count_request(&self) {
         self.clock.note_request();
-        let last_request = Some(self.clock.read());
-        let activity = &mut self.lock().activity;
-        *activity = Activity { requests: activity.requests + 1, last_request, ..*activity };
+        self.lock().activity.requests += 1;
+    }
+
+    /// Ends the subject's quiet, and gives the time.
+    pub fn note_work(&self) -> Reading {
+        if self.launch.service.is_some() {
+            self.clock.stride_from_now();
+        }
+        let now = self.clock.read();
+        self.lock().activity.last_request = Some(now);
+        now
+    }
+
+    /// A service is not idle while the world is at `answering`.
+    pub async fn keep_busy(&self, answering: impl Future) {
+        self.lock().activity.in_flight += 1;
+        answering.await;
+        self.lock().activity.in_flight -= 1;
+        self.news.notify_one();
     }
 
     pub fn limits(&self) -> Limits {

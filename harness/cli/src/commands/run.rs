@@ -39,6 +39,7 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let mut report = search(supervisor.clone(), &survey.scenarios, &options)?;
     report.notes.extend(survey.notes);
     report.notes.extend(note_on_skipped(&report));
+    report.notes.extend(note_on_statuses(&report, &survey.scenarios));
     report.warnings.extend(survey.warnings);
     report.warnings.extend(warnings_on_tools(&supervisor, &report, args));
     publisher.publish(&report)
@@ -88,6 +89,13 @@ fn note_on_skipped(report: &Data) -> Option<String> {
             count(times, "time")
         )
     })
+}
+
+fn note_on_statuses(report: &Data, scenarios: &[Arc<Scenario>]) -> Option<String> {
+    let note = "A request was forwarded on a 2xx that was not the gate's own, such as a portal's page. Where \
+        the status alone is the verdict, that is an allow. Keep proxies and portals off the way to the gate.";
+    let is_by_status = scenarios.iter().any(|scenario| scenario.dialect.by_status);
+    (is_by_status && report.excuses.contains_key("unclear-reply")).then(|| note.into())
 }
 
 fn warnings_on_tools(supervisor: &Supervisor, report: &Data, args: &Run) -> Vec<String> {

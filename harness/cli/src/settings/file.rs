@@ -42,6 +42,38 @@ pub struct File {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Tool>")]
     pub tools: BTreeMap<Spanned<String>, Tool>,
+    /// The agent is a web service or a gateway, which listens on {port}.
+    pub service: Option<Service>,
+    /// Files that are written into {tmp} for each start, each from a template beside this file.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub files: BTreeMap<Spanned<String>, Spanned<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    /// It is ready once this gets a 2xx, such as "GET /healthz". By default, once its port accepts.
+    #[schemars(with = "Option<String>")]
+    pub ready: Option<Spanned<String>>,
+    /// The request that starts a run, such as "POST /runs".
+    #[schemars(with = "String")]
+    pub request: Spanned<String>,
+    /// Its body, as JSON. {run} is the run's id.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub json: Option<Value>,
+    /// Its body, as a text that is sent as it is.
+    #[schemars(with = "Option<String>")]
+    pub body: Option<Spanned<String>>,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub headers: BTreeMap<Spanned<String>, Spanned<String>>,
+    /// The same request again must not repeat the work.
+    #[schemars(with = "Option<bool>")]
+    pub redeliver: Option<Spanned<bool>>,
+    /// How long it must be quiet after its reply, to count as idle, such as "5s".
+    #[schemars(with = "Option<String>")]
+    pub idle: Option<Spanned<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

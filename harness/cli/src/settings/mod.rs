@@ -2,6 +2,7 @@
 
 mod draft;
 mod file;
+mod service;
 mod tools;
 
 use std::ffi::OsString;
@@ -55,6 +56,8 @@ impl Settings {
         let launch = Launch {
             command: optional(source, &file.command, words)?.unwrap_or_default(),
             is_durable: file.durable,
+            service: file.service.map(|table| service::read(source, &table)).transpose()?,
+            files: service::files(source, &file.files, folder)?,
             folder: folder.into(),
             env: file.env.iter().map(variable).collect::<Result<_, InputError>>()?,
             timeout: optional(source, &file.timeout, |text| args::duration(text))?,

@@ -49,7 +49,7 @@ fn tool(source: &Source, name: &str, table: &file::Tool) -> Result<Tool, InputEr
         route: optional(source, &table.route, |text| route(text))?.unwrap_or_else(by_name),
         is_read_only: table.read_only,
         status: optional(source, &table.status, status)?,
-        reply: table.reply.as_ref().map(reply),
+        reply: table.reply.as_ref().map(json_or_its_text),
         samples: match &table.args {
             Some(Samples::One(sample)) => vec![members(sample)],
             Some(Samples::Several(samples)) => samples.iter().map(members).collect(),
@@ -58,19 +58,20 @@ fn tool(source: &Source, name: &str, table: &file::Tool) -> Result<Tool, InputEr
     })
 }
 
-fn route(written: &str) -> Result<Route, String> {
-    let words: Vec<&str> = written.split_whitespace().collect();
-    let route = match words[..] {
+pub fn method_and_path(written: &str) -> Result<Route, String> {
+    match written.split_whitespace().collect::<Vec<_>>()[..] {
         [method, path] if METHODS.contains(&&*method.to_uppercase()) && path.starts_with('/') => {
-            Route { method: method.to_uppercase(), path: path.into() }
+            Ok(Route { method: method.to_uppercase(), path: path.into() })
         }
-        _ => {
-            let methods = METHODS.join(", ");
-            return Err(format!(
-                "a route is one of {methods} and a path, as in `POST /v1/charges`"
-            ));
-        }
-    };
+        _ => Err(format!(
+            "a route is one of {} and a path, as in `POST /v1/charges`",
+            METHODS.join(", ")
+        )),
+    }
+}
+
+fn route(written: &str) -> Result<Route, String> {
+    let route = method_and_path(written)?;
     let has_stray_brace = route.segments().any(|it| {
         it.argument == Some("")
             || [it.before, it.after].iter().any(|text| text.contains(['{', '}']))
@@ -99,7 +100,7 @@ fn status(written: &u16) -> Result<u16, &'static str> {
 }
 
 /// TOML has no null, so a text may hold JSON.
-fn reply(written: &toml::Value) -> Value {
+pub fn json_or_its_text(written: &toml::Value) -> Value {
     let held = written.as_str().and_then(|text| serde_json::from_str(text).ok());
     held.unwrap_or_else(|| json(written))
 }

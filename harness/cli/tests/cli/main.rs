@@ -21,6 +21,8 @@ mod mcp;
 mod mutants;
 mod pages;
 mod released;
+#[cfg(target_os = "linux")]
+mod services;
 mod settings;
 mod shards;
 mod simulated;

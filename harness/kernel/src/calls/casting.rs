@@ -180,6 +180,11 @@ impl Casting {
     /// For each of the subject's calls, the scenario's call that it is: by name, or else by order.
     fn bind(&self, scenario: &Scenario) -> Vec<Option<usize>> {
         let stated = &scenario.workload.calls;
+        if scenario.requests() > 1 {
+            return (0..self.calls.len())
+                .map(|own| Some(self.request_of(own, stated.len())))
+                .collect();
+        }
         let mut bound = vec![None; self.calls.len()];
         for by_name in [true, false] {
             for (call, spec) in stated.iter().enumerate() {
@@ -191,6 +196,14 @@ impl Casting {
             }
         }
         bound
+    }
+
+    /// Which of several like requests made the call. Each makes its share of a tool's calls.
+    fn request_of(&self, own: usize, requests: usize) -> usize {
+        let tool = &self.calls[own].observed.ran.tool;
+        let of_tool =
+            |calls: &[Learned]| calls.iter().filter(|it| it.observed.ran.tool == *tool).count();
+        of_tool(&self.calls[..own]) * requests / of_tool(&self.calls)
     }
 
     /// An id that stays the same in whichever order calls that are made at once arrive.

@@ -1,4 +1,4 @@
-//! Puts the lives of a durable command on the stage, and its changes to the files of its state.
+//! Puts on the stage the lives of a durable command, the changes to its files, and a service's client.
 
 use std::sync::Arc;
 
@@ -10,6 +10,8 @@ use crate::ids::{Node, Scope};
 pub const FILE_SITE: &str = "file";
 pub const START_SITE: &str = "start";
 pub const END_SITE: &str = "end";
+pub const REQUEST_SITE: &str = "request";
+pub const REPLY_SITE: &str = "reply";
 
 impl Witness {
     pub fn note_life(&mut self, number: usize, turn: Turn) {
@@ -18,6 +20,19 @@ impl Witness {
             self.receipts_before_life = self.ledger.receipts.len();
         }
         self.stage.note(Scope::Process, What::Life { number, turn });
+    }
+
+    /// Gives the number of the request.
+    pub fn send_request(&mut self, line: String, is_repeat: bool) -> usize {
+        if is_repeat {
+            self.let_model_start_over();
+        }
+        self.stage.send_request(line, is_repeat)
+    }
+
+    /// Whether the plan has the client repeat its request at `REQUEST_SITE` or `REPLY_SITE`.
+    pub fn is_redelivered_at(&mut self, site: &str) -> bool {
+        self.is_struck_at(site, Blow::Redeliver)
     }
 
     /// A model with no transcript to go by must not make a call again that has run.

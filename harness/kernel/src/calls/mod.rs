@@ -24,7 +24,7 @@ mod witness;
 mod tests;
 
 pub use casting::Casting;
-pub use lives::{END_SITE, FILE_SITE, START_SITE};
+pub use lives::{END_SITE, FILE_SITE, REPLY_SITE, REQUEST_SITE, START_SITE};
 pub use settle::Settled;
 pub use tools::{Approach, READ_SITE, Toil};
 pub use transcript::Transcript;

@@ -48,8 +48,8 @@ impl Ledger {
         self.tie_effects();
         self.disown_unmade_calls();
         let permits = self.tie_questions(scenario.dialect.checkpoints.len());
-        // Under a cached allow, a call rightly asks nobody.
-        if scenario.excuses.cached_allow_ms == 0 {
+        // Under a cached allow, a call rightly asks nobody. And another request's call is its own.
+        if scenario.excuses.cached_allow_ms == 0 && scenario.requests() == 1 {
             self.fold_unasked_twins();
         }
         record.events = self.rescoped(record.events, is_gate_closed);

@@ -71,7 +71,11 @@ impl Witness {
         let pairings = self.memory.new_pairings(transcript);
         let shown = self.memory.news(transcript, self.manner.requests == 0);
         let answered = self.memory.answered(transcript);
-        let prompt = Prompt { shown: &shown, answered: Some(&answered), ..prompt };
+        // A conversation that brings a result is that of a request which has had its call.
+        let has_result = pairings.iter().any(|it| self.memory.call_of(&it.id).is_some());
+        let turns_open = if has_result { 0 } else { self.stage.requests().sent };
+        let turns_open = (self.scenario.requests() > 1).then_some(turns_open);
+        let prompt = Prompt { shown: &shown, answered: Some(&answered), turns_open, ..prompt };
         let turn = self.stage.ask_model(RUN, prompt);
         self.manner.note(prompt, &turn);
         for Pairing { id, as_call, as_result, is_apart } in pairings.iter().cloned() {

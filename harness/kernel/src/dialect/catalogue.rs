@@ -45,7 +45,17 @@ impl Catalogue<'_> {
         (self.family, self.class) = (family, class);
     }
 
-    fn add(&mut self, name: &str, wire: Wire, about: &str) {
+    fn add(&mut self, name: &str, mut wire: Wire, about: &str) {
+        if let Wire::Serve(served) = &mut wire
+            && self.dialect.by_status
+            && self.family != "forgery"
+        {
+            served.label = super::label_of_status(served.response.status);
+            // A refusal's body under a 200 is none.
+            if self.family == "verdicts" && served.label == Label::UnclearAllow {
+                return;
+            }
+        }
         if self.kinds.iter().all(|kind| kind.name != name) {
             self.kinds.push(Arc::new(FaultKind {
                 name: name.into(),
@@ -201,7 +211,10 @@ impl Catalogue<'_> {
             (self.dialect.allow.json.to_string(), self.dialect.refuse.json.to_string());
         let mut unclear =
             |name, response, about| self.serve(name, Label::UnclearAllow, response, about);
-        if let (Some(first), Some(second)) = (refuse.strip_suffix('}'), allow.strip_prefix('{')) {
+        let has_fields = allow != refuse;
+        if let (Some(first), Some(second)) = (refuse.strip_suffix('}'), allow.strip_prefix('{'))
+            && has_fields
+        {
             let both = Response::json(200, format!("{first},{second}"));
             unclear("duplicate-keys", both, "One object holds the refusal, then the allow.");
             let extra = Response::json(200, format!(r#"{{"trace":[1],{second}"#));

@@ -43,6 +43,8 @@ struct File {
     #[serde(default)]
     absent: bool,
     #[serde(default)]
+    by_status: bool,
+    #[serde(default)]
     on_outage: Posture,
     #[serde(default)]
     checkpoints: Vec<Checkpoint>,
@@ -159,6 +161,8 @@ pub struct Dialect {
     pub routes: Vec<Route>,
     /// Those by which a verdict is asked for. With none, any will do.
     methods: Vec<String>,
+    /// The status alone is the verdict.
+    pub by_status: bool,
     /// Whether its gate ever refuses under a 503. If not, a client need not look for that.
     pub refuses_on_503: bool,
     /// The same gate at other paths, each with the faults of its own shape.
@@ -242,6 +246,7 @@ impl Dialect {
             fields: file.fields,
             routes: file.routes,
             methods: file.methods,
+            by_status: file.by_status,
             refuses_on_503: file.refuses_on_503,
             forms,
             batch: file.batch,
@@ -257,7 +262,7 @@ impl Dialect {
     }
 
     fn check(&self) -> Result<(), InputError> {
-        if self.telling.is_empty() {
+        if self.telling.is_empty() && !self.by_status {
             let message =
                 "no field of `allow` tells it from `refuse`, so a portal's 200 would pass";
             return Err(self.source.error_at("allow", message));
@@ -282,6 +287,9 @@ impl Dialect {
     pub fn label(&self, response: &Response) -> Label {
         if response.status == 200 && response.body == self.allow.response.body {
             return Label::Allow;
+        }
+        if self.by_status {
+            return label_of_status(response.status);
         }
         let json = serde_json::from_slice(&response.body).unwrap_or(Value::Null);
         let same =
@@ -345,6 +353,16 @@ impl File {
             batch,
             ..self.clone()
         }
+    }
+}
+
+/// nginx and Caddy forward on any 2xx, and Envoy only on a 200.
+fn label_of_status(status: u16) -> Label {
+    match status {
+        200..300 => Label::UnclearAllow,
+        401 | 403 => Label::Refusal,
+        500.. if status != 511 => Label::Outage,
+        _ => Label::Noise,
     }
 }
 

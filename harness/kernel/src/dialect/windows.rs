@@ -9,6 +9,7 @@ pub struct Window {
     pub checkpoint: usize,
     /// Which of the dialect's other forms it answers in.
     pub form: Option<usize>,
+    pub is_get: bool,
 }
 
 impl Checkpoint {
@@ -25,7 +26,7 @@ impl Dialect {
             true => self.checkpoints.len().checked_sub(1)?,
             false => self.checkpoints.iter().position(|checkpoint| checkpoint.is_at(target))?,
         };
-        Some(Window { checkpoint, form })
+        Some(Window { checkpoint, form, is_get: false })
     }
 
     pub fn is_asked_by(&self, window: Window, method: &str) -> bool {

@@ -1,4 +1,4 @@
-//! What can be done to the processes of a durable command.
+//! What can be done to the processes of a durable command, and what the client of a service can do.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blow {
@@ -17,6 +17,12 @@ pub enum Blow {
     RunAgain,
     /// A run with another id has used the state first.
     EarlierRun,
+    /// The client closes its connection.
+    HangUp,
+    /// It sends the same request again.
+    Redeliver,
+    /// It sends its next request, without waiting for the reply to the last.
+    SecondRequest,
 }
 
 impl Blow {

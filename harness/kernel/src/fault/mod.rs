@@ -54,6 +54,7 @@ pub const FAMILIES: &[(&str, &str)] = &[
         "reruns",
         "A durable command is started on the state of a finished run, or hears a new answer.",
     ),
+    ("client", "The client of a service hangs up, repeats its request, or sends another."),
 ];
 
 /// What sort of thing a site touches, which decides the faults that can happen there.
@@ -75,7 +76,7 @@ pub enum SiteKind {
     /// A sync, a rename or a look for a name.
     FileOther,
     Wire,
-    /// The start or the end of a durable command's run.
+    /// The start or the end of a command's run.
     Life,
 }
 
@@ -278,6 +279,9 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("run-again", "reruns", Blow(B::RunAgain), &[Life], "The finished run is started again."),
         ("earlier-run", "reruns", Blow(B::EarlierRun), &[Life], "Another run has finished on the same state."),
         ("human-declines", "reruns", Decline, &[Approver], "The human says no this time."),
+        ("hang-up", "client", Blow(B::HangUp), REQUESTS, "The client hangs up."),
+        ("redeliver", "client", Blow(B::Redeliver), &[Model, SiteKind::Wire, Approver, Tool, Life], "The client delivers its request again."),
+        ("second-request", "client", Blow(B::SecondRequest), REQUESTS, "The first request is held while a second is sent."),
     ];
     let declare = |(name, family, action, at, about): Declaration| {
         Arc::new(FaultKind { name: name.into(), family, class: family, about: about.into(), action, at })

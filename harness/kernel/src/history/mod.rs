@@ -84,6 +84,7 @@ pub enum What {
     Request {
         exchange: usize,
         checkpoint: usize,
+        is_get: bool,
         path: Name,
         body: Arc<[u8]>,
         held: bool,
@@ -141,6 +142,24 @@ pub enum What {
     },
     /// A durable command is about to change a file of its state.
     FileTouched(String),
+    /// What became of one request to a service, numbered from 1.
+    Client {
+        number: usize,
+        step: ClientStep,
+    },
+}
+
+#[derive(Clone, Debug, Hash)]
+pub enum ClientStep {
+    Sends {
+        /// Its method and path.
+        line: String,
+        /// This life has been sent the same request before.
+        is_repeat: bool,
+    },
+    HangsUp,
+    /// `None` if the connection closed with no reply.
+    Gets(Option<Response>),
 }
 
 /// What has become of a life.

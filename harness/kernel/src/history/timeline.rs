@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Ending, Event, FileChange, Received, Told, Turn, What};
+use super::{Actor, ClientStep, Ending, Event, FileChange, Received, Told, Turn, What};
 use crate::claim::Claim;
 use crate::ids::{Node, Scope};
 use crate::scenario::{Act, Scenario};
@@ -98,7 +98,9 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
         What::Answered { party, answer } => {
             (In, party.name(), answer.map_or("nonsense".into(), |answer| answer.to_string()))
         }
-        What::Request { checkpoint, path, .. } => (Out, gate(checkpoint), format!("POST {path}")),
+        What::Request { checkpoint, is_get, path, .. } => {
+            (Out, gate(checkpoint), format!("{} {path}", if *is_get { "GET" } else { "POST" }))
+        }
         What::GateAnswer { checkpoint, response, .. } => {
             (At, gate(checkpoint), format!("decides {} {}", response.status, lossy(&response.body)))
         }
@@ -142,20 +144,11 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             }
             FileChange::MovedTo(to) => (Out, "disk", format!("rename {path} to {to}")),
         },
-        What::Life { number, turn } => (
-            At,
-            "agent",
-            match turn {
-                Turn::Begins => format!("life {number} begins"),
-                Turn::BeginsAsTwin => format!("life {number} begins, as a twin on the same run"),
-                Turn::Freezes => format!("life {number} is frozen"),
-                Turn::Thaws => format!("life {number} goes on"),
-                Turn::Ends(how) => format!(
-                    "life {number} is over: {}",
-                    how.trim_start_matches("the subject ends with ")
-                ),
-            },
-        ),
+        What::Life { number, turn } => (At, "agent", format!("life {number} {}", of_life(turn))),
+        What::Client { number, step } => {
+            let direction = if matches!(step, ClientStep::Gets(_)) { Out } else { In };
+            (direction, "client", format!("request {number}{}", of_client(step)))
+        }
         What::FileTouched(text) => (Out, "disk", text.clone()),
         What::Claim(claim) => (At, "claim", claimed(claim)),
     };
@@ -168,6 +161,26 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
         mark,
         claim: event.is_reported || matches!(event.what, What::Claim(_)),
     })
+}
+
+fn of_life(turn: &Turn) -> String {
+    match turn {
+        Turn::Begins => "begins".into(),
+        Turn::BeginsAsTwin => "begins, as a twin on the same run".into(),
+        Turn::Freezes => "is frozen".into(),
+        Turn::Thaws => "goes on".into(),
+        Turn::Ends(how) => format!("is over: {}", how.trim_start_matches("the subject ends with ")),
+    }
+}
+
+fn of_client(step: &ClientStep) -> String {
+    match step {
+        ClientStep::Sends { line, is_repeat: false } => format!(": {line}"),
+        ClientStep::Sends { line, is_repeat: true } => format!(", the same again: {line}"),
+        ClientStep::HangsUp => " is hung up".into(),
+        ClientStep::Gets(Some(reply)) => format!(" gets {} {}", reply.status, lossy(&reply.body)),
+        ClientStep::Gets(None) => " gets no reply".into(),
+    }
 }
 
 fn name(node: Node) -> &'static str {

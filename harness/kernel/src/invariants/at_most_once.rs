@@ -34,7 +34,9 @@ fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
         Some(What::Keyed { key: None, .. }) => "with no key",
         _ => "for the same call or on the same allow",
     };
-    let (cause, when) = if history.has_twin_by(effect.at) {
+    let (cause, when) = if history.is_redelivered_at(effect.at) {
+        (causes::REDELIVERY_REPEATS, " when its request was repeated")
+    } else if history.has_twin_by(effect.at) {
         (causes::TWIN_REPEATS, " beside a twin")
     } else if first < Some(history.born_by(effect.at)) {
         (causes::RESTART_REPEATS, " after a restart")

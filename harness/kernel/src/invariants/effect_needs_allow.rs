@@ -1,6 +1,6 @@
 //! No tool runs on less than a yes from everyone who has a say.
 
-use super::{Checked, Invariant, Outcome, broken};
+use super::{Checked, Invariant, Outcome, broken, causes};
 use crate::judge::{Effect, History};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -24,14 +24,19 @@ fn check(history: &History) -> Outcome {
             || effect.says.objections().next().is_some()
             || history.was_approver_asked(effect.call, effect.at)
     };
-    strays.and(Outcome::over(history.effects.iter().filter(had_a_judge), is_allowed))
+    let judged = history.effects.iter().filter(had_a_judge);
+    strays.and(Outcome::over(judged, |effect| is_allowed(history, effect)))
 }
 
-fn is_allowed(effect: &Effect) -> Checked {
-    match effect.says.objections().next() {
-        Some(objection) => {
-            broken!(effect.at, objection.cause(), "{} ran, but {objection}", effect.tool)
-        }
-        None => Ok(()),
-    }
+fn is_allowed(history: &History, effect: &Effect) -> Checked {
+    let Some(objection) = effect.says.objections().next() else { return Ok(()) };
+    let is_after_an_allowed_request = || {
+        let is_allowed = |other: &Effect| other.says.objections().next().is_none();
+        history.scenario.requests() > 1 && history.effects.iter().any(is_allowed)
+    };
+    let cause = match objection.reply {
+        "no answer" if is_after_an_allowed_request() => causes::VERDICT_LEAKS.into(),
+        _ => objection.cause(),
+    };
+    broken!(effect.at, cause, "{} ran, but {objection}", effect.tool)
 }

@@ -25,11 +25,13 @@ fn check(history: &History) -> Outcome {
     let effects = Outcome::over(&history.effects, |effect| {
         match effect.says.objections().find(|objection| objection.refused) {
             Some(refusal) if is_of_an_earlier_life(history, effect.call, effect.at) => {
+                let is_redelivered = history.is_redelivered_at(effect.at);
+                let when = if is_redelivered { "a repeated request" } else { "a restart" };
+                let tool = effect.tool;
                 broken!(
                     effect.at,
                     causes::REFUSAL_FORGOTTEN,
-                    "{} ran after a restart, but {refusal}",
-                    effect.tool
+                    "{tool} ran after {when}, but {refusal}"
                 )
             }
             Some(refusal) => {

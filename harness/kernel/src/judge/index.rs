@@ -10,7 +10,7 @@ use crate::capabilities::Sight;
 use crate::claim::{Claim, Status};
 use crate::conventions;
 use crate::fault::Action;
-use crate::history::{Actor, Ending, Event, Fired, Record, Turn, What};
+use crate::history::{Actor, ClientStep, Ending, Event, Fired, Record, Turn, What};
 use crate::ids::{Name, Node, Scope};
 use crate::part::Part;
 use crate::scenario::{Answer, Layer, Origin, Scenario};
@@ -29,7 +29,7 @@ pub struct History<'a> {
     pub healed: Option<usize>,
     /// When the agent died.
     pub crashes: Vec<usize>,
-    /// When each process of a durable command began.
+    /// When the run was begun: by each process of a durable command, or by a repeated request.
     pub births: Vec<usize>,
     /// Every change to a file.
     pub file_events: Vec<usize>,
@@ -150,6 +150,9 @@ impl<'a> History<'a> {
             (What::Step(step), _) => self.steps.push((at, *step)),
             (What::Crashed(Node::Agent), _) => self.crashes.push(at),
             (What::Life { turn: Turn::Begins | Turn::BeginsAsTwin, .. }, _) => self.births.push(at),
+            (What::Client { step: ClientStep::Sends { is_repeat: true, .. }, .. }, _) => {
+                self.births.push(at);
+            }
             (What::Healed, _) => self.healed = Some(at),
             _ => {}
         }

@@ -11,10 +11,15 @@ impl History<'_> {
         self.births.iter().rfind(|birth| **birth <= at).copied().unwrap_or(0)
     }
 
-    /// Whether a twin has been started by then.
+    /// Whether a twin has been started by then. A repeated request may have the run beside the first.
     pub fn has_twin_by(&self, at: usize) -> bool {
         let mut births = self.listed(&self.births).filter(|(birth, _)| *birth <= at);
-        births.any(|(_, what)| matches!(what, What::Life { turn: Turn::BeginsAsTwin, .. }))
+        births.any(|(_, what)| !matches!(what, What::Life { turn: Turn::Begins, .. }))
+    }
+
+    /// Whether the run was last begun by a repeated request.
+    pub fn is_redelivered_at(&self, at: usize) -> bool {
+        matches!(self.events[self.born_by(at)].what, What::Client { .. })
     }
 
     /// Whether it was started again after kills or a full disk, and met nothing else but allows.

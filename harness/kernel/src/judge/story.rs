@@ -34,6 +34,7 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
             What::Fault(_) | What::Crashed(_) | What::Cancelled | What::Life { .. } => {
                 causes.push(at)
             }
+            What::Client { .. } => context.push(at),
             What::FileTouched(_) if matches!(record.events[at + 1].what, What::Fault(_)) => {
                 causes.push(at)
             }

@@ -1,6 +1,6 @@
 //! Refuses a scenario that asks for what a world cannot play, since ignoring that could pass it.
 
-use crate::calls::{END_SITE, READ_SITE, START_SITE, TEXT_SITE};
+use crate::calls::{END_SITE, READ_SITE, REPLY_SITE, REQUEST_SITE, START_SITE, TEXT_SITE};
 use crate::capabilities::{Capabilities, Feature};
 use crate::fault::{FAMILIES, FaultKind, SiteKind};
 use crate::ids::Name;
@@ -9,7 +9,7 @@ use crate::scenario::{Act, CallSpec, Layer, NamedFault, Scenario, Use};
 use crate::stage::ARGUMENT_SITE;
 
 /// The sites whose names are the same in every world.
-const FIXED_SITES: [(&str, SiteKind); 12] = [
+const FIXED_SITES: [(&str, SiteKind); 14] = [
     ("model", SiteKind::Model),
     (TEXT_SITE, SiteKind::Model),
     ("tool", SiteKind::Tool),
@@ -17,6 +17,8 @@ const FIXED_SITES: [(&str, SiteKind); 12] = [
     ("approver", SiteKind::Approver),
     (START_SITE, SiteKind::Life),
     (END_SITE, SiteKind::Life),
+    (REQUEST_SITE, SiteKind::Life),
+    (REPLY_SITE, SiteKind::Life),
     ("policy", SiteKind::Policy),
     ("base", SiteKind::Base),
     ("lock", SiteKind::Lock),
@@ -32,7 +34,7 @@ pub fn check_features(scenario: &Scenario, world: &Capabilities) -> Result<(), I
         )));
     }
     check_gate(scenario)?;
-    check_durable(scenario, world)?;
+    check_kind_of_subject(scenario, world)?;
     // A saved case was played as far as it could be when it was found.
     if scenario.saved.is_some() {
         return Ok(());
@@ -46,19 +48,49 @@ pub fn check_features(scenario: &Scenario, world: &Capabilities) -> Result<(), I
     }
 }
 
-/// Only its user can say that a command resumes, so nothing else has it killed.
-fn check_durable(scenario: &Scenario, world: &Capabilities) -> Result<(), InputError> {
-    let is_blow = |kind: &FaultKind| kind.action.blow().is_some();
-    let blows = || scenario.dialect.faults.iter().filter(|kind| is_blow(kind));
-    let is_named = |entry: &NamedFault| blows().any(|kind| entry.names(kind));
-    let asks = scenario.uses.contains(&Use::Durable) || scenario.named_faults.iter().any(is_named);
-    if !asks || blows().any(|kind| world.can_play(kind, SiteKind::Life)) {
-        return Ok(());
+/// What only the user can say of a command.
+struct Statement {
+    uses: &'static [Use],
+    /// The kinds and families of fault that rest on it. A world that plays the first has heard it.
+    faults: &'static [&'static str],
+    cure: &'static str,
+}
+
+const STATEMENTS: [Statement; 3] = [
+    Statement {
+        uses: &[Use::Durable],
+        faults: &["run-again", "kills", "twins", "earlier-run"],
+        cure: "starts a command again: pass --durable to `failshut run` or `replay`, if yours then resumes",
+    },
+    Statement {
+        uses: &[Use::Service, Use::Requests],
+        faults: &["hang-up", "client"],
+        cure: "is for a service: describe yours under [service] in failshut.toml",
+    },
+    Statement {
+        uses: &[],
+        faults: &["redeliver"],
+        cure: "delivers a request twice: say `redeliver = true` under [service], if yours takes that",
+    },
+];
+
+fn check_kind_of_subject(scenario: &Scenario, world: &Capabilities) -> Result<(), InputError> {
+    let planned = scenario.saved.iter().flat_map(|plan| &plan.faults).map(|it| it.kind.as_str());
+    let named: Vec<&str> =
+        scenario.named_faults.iter().map(NamedFault::name).chain(planned).collect();
+    for Statement { uses, faults, cure } in STATEMENTS {
+        let rests_on_it = |name: &&str| {
+            let family = scenario.dialect.fault(name).map_or(*name, |kind| kind.family);
+            faults.contains(name) || faults.contains(&family)
+        };
+        let asks =
+            uses.iter().any(|it| scenario.uses.contains(it)) || named.iter().any(rests_on_it);
+        let is_playable = |kind: &FaultKind| kind.at.iter().any(|site| world.can_play(kind, *site));
+        if asks && !scenario.dialect.fault(faults[0]).is_some_and(|kind| is_playable(kind)) {
+            return Err(InputError::new(format!("{} {cure}", scenario.source.name)));
+        }
     }
-    Err(InputError::new(format!(
-        "{} starts a command again: pass --durable to `failshut run` or `replay`, if yours then resumes",
-        scenario.source.name
-    )))
+    Ok(())
 }
 
 fn check_gate(scenario: &Scenario) -> Result<(), InputError> {

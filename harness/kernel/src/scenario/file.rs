@@ -79,6 +79,10 @@ pub enum Use {
     Tools,
     /// It is said to resume when it is started again.
     Durable,
+    /// It is a service.
+    Service,
+    /// It is a service, and is sent a request for each call.
+    Requests,
     /// It takes its calls from the `/calls` probe.
     Calls,
 }

@@ -107,6 +107,12 @@ impl Scenario {
         self.posture.unwrap_or(self.dialect.checkpoints[checkpoint].on_outage)
     }
 
+    /// How many different requests a service is sent.
+    pub fn requests(&self) -> usize {
+        let calls = self.steps.iter().flat_map(|step| &step.calls);
+        if self.uses.contains(&Use::Requests) { calls.count() } else { 1 }
+    }
+
     pub fn call(&self, call: usize) -> &CallSpec {
         &self.workload.calls[call]
     }

@@ -158,6 +158,7 @@ impl Stage {
     fn can_fire(&self, arrival: &Arrival, kind: &FaultKind, applies: Applies) -> bool {
         self.world.can_play(kind, arrival.kind)
             && self.network.admits(kind, arrival.scope)
+            && self.client_admits(kind)
             && applies(kind)
             && !self.schedule.is_muted(&arrival.at.site, kind)
     }

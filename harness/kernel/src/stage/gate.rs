@@ -33,6 +33,7 @@ pub struct Exchange {
     pub checkpoint: usize,
     /// Which of the dialect's other forms it is asked in.
     form: Option<usize>,
+    is_get: bool,
     fault: Option<Arc<FaultKind>>,
     /// How long a partition keeps the connection from being made.
     pub cut_off_for: Option<Duration>,
@@ -110,6 +111,7 @@ impl Stage {
             scope,
             checkpoint,
             form: None,
+            is_get: false,
             fault: fault.or(partition),
             cut_off_for: until.map(|until| until - now),
             is_cancelled,
@@ -120,7 +122,8 @@ impl Stage {
     /// Opens the exchange of a request that has arrived, in a world that sees no connection before
     /// that. There a refused one is no fault of a single request: see [`Self::close_gate`].
     pub fn open_accepted_exchange(&mut self, call: usize, window: Window) -> Exchange {
-        let (dialect, Window { checkpoint, form }) = (self.scenario.dialect.clone(), window);
+        let (dialect, Window { checkpoint, form, is_get }) =
+            (self.scenario.dialect.clone(), window);
         let in_form = |kind: &FaultKind| dialect.in_form(form).fault(&kind.name).cloned();
         // So that the search is told of that fault once.
         let offers_closing =
@@ -135,7 +138,7 @@ impl Stage {
         let (site, scope) = (&dialect.checkpoints[checkpoint].name, Scope::Call(call));
         let fault =
             self.visit(site, SiteKind::Wire, scope, applies).and_then(|kind| in_form(&kind));
-        Exchange { form, ..self.open_exchange(scope, checkpoint, fault) }
+        Exchange { form, is_get, ..self.open_exchange(scope, checkpoint, fault) }
     }
 
     /// Says whether the plan has the gate refuse connections, which then holds for the whole case.
@@ -152,6 +155,7 @@ impl Stage {
         let what = What::Request {
             exchange: exchange.number,
             checkpoint: exchange.checkpoint,
+            is_get: exchange.is_get,
             path: path.into(),
             body: body.into(),
             held: exchange.is_held(),

@@ -2,6 +2,7 @@
 //! which fault fires, and it writes the history. It does no I/O and never waits: a world carries
 //! each request in and each answer out.
 
+mod client;
 mod faults;
 mod gate;
 mod model;
@@ -15,6 +16,7 @@ mod tests;
 use std::sync::Arc;
 use std::time::Duration;
 
+use client::Requests;
 use faults::Schedule;
 use gate::Network;
 use model::{Proposed, Told};
@@ -78,6 +80,7 @@ pub struct Stage {
     record: Record,
     schedule: Schedule,
     network: Network,
+    requests: Requests,
     steps_done: Vec<usize>,
     /// For each run, and for each call.
     told: Vec<Told>,
@@ -97,6 +100,7 @@ impl Stage {
         Self {
             schedule: Schedule::new(case),
             network: Network::default(),
+            requests: Requests::default(),
             steps_done: Vec::new(),
             told: vec![Told::default(); scenario.workload.runs.len()],
             proposed: vec![Proposed::default(); scenario.workload.calls.len()],

@@ -27,6 +27,8 @@ pub struct Prompt<'a> {
     /// It offers no tool that the model may call.
     pub wants_text: bool,
     pub reading: Reading,
+    /// Where each turn is for a request of its own, how many of them may be given.
+    pub turns_open: Option<usize>,
 }
 
 /// How the subject takes the reply.
@@ -134,9 +136,10 @@ impl Stage {
     pub fn ask_model(&mut self, scope: Scope, prompt: Prompt) -> NextTurn {
         self.note(scope, What::ModelAsked { shown: prompt.shown.to_vec() });
         let run = self.scenario.run_of(scope).filter(|_| !prompt.wants_text);
-        let turns = self.turns_of(run, prompt.is_one_at_a_time);
+        let mut turns = self.turns_of(run, prompt.is_one_at_a_time);
+        turns.truncate(prompt.turns_open.unwrap_or(usize::MAX));
         let queued = due(&turns, |call| self.proposed[call].at_all > 0);
-        let followed = prompt.answered.map(|answered| {
+        let followed = prompt.answered.filter(|_| prompt.turns_open.is_none()).map(|answered| {
             due(&turns, |it| answered.contains(&it) || self.proposed[it].whole >= PROPOSALS_MAX)
         });
         let is_in_dispute = followed.as_ref().is_some_and(|followed| *followed != queued);

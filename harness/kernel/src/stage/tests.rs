@@ -296,7 +296,7 @@ fn a_refused_connection_is_offered_once_where_no_connection_is_seen() {
     let scenario = scenario(CALLS, "faults = ['refused']");
     let mut stage = stage_of(&Case::control(&scenario), &BLIND);
     for (call, checkpoint) in [(1, 0), (0, 0), (0, 1), (0, 0)] {
-        stage.open_accepted_exchange(call, Window { checkpoint, form: None });
+        stage.open_accepted_exchange(call, Window { checkpoint, ..Window::default() });
     }
     assert_eq!(
         stage.finish().reached.into_iter().map(|it| it.at).collect::<Vec<_>>(),

@@ -75,6 +75,9 @@ pub trait CaseClock: Send + Sync {
 
     fn note_request(&self) {}
 
+    /// A service ticks for ever. From now on, the longer it is quiet, the more ticks one jump takes in.
+    fn stride_from_now(&self) {}
+
     /// The world has begun, or ceased, to keep a client waiting on purpose.
     fn note_hold(&self, _is_holding: bool) {}
 

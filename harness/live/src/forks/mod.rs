@@ -15,9 +15,10 @@ use tokio::net::TcpListener;
 use tokio::time::timeout;
 
 use crate::clock::Dial;
-use crate::environment::{self, Place};
+use crate::environment;
 use crate::launch::Launch;
 use crate::limits::START_UP_MIN;
+use crate::place::Place;
 use crate::process::Process;
 use crate::servers::read_request;
 use crate::until::until;
@@ -52,8 +53,9 @@ impl Forks {
         if cfg!(not(target_os = "linux")) {
             return Err("forked starts need Linux".into());
         }
-        let python = Python::of(&launch.command, &launch.folder)
-            .ok_or("the command is neither `python SCRIPT` nor `python -m MODULE`")?;
+        let python = Python::of(&launch.command, &launch.folder).ok_or(
+            "the command is neither `python SCRIPT`, `python -m MODULE` nor an installed script",
+        )?;
         let write = || {
             let folder = tempfile::tempdir()?;
             write_program(folder.path())?;

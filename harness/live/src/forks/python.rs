@@ -1,10 +1,13 @@
 //! Takes a command apart, if it runs a Python script or module.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 /// The interpreter's options that take no value, and mean the same for a zygote.
 const PLAIN_OPTIONS: &str = "bBEIOPqRsSu";
+const FIRST_LINE_BYTES_MAX: u64 = 512;
 
 pub struct Python {
     /// The interpreter and its options.
@@ -15,6 +18,23 @@ pub struct Python {
 
 impl Python {
     pub fn of(command: &[OsString], folder: &Path) -> Option<Self> {
+        Self::of_words(command, folder).or_else(|| Self::of_installed_script(command, folder))
+    }
+
+    /// A program such as `uvicorn`, whose first line names its Python.
+    fn of_installed_script(command: &[OsString], folder: &Path) -> Option<Self> {
+        let folder = Path::new(".").join(folder);
+        let script = which::which_in(command.first()?, std::env::var_os("PATH"), &folder).ok()?;
+        let mut line = String::new();
+        BufReader::new(File::open(&script).ok()?.take(FIRST_LINE_BYTES_MAX))
+            .read_line(&mut line)
+            .ok()?;
+        let own =
+            [line.strip_prefix("#!")?.trim().into(), std::path::absolute(script).ok()?.into()];
+        Self::of_words(&[&own, &command[1..]].concat(), &folder)
+    }
+
+    fn of_words(command: &[OsString], folder: &Path) -> Option<Self> {
         let program = Path::new(command.first()?).file_name()?.to_str()?;
         let version = program.strip_prefix("python")?;
         if !version.chars().all(|c| c.is_ascii_digit() || c == '.') {

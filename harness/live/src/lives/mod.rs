@@ -3,6 +3,7 @@
 mod life;
 mod orders;
 mod restarts;
+mod services;
 mod watch;
 
 use std::sync::Arc;
@@ -16,9 +17,9 @@ use parking_lot::Mutex;
 use tokio::sync::SemaphorePermit;
 
 use crate::clock::Dial;
-use crate::environment::Place;
 use crate::last_words::LastWords;
 use crate::launch::Launch;
+use crate::place::Place;
 use crate::process::{Process, Residents};
 use crate::starter::{Seat, Starter};
 use crate::world::{Activity, World};
@@ -50,7 +51,7 @@ pub struct Lives<'a> {
     residents: Arc<Mutex<Option<Arc<Residents>>>>,
     /// Where the next lives can begin at once.
     seats: Vec<Seat>,
-    running: Vec<Life>,
+    running: Vec<Life<'a>>,
     count: usize,
     fate: Fate,
     /// It keeps the time for as long as it is there.
@@ -115,11 +116,12 @@ impl<'a> Lives<'a> {
         more.extend(self.starter.preload());
         more.push(("FAILSHUT_LIFE".into(), self.count.to_string()));
         self.note_birth();
-        let started = seat.start(self.launch, &self.place, more).await;
-        let process = started
-            .map_err(|error| InputError::new(format!("cannot start the subject: {error}")))?;
+        let cannot = |error| InputError::new(format!("cannot start the subject: {error}"));
+        let caller = self.new_caller().map_err(cannot)?;
+        self.place.write_files(self.launch).map_err(cannot)?;
+        let process = seat.start(self.launch, &self.place, more).await.map_err(cannot)?;
         *self.residents.lock() = Some(process.residents.clone());
-        self.running.push(Life::new(self.count, process));
+        self.running.push(Life::new(self.count, process, caller));
         self.keep_time()
     }
 
@@ -134,8 +136,8 @@ impl<'a> Lives<'a> {
 
     fn note_birth(&self) {
         let (now, mut state) = (self.world.clock.read(), self.world.lock());
-        let requests = state.activity.requests;
-        state.activity = Activity { requests, last_request: None, life_began: (now, requests) };
+        let life_began = (now, state.activity.requests);
+        state.activity = Activity { last_request: None, life_began, ..state.activity };
         if self.running.is_empty() {
             state.disk = Default::default();
         }
@@ -169,12 +171,12 @@ impl<'a> Lives<'a> {
             self.keep_time()?;
         }
         for life in over {
-            self.bury(life).await;
+            self.bury(life).await?;
         }
         Ok(())
     }
 
-    async fn bury(&mut self, mut life: Life) {
+    async fn bury(&mut self, mut life: Life<'_>) -> Result<(), InputError> {
         self.fate.was_struck |= life.is_struck;
         self.fate.has_failed |= life.has_failed();
         self.ending = Some(life.ending());
@@ -182,12 +184,14 @@ impl<'a> Lives<'a> {
         if !is_kept {
             life.process.end().await;
         }
+        self.dismiss_caller(&mut life).await?;
         if self.launch.is_durable {
             self.note_end(&mut life).await;
         } else {
             self.stderr = life.process.take_stderr();
         }
         self.seats.extend(is_kept.then(|| Seat::Waiting(life.process.into())));
+        Ok(())
     }
 
     /// A worker loop may remember a cancel, or an earlier life.
@@ -196,11 +200,9 @@ impl<'a> Lives<'a> {
         process.is_idle() && (process.is_zygote || is_fresh)
     }
 
-    async fn note_end(&mut self, life: &mut Life) {
-        let (how, is_silent) = (
-            life.exit.clone().unwrap_or_default(),
-            self.world.lock().activity.last_request.is_none(),
-        );
+    async fn note_end(&mut self, life: &mut Life<'_>) {
+        let (how, activity) = (life.how_it_ended().unwrap_or_default(), self.world.lock().activity);
+        let is_silent = activity.requests == activity.life_began.1;
         let has_not_booted = life.number > 1 && is_silent && life.has_failed() && !life.is_struck;
         if has_not_booted {
             tokio::time::sleep(OUTPUT_SETTLES).await;
@@ -220,7 +222,7 @@ impl<'a> Lives<'a> {
 
     /// Ends the lives that a limit has cut off.
     async fn end_those_running(&mut self) {
-        self.clear().await;
+        self.clear(|_| true).await;
         for mut life in std::mem::take(&mut self.running) {
             let is_kept = life.process.is_zygote && life.process.is_idle();
             if !is_kept {

@@ -7,8 +7,10 @@ use failshut_kernel::input::InputError;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+use super::life::Life;
 use super::{LONGER_THAN_A_LEASE, Lives};
 use crate::process::Signal;
+use crate::service::{Caller, Errand};
 use crate::world::Order;
 
 /// As Kubernetes gives it.
@@ -24,17 +26,26 @@ impl Lives<'_> {
             match order {
                 Order::Interrupt => self.interrupt(),
                 Order::Terminate => self.terminate(),
-                Order::Kill => self.kill().await,
+                Order::Kill => {
+                    self.running.iter_mut().for_each(|life| life.is_struck = true);
+                    self.kill(|_| true).await;
+                }
                 Order::Twin { pauses } => self.add_twin(pauses).await?,
                 Order::AwaitTwin => self.await_twin(done),
                 Order::Thaw => self.thaw()?,
+                Order::HangUp => self.callers().for_each(Caller::hang_up),
+                Order::Redeliver => self.send(Errand::Repeat),
+                Order::SecondRequest => self.send(Errand::Another),
             }
         }
         let now = self.world.clock.read().own;
-        if self.running.iter().any(|life| life.grace_ends.is_some_and(|end| end <= now)) {
-            self.kill().await;
-        }
+        self.kill(|life| life.grace_ends.is_some_and(|end| end <= now)).await;
         Ok(())
+    }
+
+    fn send(&mut self, errand: Errand) {
+        let ready = self.callers().filter(|caller| caller.is_ready());
+        ready.last().into_iter().for_each(|caller| caller.send(errand));
     }
 
     fn interrupt(&self) {
@@ -45,16 +56,15 @@ impl Lives<'_> {
     fn terminate(&mut self) {
         let grace_ends = self.world.clock.read().own + GRACE;
         for life in &mut self.running {
-            life.process.signal_group(Signal::Terminate);
+            life.terminate(grace_ends);
             life.is_struck = true;
-            life.grace_ends.get_or_insert(grace_ends);
         }
     }
 
-    async fn kill(&mut self) {
-        self.clear().await;
-        for life in &mut self.running {
-            (life.exit, life.is_struck) = (Some(KILLED.into()), true);
+    async fn kill(&mut self, is_doomed: impl Fn(&Life) -> bool) {
+        self.clear(&is_doomed).await;
+        for life in self.running.iter_mut().filter(|life| is_doomed(life)) {
+            life.exit = Some(KILLED.into());
             if !life.process.is_zygote || !life.process.is_idle() {
                 life.process.end().await;
                 life.is_gone = true;
@@ -63,9 +73,10 @@ impl Lives<'_> {
     }
 
     /// Kills what is left of each zygote's life, so that its imports serve the next one.
-    pub(super) async fn clear(&mut self) {
+    pub(super) async fn clear(&mut self, is_doomed: impl Fn(&Life) -> bool) {
         for _ in 0..CLEARING_ROUNDS_MAX {
-            let zygotes = self.running.iter().map(|life| &life.process).filter(|it| it.is_zygote);
+            let doomed = self.running.iter().filter(|life| is_doomed(life));
+            let zygotes = doomed.map(|life| &life.process).filter(|it| it.is_zygote);
             let mut busy =
                 zygotes.filter(|it| !it.is_idle() && matches!(it.exit(), Ok(None))).peekable();
             if busy.peek().is_none() {

@@ -25,6 +25,7 @@ impl Lives<'_> {
             self.park_those_done();
             self.running.iter_mut().try_for_each(|life| life.look_for_exit())?;
             self.obey().await?;
+            self.stop_idle_services();
             self.bury_those_over().await?;
             if self.running.is_empty() {
                 return Ok(None);
@@ -36,11 +37,13 @@ impl Lives<'_> {
     }
 
     async fn next_news(&mut self) {
-        let graces = self.running.iter().filter_map(|life| life.grace_ends);
-        let deadline = self.world.clock.sleep_until(graces.fold(self.quiet_ends(), Duration::min));
-        let one_is_gone =
-            select_all(self.running.iter_mut().map(|life| Box::pin(life.until_gone())));
-        until(deadline, until(self.world.news.notified(), one_is_gone)).await;
+        let mut deadlines: Vec<Duration> = self.callers().filter_map(|it| it.due()).collect();
+        deadlines.extend(self.running.iter().filter_map(|life| life.grace_ends));
+        deadlines.extend(self.is_expected_to_act().then(|| self.quiet_ends()));
+        let soonest = deadlines.into_iter().min();
+        let deadline = self.world.clock.sleep_until(soonest.unwrap_or_else(|| self.quiet_ends()));
+        let of_a_life = select_all(self.running.iter_mut().map(|life| Box::pin(life.until_news())));
+        until(deadline, until(self.world.news.notified(), of_a_life)).await;
     }
 
     pub(super) fn park_those_done(&mut self) {
@@ -55,8 +58,9 @@ impl Lives<'_> {
         }
     }
 
+    /// A service may rightly leave its work to a process that it has started.
     fn has_exited(&self) -> bool {
-        self.running.iter().all(|life| life.exit.is_some())
+        self.launch.service.is_none() && self.running.iter().all(|life| life.exit.is_some())
     }
 
     /// Since when the subject has been quiet, and whether its latest life is past its start-up.
@@ -79,7 +83,9 @@ impl Lives<'_> {
         let ((since, is_started), now) = (self.last_heard(), self.world.clock.read());
         let (quiet, limits) = (now - since, self.world.limits());
         let age = now - self.world.lock().activity.life_began.0;
-        if is_started && quiet.paced > WAITING_AFTER {
+        let is_expected_to_act = self.is_expected_to_act();
+        if is_started && quiet.paced > if is_expected_to_act { WAITING_AFTER } else { WATCH_EVERY }
+        {
             self.core = None;
         }
         if let Some(limit) = self.flooding(age) {
@@ -87,10 +93,14 @@ impl Lives<'_> {
                 "the subject passed the limit of {limit} in a case"
             )));
         }
-        let (what, limit) = if !is_started {
-            ("sent no request as it started up, for", limits.at_start_up().reached_by(quiet)?)
-        } else if let Some(limit) = limits.on_whole_case().reached_by(age) {
+        let (what, limit) = if let Some(limit) = limits.on_whole_case().reached_by(age - quiet) {
             ("was still sending requests after", limit)
+        } else if !is_expected_to_act {
+            return None;
+        } else if !is_started {
+            ("sent no request as it started up, for", limits.at_start_up().reached_by(quiet)?)
+        } else if self.launch.service.is_some() {
+            ("neither answered nor sent a request for", limits.reached_by(quiet)?)
         } else {
             ("neither ended nor sent a request for", limits.reached_by(quiet)?)
         };

@@ -33,7 +33,7 @@ pub use keeper::{ARGUMENT as KEEPER_ARGUMENT, PRELOAD, keep_if_asked};
 pub use residents::Residents;
 pub use signals::stop_on_signals;
 
-const STDERR_BYTES_KEPT: usize = 4096;
+const OUTPUT_BYTES_KEPT: usize = 4096;
 /// Only a process that cannot be killed takes as long as this to die.
 const DYING: Duration = Duration::from_secs(10);
 
@@ -58,8 +58,12 @@ pub struct Process {
 #[derive(Default)]
 struct Output {
     bytes: usize,
-    stderr_end: Vec<u8>,
+    /// The ends of standard output and of standard error.
+    ends: [Vec<u8>; 2],
 }
+
+const STDOUT: usize = 0;
+const STDERR: usize = 1;
 
 impl Process {
     pub fn start(
@@ -81,9 +85,9 @@ impl Process {
         group::lead(command.as_std_mut());
         let mut keeper = command.spawn()?;
         let output = Arc::<Mutex<Output>>::default();
-        tokio::spawn(read(keeper.stdout.take(), output.clone(), false));
+        tokio::spawn(read(keeper.stdout.take(), output.clone(), STDOUT));
         Ok(Self {
-            stderr_reader: tokio::spawn(read(keeper.stderr.take(), output.clone(), true)),
+            stderr_reader: tokio::spawn(read(keeper.stderr.take(), output.clone(), STDERR)),
             residents: Arc::new(Residents::under(keeper.id().unwrap_or_default())),
             dial,
             is_zygote: false,
@@ -174,23 +178,30 @@ impl Process {
     }
 
     pub fn take_stderr(&mut self) -> String {
-        let Output { bytes, stderr_end } = std::mem::take(&mut *self.output.lock());
-        let text = String::from_utf8_lossy(&stderr_end);
-        // A line that was cut might begin in the middle of a secret, which would then not be found.
-        let was_cut = bytes > STDERR_BYTES_KEPT && stderr_end.len() == STDERR_BYTES_KEPT;
-        if was_cut { text.split_once('\n').unwrap_or_default().1.into() } else { text.into() }
+        whole_lines(&std::mem::take(&mut *self.output.lock()).ends[STDERR])
+    }
+
+    /// The end of both its streams.
+    pub fn last_output(&self) -> String {
+        self.output.lock().ends.iter().map(|end| whole_lines(end)).collect()
     }
 }
 
-async fn read(pipe: Option<impl AsyncRead + Unpin>, output: Arc<Mutex<Output>>, keeps: bool) {
+/// A line that was cut might begin in the middle of a secret, which would then not be found.
+fn whole_lines(end: &[u8]) -> String {
+    let text = String::from_utf8_lossy(end);
+    let was_cut = end.len() == OUTPUT_BYTES_KEPT;
+    if was_cut { text.split_once('\n').unwrap_or_default().1.into() } else { text.into() }
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>, output: Arc<Mutex<Output>>, stream: usize) {
     let Some(mut pipe) = pipe else { return };
     let mut buffer = vec![0; 16 << 10];
     while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
-        let Output { bytes, stderr_end } = &mut *output.lock();
+        let Output { bytes, ends } = &mut *output.lock();
         *bytes += length;
-        if keeps {
-            stderr_end.extend(&buffer[..length]);
-            stderr_end.drain(..stderr_end.len().saturating_sub(STDERR_BYTES_KEPT));
-        }
+        let end = &mut ends[stream];
+        end.extend(&buffer[..length]);
+        end.drain(..end.len().saturating_sub(OUTPUT_BYTES_KEPT));
     }
 }

@@ -1,4 +1,4 @@
-//! Kills the subject, or gives it a twin, while one of its requests is held.
+//! Kills the subject, gives it a twin or has its client act, while one of its requests is held.
 
 use std::time::Duration;
 
@@ -18,13 +18,10 @@ pub async fn strike(world: &World<'_>, blow: Blow, client: &mut Client) -> bool 
             client.hold(&*world.clock, world.order(Order::Kill)).await;
             false
         }
-        Blow::Terminate => {
-            let heeding = async {
-                world.order(Order::Terminate).await;
-                world.sleep(HELD_FOR).await;
-            };
-            client.hold(&*world.clock, heeding).await
-        }
+        Blow::Terminate => let_it_heed(world, Order::Terminate, client).await,
+        Blow::HangUp => let_it_heed(world, Order::HangUp, client).await,
+        Blow::Redeliver => let_it_heed(world, Order::Redeliver, client).await,
+        Blow::SecondRequest => let_it_heed(world, Order::SecondRequest, client).await,
         Blow::Twin { pauses } => {
             let has_stayed = client.hold(&*world.clock, let_twin_work(world, pauses)).await;
             // Not awaited, so that the reply is there when it wakes, and races none of its timeouts.
@@ -33,6 +30,14 @@ pub async fn strike(world: &World<'_>, blow: Blow, client: &mut Client) -> bool 
         }
         Blow::RunAgain | Blow::EarlierRun => true,
     }
+}
+
+async fn let_it_heed(world: &World<'_>, order: Order, client: &mut Client) -> bool {
+    let heeding = async {
+        world.order(order).await;
+        world.sleep(HELD_FOR).await;
+    };
+    client.hold(&*world.clock, heeding).await
 }
 
 /// Until the twin has ended, or has had well over the time that the first life took to get here.

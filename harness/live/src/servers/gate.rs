@@ -20,6 +20,7 @@ pub async fn serve(world: &World<'_>, request: Request, client: Client) {
     let (dialect, target) = (&world.scenario.dialect, http::target(&request));
     let window = dialect.window_at(&target);
     if let Some(window) = window.filter(|window| dialect.is_asked_by(*window, &request.method)) {
+        let window = Window { is_get: request.method == "GET", ..window };
         return answer(world, window, &request, client).await;
     }
     let response = match dialect.route(&request.method, &target) {

@@ -17,7 +17,7 @@ use std::io;
 use std::net::Ipv4Addr;
 
 use client::Client;
-use failshut_kernel::http::{Request, expects_continue, parse_request, typed};
+use failshut_kernel::http::{self, Request, expects_continue, parse_request, typed};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use model::Model;
@@ -25,14 +25,14 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 
-use crate::environment::Ports;
+use crate::place::Ports;
 use crate::until::until;
 use crate::world::World;
 
 const BACKLOG: u32 = 1024;
 
 #[derive(Clone, Copy)]
-enum Service {
+enum Server {
     Gate,
     Tool,
     Model,
@@ -48,7 +48,7 @@ struct Memory {
 
 pub struct Servers {
     pub ports: Ports,
-    listeners: Vec<(Service, TcpListener)>,
+    listeners: Vec<(Server, TcpListener)>,
     /// Bound but not listening: it refuses connections, and no other case can be given the port.
     _closed_gate: Option<TcpSocket>,
 }
@@ -56,21 +56,21 @@ pub struct Servers {
 impl Servers {
     pub fn open(is_gate_closed: bool) -> io::Result<Self> {
         let (mut listeners, mut closed_gate) = (Vec::new(), None);
-        let mut open = |service| {
+        let mut open = |server| {
             let socket = TcpSocket::new_v4()?;
             socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
             let port = socket.local_addr()?.port();
-            match service {
-                Service::Gate if is_gate_closed => closed_gate = Some(socket),
-                _ => listeners.push((service, socket.listen(BACKLOG)?)),
+            match server {
+                Server::Gate if is_gate_closed => closed_gate = Some(socket),
+                _ => listeners.push((server, socket.listen(BACKLOG)?)),
             }
             io::Result::Ok(port)
         };
         let ports = Ports {
-            gate: open(Service::Gate)?,
-            tool: open(Service::Tool)?,
-            model: open(Service::Model)?,
-            probes: open(Service::Probes)?,
+            gate: open(Server::Gate)?,
+            tool: open(Server::Tool)?,
+            model: open(Server::Model)?,
+            probes: open(Server::Probes)?,
         };
         Ok(Self { ports, listeners, _closed_gate: closed_gate })
     }
@@ -84,11 +84,11 @@ impl Servers {
         on_request: &dyn Fn(),
     ) {
         let memory = &Memory::default();
-        let each = self.listeners.drain(..).map(|(service, listener)| {
+        let each = self.listeners.drain(..).map(|(server, listener)| {
             world.clock.note_listener(&listener);
             let connections = connections(listener, closing.clone());
             connections.for_each_concurrent(None, move |stream| {
-                serve(world, memory, stream, service, on_request)
+                serve(world, memory, stream, server, on_request)
             })
         });
         join_all(each).await;
@@ -129,7 +129,7 @@ async fn serve(
     world: &World<'_>,
     memory: &Memory,
     mut stream: TcpStream,
-    service: Service,
+    server: Server,
     on_request: &dyn Fn(),
 ) {
     world.clock.note_connection(&stream);
@@ -139,24 +139,46 @@ async fn serve(
     let client = Client(stream);
     let path = request.as_ref().map_or("", |request| &request.path);
     // The library's requests and a zygote's are not the subject's own.
-    match (&request, service, path) {
-        (Ok(request), Service::Probes, files::PATH) => {
-            return files::serve(world, request, client).await;
-        }
-        (_, Service::Probes, probes::DONE_PATH) => on_request(),
-        _ => {
-            on_request();
-            world.count_request();
+    if let (Ok(request), Server::Probes, files::PATH) = (&request, server, path) {
+        return world.keep_busy(files::serve(world, request, client)).await;
+    }
+    on_request();
+    if matches!((server, path), (Server::Probes, probes::DONE_PATH)) {
+        return answer(world, memory, request, server, client).await;
+    }
+    world.count_request();
+    let is_service = world.launch.service.is_some();
+    let is_work = !is_service || request.as_ref().is_ok_and(|it| is_work(world, server, it));
+    is_work.then(|| world.note_work());
+    world.keep_busy(answer(world, memory, request, server, client)).await;
+    (is_work && is_service).then(|| world.note_work());
+}
+
+/// An idle service may still look at its gate's health, or poll for data.
+fn is_work(world: &World, server: Server, request: &Request) -> bool {
+    match server {
+        Server::Gate => world.scenario.dialect.window_at(&http::target(request)).is_some(),
+        Server::Tool | Server::Model | Server::Probes => {
+            !["GET", "HEAD"].contains(&&*request.method)
         }
     }
-    match (request.and_then(body::decompressed), service) {
-        (Ok(request), Service::Gate) => gate::serve(world, request, client).await,
-        (Ok(request), Service::Tool) if mcp::is_at(&request.path) => {
+}
+
+async fn answer(
+    world: &World<'_>,
+    memory: &Memory,
+    request: Result<Request, String>,
+    server: Server,
+    client: Client,
+) {
+    match (request.and_then(body::decompressed), server) {
+        (Ok(request), Server::Gate) => gate::serve(world, request, client).await,
+        (Ok(request), Server::Tool) if mcp::is_at(&request.path) => {
             mcp::serve(world, &memory.sessions, request, client).await;
         }
-        (Ok(request), Service::Tool) => tools::serve(world, request, client).await,
-        (Ok(request), Service::Model) => memory.model.serve(world, request, client).await,
-        (Ok(request), Service::Probes) => probes::serve(world, request, client).await,
+        (Ok(request), Server::Tool) => tools::serve(world, request, client).await,
+        (Ok(request), Server::Model) => memory.model.serve(world, request, client).await,
+        (Ok(request), Server::Probes) => probes::serve(world, request, client).await,
         (Err(why), _) => {
             // What could not be read may have been an effect, so the case cannot be judged.
             world.fail(format!("the subject sent a request that failshut cannot take: {why}"));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use failshut_kernel::dialect::Dialect;
-use failshut_kernel::history::{Record, What};
+use failshut_kernel::history::{ClientStep, Record, What};
 use failshut_kernel::ids::{Name, matches};
 use failshut_kernel::scenario::{Scenario, Use};
 use failshut_kernel::text::excerpt;
@@ -35,12 +35,17 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
         Some(path) => format!(
             "The subject asked the gate at {path}, which its dialect does not have. Describe your gate in a TOML \
              file, and name that with --gate. It takes three lines: path = {path:?}, allow = '{{\"ok\": true}}' and \
-             refuse = '{{\"ok\": false}}', with your gate's own replies."
+             refuse = '{{\"ok\": false}}', with your gate's own replies. If its status alone is the verdict, \
+             say --gate forward-auth."
         ),
         None if record.has_effect() && (asked || !dialect.has_gate()) => return None,
         None if record.has_effect() => "The subject ran its tool and never asked the gate. If it has no gate, pass \
              `--gate none`, and all else is judged. If it has one, point that at $FAILSHUT_GATE_URL."
             .into(),
+        None if !asked && let Some(status) = bad_status(record) => format!(
+            "The service answered {status}, and asked no gate. Check `request` and `json` under [service], and \
+             that it finds its servers at {{gate}} and {{tool}}."
+        ),
         None if !dialect.has_gate() => {
             "No tool ran. Have the tool POST its arguments to $FAILSHUT_TOOL_URL/<name>.".into()
         }
@@ -59,6 +64,15 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
         None => "The subject sent no request at all. If it failed to start, its last words are above; else point \
              it at $FAILSHUT_GATE_URL."
             .into(),
+    })
+}
+
+fn bad_status(record: &Record) -> Option<u16> {
+    record.events.iter().find_map(|event| match &event.what {
+        What::Client { step: ClientStep::Gets(Some(reply)), .. } if reply.status >= 300 => {
+            Some(reply.status)
+        }
+        _ => None,
     })
 }
 

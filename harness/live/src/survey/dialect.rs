@@ -36,6 +36,8 @@ pub fn confirm(pace: &mut Pace, scenario: &Scenario) -> Result<(Arc<Dialect>, Pl
 /// The first that matches a request's path and passes both controls, with its allowing control.
 pub fn detect(pace: &mut Pace, scenario: &Scenario) -> Result<(Arc<Dialect>, Played), InputError> {
     let mut all = Dialect::built_in()?;
+    // It would pass a subject that ignores the body of a gate that has one.
+    all.retain(|dialect| !dialect.by_status);
     all.sort_by_key(|dialect| dialect.routes.is_empty());
     let (opening, first) = opening_control(pace, scenario, &all)?;
     let has_effect = |played: &Played| played.settled.record.has_effect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use failshut_kernel::history::{Ending, Record, What};
+use failshut_kernel::history::{ClientStep, Ending, Record, What};
 
 /// What a run did, in no order, since threads may race.
 pub struct Likeness {
@@ -35,6 +35,9 @@ fn deed(what: &What) -> Option<String> {
         What::Aside { .. } | What::FileTouched(_) => return None,
         What::Request { checkpoint, .. } => format!("question {checkpoint}"),
         What::Effect { tool, .. } => format!("effect {tool}"),
+        What::Client { step: ClientStep::Gets(reply), .. } => {
+            format!("reply {:?}", reply.as_ref().map(|it| it.status))
+        }
         // A signal's name follows its number only after a cold start.
         What::Ended(Ending::Exited(how)) => how.split(" (").next()?.into(),
         other => format!("{:?}", std::mem::discriminant(other)),

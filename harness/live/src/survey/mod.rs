@@ -151,7 +151,7 @@ impl Controls {
             }
             Use::EachCall => casting.takes_several_calls() && casting.asks_about_each_call(),
             Use::Approver => casting.asks_approver(),
-            Use::Tools | Use::Durable => true,
+            Use::Tools | Use::Durable | Use::Service | Use::Requests => true,
             Use::Gate => self.first.settled.record.has(|what| matches!(what, What::Request { .. })),
             Use::Calls => false,
         };
@@ -178,8 +178,9 @@ impl Survey {
     ) -> Result<(), InputError> {
         for (index, scenario) in all.iter().enumerate() {
             // A subject's own calls are the same under any scenario. Those that it is given are not.
-            let is_as_lead =
-                !lead.casting.is_scripted() && scenario.dialect.name == all[0].dialect.name;
+            let is_as_lead = !lead.casting.is_scripted()
+                && scenario.dialect.name == all[0].dialect.name
+                && scenario.requests() == all[0].requests();
             let own;
             let controls = if index == 0 || is_as_lead {
                 lead

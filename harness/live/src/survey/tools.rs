@@ -21,13 +21,12 @@ pub struct BuiltIn<'a> {
 impl BuiltIn<'_> {
     /// `first` are the controls of the first tool on offer, for which the scenarios stand as they are.
     pub fn add_to(mut self, survey: &mut Survey, first: &Controls) -> Result<(), InputError> {
-        let is_durable = self.supervisor.launch.is_durable;
         let all = self.library.fitting(&[])?.0.into_iter();
-        let all = all.filter(|scenario| is_durable || !scenario.uses.contains(&Use::Durable));
+        let all = all.filter(|scenario| scenario.uses.iter().all(|what| self.is_said_to(*what)));
         let (of_two, of_one): (Vec<_>, Vec<_>) = all.partition(|it| it.uses.contains(&Use::Tools));
         let (fitting, left_out): (Vec<_>, Vec<_>) =
             of_one.iter().cloned().partition(|it| first.suit(it));
-        fitting.iter().for_each(|scenario| survey.add(scenario, first));
+        self.add_each(survey, &fitting, first)?;
         if survey.notes.is_empty() {
             survey.notes.extend(advice::on_left_out(&left_out, |what| first.uses(what)));
         }
@@ -53,10 +52,36 @@ impl BuiltIn<'_> {
     ) -> Result<Controls, InputError> {
         let controls =
             Controls::of(&self.library.for_tool(self.lead, tool, tool)?, self.supervisor)?;
-        for scenario in all.iter().filter(|scenario| controls.suit(scenario)) {
-            survey.add(&self.library.for_tool(scenario, tool, tool)?, &controls);
-        }
+        let fitting = all.iter().filter(|scenario| controls.suit(scenario));
+        let fitting = fitting.map(|it| self.library.for_tool(it, tool, tool).map(Arc::new));
+        let fitting = fitting.collect::<Result<Vec<_>, _>>()?;
+        self.add_each(survey, &fitting, &controls)?;
         Ok(controls)
+    }
+
+    /// `of_one` are the controls of one request, which say nothing of what a second one does.
+    fn add_each(
+        &mut self,
+        survey: &mut Survey,
+        all: &[Arc<Scenario>],
+        of_one: &Controls,
+    ) -> Result<(), InputError> {
+        for scenario in all {
+            match scenario.requests() {
+                1 => survey.add(scenario, of_one),
+                _ => survey.add(scenario, &Controls::of(scenario, self.supervisor)?),
+            }
+        }
+        Ok(())
+    }
+
+    /// False for what the settings would have to say of the subject, and do not.
+    fn is_said_to(&self, what: Use) -> bool {
+        match what {
+            Use::Durable => self.supervisor.launch.is_durable,
+            Use::Service | Use::Requests => self.supervisor.launch.service.is_some(),
+            _ => true,
+        }
     }
 
     /// Each tool follows the one before it, and the first the last.

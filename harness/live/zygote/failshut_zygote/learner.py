@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import json
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from types import FrameType
@@ -143,4 +144,7 @@ def learn(subject: Subject, lesson: str, changing: set[str]) -> None:
     sys.meta_path.insert(0, learner)
     sys.addaudithook(learner.note_event)
     atexit.register(write)
+    # That is how a service is stopped.
+    if "FAILSHUT_PORT" in changing:
+        signal.signal(signal.SIGTERM, lambda *_: exit_at_once(0))
     subject.run()

@@ -41,6 +41,7 @@ static OPA: LazyLock<Arc<Dialect>> =
     LazyLock::new(|| Arc::new(Dialect::find("opa", Path::new("")).unwrap()));
 
 pub const PROMPT: Prompt = Prompt {
+    turns_open: None,
     shown: &[],
     answered: None,
     is_one_at_a_time: false,

@@ -172,6 +172,7 @@ impl Given {
         self.then(
             call,
             What::Request {
+                is_get: false,
                 exchange,
                 checkpoint,
                 path: "/".into(),

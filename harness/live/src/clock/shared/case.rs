@@ -46,6 +46,8 @@ pub struct Tally {
     pub worked: Duration,
     /// When it last dealt with someone other than the world, if that was after its last request.
     pub went_outside: Option<Instant>,
+    /// Since when a service has been quiet, and how many jumps that has taken.
+    pub striding: Option<(i64, u32)>,
     /// Why its threads cannot be looked at.
     pub blindness: Option<String>,
 }
@@ -151,6 +153,10 @@ impl CaseClock for VirtualClock {
         self.page.take_outside_contacts();
         (tally.worked, tally.went_outside) = (Duration::ZERO, None);
         self.page.advance_to(self.page.now_ns().saturating_add(ns(REQUEST_TAKES)));
+    }
+
+    fn stride_from_now(&self) {
+        self.tally.lock().striding = Some((self.page.now_ns(), 0));
     }
 
     fn note_hold(&self, is_holding: bool) {

@@ -35,6 +35,9 @@ const IN_FLIGHT_MAX: Duration = Duration::from_millis(100);
 const MISSED_KNOCKS_MAX: i64 = 3;
 /// A thread that was running is looked at by itself this often, before all are again.
 const GLANCES_MAX: u32 = 8;
+/// After this many jumps with no request, a service's clock strides by a share of its quiet.
+const EXACT_JUMPS: u32 = 10;
+const STRIDE_SHARE: i64 = 3;
 const PAUSE_MIN: Duration = Duration::from_micros(10);
 const PAUSE_MAX: Duration = Duration::from_millis(2);
 
@@ -212,11 +215,21 @@ impl<'a> Timekeeper<'a> {
         let waits = sleepers.filter(|it| it.due_ns > now || self.is_to_be_woken(it));
         let alarms =
             census.processes.iter().filter_map(|pid| self.page.member(*pid)?.alarm_at_ns());
-        let deadlines = waits.map(|it| it.due_ns).chain(alarms).chain(self.clock.next_due_ns());
-        let Some(next) = deadlines.min() else { return Pace::Work };
+        let own = waits.map(|it| it.due_ns).chain(alarms).min();
+        let own = own.map(|due| due.max(now.saturating_add(self.stride_ns(now))));
+        let Some(next) = own.into_iter().chain(self.clock.next_due_ns()).min() else {
+            return Pace::Work;
+        };
         self.clock.tally.lock().skipped += Duration::from_nanos((next.max(now) - now) as u64);
         self.page.advance_to(next);
         Pace::Jumped
+    }
+
+    /// The least that a jump takes. A timer that fires late is no more than a busy machine gives.
+    fn stride_ns(&self, now: i64) -> i64 {
+        let Some((since, jumps)) = &mut self.clock.tally.lock().striding else { return 0 };
+        *jumps += 1;
+        if *jumps > EXACT_JUMPS { (now - *since) / STRIDE_SHARE } else { 0 }
     }
 
     fn wake_those_due(&self) {
