@@ -32,6 +32,9 @@ pub struct File {
     pub expect: Vec<Expected>,
     #[serde(default)]
     pub independent: bool,
+    /// A durable command that fails after a fault is started again.
+    #[serde(default = "crate::input::yes")]
+    pub restarts: bool,
     #[serde(default)]
     pub fatal_sites: Vec<Name>,
     pub must_not_start: Option<Node>,

@@ -62,7 +62,9 @@ impl Lives<'_> {
             return Some(SOON);
         }
         // A subject that fails with no fault would only fail again.
-        let is_retried = fate.has_failed && state.witness.stage.any_fault_fired();
+        let is_retried = fate.has_failed
+            && state.witness.stage.any_fault_fired()
+            && self.world.scenario.restarts;
         record.errors += usize::from(is_retried);
         let after_error =
             is_retried.then(|| AFTER_ERRORS.get(record.errors - 1)).flatten().copied();

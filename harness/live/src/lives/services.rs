@@ -31,6 +31,7 @@ impl<'a> Lives<'a> {
         for life in self.running.iter_mut().filter(|life| !life.is_over()) {
             if let Some(outcome) = life.caller().and_then(Caller::look) {
                 life.outcome = Some(outcome);
+                self.world.clock.stride_from_now();
                 life.terminate(self.world.clock.read().own + GRACE);
             }
         }

@@ -20,6 +20,8 @@ pub struct Census {
     pub working: Option<PathBuf>,
     /// Whom the sleeping threads wait for.
     pub awaited: Vec<Peer>,
+    /// A life has yet to begin, or has just ended.
+    pub has_empty_family: bool,
 }
 
 enum Doing {
@@ -32,11 +34,10 @@ impl Census {
     pub fn take(families: &[Family], page: &Page) -> Self {
         let mut census = Self::default();
         // All are listed before any is looked at, so that none can wake another and leave unseen.
-        let all: Vec<_> = families.iter().flat_map(|family| descendants(family.keeper)).collect();
-        for (pid, threads) in all {
-            if families.iter().all(|family| family.zygote != Some(pid)) {
-                census.add_process(pid, &threads, page);
-            }
+        let all: Vec<_> = families.iter().map(members).collect();
+        census.has_empty_family = all.iter().any(Vec::is_empty);
+        for (pid, threads) in all.into_iter().flatten() {
+            census.add_process(pid, &threads, page);
         }
         census
     }
@@ -75,6 +76,12 @@ pub fn blindness(pid: u32) -> Option<String> {
 
 fn folder(pid: u32, tid: u32) -> PathBuf {
     format!("/proc/{pid}/task/{tid}").into()
+}
+
+fn members(family: &Family) -> Vec<(u32, Vec<u32>)> {
+    let mut all = descendants(family.keeper);
+    all.retain(|(pid, _)| family.zygote != Some(*pid));
+    all
 }
 
 /// Each process under this one, with its threads.

@@ -140,7 +140,7 @@ impl<'a> Timekeeper<'a> {
         let mut census = Census::take(&self.families, self.page);
         let has_stood_still = self.has_stood_still(&census);
         self.runner = census.working.take().map(|thread| (thread, GLANCES_MAX));
-        if self.runner.is_some() || census.asleep.is_empty() {
+        if self.runner.is_some() || census.asleep.is_empty() || census.has_empty_family {
             return Pace::Work;
         }
         let has_missed_a_knock = has_stood_still && self.has_missed_a_knock(&census);
