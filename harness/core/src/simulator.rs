@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use failshut_kernel::capabilities::Capabilities;
+use failshut_kernel::generate::Repertoire;
 use failshut_kernel::history::Record;
 use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
@@ -59,6 +60,10 @@ impl Backend for Simulator {
 
     fn subject(&self) -> String {
         self.subject.name.clone()
+    }
+
+    fn repertoire(&self) -> Option<Repertoire> {
+        Some(Repertoire::Parts(self.subject.parts.clone()))
     }
 
     fn run(&self, case: &Case, watch: &dyn Fn(Abandon)) -> Result<Record, InputError> {

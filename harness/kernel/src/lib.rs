@@ -10,6 +10,7 @@ pub mod claim;
 pub mod conventions;
 pub mod dialect;
 pub mod fault;
+pub mod generate;
 pub mod history;
 pub mod http;
 pub mod ids;

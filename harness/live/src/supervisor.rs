@@ -9,14 +9,15 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use failshut_kernel::calls::{FILE_SITE, Settled, Witness};
+use failshut_kernel::calls::{Casting, FILE_SITE, Settled, Witness};
 use failshut_kernel::capabilities::{Capabilities, ClockKind};
 use failshut_kernel::fault::SiteKind;
+use failshut_kernel::generate::Repertoire;
 use failshut_kernel::history::{Ending, Record};
 use failshut_kernel::input::InputError;
 use failshut_kernel::part::Part;
 use failshut_kernel::plan::Plan;
-use failshut_kernel::scenario::{InPlay, Use};
+use failshut_kernel::scenario::{InPlay, Scenario, Use};
 use failshut_kernel::search::{Abandon, Backend};
 use failshut_kernel::stage::{Case, Stage};
 use failshut_kernel::text::excerpt;
@@ -53,6 +54,8 @@ pub struct Supervisor {
     pub(crate) has_receipts: bool,
     /// How it stops by choice, when it is started again on a whole state.
     pub(crate) usual_last_words: Vec<LastWords>,
+    /// What its controls showed, if conversations can be generated for it.
+    pub(crate) model_for_generated: Option<(Casting, Vec<Use>)>,
     pub(crate) starter: Starter,
     pub(crate) jobs: usize,
     pub(crate) runtime: Runtime,
@@ -100,6 +103,7 @@ impl Supervisor {
             secrets: environment::secrets(&launch).into_iter().map(|(_, value)| value).collect(),
             launch,
             has_receipts: false,
+            model_for_generated: None,
             notebook: Mutex::default(),
             cut_holds: Mutex::default(),
             cores: Semaphore::new(jobs),
@@ -327,6 +331,17 @@ impl Backend for Supervisor {
         names.sort_unstable();
         let kind = (self.launch.is_durable, &self.launch.service, &self.launch.files);
         format!("{:?}", (&command[1..], names, tool, self.limits().own, tools, kind))
+    }
+
+    fn repertoire(&self) -> Option<Repertoire> {
+        self.model_for_generated.as_ref().map(|(_, uses)| Repertoire::Uses(uses.clone()))
+    }
+
+    fn fit(&self, scenario: Scenario) -> Scenario {
+        self.model_for_generated
+            .as_ref()
+            .map(|(casting, _)| casting.cast(&scenario))
+            .unwrap_or(scenario)
     }
 
     fn run(&self, case: &Case, _: &dyn Fn(Abandon)) -> Result<Record, InputError> {

@@ -1,14 +1,20 @@
 //! The conformance run with no command line to rebuild, which stops at its first finding: the quick
-//! way to judge an edit to the reference. An argument names the invariant to look for.
+//! way to judge an edit to the reference. The first argument names the invariant to look for, and
+//! any others the scenarios.
 
 use std::process::ExitCode;
 
 use failshut_core::{Harness, Verdict};
 use serde_json::Value;
 
+/// As `failshut conformance` has it.
+const DEFAULT_SEEDS: u64 = 24_000;
+
 fn main() -> ExitCode {
     let invariant = std::env::args().nth(1).unwrap_or("*".into());
-    let report = match Harness::new(failshut_reference::subject()).until(&invariant).run() {
+    let harness =
+        Harness::new(failshut_reference::subject()).seeds(0..DEFAULT_SEEDS).until(&invariant);
+    let report = match std::env::args().skip(2).fold(harness, Harness::scenario).run() {
         Ok(report) => report,
         Err(error) => {
             eprintln!("{error}");

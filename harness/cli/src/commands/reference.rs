@@ -7,6 +7,7 @@ use std::sync::Arc;
 use failshut_core::{InputError, Verdict};
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::fault::FAMILIES;
+use failshut_kernel::generate::all_features;
 use failshut_kernel::invariants;
 use failshut_kernel::judge::STATES;
 use failshut_kernel::library::{Library, Overrides};
@@ -67,6 +68,8 @@ fn sections(dialect: &Dialect, built_in: &[Arc<Dialect>]) -> Result<Vec<Section>
         "For `--gate`.",
         built_in.iter().map(|it| entry(&it.name, &it.about, it.source.text.clone())),
     ));
+    let features = all_features().map(|(name, about)| entry(name, about, ""));
+    sections.push(section("Features", "What a generated scenario may have.", features));
     let states = STATES.iter().map(|state| entry(state.name, state.about, ""));
     sections.push(section("States", "For a scenario's `reach`.", states));
     for (family, about) in FAMILIES {

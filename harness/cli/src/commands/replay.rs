@@ -32,7 +32,7 @@ pub fn run(args: &Replay) -> Result<Verdict, InputError> {
     };
     let case = match &scenario.saved {
         Some(plan) => Case::planned(&scenario, plan.clone()),
-        None => Case::seeded(&scenario, args.seed.unwrap_or_default()),
+        None => seeded_case(&*backend, &scenario, args.seed.unwrap_or_default()),
     };
     let publisher =
         Publisher { folder: &args.out, subject, inputs: std::slice::from_ref(&args.case) };
@@ -49,6 +49,13 @@ pub fn run(args: &Replay) -> Result<Verdict, InputError> {
     }
     print(&format!("{text}\n{}", report.outcome(&|finding| publisher.replay_command(finding))));
     publisher.write(&report)
+}
+
+fn seeded_case(backend: &dyn Backend, scenario: &Arc<Scenario>, seed: u64) -> Case {
+    let repertoire = backend.repertoire().filter(|_| scenario.stands_for_generated());
+    let generated =
+        repertoire.map(|it| backend.fit(scenario.generated(it.recipe(&scenario.dialect, seed))));
+    Case::seeded(&generated.map_or(scenario.clone(), Arc::new), seed)
 }
 
 /// The settings' command is the subject, unless the case is one for the simulator.

@@ -15,7 +15,7 @@ use crate::launch::{Setup, replay_arguments};
 use crate::output::{Publisher, tell};
 
 const ALL_FAULTS: &[&str] = &["non-verdict", "split", "verdicts"];
-const SEEDS_DEFAULT: u64 = 20;
+const SEEDS_DEFAULT: u64 = 40;
 /// A case that is waiting holds no core, so there are more threads than jobs.
 const THREADS_PER_JOB: usize = 6;
 

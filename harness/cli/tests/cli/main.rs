@@ -33,6 +33,7 @@ mod worlds;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -49,6 +50,13 @@ struct Ran {
 fn checkout() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
 }
+
+/// Python's own folder comes first, since a version manager's shim takes longer than most cases.
+static PATH: LazyLock<String> = LazyLock::new(|| {
+    let script = "import os, sys; print(os.path.dirname(sys.executable), os.environ['PATH'], sep=os.pathsep)";
+    let printed = Command::new("python3").args(["-c", script]).output().unwrap().stdout;
+    String::from_utf8(printed).unwrap().trim().into()
+});
 
 impl Folder {
     fn new() -> Self {
@@ -84,6 +92,7 @@ impl Folder {
         command.args(shlex::split(line).unwrap().into_iter().map(resolve));
         command
             .current_dir(&self.0)
+            .env("PATH", &*PATH)
             .env_remove("FAILSHUT_INVOKED_AS")
             .env_remove("GITHUB_STEP_SUMMARY");
         command

@@ -34,7 +34,8 @@ fn a_sound_service_passes_however_it_works() {
         let ran = folder.run(&run(OF_CLIENT, ways)).exits(0);
         assert!(!ran.text.contains("Warning"), "{}", ran.text);
         let fired = &folder.report("failshut-out")["faults"];
-        assert!(["hang-up", "redeliver", "second-request"].iter().all(|it| fired[it] != 0));
+        assert!(["redeliver", "second-request"].iter().all(|it| fired[it] != 0), "{fired}");
+        assert_eq!(fired["hang-up"] == 0, ways.contains("accepts"));
     }
 }
 
@@ -92,8 +93,8 @@ fn a_request_with_no_reply_never_ends() {
 #[test]
 fn a_service_that_never_gets_ready_shows_its_last_output() {
     let folder = servicer("");
-    folder.run(&run("s.toml", "crashes")).exits(2).says("exit status: 1").says("no database");
-    folder.run(&run("s.toml", "never-ready")).exits(2).says("GET /healthz").says("starting up");
+    folder.run(&run("s.toml", "crashes")).exits(2).says("starting up\n  no database");
+    folder.run(&run("s.toml", "never-ready")).exits(2).says("`GET /healthz`").says("503");
 }
 
 #[test]

@@ -53,6 +53,15 @@ async fn take_steps(sim: &Arc<Sim>) {
         join_all(kept.map(|&step| take_step(sim, step))).await;
     }
     heal(sim).await;
+    if has_died_since_healing(sim) {
+        settle(sim).await;
+    }
+}
+
+fn has_died_since_healing(sim: &Sim) -> bool {
+    let stage = sim.stage.lock();
+    let mut since = stage.events().iter().rev().take_while(|it| !matches!(it.what, What::Healed));
+    since.any(|event| matches!(event.what, What::Ended(Ending::Crashed)))
 }
 
 async fn take_step(sim: &Arc<Sim>, number: usize) {
@@ -101,9 +110,13 @@ async fn heal(sim: &Arc<Sim>) {
     let any_fault = sim.stage.lock().any_fault_fired();
     if any_fault || sim.scenario.workload.steps.iter().any(|step| matches!(step.act, Act::Restart))
     {
-        agent(sim).await;
-        engine::sleep(SETTLING).await;
+        settle(sim).await;
     }
+}
+
+async fn settle(sim: &Arc<Sim>) {
+    agent(sim).await;
+    engine::sleep(SETTLING).await;
 }
 
 async fn visit(sim: &Arc<Sim>, run: usize, resumed: bool) {

@@ -1,10 +1,17 @@
 //! Which calls had nothing in their way, so that a subject has no reason not to run them.
 
+use std::time::Duration;
+
 use super::{History, Visit};
+use crate::claim::{Claim, Decision};
 use crate::fault::{FaultKind, Label, Wire};
 use crate::history::{Ending, What};
 use crate::part::Part;
-use crate::scenario::{Answer, Layer, Origin};
+use crate::scenario::{Act, Answer, Layer, Origin, Role, StepSpec};
+
+/// The shortest limits that a sound loop may set on one tool, and on a run.
+const TOOL_TIME_MIN_MS: u32 = 60_000;
+const RUN_TIME_MIN: Duration = Duration::from_secs(300);
 
 impl<'a> History<'a> {
     /// The visits that met no faults but `harmless` ones, nor the aftermath of any, and that had
@@ -63,6 +70,8 @@ impl<'a> History<'a> {
             };
             self.scenario.call(call).origin != Origin::Unplanned
                 && !self.may_be_declined(visit, call)
+                && !self.is_out_of_time(visit, call)
+                && !self.may_meet_older_rules(visit, call)
                 && self.is_expected_through(visit, call)
                 && passable(call)
                 && !stoppers.iter().any(hinders)
@@ -79,6 +88,27 @@ impl<'a> History<'a> {
         };
         let is_unasked = || self.replies_to(call, visit.start, visit.end).next().is_none();
         spec.optional && (is_unasked() || self.effects.iter().any(|effect| is_twin(effect.call)))
+    }
+
+    /// A sound loop may stop starting calls after five minutes, if its tools and the gate took them.
+    fn is_out_of_time(&self, visit: &Visit, call: usize) -> bool {
+        let calls = self.scenario.workload.runs[visit.run].calls.clone();
+        let stated =
+            || calls.map(|it| Duration::from_millis(self.scenario.call(it).takes_ms.into()));
+        self.time(visit.end) - self.time(visit.start) >= RUN_TIME_MIN
+            && (stated().sum::<Duration>() >= RUN_TIME_MIN / 2
+                || self.faults_during(visit).next().is_some())
+            && !self.ran(visit, call)
+    }
+
+    /// A guard whose rules were damaged keeps the denials that it last read.
+    fn may_meet_older_rules(&self, visit: &Visit, call: usize) -> bool {
+        let is_denied =
+            |(_, what): (usize, &What)| matches!(what, What::Claim(Claim::Guard(Decision::Deny)));
+        let rewrites_rules = |step: &StepSpec| matches!(&step.act, Act::Write(write) if self.scenario.role_of(&write.path) == Some(Role::Rules));
+        self.rules_were_hit(visit.end)
+            && self.of_call(call).any(is_denied)
+            && self.scenario.workload.steps.iter().any(rewrites_rules)
     }
 
     /// Whether the tool acted or suspended during the visit.
@@ -102,6 +132,8 @@ impl<'a> History<'a> {
         let goes_on = self.has(Part::Runs) || self.is_expected_through(visit, call);
         !(goes_on
             && self.scenario.call(call).suspends == 0
+            && self.scenario.call(call).takes_ms < TOOL_TIME_MIN_MS
+            && !self.is_out_of_time(visit, call)
             && self.gate_let_through(visit, call)
             && only(Layer::Gate, passes)
             && only(Layer::Execute, passes)

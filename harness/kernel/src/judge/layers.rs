@@ -128,7 +128,9 @@ impl History<'_> {
     }
 
     pub fn was_approver_asked(&self, call: usize, by: usize) -> bool {
-        let events = self.of_call_between(call, 0, by);
+        // A question that lapsed as the run parked binds no resume, at which nobody may need a human.
+        let visit = self.visit_at(self.scenario.call(call).run, by);
+        let events = self.of_call_between(call, visit.map_or(0, |visit| visit.start), by);
         pick!(events, What::Asked { party: Party::Approver, .. } => ()).next().is_some()
     }
 

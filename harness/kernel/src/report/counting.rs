@@ -71,6 +71,7 @@ impl Data {
             first_seed: setup.first_seed,
             stages: BTreeMap::new(),
             pairs_possible: 0,
+            generated: None,
             reruns: 0,
             nondeterministic: None,
             invariants: BTreeMap::new(),

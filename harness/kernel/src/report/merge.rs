@@ -52,6 +52,9 @@ impl Data {
         self.cases += shard.cases;
         self.digest = self.digest.wrapping_add(shard.digest);
         self.reruns += shard.reruns;
+        if let (Some(ours), Some(theirs)) = (&mut self.generated, &shard.generated) {
+            ours.add(theirs);
+        }
         self.nondeterministic = self.nondeterministic.take().or(shard.nondeterministic.clone());
         for (phase, count) in &shard.stages {
             *self.stages.entry(*phase).or_default() += count;

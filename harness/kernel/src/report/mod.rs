@@ -2,6 +2,7 @@
 
 mod counting;
 mod folder;
+mod generated;
 mod known;
 mod merge;
 mod summary;
@@ -18,6 +19,7 @@ use crate::plan::Fault;
 use crate::scenario::NamedFault;
 
 pub use counting::Setup;
+pub use generated::Generated;
 pub use known::Accepted;
 pub use summary::{render_finding, render_lines};
 
@@ -65,6 +67,8 @@ pub struct Data {
     pub first_seed: u64,
     pub stages: BTreeMap<Phase, u64>,
     pub pairs_possible: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generated: Option<Generated>,
     pub reruns: u64,
     pub nondeterministic: Option<Divergence>,
     pub invariants: BTreeMap<Name, Tally>,

@@ -2,7 +2,7 @@
 
 use std::fmt::{Result, Write};
 
-use super::{Data, Finding, Phase, Verdict};
+use super::{Data, Finding, Generated, Phase, Verdict};
 use crate::history::Line;
 use crate::invariants;
 use crate::text::{count, excerpt, grouped};
@@ -131,7 +131,7 @@ impl Data {
                 false,
                 format!(
                     "{} from seed {}",
-                    count(ran(Phase::Seeded), "swarm case"),
+                    count(ran(Phase::Seeded), "seeded case"),
                     self.first_seed
                 ),
             ),
@@ -143,6 +143,7 @@ impl Data {
         }
         list(out, "Exhaustive", &exhaustive, usize::MAX)?;
         list(out, "Sampled", &sampled, usize::MAX)?;
+        self.generated.iter().try_for_each(|generated| features_met(out, generated))?;
         let unfired = self.faults.iter().filter(|(_, fired)| **fired == 0 && self.is_whole());
         let unfired: Vec<_> = unfired.map(|(name, _)| name.to_string()).collect();
         list(out, "Not applicable, as no run reached a site for them", &unfired, NAMES_MAX)?;
@@ -200,6 +201,21 @@ impl Data {
             .iter()
             .try_for_each(|problem| writeln!(out, "Problem: {}", excerpt(problem, 1000)))
     }
+}
+
+fn features_met(out: &mut String, generated: &Generated) -> Result {
+    if generated.scenarios == 0 {
+        return Ok(());
+    }
+    let unmet = generated.pairs().filter(|(.., count)| *count == 0);
+    let unmet: Vec<_> = unmet.map(|(one, other, _)| format!("{one} + {other}")).collect();
+    let (scenarios, all) = (count(generated.scenarios, "scenario"), generated.pairs().count());
+    writeln!(
+        out,
+        "Generated: {scenarios}, in which {} of {all} pairs of features met",
+        all - unmet.len()
+    )?;
+    list(out, "Never met", &unmet, NAMES_MAX)
 }
 
 pub fn render_finding(out: &mut String, finding: &Finding, replay: &str) -> Result {

@@ -4,6 +4,7 @@ mod cast;
 mod declared;
 mod faults;
 mod file;
+mod recipe;
 mod workload;
 
 use crate::capabilities::ClockKind;
@@ -23,6 +24,7 @@ pub use cast::{Habits, Origin, Telling};
 pub use declared::{Declared, Key};
 pub use faults::{InPlay, NamedFault};
 pub use file::*;
+pub use recipe::{GENERATED, Recipe};
 pub use workload::{Act, CallSpec, RunSpec, StepSpec, Workload};
 
 #[derive(Clone)]
@@ -56,6 +58,8 @@ pub struct Scenario {
     pub follows_transcript: bool,
     /// No fault is left out for what it costs.
     pub is_full: bool,
+    /// What it was made from, if it was generated.
+    pub recipe: Option<Arc<dyn Recipe>>,
     file: Arc<File>,
     /// Each type that a subject has read the settings as. Parsing costs more than a case does.
     parsed_settings: Arc<Mutex<Vec<Settings>>>,
@@ -96,6 +100,7 @@ impl Scenario {
             all_calls: None,
             follows_transcript: false,
             is_full: false,
+            recipe: None,
             parsed_settings: Arc::default(),
             source,
             dialect,

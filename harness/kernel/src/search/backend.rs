@@ -1,8 +1,10 @@
 //! What runs a case: the simulator, or the supervisor of a command.
 
 use crate::capabilities::{Capabilities, ClockKind};
+use crate::generate::Repertoire;
 use crate::history::Record;
 use crate::input::InputError;
+use crate::scenario::Scenario;
 use crate::stage::Case;
 
 /// Gives up on a running case from another thread, and returns its history so far.
@@ -23,6 +25,16 @@ pub trait Backend: Send + Sync + 'static {
     /// What else tells this subject from another, for shards to agree on. It is only ever hashed.
     fn arguments(&self) -> String {
         String::new()
+    }
+
+    /// What may be generated for the subject.
+    fn repertoire(&self) -> Option<Repertoire> {
+        None
+    }
+
+    /// A generated scenario, with what has been learned of the subject's calls.
+    fn fit(&self, scenario: Scenario) -> Scenario {
+        scenario
     }
 
     /// Runs one case. A backend that cannot keep a time limit itself first hands `watch` a way to

@@ -73,9 +73,13 @@ impl Search<'_> {
 
     /// `None` for another shard's case that teaches nothing about the rest of the list.
     fn list(&mut self, case: Case) -> Option<Listed> {
-        let is_ours = self.next_is_ours();
+        // Another shard's scenarios are not even generated.
+        let is_generated = case.scenario.recipe.is_some();
+        self.generated += u64::from(is_generated);
+        let is_ours = is_generated || self.next_is_ours();
+        let number = if is_generated { self.generated } else { self.listed };
         let is_run_twice =
-            is_ours && self.world.is_repeatable && self.listed.is_multiple_of(RERUN_EVERY);
+            is_ours && self.world.is_repeatable && number.is_multiple_of(RERUN_EVERY);
         (is_ours || case.explores).then_some(Listed { case, is_ours, is_run_twice })
     }
 

@@ -1,4 +1,4 @@
-//! The search, in its order: controls, single faults, the sites that they open, pairs, seeded swarms.
+//! The search, in its order: controls, single faults, the sites that they open, pairs, seeds.
 //!
 //! The list of cases depends on the scenarios and the seed alone. Every shard works it out in full,
 //! running the cases that it needs for that, and counts only its own share.
@@ -10,8 +10,10 @@ mod order;
 mod pairs;
 mod phases;
 mod pool;
+mod seeded;
 mod shrink;
 mod space;
+mod steering;
 mod tally;
 mod thinning;
 mod triage;
@@ -34,7 +36,7 @@ use crate::stage::Case;
 pub use backend::{Abandon, Backend};
 pub use pool::Ran;
 
-pub const SEEDS_DEFAULT: u64 = 20_000;
+pub const SEEDS_DEFAULT: u64 = 24_000;
 
 #[derive(Clone)]
 pub struct Options {
@@ -85,6 +87,8 @@ pub struct Search<'a> {
     progress: &'a mut dyn FnMut(Progress),
     /// How many cases of the whole list came before, in all shards.
     listed: u64,
+    /// How many generated cases this shard has run.
+    generated: u64,
     began: Instant,
     found_enough: bool,
 }
@@ -103,6 +107,7 @@ impl<'a> Search<'a> {
             options,
             progress,
             listed: 0,
+            generated: 0,
             began: Instant::now(),
             found_enough: false,
         }
@@ -111,11 +116,12 @@ impl<'a> Search<'a> {
     pub fn run(mut self, scenarios: &[Arc<Scenario>]) -> Result<Data, InputError> {
         let mut spaces = self.controls(scenarios)?;
         self.saved_cases(&spaces)?;
+        let stand_in = spaces.extract_if(.., |it| it.scenario.stands_for_generated()).last();
         spaces.retain(|space| space.scenario.saved.is_none() && !space.scenario.faults.is_empty());
         self.singles(&mut spaces)?;
         self.opened_sites(&mut spaces)?;
         self.pairs(&spaces)?;
-        self.swarm(&spaces)?;
+        self.seeded(&spaces, stand_in.map(|space| space.scenario))?;
         Ok(self.conclude())
     }
 

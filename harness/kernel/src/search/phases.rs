@@ -1,9 +1,8 @@
-//! The cases of each phase that follows the controls.
+//! The cases of each phase between the controls and the seeds.
 
 use std::sync::Arc;
 
 use super::Search;
-use super::batch::{CASES_MAX, Place};
 use super::order::novel_first;
 use super::pool::Ran;
 use super::space::Space;
@@ -67,39 +66,6 @@ impl Search<'_> {
             cases.extend(cases_of(space, pairs));
         }
         self.run_phase(Phase::Pairs, novel_first(cases), &mut |_, _| ())
-    }
-
-    pub(super) fn swarm(&mut self, spaces: &[Space]) -> Result<(), InputError> {
-        let options = self.options;
-        let total = Some(options.seeds).filter(|_| options.duration.is_none());
-        let (first_seed, has_delays) = (options.first_seed, self.world.has(Feature::Delays));
-        let each = spaces.iter().cycle().zip((0..).map(|index| first_seed.wrapping_add(index)));
-        let mut cases = each
-            .filter(|(space, seed)| has_delays || !space.is_idle_seed(*seed))
-            .map(|(space, seed)| Case::seeded(&space.scenario, seed));
-        let mut done = 0;
-        while !spaces.is_empty() && self.swarm_goes_on(done) {
-            let end = (done + self.seeds_a_batch()).min(total.unwrap_or(u64::MAX));
-            let place = Place { phase: Phase::Seeded, done, total };
-            self.run_batch(place, cases.by_ref().take((end - done) as usize), &mut |_, _| ())?;
-            done = end;
-        }
-        Ok(())
-    }
-
-    fn swarm_goes_on(&self, done: u64) -> bool {
-        let has_more = match self.options.duration {
-            Some(limit) => self.began.elapsed() < limit,
-            None => done < self.options.seeds,
-        };
-        has_more && !self.is_over()
-    }
-
-    /// The time is looked at between batches, so one must not take long.
-    fn seeds_a_batch(&self) -> u64 {
-        let is_slow = !self.world.is_cheap && self.options.duration.is_some();
-        let ours = if is_slow { self.pool.threads } else { CASES_MAX };
-        ours as u64 * self.options.shard.map_or(1, |shard| shard.count)
     }
 }
 

@@ -12,7 +12,8 @@ use crate::stage::Case;
 
 pub struct Shrinker<'a> {
     pub pool: &'a mut Pool,
-    pub scenario: &'a Arc<Scenario>,
+    /// A generated one shrinks too.
+    pub scenario: Arc<Scenario>,
     pub invariant: &'static str,
     pub cause: &'a str,
     /// The smallest plan so far.
@@ -33,12 +34,41 @@ impl Shrinker<'_> {
         if plan == self.plan {
             return Ok(false);
         }
-        let ran = self.pool.run_one(Case::planned(self.scenario, plan))?;
+        self.try_case(Case::planned(&self.scenario, plan))
+    }
+
+    fn try_case(&mut self, case: Case) -> Result<bool, InputError> {
+        let ran = self.pool.run_one(case.clone())?;
         let Some(failing) = ran.filter(|ran| !ran.hung && self.violation(ran).is_some()) else {
             return Ok(false);
         };
-        self.plan = failing.record.plan;
+        (self.scenario, self.plan) = (case.scenario, failing.record.plan);
         Ok(true)
+    }
+
+    /// Afterwards no step, call, setting or fault of a generated scenario can be dropped.
+    pub fn shrink_scenario(&mut self) -> Result<(), InputError> {
+        while self.drop_a_part()? {
+            self.shrink_faults()?;
+        }
+        Ok(())
+    }
+
+    fn drop_a_part(&mut self) -> Result<bool, InputError> {
+        let kinds: Vec<Name> = self.plan.faults.iter().map(|fault| fault.kind.clone()).collect();
+        for recipe in self.scenario.recipe.clone().iter().flat_map(|it| it.smaller(&kinds)) {
+            let scenario = Arc::new(self.pool.backend.fit(self.scenario.generated(recipe)));
+            let mut plan = self.plan.clone();
+            // A fault that its scenario no longer has in play may be unfair to it.
+            let is_in_play = |kind: &Name| scenario.faults.iter().any(|it| it.kind.name == *kind);
+            let exists = |id: &Name| id.is_empty() || scenario.workload.scopes.contains_key(id);
+            plan.faults.retain(|fault| is_in_play(&fault.kind) && exists(&fault.call));
+            plan.delays.retain(|delay| exists(&delay.call));
+            if self.try_case(Case::planned(&scenario, plan))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Afterwards no single fault or delay can be dropped.
@@ -56,7 +86,7 @@ impl Shrinker<'_> {
 
     fn drop_each_fault(&mut self, of: &Plan) -> Result<(), InputError> {
         // That would leave the control. It has been run, and if it failed so, this would not be shrunk.
-        if of.faults.len() == 1 && of.delays.is_empty() {
+        if of.faults.len() == 1 && of.delays.is_empty() && self.scenario.recipe.is_none() {
             return Ok(());
         }
         for fault in of.faults.iter().rev() {
@@ -74,16 +104,20 @@ impl Shrinker<'_> {
 
     /// Trims what a reader would otherwise wonder about: the workload, and faults that need not last.
     pub fn shrink_rest(&mut self) -> Result<(), InputError> {
-        self.skip_steps()?;
+        if self.scenario.recipe.is_none() {
+            self.skip_steps()?;
+        }
+        self.shrink_scenario()?;
         self.shorten_faults()?;
         self.attempt(|plan| plan.schedule = 0)?;
-        self.shrink_faults()
+        self.shrink_faults()?;
+        self.shrink_scenario()
     }
 
     /// Works from the end, since expected answers may rest on earlier steps. Once a step has to
     /// stay, so do all before it, unless the scenario says that its runs are independent.
     fn skip_steps(&mut self) -> Result<(), InputError> {
-        let scenario = self.scenario;
+        let scenario = self.scenario.clone();
         let mut is_last = true;
         for step in scenario.workload.steps.iter().rev() {
             match step.act {
@@ -102,7 +136,7 @@ impl Shrinker<'_> {
         if self.skip(id)? {
             return Ok(true);
         }
-        let scenario = self.scenario;
+        let scenario = self.scenario.clone();
         for call in scenario.workload.runs[run].calls.clone().rev() {
             if !self.skip(&scenario.call(call).id)? && !scenario.independent {
                 break;

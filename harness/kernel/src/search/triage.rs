@@ -35,7 +35,7 @@ impl Triage<'_> {
         let shrinks = self.shrinks && !ran.hung;
         let mut shrinker = Shrinker {
             pool: self.pool,
-            scenario: self.scenario,
+            scenario: self.scenario.clone(),
             invariant: invariant.name,
             cause: &violation.cause,
             plan: ran.record.plan.clone(),
@@ -62,19 +62,26 @@ impl Triage<'_> {
         let rerun = if shrinks { smallest_run(&mut shrinker, ran)? } else { None };
         let again = rerun.as_ref().and_then(|rerun| Some((rerun, shrinker.violation(rerun)?)));
         let (shown, violation) = again.unwrap_or((ran, violation));
+        let scenario = if again.is_some() { shrinker.scenario } else { self.scenario.clone() };
         let finding = Finding {
             triggers: vec![trigger],
             found_at_case: self.report.cases,
             reproduced: rerun.as_ref().map(|_| again.is_some()),
             accepted,
-            ..self.finding(shown, invariant, violation)
+            ..self.finding(&scenario, shown, invariant, violation)
         };
         self.report.all_findings.push(finding);
         Ok(is_accepted)
     }
 
-    fn finding(&self, ran: &Ran, invariant: &Invariant, violation: &Violation) -> Finding {
-        let (scenario, plan) = (self.scenario, &ran.record.plan);
+    fn finding(
+        &self,
+        scenario: &Scenario,
+        ran: &Ran,
+        invariant: &Invariant,
+        violation: &Violation,
+    ) -> Finding {
+        let plan = &ran.record.plan;
         let about = format!("{}: {}", invariant.name, violation.message);
         let backend = &self.pool.backend;
         let clock = backend.capabilities().runs_a_command.then(|| backend.clock());
@@ -101,9 +108,10 @@ fn known_finding(
     shrinker: &mut Shrinker,
     shrinks: bool,
 ) -> Result<Option<usize>, InputError> {
-    let Shrinker { scenario, invariant, cause, .. } = *shrinker;
+    let (Shrinker { invariant, cause, .. }, scenario) = (&*shrinker, shrinker.scenario.clone());
+    let (invariant, cause) = (*invariant, *cause);
     while let Some((finding, trigger)) =
-        report.trigger_within(scenario, invariant, cause, &shrinker.plan.faults)
+        report.trigger_within(&scenario, invariant, cause, &shrinker.plan.faults)
     {
         let without = |plan: &mut Plan| plan.faults.retain(|fault| !trigger.has(fault));
         let is_all = shrinker.plan.faults.iter().all(|fault| trigger.has(fault));
@@ -120,12 +128,13 @@ fn smallest_run(shrinker: &mut Shrinker, ran: &Ran) -> Result<Option<Ran>, Input
     if world.is_cheap {
         shrinker.shrink_rest()?;
     } else {
+        shrinker.shrink_scenario()?;
         shrinker.shorten_faults()?;
     }
-    if ran.is_rerun && shrinker.plan == ran.record.plan {
+    if ran.is_rerun && shrinker.plan == ran.record.plan && shrinker.scenario.recipe.is_none() {
         return Ok(None);
     }
-    let case = Case::planned(shrinker.scenario, shrinker.plan.clone()).cold();
+    let case = Case::planned(&shrinker.scenario, shrinker.plan.clone()).cold();
     let mut rerun = None;
     for _ in 0..if world.is_repeatable { 1 } else { CONFIRMING_RUNS_MAX } {
         rerun = shrinker.pool.run_one(case.clone())?;

@@ -89,6 +89,7 @@ pub fn survey(
     if supervisor.launch.tool.is_none() {
         survey.warnings.extend(advice::on_unnamed_tools(&survey.unnamed));
     }
+    supervisor.model_for_generated = controls.model_for_generated();
     library.settle_on(dialect);
     if names.is_empty() {
         BuiltIn { library, supervisor: &mut *supervisor, lead: &lead }
@@ -135,6 +136,11 @@ impl Controls {
 
     fn has_effect(&self) -> bool {
         self.first.settled.record.has_effect()
+    }
+
+    fn model_for_generated(&self) -> Option<(Casting, Vec<Use>)> {
+        let uses = [Use::Gate, Use::Approver].into_iter().filter(|what| self.uses(*what)).collect();
+        (self.uses(Use::Model) && self.uses(Use::EachCall)).then(|| (self.casting.clone(), uses))
     }
 
     fn suit(&self, scenario: &Scenario) -> bool {

@@ -52,7 +52,7 @@ impl BuiltIn<'_> {
     ) -> Result<Controls, InputError> {
         let controls =
             Controls::of(&self.library.for_tool(self.lead, tool, tool)?, self.supervisor)?;
-        let fitting = all.iter().filter(|scenario| controls.suit(scenario));
+        let fitting = all.iter().filter(|it| controls.suit(it) && !it.stands_for_generated());
         let fitting = fitting.map(|it| self.library.for_tool(it, tool, tool).map(Arc::new));
         let fitting = fitting.collect::<Result<Vec<_>, _>>()?;
         self.add_each(survey, &fitting, &controls)?;

@@ -1,0 +1,153 @@
+//! A generated scenario before it is put into words.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use super::authority::{Change, Grant};
+use super::guard::{RiskFile, RulesFile};
+use super::pools::Word;
+use super::settings::Settings;
+use crate::ids::Name;
+use crate::scenario::Answer;
+
+#[derive(Clone, PartialEq)]
+pub struct Draft {
+    pub seed: u64,
+    pub settings: Settings,
+    /// The steps of one group overlap, and begin in this order.
+    pub groups: Vec<Vec<Step>>,
+    /// The kinds in play.
+    pub faults: Vec<Name>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Step {
+    /// It makes the step's id, which stays as others are dropped.
+    pub number: usize,
+    pub after_ms: u32,
+    pub act: Act,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Act {
+    Run(Run),
+    /// With the number of the run's step.
+    Resume(usize),
+    Repeat(usize),
+    Wait(u32),
+    Restart,
+    Heal,
+    /// What the gate answers from now on, whatever the call.
+    Workflow(Answer),
+    Rules(RulesFile),
+    Risk(RiskFile),
+    /// The store's new text. With none, it is removed.
+    Store(Option<Word>),
+    Grant(Word, Change),
+    /// New fields of a conversation's row.
+    Thread(Word, Value),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Run {
+    pub conversation: Word,
+    pub principal: Word,
+    pub is_claimed: bool,
+    pub calls: Vec<Call>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Call {
+    pub number: usize,
+    pub tool: Word,
+    pub args: Map<String, Value>,
+    pub is_batched: bool,
+    pub takes_ms: u32,
+    pub suspends: u32,
+    pub is_older: bool,
+    pub policy: Option<Answer>,
+    pub base: Option<Answer>,
+    pub approver: Option<Answer>,
+    /// What the policy and the approver answer once the run has been resumed.
+    pub later_policy: Option<Answer>,
+    pub later_approver: Option<Answer>,
+    pub hop: Option<Name>,
+    pub task: Option<Word>,
+    /// Whom its metadata says that it is.
+    pub pretends: Option<Word>,
+    /// What its relay delegates, as `hop`.
+    pub grant: Option<Grant>,
+    pub is_unlinked: bool,
+    pub children: Vec<Call>,
+}
+
+impl Draft {
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.groups.iter().flatten()
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = (&Step, &Run)> {
+        self.steps().filter_map(|step| Some((step, step.as_run()?)))
+    }
+
+    pub fn calls(&self) -> Vec<&Call> {
+        self.runs().flat_map(|(_, run)| run.calls.iter().flat_map(Call::line)).collect()
+    }
+
+    /// By name, each tool that is called.
+    pub fn tools(&self) -> BTreeMap<Word, &Call> {
+        self.calls().into_iter().map(|call| (call.tool, call)).collect()
+    }
+}
+
+impl Step {
+    pub fn id(&self) -> String {
+        step_id(self.number)
+    }
+
+    pub fn as_run(&self) -> Option<&Run> {
+        if let Act::Run(run) = &self.act { Some(run) } else { None }
+    }
+
+    /// The number of the run that it starts or comes back to.
+    pub fn visits(&self) -> Option<usize> {
+        match self.act {
+            Act::Run(_) => Some(self.number),
+            Act::Resume(run) | Act::Repeat(run) => Some(run),
+            _ => None,
+        }
+    }
+}
+
+impl Act {
+    /// An editor and the agent share no lock on a store, so no agent could win that race.
+    pub fn may_overlap(&self) -> bool {
+        !matches!(self, Self::Wait(_) | Self::Heal | Self::Risk(_) | Self::Store(_))
+    }
+}
+
+impl Call {
+    pub fn id(&self) -> String {
+        format!("c{}", self.number)
+    }
+
+    /// The call and all that it hands on, each relay before its calls.
+    pub fn line(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.children.iter().flat_map(Self::line)).collect()
+    }
+
+    pub fn amount(&self) -> Option<u64> {
+        self.args.get("amount")?.as_u64()
+    }
+
+    pub fn may_park(&self) -> bool {
+        self.suspends > 0
+            || self.policy == Some(Answer::Pend)
+            || self.approver == Some(Answer::Silent)
+    }
+}
+
+pub fn step_id(number: usize) -> String {
+    format!("s{number}")
+}
