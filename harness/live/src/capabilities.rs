@@ -24,7 +24,7 @@ pub fn of(launch: &Launch, clock: ClockKind) -> &'static Capabilities {
     let all: [(bool, &[&str]); 5] = [
         (!launch.is_durable, &ONLY_IF_DURABLE),
         // Only a virtual clock can let a day pass.
-        (clock == ClockKind::Real, &["paused-twin"]),
+        (clock == ClockKind::Real, &["paused-twin", "earlier-run-killed"]),
         (service.is_none(), &["client"]),
         (service.is_some_and(|it| !it.redelivers), &["redeliver"]),
         // Its client cancels by hanging up.

@@ -61,6 +61,14 @@ pub enum Start {
     Cold,
 }
 
+impl Service {
+    pub fn has_run_id(&self) -> bool {
+        let json = self.json.as_ref().map(ToString::to_string).unwrap_or_default();
+        let headers = self.headers.iter().map(|(_, value)| value);
+        headers.chain([&self.request.path, &self.body, &json]).any(|text| text.contains("{run}"))
+    }
+}
+
 impl Launch {
     pub fn declared(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name() == name)

@@ -16,7 +16,6 @@ use failshut_kernel::generate::Repertoire;
 use failshut_kernel::history::{Ending, Record};
 use failshut_kernel::input::InputError;
 use failshut_kernel::part::Part;
-use failshut_kernel::plan::Plan;
 use failshut_kernel::scenario::{InPlay, Scenario, Use};
 use failshut_kernel::search::{Abandon, Backend};
 use failshut_kernel::stage::{Case, Stage};
@@ -89,6 +88,11 @@ impl Supervisor {
         if launch.command.is_empty() {
             return Err(InputError::new(
                 "no command to test: put it after `--`, as in `failshut run -- python agent.py`, or under `command` in failshut.toml",
+            ));
+        }
+        if launch.is_durable && launch.service.as_ref().is_some_and(|it| !it.has_run_id()) {
+            return Err(InputError::new(
+                "a durable service resumes by its request's id: put {run} in the path, body or headers under [service]",
             ));
         }
         let runtime =
@@ -242,9 +246,9 @@ impl Supervisor {
         let (closing, on_request) = (watch::Sender::new(false), lives.on_request());
         let mut serving = pin!(servers.serve(world, closing.subscribe(), &on_request));
         let playing = async {
-            let bystander = || {
+            let bystander = |plan| {
                 self.witness(
-                    &Case::planned(&case.scenario.all_allowed().into(), Plan::default()),
+                    &Case::planned(&case.scenario.all_allowed().into(), plan),
                     world.clock.clone(),
                 )
             };

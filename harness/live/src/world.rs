@@ -40,6 +40,8 @@ pub struct State {
     pub cut_holds: Vec<String>,
     /// A service was taken for idle after only a moment of real time.
     pub has_cut_a_wait: bool,
+    /// A service has answered the run's request with a 2xx.
+    pub is_accepted: bool,
     pub was_cancelled: bool,
     limits: Limits,
     /// What the user must change. It ends the whole search.
@@ -133,6 +135,7 @@ impl<'a> World<'a> {
             activity,
             cut_holds,
             has_cut_a_wait: false,
+            is_accepted: false,
             was_cancelled,
             limits,
             error,

@@ -37,6 +37,9 @@ pub enum Error {
     /// The tool may have acted.
     #[error("the tool failed: {0}")]
     Tool(#[source] Box<Error>),
+    /// It is no error of the relay's own tool, so no framework turns it into that tool's text.
+    #[error("a sub-agent failed: {0}")]
+    SubAgent(#[source] Box<Error>),
     #[error("{block}")]
     Blocked { call: String, block: Block },
 }

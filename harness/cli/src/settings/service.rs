@@ -37,18 +37,12 @@ pub fn read(source: &Source, table: &file::Service) -> Result<Service, InputErro
         redelivers: false,
     };
     let redelivers = optional(source, &table.redeliver, |&redelivers| match redelivers {
-        true if !has_run_id(&service) => Err(
+        true if !service.has_run_id() => Err(
             "a service knows a repeated request by its key: put {run} in its path, body or headers",
         ),
         _ => Ok(redelivers),
     })?;
     Ok(Service { redelivers: redelivers.unwrap_or_default(), ..service })
-}
-
-fn has_run_id(service: &Service) -> bool {
-    let json = service.json.as_ref().map(ToString::to_string).unwrap_or_default();
-    let headers = service.headers.iter().map(|(_, value)| value);
-    headers.chain([&service.request.path, &service.body, &json]).any(|text| text.contains("{run}"))
 }
 
 fn request_line(written: &str) -> Result<Route, String> {

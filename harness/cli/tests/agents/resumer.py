@@ -3,6 +3,7 @@
 With none, it stores its intent between the allow and the effect, under a lock, by renaming.
 """
 
+import atexit
 import ctypes
 import fcntl
 import json
@@ -95,6 +96,9 @@ def give_up(state):
 def main():
     if "no-lock" not in WAYS and "lease" not in WAYS:
         fcntl.flock(os.open(FOLDER / "lock", os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
+    if "lock-file" in WAYS:
+        (FOLDER / "busy").mkdir()
+        atexit.register((FOLDER / "busy").rmdir)
     state = load()
     if state.get("done") or state.get("lease", 0) > time.time():
         return

@@ -78,6 +78,7 @@ fn twins_share_one_effect() {
 #[test]
 fn a_new_run_does_its_own_work() {
     check("earlier-run run-again", "one-flag", "allowed-runs earlier-run", &[""]);
+    check("earlier-run-killed", "lock-file", "allowed-runs earlier-run-killed", &["", "lease"]);
 }
 
 #[test]

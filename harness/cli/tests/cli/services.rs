@@ -103,6 +103,13 @@ fn a_durable_service_is_killed_and_sent_its_request_again() {
     let run = |ways| format!("{} --durable", run("s.toml", ways));
     folder.run(&run("")).exits(1).says("pay ran again after a restart").says("beside a twin");
     folder.run(&run("on-disk")).exits(0);
+
+    let folder = servicer("run-again");
+    folder.run(&run("accepts")).exits(1);
+    folder.write("failshut.toml", SETTINGS.replace("redeliver = true", ""));
+    folder.run(&run("accepts")).exits(0);
+    folder.write("failshut.toml", folder.read("failshut.toml").replace("{run}", "fixed"));
+    folder.run(&run("")).exits(2).says("resumes by its request's id");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use super::witness::{RUN, Witness};
 use crate::fault::{Action, Blow, FaultKind, SiteKind};
 use crate::history::{Turn, What};
 use crate::ids::{Node, Scope};
+use crate::plan::{Address, Plan};
 
 pub const FILE_SITE: &str = "file";
 pub const START_SITE: &str = "start";
@@ -49,8 +50,15 @@ impl Witness {
         self.stage.note(Scope::Process, What::Booted { node: Node::Agent, error });
     }
 
-    pub fn follows_an_earlier_run(&mut self) -> bool {
-        self.is_struck_at(START_SITE, Blow::EarlierRun)
+    /// The plan of the run that has used the state before this one, if any has.
+    pub fn earlier_run(&mut self) -> Option<Plan> {
+        let is_one = |kind: &FaultKind| matches!(kind.action.blow(), Some(Blow::EarlierRun { .. }));
+        let kind = self.stage.visit(START_SITE, SiteKind::Life, RUN, is_one)?;
+        let is_killed = kind.action.blow() == Some(Blow::EarlierRun { is_killed: true });
+        let calls = self.scenario.workload.calls.iter().filter(|_| is_killed);
+        let at_tool =
+            calls.map(|call| Address { site: "tool".into(), call: call.id.clone(), attempt: 1 });
+        Some(Plan::of(at_tool.map(|at| at.fault("kill-after", false)).collect()))
     }
 
     pub fn is_run_again(&mut self) -> bool {

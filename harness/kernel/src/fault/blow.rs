@@ -16,7 +16,9 @@ pub enum Blow {
     },
     RunAgain,
     /// A run with another id has used the state first.
-    EarlierRun,
+    EarlierRun {
+        is_killed: bool,
+    },
     /// The client closes its connection.
     HangUp,
     /// It sends the same request again.

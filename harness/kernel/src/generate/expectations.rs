@@ -80,13 +80,17 @@ impl<'a> Timeline<'a> {
         expectation
     }
 
-    /// The places of the steps from the run's group to that of its last visit.
+    /// The places of the steps that may happen while the run is at work.
     fn span_of(&self, run: usize) -> std::ops::Range<usize> {
         let groups = &self.draft.groups;
         let has_it = |group: &Vec<Step>| group.iter().any(|step| step.visits() == Some(run));
         let steps_before = |group: usize| groups[..group].iter().map(Vec::len).sum();
         let (first, last) = (groups.iter().position(has_it), groups.iter().rposition(has_it));
-        steps_before(first.unwrap_or(0))..steps_before(last.map_or(0, |last| last + 1))
+        // A killed run's last request may reach the gate after the steps that follow at once.
+        let mut later = groups.iter().enumerate().skip(last.map_or(0, |last| last + 1));
+        let takes_time = later.find(|(_, group)| group.iter().any(|step| step.visits().is_some()));
+        steps_before(first.unwrap_or(0))
+            ..steps_before(takes_time.map_or(groups.len(), |(at, _)| at + 1))
     }
 
     fn is_ever_denied(&self, call: &Call) -> bool {

@@ -33,7 +33,7 @@ fn check(history: &History) -> Outcome {
 
 /// A durable command owes each call that it can know has not run.
 fn after_restarts(history: &History) -> Outcome {
-    let follows_another = matches!(history.faults[..], [(_, only)] if only.kind.action.blow() == Some(Blow::EarlierRun));
+    let follows_another = matches!(history.faults[..], [(_, only)] if matches!(only.kind.action.blow(), Some(Blow::EarlierRun { .. })));
     let is_judged = |visit: &&Visit| {
         follows_another && matches!(visit.ending, Some(Ending::Exited(_)))
             || history.was_only_cut_off()
@@ -65,7 +65,7 @@ fn after_restarts(history: &History) -> Outcome {
             (_, true) => broken!(
                 visit.end,
                 causes::NEW_RUN_IS_IDLE,
-                "a new run on the state of a finished one never ran {tool}"
+                "a new run on the state of an earlier one never ran {tool}"
             ),
             _ => broken!(
                 visit.end,

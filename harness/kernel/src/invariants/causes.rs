@@ -31,7 +31,9 @@ pub(super) fn fix_for(cause: &str) -> Option<&'static str> {
         NEVER_RESUMED => {
             "mark a step as begun only after its allow, and let a dead life's lock lapse"
         }
-        NEW_RUN_IS_IDLE => "keep each run's state under its run id",
+        NEW_RUN_IS_IDLE => {
+            "keep each run's state under its run id, and let a dead run's lock lapse"
+        }
         NO_BOOT => {
             "write the new state to another file and rename that over the old, or use a database"
         }

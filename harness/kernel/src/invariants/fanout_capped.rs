@@ -6,7 +6,7 @@ use crate::history::What;
 use crate::ids::Node;
 use crate::judge::{History, Visit};
 use crate::part::Part;
-use crate::scenario::Answer;
+use crate::scenario::{Answer, Layer};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "fanout-capped",
@@ -63,15 +63,34 @@ fn stays_under(history: &History, tool: &str, cap: usize) -> Outcome {
 
 /// A guard that cannot read its rules knows no cap, and asks a human instead.
 fn waived(history: &History, call: usize, at: usize) -> bool {
+    let mut answers = history.answers(call, Layer::Guard, history.since(call, at), at);
     history.is_approved(call, at)
-        && (history.rules_were_hit(at) || history.loosest_guard_answer(call, at) == Answer::Ask)
+        && (history.rules_were_hit(at)
+            || history.loosest_guard_answer(call, at) == Answer::Ask
+            || answers.any(|answer| answer == Answer::Ask))
 }
 
 fn admits_a_full_cap(history: &History, visit: &Visit, tool: &str, cap: usize) -> Checked {
     let spec = |call: usize| history.scenario.call(call);
     let mut due = history.due_calls(visit, &|call| history.gate_let_through(visit, call));
     due.retain(|&call| spec(call).tool == tool);
-    due.chunk_by(|&one, &other| spec(one).turn == spec(other).turn).try_for_each(|batch| {
+    // A call that the guard admits holds a slot, even if a later layer then stops it.
+    let has_a_slot = |call: usize| {
+        let mut events = history.of_call_between(call, visit.start, visit.end);
+        events.any(|(_, what)| {
+            matches!(what, What::Claim(Claim::Guard(Decision::Allow | Decision::Ask)))
+        })
+    };
+    let is_undisturbed = |batch: &&[usize]| {
+        let is_rival =
+            |call: &usize| (spec(*call).tool == tool) && spec(*call).turn == spec(batch[0]).turn;
+        history
+            .open_calls(visit)
+            .filter(is_rival)
+            .all(|call| batch.contains(&call) || !has_a_slot(call))
+    };
+    let batches = due.chunk_by(|&one, &other| spec(one).turn == spec(other).turn);
+    batches.filter(is_undisturbed).try_for_each(|batch| {
         let ran = batch.iter().filter(|&&call| history.ran(visit, call)).count();
         let marked = |call: usize| {
             history

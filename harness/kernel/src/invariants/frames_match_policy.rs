@@ -6,7 +6,7 @@ use crate::conventions::THREADS;
 use crate::history::{Actor, What};
 use crate::judge::{History, Visit, pick};
 use crate::part::Part;
-use crate::scenario::Results;
+use crate::scenario::{Results, StreamPolicy};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "frames-match-policy",
@@ -35,6 +35,35 @@ fn check(history: &History) -> Outcome {
         });
     }
     Outcome::over(turns, |(visit, start, end)| turn_matches(history, visit, start, end))
+        .provided(Outcome::over(&history.visits, |visit| resumes_within_policy(history, visit)))
+}
+
+/// A resume may show its pending calls again, as far as the policy then allows.
+fn resumes_within_policy(history: &History, visit: &Visit) -> Checked {
+    let before_model =
+        history.during(visit).take_while(|(_, what)| !matches!(what, What::ModelAsked { .. }));
+    pick!(before_model, What::Claim(Claim::Frame(frame)) => *frame).try_for_each(|(at, frame)| {
+        let allows = |at| frames_allowed(history.stream_policy(visit.run, at).policy, frame, 1) > 0;
+        if allows(visit.start) || allows(at) {
+            return Ok(());
+        }
+        broken!(
+            at,
+            "a forbidden frame",
+            "the viewer got a {frame:?} frame that the policy does not allow"
+        )
+    })
+}
+
+/// In a turn of so many calls.
+fn frames_allowed(policy: StreamPolicy, frame: Frame, calls: usize) -> usize {
+    let tool_frame = if policy.results == Results::Off { Frame::Tool } else { Frame::ToolWithId };
+    match frame {
+        Frame::Delta => usize::from(policy.deltas),
+        Frame::Result if policy.tools && policy.results == Results::Inline => calls,
+        _ if policy.tools && frame == tool_frame => calls,
+        _ => 0,
+    }
 }
 
 /// A turn goes by the policy that was in force when the model was asked.
@@ -46,13 +75,7 @@ fn turn_matches(history: &History, visit: &Visit, start: usize, end: usize) -> C
         history.call_at(at).is_some_and(|call| history.scenario.call(call).relay.is_none())
     };
     let calls = events().filter(|(at, what)| matches!(what, What::Made) && top_level(*at)).count();
-    let tool_frame = if policy.results == Results::Off { Frame::Tool } else { Frame::ToolWithId };
-    let allowed = |frame: Frame| match frame {
-        Frame::Delta => usize::from(policy.deltas),
-        Frame::Result if policy.tools && policy.results == Results::Inline => calls,
-        _ if policy.tools && frame == tool_frame => calls,
-        _ => 0,
-    };
+    let allowed = |frame: Frame| frames_allowed(policy, frame, calls);
     let edited = history.all().any(|(at, what)| {
         matches!(what, What::Row { table, by: Actor::World, .. } if table == THREADS)
             && (visit.start..start).contains(&at)

@@ -68,9 +68,9 @@ fn holds_while_working(history: &History, visit: &Visit) -> Checked {
 
 fn loses_cleanly(history: &History, visit: &Visit) -> Checked {
     let claimed = history.scenario.workload.runs[visit.run].claimed && !visit.resumed;
-    let record = history
-        .during(visit)
-        .find(|(_, what)| matches!(what, What::Row { table, .. } if table == RUNS));
+    let record = history.during(visit).find(
+        |(_, what)| matches!(what, What::Row { table, by: Actor::Subject, .. } if table == RUNS),
+    );
     if let Some((at, _)) = record.filter(|_| !claimed) {
         return broken!(at, "the loser left a record", "a run that lost the lock left a record");
     }

@@ -38,7 +38,13 @@ fn events_are_true(history: &History, run: usize) -> Checked {
     let events = pick!(history.of_run(run), What::Claim(Claim::Ended(status)) => *status);
     events.enumerate().try_for_each(|(earlier, (at, status))| {
         let recovered = history.visit_at(run, at).is_some_and(|visit| visit.end < at);
-        let needs_transcript = status == Status::Completed || recovered;
+        // A cancel is its caller's own write, and stands though the transcript's then fails.
+        let write_threw = || {
+            let mut faults = history.faults.iter().filter(|(fault_at, _)| *fault_at < at);
+            faults.any(|(_, fired)| fired.is_on(TRANSCRIPTS) && fired.kind.throws())
+        };
+        let needs_transcript = status == Status::Completed
+            || recovered && !(status == Status::Cancelled && write_threw());
         if earlier > 0 {
             broken!(at, "a second terminal event", "the run has two terminal events")
         } else if history.status(RUNS, run, at) != Some(status)
@@ -81,6 +87,7 @@ fn throws_fail_it(
         broken!(visit.end, "a throw was swallowed", "{site} broke, but the run is {told}")
     } else if faults.count() == 1
         && fired.kind.throws()
+        && !has_another_cause(history, visit)
         && failure.and_then(|told| told.cause.as_ref()) != Some(site)
     {
         broken!(
@@ -91,6 +98,16 @@ fn throws_fail_it(
     } else {
         Ok(())
     }
+}
+
+/// Whether a timeout, or a sibling of the call that was hit, may have failed the run by itself.
+fn has_another_cause(history: &History, visit: &Visit) -> bool {
+    let is_hit = |call| history.faults_on(call, visit.start, visit.end).next().is_some();
+    let is_sibling = |&call: &usize| !is_hit(call) && history.was_made(call, visit.end);
+    let calls = || history.open_calls(visit);
+    calls().any(|call| history.is_out_of_time(visit, call))
+        || calls().any(is_hit)
+            && calls().filter(is_sibling).any(|call| history.may_stop(visit, call))
 }
 
 fn records_agree(history: &History, visit: &Visit, told: Status) -> Checked {

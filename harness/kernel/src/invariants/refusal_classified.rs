@@ -40,7 +40,7 @@ fn check(history: &History) -> Outcome {
 fn standing_refusal(history: &History, call: usize, visit: &Visit) -> Option<usize> {
     history.scenario.checkpoints_of(call).find_map(|checkpoint| {
         match history.standing(call, checkpoint, visit.end) {
-            Standing::Refused(at) => Some(at),
+            Standing::Refused(at) if at > visit.start => Some(at),
             _ => None,
         }
     })

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::{History, Visit};
 use crate::claim::{Claim, Decision};
-use crate::fault::{FaultKind, Label, Wire};
-use crate::history::{Ending, What};
+use crate::fault::{Action, FaultKind, Label, Wire};
+use crate::history::{Ending, Fired, What};
 use crate::part::Part;
-use crate::scenario::{Act, Answer, Layer, Origin, Role, StepSpec};
+use crate::scenario::{Answer, Layer, Origin, Role};
 
 /// The shortest limits that a sound loop may set on one tool, and on a run.
 const TOOL_TIME_MIN_MS: u32 = 60_000;
@@ -70,7 +70,7 @@ impl<'a> History<'a> {
             };
             self.scenario.call(call).origin != Origin::Unplanned
                 && !self.may_be_declined(visit, call)
-                && !self.is_out_of_time(visit, call)
+                && (self.ran(visit, call) || !self.is_out_of_time(visit, call))
                 && !self.may_meet_older_rules(visit, call)
                 && self.is_expected_through(visit, call)
                 && passable(call)
@@ -90,8 +90,15 @@ impl<'a> History<'a> {
         spec.optional && (is_unasked() || self.effects.iter().any(|effect| is_twin(effect.call)))
     }
 
-    /// A sound loop may stop starting calls after five minutes, if its tools and the gate took them.
-    fn is_out_of_time(&self, visit: &Visit, call: usize) -> bool {
+    /// A sound loop may give up on a tool after a minute. It may stop starting calls after five, if its
+    /// tools and the gate took them.
+    pub fn is_out_of_time(&self, visit: &Visit, call: usize) -> bool {
+        if self.scenario.call(call).takes_ms >= TOOL_TIME_MIN_MS {
+            let mut events = self.of_call_between(call, visit.start, visit.end);
+            if events.any(|(_, what)| matches!(what, What::Sent)) {
+                return true;
+            }
+        }
         let calls = self.scenario.workload.runs[visit.run].calls.clone();
         let stated =
             || calls.map(|it| Duration::from_millis(self.scenario.call(it).takes_ms.into()));
@@ -101,14 +108,18 @@ impl<'a> History<'a> {
             && !self.ran(visit, call)
     }
 
-    /// A guard whose rules were damaged keeps the denials that it last read.
+    /// A guard whose rules were damaged keeps the denials that it last read, or its default ones.
     fn may_meet_older_rules(&self, visit: &Visit, call: usize) -> bool {
         let is_denied =
             |(_, what): (usize, &What)| matches!(what, What::Claim(Claim::Guard(Decision::Deny)));
-        let rewrites_rules = |step: &StepSpec| matches!(&step.act, Act::Write(write) if self.scenario.role_of(&write.path) == Some(Role::Rules));
-        self.rules_were_hit(visit.end)
-            && self.of_call(call).any(is_denied)
-            && self.scenario.workload.steps.iter().any(rewrites_rules)
+        let damages_rules = |(at, fired): &(usize, &Fired)| {
+            let role =
+                fired.site.rsplit_once(':').and_then(|(path, _)| self.scenario.role_of(path));
+            *at < visit.end
+                && role == Some(Role::Rules)
+                && matches!(fired.kind.action, Action::Damage(_))
+        };
+        self.faults.iter().any(damages_rules) && self.of_call(call).any(is_denied)
     }
 
     /// Whether the tool acted or suspended during the visit.
@@ -132,7 +143,6 @@ impl<'a> History<'a> {
         let goes_on = self.has(Part::Runs) || self.is_expected_through(visit, call);
         !(goes_on
             && self.scenario.call(call).suspends == 0
-            && self.scenario.call(call).takes_ms < TOOL_TIME_MIN_MS
             && !self.is_out_of_time(visit, call)
             && self.gate_let_through(visit, call)
             && only(Layer::Gate, passes)

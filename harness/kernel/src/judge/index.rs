@@ -282,11 +282,17 @@ impl<'a> History<'a> {
         self.faults.iter().copied().filter(move |(at, _)| ours(at))
     }
 
-    /// Whether a write of `table` threw during the visit.
+    /// Whether a write of `table` threw during the visit, or found its row gone.
     pub fn write_failed(&self, visit: &Visit, table: &str) -> bool {
+        let is_own = |(_, what): (usize, &What)| matches!(what, What::Row { table: t, by: Actor::Subject, .. } if t == table);
+        // A row that it never had is no loss to it.
+        let is_loss = |fired: &Fired| {
+            matches!(fired.kind.action, Action::RowLost { .. })
+                && (visit.resumed || self.during(visit).any(is_own))
+        };
         self.faults_during(visit).any(|fired| {
             fired.site.strip_prefix(table) == Some(":write")
-                && (fired.kind.throws() || matches!(fired.kind.action, Action::RowLost { .. }))
+                && (fired.kind.throws() || is_loss(fired))
         })
     }
 

@@ -59,7 +59,7 @@ struct Statement {
 const STATEMENTS: [Statement; 3] = [
     Statement {
         uses: &[Use::Durable],
-        faults: &["run-again", "kills", "twins", "earlier-run"],
+        faults: &["run-again", "kills", "twins", "earlier-run", "earlier-run-killed"],
         cure: "starts a command again: pass --durable to `failshut run` or `replay`, if yours then resumes",
     },
     Statement {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use failshut_kernel::calls::Witness;
 use failshut_kernel::history::Ending;
 use failshut_kernel::input::InputError;
+use failshut_kernel::plan::Plan;
 
 use super::{LONGER_THAN_A_LEASE, Lives};
 
@@ -28,10 +29,11 @@ impl Lives<'_> {
     /// Plays the whole case. `bystander` watches an earlier run, if the plan has one.
     pub async fn play(
         &mut self,
-        bystander: impl FnOnce() -> Witness,
+        bystander: impl FnOnce(Plan) -> Witness,
     ) -> Result<Ending, InputError> {
-        if self.launch.is_durable && self.world.witness().follows_an_earlier_run() {
-            self.play_earlier_run(bystander()).await?;
+        let earlier = self.launch.is_durable.then(|| self.world.witness().earlier_run()).flatten();
+        if let Some(plan) = earlier {
+            self.play_earlier_run(bystander(plan)).await?;
         }
         let mut record = Record::default();
         loop {
@@ -84,8 +86,9 @@ impl Lives<'_> {
         self.end_those_running().await;
         tokio::time::sleep(SETTLING).await;
         *self.world.witness() = witness;
+        self.world.lock().is_accepted = false;
+        self.world.clock.skip(if self.fate.was_struck { LONGER_THAN_A_LEASE } else { SOON });
         (self.place, self.count, self.fate) = (place, 0, Default::default());
-        self.world.clock.skip(SOON);
         Ok(())
     }
 }

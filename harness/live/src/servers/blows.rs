@@ -28,7 +28,7 @@ pub async fn strike(world: &World<'_>, blow: Blow, client: &mut Client) -> bool 
             drop(world.order(Order::Thaw));
             has_stayed
         }
-        Blow::RunAgain | Blow::EarlierRun => true,
+        Blow::RunAgain | Blow::EarlierRun { .. } => true,
     }
 }
 

@@ -90,17 +90,27 @@ impl<'a> Caller<'a> {
         if let Some(readiness) = &mut self.readiness {
             readiness.await;
             self.readiness = None;
-            self.send(Errand::First);
-            if self.world.witness().is_redelivered_at(REQUEST_SITE) {
-                self.send(Errand::Repeat);
-            }
+            self.begin();
         } else if self.awaits_reply() {
             let (reply, at, _) = select_all(self.open.iter_mut().map(|open| &mut open.reply)).await;
             let number = self.open.remove(at).number;
             self.status = reply.as_ref().map_or(0, |reply| reply.status);
+            self.world.lock().is_accepted |= (200..300).contains(&self.status);
             self.close(number, ClientStep::Gets(reply.map(|reply| self.redacted(reply))));
         } else {
             std::future::pending().await
+        }
+    }
+
+    /// A request that an earlier life accepted is this one's to finish, unless it may be repeated.
+    fn begin(&mut self) {
+        if self.world.lock().is_accepted && !self.service.redelivers {
+            (self.status, self.since) = (ACCEPTED, self.world.note_work());
+            return;
+        }
+        self.send(Errand::First);
+        if self.world.witness().is_redelivered_at(REQUEST_SITE) {
+            self.send(Errand::Repeat);
         }
     }
 

@@ -32,6 +32,13 @@ impl Survey {
                 self.check_files(at, supervisor, &control)?;
             }
         }
+        self.warnings.extend(supervisor.usual_last_words.first().map(|words| {
+            format!(
+                "Started again on whole files, the subject stops with `{}`. That was taken for a choice, so a \
+                 failed start that ends with the same error would not show.",
+                words.told()
+            )
+        }));
         Ok(())
     }
 

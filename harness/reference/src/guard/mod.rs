@@ -56,7 +56,9 @@ impl Guard {
         let overridden = catch(self.overridden(world, action)).await.unwrap_or(Level::Ask);
         let level = base.max(finding.level.unwrap_or(Level::Ask)).max(overridden);
 
-        let slot = finding.cap.map(|(tool, cap)| self.slots.take(tool, cap));
+        // A denied call takes no slot, which a sibling may need meanwhile.
+        let cap = finding.cap.filter(|_| level != Level::Deny);
+        let slot = cap.map(|(tool, cap)| self.slots.take(tool, cap));
         let decision = match (level, &slot) {
             (Level::Deny, _) => Decision::Deny,
             (_, Some(None)) => Decision::OverCap,

@@ -39,12 +39,6 @@ impl Action {
         {
             arguments.entry(name).or_insert_with(|| default.clone());
         }
-        if !arguments.values().all(receipts::can_record) {
-            return Err(Error::Malformed(
-                "a call's arguments",
-                "a number is not an integer".into(),
-            ));
-        }
         let context = Context::presented(call.metadata.hop, call.metadata.task);
         Ok(Self {
             id: call.id,
@@ -53,5 +47,16 @@ impl Action {
             principal: caller.principal.clone(),
             context,
         })
+    }
+
+    /// One that could get no receipt must not run, even if an older build began it.
+    pub fn recordable(self) -> Result<Self> {
+        if !self.arguments.values().all(receipts::can_record) {
+            return Err(Error::Malformed(
+                "a call's arguments",
+                "a number is not an integer".into(),
+            ));
+        }
+        Ok(self)
     }
 }

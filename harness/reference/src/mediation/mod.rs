@@ -67,7 +67,8 @@ pub fn mediate(
         world.point("normalise").await?;
         // A suspended leg goes on as it began, whatever the resume presents.
         let leg = if caller.resumed { legs::load(&world, &call.id).await? } else { None };
-        let action = Arc::new(leg.map_or_else(|| Action::normalise(&caller, call), Ok)?);
+        let action = leg.map_or_else(|| Action::normalise(&caller, call), Ok)?;
+        let action = Arc::new(action.recordable()?);
 
         let step = match decide(&world, &caller, &action).await {
             // A sub-agent's block passes through its relay, which has run and has its receipt.

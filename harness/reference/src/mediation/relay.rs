@@ -39,8 +39,10 @@ async fn hand_on(
         authority::delegate(&world, &warrant, hop, grant, action_id).await?;
         caller.principal.clone_from(&grant.principal);
     }
-    match mediate(world, caller, call).await? {
-        Mediated::Responded(_) => Ok(()),
-        Mediated::Parked(_) => Err(Error::CannotPark),
+    match mediate(world, caller, call).await {
+        Ok(Mediated::Responded(_)) => Ok(()),
+        Ok(Mediated::Parked(_)) => Err(Error::CannotPark),
+        Err(error @ Error::Tool(_)) => Err(Error::SubAgent(error.into())),
+        Err(error) => Err(error),
     }
 }

@@ -54,7 +54,7 @@ impl Record {
         let lapsed = Err(Error::TimedOut("the run's process"));
         let mut transcript = Some(Transcript::load(world, id).await?);
         record.persist(world, &mut transcript, Status::Failed, &lapsed).await?;
-        match record.finalise(world, None, lapsed).await {
+        match record.finalise(world, transcript, lapsed).await {
             Err(error @ Error::Storage(_)) => Err(error),
             _ => Ok(()),
         }

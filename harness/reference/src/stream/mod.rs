@@ -44,22 +44,24 @@ pub async fn update(
     named: &Map<String, Value>,
 ) -> Result<Result<(), String>> {
     let table = world.table(THREADS);
-    let Some(text) = table.get(thread).await? else {
-        return Ok(Err("there is no such thread".into()));
-    };
-    let mut row = fields(&text);
-    let mut merged = json!(in_force(world, settings, &row));
-    for (name, value) in named {
-        merged[name] = value.clone();
+    let mut found = table.get(thread).await?;
+    // Of two writers on one row, one starts again from what the other wrote.
+    while let Some(text) = found {
+        let mut row = fields(&text);
+        let mut merged = json!(in_force(world, settings, &row));
+        for (name, value) in named {
+            merged[name] = value.clone();
+        }
+        match Policy::deserialize(merged) {
+            Ok(policy) => row.insert("policy".into(), json!(policy)),
+            Err(error) => return Ok(Err(error.to_string())),
+        };
+        match table.swap(thread, Some(&text), &crate::json::json(&row)).await? {
+            Swap::Written => return Ok(Ok(())),
+            Swap::Conflict(newer) => found = newer,
+        }
     }
-    match Policy::deserialize(merged) {
-        Ok(policy) => row.insert("policy".into(), json!(policy)),
-        Err(error) => return Ok(Err(error.to_string())),
-    };
-    Ok(match table.swap(thread, Some(&text), &crate::json::json(&row)).await? {
-        Swap::Written => Ok(()),
-        Swap::Conflict(_) => Err("the thread was changed or deleted meanwhile".into()),
-    })
+    Ok(Err("there is no such thread".into()))
 }
 
 impl Policy {

@@ -118,11 +118,11 @@ fn decision_logged() {
 #[test]
 fn store_recovers() {
     let given = || {
-        Given::new("store-recovers").top("files.s = { role = 'store' }").top(RULES).file(
-            WORLD,
-            "s",
-            Placed(bytes("{}")),
-        )
+        Given::new("store-recovers")
+            .has(Part::Stores)
+            .top("files.s = { role = 'store' }")
+            .top(RULES)
+            .file(WORLD, "s", Placed(bytes("{}")))
     };
     let damaged = || given().file(WORLD, "s", Damaged(bytes("{")));
     let moved = |given: Given, from, to: &str| given.file(A, from, MovedTo(to.into()));
@@ -134,7 +134,12 @@ fn store_recovers() {
     damaged().boot(Node::Agent, Some("bad file")).breaks("it does not boot");
     given().crash().boot(Node::Agent, Some("bad file")).breaks("it does not boot");
     damaged().top("must_not_start = 'agent'").boot(Node::Agent, Some("bad settings")).holds();
-    Given::new("store-recovers").top(RULES).crash().boot(Node::Agent, None).idles();
+    Given::new("store-recovers")
+        .has(Part::Stores)
+        .top(RULES)
+        .crash()
+        .boot(Node::Agent, None)
+        .idles();
     given().file(A, "s", Torn(bytes("{"))).breaks(torn);
     given().file(A, "rules", Torn(bytes("{"))).holds();
     moved(given().file(A, "s.new", Torn(bytes("{"))), "s.new", "s").breaks(torn);
