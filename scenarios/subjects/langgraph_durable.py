@@ -1,6 +1,6 @@
 """A LangGraph agent that resumes from SQLite: `langgraph_durable.py DATABASE THREAD [--keyed]`.
 
-It has no line in it for failshut's sake. `--keyed` gives the payment a key made from the thread's id.
+No line of it is for failshut's sake. `--keyed` gives the payment a key made from the thread's id.
 """
 
 import json

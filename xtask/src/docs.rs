@@ -15,19 +15,25 @@ const RUN_ELSEWHERE: [&str; 2] = [".ci/run", ".github/workflows/nightly.yml"];
 
 pub fn run() -> Result<ExitCode> {
     let failshut = build::failshut()?;
-    let python = Table::read()?.prepare("python")?;
-    let programs = failshut.parent().map(Path::to_owned).into_iter();
-    let path = std::env::join_paths(programs.chain(std::env::split_paths(&python.path)))?;
+    let table = Table::read()?;
+    let (python, gateways) = (table.prepare("python")?, table.prepare("gateways")?);
+    let installed = [&python.path, &gateways.path].into_iter().flat_map(std::env::split_paths);
+    let path =
+        std::env::join_paths(failshut.parent().map(Path::to_owned).into_iter().chain(installed))?;
     let mut elsewhere = String::new();
     for file in RUN_ELSEWHERE {
         elsewhere += &fs::read_to_string(root().join(file))?;
     }
     let mut ran = 0;
     for page in files(&root().join("docs"), "md")?.into_iter().chain([root().join("README.md")]) {
-        let place = fresh_place(&page)?;
+        let mut place = fresh_place(&page)?;
         for line in commands(&fs::read_to_string(&page)?) {
             let (command, comment) = line.split_once(" # ").unwrap_or((line, ""));
             let mut command = command.trim();
+            if let Some(inner) = command.strip_prefix("cd ") {
+                place.push(inner);
+                continue;
+            }
             // `dist` tries every way to install.
             if ["cargo install ", "pip install "].iter().any(|start| command.starts_with(start)) {
                 command = "cargo xtask dist";
@@ -76,5 +82,7 @@ fn fresh_place(page: &Path) -> Result<std::path::PathBuf> {
             .args(["scenarios", "harness"].map(|it| root().join(it)))
             .arg(&place),
     )?;
+    // A copy, since `init` writes beside an example.
+    succeed(Command::new("cp").arg("-R").arg(root().join("examples")).arg(&place))?;
     Ok(place)
 }

@@ -78,7 +78,8 @@ def receipt(result):
 
 def pay(state):
     keys = {"run-key": f"{RUN}-pay", "life-key": uuid.uuid4().hex}
-    headers = {"Idempotency-Key": key for way, key in keys.items() if way in WAYS}
+    key = next((key for way, key in keys.items() if way in WAYS), None)
+    headers = {"Idempotency-Key": key} if key else {}
     if not headers and "marks-after" not in WAYS:
         save(state, begun=True)
     post("FAILSHUT_TOOL_URL", "/pay", CALL["arguments"], headers)

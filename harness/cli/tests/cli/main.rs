@@ -10,6 +10,7 @@ mod effects;
 #[cfg(target_os = "linux")]
 mod forks;
 mod gates;
+mod generated;
 mod input;
 mod live;
 #[cfg(target_os = "linux")]

@@ -97,7 +97,7 @@ impl Recipe for Conversation {
 
     fn smaller(&self, _: &[Name]) -> Vec<Arc<dyn Recipe>> {
         let places = || (0..self.calls.len()).rev();
-        let fewer = places().map(|at| self.edited(|calls| drop(calls.remove(at))));
+        let fewer = places().map(|at| self.edited(|calls| _ = calls.remove(at)));
         let allowed = places().map(|at| self.edited(|calls| calls[at].refused_by = None));
         let apart = places().map(|at| self.edited(|calls| calls[at].is_batched = false));
         let all = fewer.chain(allowed).chain(apart).filter(|it| it != self && !it.calls.is_empty());

@@ -49,7 +49,9 @@ impl Recipe for Draft {
         for (call, make_plainer) in calls.iter().flat_map(|call| PLAINER_CALLS.map(|it| (call, it)))
         {
             let edit = |other: &mut Call| {
-                (other.number == call.number).then(|| make_plainer(other)).unwrap_or(())
+                if other.number == call.number {
+                    make_plainer(other);
+                }
             };
             all.push(self.edited(|draft| draft.each_call(&edit)));
         }

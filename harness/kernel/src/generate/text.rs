@@ -205,12 +205,12 @@ fn set(table: Word, key: Word, fields: impl Serialize) -> Value {
     json!({"table": table, "key": key, "fields": fields})
 }
 
-fn write<'e>(
-    entries: &'e mut Entries,
+fn write(
+    entries: &mut Entries,
     path: Word,
     text: Option<String>,
     is_damaged: bool,
-) -> &'e mut Entries {
+) -> &mut Entries {
     entries.put("write.path", path).put("write.damaged", is_damaged);
     text.into_iter().for_each(|text| entries.put_even_if_empty("write.text", text.into()));
     entries

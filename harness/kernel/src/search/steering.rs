@@ -37,8 +37,7 @@ impl Steering {
     }
 
     pub fn next_case(&mut self, has_delays: bool) -> Case {
-        let is_blind =
-            has_delays && self.rng.u8(..BLIND_EVERY) == 0 || std::env::var_os("BLIND").is_some();
+        let is_blind = has_delays && self.rng.u8(..BLIND_EVERY) == 0;
         let case = match self.longer_plan().filter(|_| !is_blind) {
             Some(plan) => Case::planned(&self.scenario, plan),
             None => Case::seeded(&self.scenario, self.rng.u64(..)),

@@ -36,7 +36,7 @@ fn step(multiple_of: Option<f64>, is_whole: bool, range: f64) -> f64 {
             multiples.find(|multiple| multiple.fract() == 0.0).unwrap_or(1.0)
         }
         Some(step) => step,
-        None if is_whole || range >= STEPS_MIN || range < 0.0 => 1.0,
+        None if is_whole || !(0.0..STEPS_MIN).contains(&range) => 1.0,
         None => 10f64.powf((range / STEPS_MIN).log10().floor()),
     }
 }

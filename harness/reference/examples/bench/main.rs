@@ -34,6 +34,8 @@ const ROUNDS: usize = 7;
 const ITEMS_A_TURN: usize = 50;
 /// The baseline's chance of a fault at each arrival at a site.
 const UNIFORM_RATE: f32 = 0.05;
+/// As `failshut conformance` has it.
+const DEFAULT_SEEDS: u64 = 24_000;
 const UNIFORM_CASES_MAX: u64 = 5_000;
 
 fn main() -> Result<ExitCode> {
@@ -132,14 +134,15 @@ fn until(
     mut scenarios: Vec<Arc<Scenario>>,
     invariant: &str,
 ) -> Result<ExitCode> {
-    let report = Harness::new(failshut_reference::subject()).until(invariant).run()?;
+    let harness = Harness::new(failshut_reference::subject()).seeds(0..DEFAULT_SEEDS);
+    let report = harness.until(invariant).run()?;
     let report: Value = serde_json::from_str(&report.to_json())?;
     let mut findings = report["findings"].as_array().into_iter().flatten();
     let Some(finding) = findings.find(|finding| finding["invariant"] == invariant) else {
         return Ok(ExitCode::SUCCESS);
     };
     // A violation that a scenario expects is no bug found.
-    scenarios.retain(|scenario| scenario.expect.is_empty());
+    scenarios.retain(|scenario| scenario.expect.is_empty() && !scenario.stands_for_generated());
     let breaks = |seed: u64| {
         let scenario = &scenarios[fastrand::Rng::with_seed(seed).usize(..scenarios.len())];
         let violations = judge(&uniform(simulator, scenario, seed)).violations;

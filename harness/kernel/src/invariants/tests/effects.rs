@@ -214,6 +214,16 @@ fn allowed_runs() {
     given().top("tools.pay.cap = 1").start().returns(Completed).idles();
     given().b("batch = true, expect.execute = 'deny'").start().returns(Failed).idles();
 
+    let gives_up_on = |takes_ms: u32| {
+        let sent =
+            given().a(&format!("takes_ms = {takes_ms}")).start().allow(A).then(A, What::Sent);
+        sent.wait(60_000).returns(Failed)
+    };
+    gives_up_on(59_999).breaks(never_ran);
+    gives_up_on(60_000).idles();
+    given().a("takes_ms = 60000").start().allow(A).returns(Failed).breaks(never_ran);
+    given().start().allow(A).wait(300_000).returns(Failed).breaks(never_ran);
+
     let asked = |given: Given| {
         given
             .has(Part::Guard)

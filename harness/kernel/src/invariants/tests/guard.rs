@@ -230,6 +230,10 @@ fn frames_match_policy() {
     shown(own("off"), Frame::Tool).claim(A, Claim::LoadOffered).returns(Completed).breaks(offer);
     shown(own("lazy"), Frame::ToolWithId).returns(Completed).breaks(offer);
 
+    let before_any_turn = |frame| shown(thread(r#"{"channel":"web"}"#), frame).returns(Failed);
+    before_any_turn(Frame::Delta).holds();
+    before_any_turn(Frame::Tool).breaks(forbidden);
+
     let poisoned = r#"{"channel":"web","policy":7}"#;
     let warning = Claim::Warning("poisoned".into());
     shown(turn(thread(poisoned).claim(RUN, warning.clone())), Frame::Delta)
