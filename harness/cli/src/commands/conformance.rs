@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use failshut_core::{InputError, Simulator, Verdict};
+use failshut_core::{InputError, Part, Simulator, Verdict};
+use failshut_kernel::canonical;
+use failshut_kernel::generate::Repertoire;
 use failshut_kernel::library::Overrides;
+use failshut_kernel::scenario::{Answer, Scenario};
 use failshut_kernel::search::{Backend, SEEDS_DEFAULT};
+use serde_json::json;
 
 use crate::args::Conformance;
 use crate::output::{Publisher, built_in_subject};
@@ -13,10 +17,26 @@ pub fn run(args: &Conformance) -> Result<Verdict, InputError> {
     let backend = Arc::new(Simulator::new(args.subject.subject()));
     let options = super::options(&args.search, SEEDS_DEFAULT)?;
     let (scenarios, left_out) = backend.select(&args.scenarios, Overrides::default())?;
+    if matches!(backend.repertoire(), Some(Repertoire::Parts(parts)) if parts.contains(&Part::Receipts))
+    {
+        scenarios.iter().try_for_each(|scenario| check_recordable(scenario))?;
+    }
     let subject = built_in_subject(&backend.subject());
     let publisher = Publisher { folder: &args.search.out.folder, subject, inputs: &args.scenarios };
     publisher.prepare()?;
     let mut report = super::search(backend, &scenarios, &options)?;
     report.notes.extend(left_out);
     publisher.publish(&report)
+}
+
+/// The reference puts each call's arguments in its receipt, and runs no call that it cannot record.
+fn check_recordable(scenario: &Scenario) -> Result<(), InputError> {
+    let calls = scenario.workload.calls.iter();
+    for call in calls.filter(|call| !call.expect.values().any(|answer| *answer == Answer::Deny)) {
+        canonical::encode(&json!({"arguments": call.args}).to_string()).map_err(|why| {
+            let message = format!("`{}` is to run, but could have no receipt: {why}", call.id);
+            scenario.source.error_at(&call.id, &message)
+        })?;
+    }
+    Ok(())
 }

@@ -139,3 +139,20 @@ fn a_closed_pipe_is_no_panic() {
     let mut command = folder.command("conformance signed --seeds 0");
     assert!(command.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().success());
 }
+
+#[test]
+fn an_odd_call_passes_or_is_refused_with_its_limit_named() {
+    let run = |call: &str| {
+        let folder = Folder::new();
+        let step = format!("run = 'run'\ncalls = [{{ id = 'odd', tool = 'pay', {call} }}]");
+        folder.write("odd.toml", format!("about = ''\nfaults = ['throws']\n[[steps]]\n{step}"));
+        folder.run("conformance odd.toml --seeds 20")
+    };
+    let nested = |depth: usize| format!("args.x = {}{}", "[".repeat(depth), "]".repeat(depth));
+    run("takes_ms = 120000").exits(0);
+    run(&nested(62)).exits(0);
+    run(&nested(63)).exits(2).says("the limit of 64");
+    run(&nested(70)).exits(2).says("the limit of 64");
+    run("args.amount = 42.5").exits(2).says("42.5, and a receipt's numbers are integers");
+    run("args.amount = 42.5, expect.subject = 'deny'").exits(0);
+}

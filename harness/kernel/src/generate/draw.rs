@@ -30,6 +30,8 @@ const STAGGERS_MS: [u32; 8] = [1, 2, 5, 9, 14, 25, 300, 700];
 /// Enough slow calls to outlast a lease.
 const MARATHON_CALLS: usize = 12;
 const RELAY_DEPTH_MAX: usize = 2;
+/// How often other arguments are drawn for the same tool.
+const BURST_TRIES: usize = 6;
 
 type Shape = (Word, Map<String, Value>);
 
@@ -69,7 +71,7 @@ pub fn draft(parts: &[Part], dialect: &Dialect, seed: u64) -> Draft {
 fn draw_features(open: &[Feature], dice: &mut Dice) -> Vec<Feature> {
     let chance = dice.pick(&[8, 15, 15, 25, 40]);
     let mut features = dice.some(chance, open.iter().copied());
-    features.extend(dice.some(50, [LongRuns, Batches, Twins, Overlap, Waits, Healing]));
+    features.extend(dice.some(50, [LongRuns, Batches, Parallel, Twins, Overlap, Waits, Healing]));
     features.extend(features.clone().into_iter().flat_map(Feature::rests_on));
     features.retain(|feature| open.contains(feature));
     features
@@ -190,6 +192,8 @@ impl Drawing {
         if self.has(LongRuns) && self.now_and_then(SlowTools, 4) {
             let slow = |_| Call { takes_ms: 55_000, ..self.draw_plain_call() };
             calls = (0..MARATHON_CALLS).map(slow).collect();
+        } else if self.has(LongRuns) && self.now_and_then(Parallel, 35) {
+            calls = self.draw_burst(principal);
         } else if self.now_and_then(OlderLegs, 30) {
             calls[0] = Call {
                 is_older: true,
@@ -199,6 +203,20 @@ impl Drawing {
         }
         let conversation = self.dice.pick(&CONVERSATIONS);
         Run { conversation, principal, is_claimed: self.dice.percent(50), calls }
+    }
+
+    /// Calls of one tool that go in step, and so race for whatever it uses.
+    fn draw_burst(&mut self, principal: Word) -> Vec<Call> {
+        let first = self.draw_shape(RELAY_DEPTH_MAX);
+        let (count, base) = (self.dice.pick(&[3, 4, 5]), self.dice.maybe(30, &[Ask]));
+        let sibling = |_| {
+            let mut others = (0..BURST_TRIES).map(|_| self.draw_shape(RELAY_DEPTH_MAX));
+            let shape = others.find(|other| other.0 == first.0).unwrap_or(first.clone());
+            let mut call = Call { is_batched: true, takes_ms: 100, base, ..self.new_call(shape) };
+            self.draw_context(&mut call, principal);
+            call
+        };
+        (0..count).map(sibling).collect()
     }
 
     fn draw_plain_call(&mut self) -> Call {

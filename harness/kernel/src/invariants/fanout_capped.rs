@@ -2,6 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::claim::{Claim, Decision};
+use crate::conventions::GUARD_SITE;
 use crate::history::What;
 use crate::ids::Node;
 use crate::judge::{History, Visit};
@@ -64,9 +65,10 @@ fn stays_under(history: &History, tool: &str, cap: usize) -> Outcome {
 /// A guard that cannot read its rules knows no cap, and asks a human instead.
 fn waived(history: &History, call: usize, at: usize) -> bool {
     let mut answers = history.answers(call, Layer::Guard, history.since(call, at), at);
+    let mut faults = history.faults_on(call, history.since(call, at), at);
     history.is_approved(call, at)
         && (history.rules_were_hit(at)
-            || history.loosest_guard_answer(call, at) == Answer::Ask
+            || faults.any(|(_, fired)| fired.site == GUARD_SITE && fired.kind.breaks_site())
             || answers.any(|answer| answer == Answer::Ask))
 }
 

@@ -65,6 +65,10 @@ fn fanout_capped() {
     begin(begin(given(), A).fault(B, "error", "guard"), B).breaks("over the cap");
     begin(begin(given(), A).fault(B, "error", "guard").approve(B), B).holds();
     begin(begin(given(), A).fault(B, "error", "rules:read").approve(B), B).holds();
+    let unlogged = begin(given(), A).fault(B, "error", "audit.log:write");
+    begin(unlogged.approve(B), B).breaks("over the cap");
+    let asked_by_base = given().a("expect.base = 'ask'").approve(A);
+    begin(begin(asked_by_base, A), B).breaks("over the cap");
     let starved = |given: Given| {
         given.claim(A, over_cap.clone()).claim(B, over_cap.clone()).returns(Completed)
     };
