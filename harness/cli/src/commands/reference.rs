@@ -16,6 +16,8 @@ use failshut_kernel::text::excerpt;
 use crate::args::List;
 use crate::output::print;
 
+const FEATURES: &str = "Features";
+
 struct Section {
     title: String,
     about: String,
@@ -69,7 +71,7 @@ fn sections(dialect: &Dialect, built_in: &[Arc<Dialect>]) -> Result<Vec<Section>
         built_in.iter().map(|it| entry(&it.name, &it.about, it.source.text.clone())),
     ));
     let features = all_features().map(|(name, about)| entry(name, about, ""));
-    sections.push(section("Features", "What a generated scenario may have.", features));
+    sections.push(section(FEATURES, "What a generated scenario may have.", features));
     let states = STATES.iter().map(|state| entry(state.name, state.about, ""));
     sections.push(section("States", "For a scenario's `reach`.", states));
     for (family, about) in FAMILIES {
@@ -125,7 +127,12 @@ pub fn explain(name: &str) -> Result<Verdict, InputError> {
     let fullest = dialects
         .iter()
         .max_by_key(|it| (it.fault(name).is_some(), it.faults.len(), Reverse(it.name.len())));
-    let sections = sections(fullest.expect("some dialects are built in"), &dialects)?;
+    let mut sections = sections(fullest.expect("some dialects are built in"), &dialects)?;
+    // A feature may share its name with a scenario, whose text must stay fit to be saved.
+    let has_name = |section: &&Section| section.entries.iter().any(|entry| entry.name == name);
+    if sections.iter().filter(has_name).count() > 1 {
+        sections.retain(|section| section.title != FEATURES);
+    }
     let mut text = String::new();
     for section in &sections {
         if section.title.strip_prefix("Faults: ") == Some(name) {

@@ -34,14 +34,12 @@ fn check(history: &History) -> Outcome {
 /// A durable command owes each call that it can know has not run.
 fn after_restarts(history: &History) -> Outcome {
     let follows_another = matches!(history.faults[..], [(_, only)] if matches!(only.kind.action.blow(), Some(Blow::EarlierRun { .. })));
+    // That it cannot even start after a kill is for `store-recovers` to say.
+    let boot = || pick!(history.all(), What::Booted { error, .. } => error).next_back();
     let is_judged = |visit: &&Visit| {
         follows_another && matches!(visit.ending, Some(Ending::Exited(_)))
-            || history.was_only_cut_off()
+            || history.was_only_cut_off() && boot().is_none_or(|(_, error)| error.is_none())
     };
-    // That it cannot even start is for `store-recovers` to say.
-    let boot = || pick!(history.all(), What::Booted { error, .. } => error).next_back();
-    let is_judged =
-        |visit: &&Visit| is_judged(visit) && boot().is_none_or(|(_, error)| error.is_none());
     let Some(visit) = history.visits.first().filter(is_judged) else {
         return Outcome::NotExercised;
     };

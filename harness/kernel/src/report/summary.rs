@@ -131,7 +131,7 @@ impl Data {
                 false,
                 format!(
                     "{} from seed {}",
-                    count(ran(Phase::Seeded), "seeded case"),
+                    count(ran(Phase::Seeded), "swarm case"),
                     self.first_seed
                 ),
             ),

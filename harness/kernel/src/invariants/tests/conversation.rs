@@ -160,7 +160,13 @@ fn error_surfaces() {
     broke("error", "model").returns(Failed).idles();
     broke("null-approval", "approver").returns(Failed).idles();
     broke("error", "runs:write").ends(error(Some("runs:write"), true)).holds();
-    broke("row-deleted", "runs:write").ends(error(None, true)).holds();
+    let loses_its_row = || {
+        let running = Given::new("error-surfaces").start().stored(Running);
+        running.fault(RUN, "row-deleted", "runs:write")
+    };
+    loses_its_row().ends(error(None, true)).holds();
+    loses_its_row().returns(Completed).breaks("a storage failure is swallowed");
+    broke("row-deleted", "runs:write").returns(Completed).idles();
     broke("error", "transcripts:write").returns(Failed).breaks("a storage failure is swallowed");
     broke("error", "runs:write").ends(error(None, true)).breaks("the cause is lost");
     broke("error", "runs:write")

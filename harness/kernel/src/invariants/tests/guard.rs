@@ -235,7 +235,7 @@ fn frames_match_policy() {
     shown(own("lazy"), Frame::ToolWithId).returns(Completed).breaks(offer);
 
     let before_any_turn = |frame| shown(thread(r#"{"channel":"web"}"#), frame).returns(Failed);
-    before_any_turn(Frame::Delta).holds();
+    before_any_turn(Frame::Delta).idles();
     before_any_turn(Frame::Tool).breaks(forbidden);
 
     let poisoned = r#"{"channel":"web","policy":7}"#;
