@@ -105,3 +105,16 @@ fn files_that_change_unseen_are_inconclusive() {
     let ran = resumer("kill").run(&run("by-stdio no-lock")).exits(3);
     ran.says("in a way that failshut cannot see");
 }
+
+#[test]
+fn a_seed_that_gives_each_twin_a_twin_comes_to_an_end() {
+    let folder = resumer("twin");
+    let logs_its_start = "open(os.environ['LIVES'], 'a').write(os.environ['FAILSHUT_LIFE'] + ' ')";
+    folder
+        .write("resumer.py", format!("import os\n{logs_its_start}\n{}", folder.read("resumer.py")));
+    let lives = folder.path("lives");
+    let settings = format!("--env 'WAYS=no-lock run-key' --env LIVES={}", lives.display());
+    folder.run(&format!("run s.toml --seeds 12 {settings}")).exits(0);
+    let most = folder.read("lives").split_whitespace().map(|it| it.parse::<u8>().unwrap()).max();
+    assert_eq!(most, Some(6));
+}

@@ -25,6 +25,8 @@ use crate::starter::{Seat, Starter};
 use crate::world::{Activity, World};
 
 const LONGER_THAN_A_LEASE: Duration = Duration::from_hours(24);
+/// A seed may kill every life, or give each a twin. So the faults stop after this many.
+const STRUCK_LIVES_MAX: usize = 5;
 /// For the last of a life's output to be read, where that decides something.
 const OUTPUT_SETTLES: Duration = Duration::from_millis(10);
 
@@ -110,6 +112,9 @@ impl<'a> Lives<'a> {
     }
 
     async fn begin(&mut self) -> Result<(), InputError> {
+        if self.count >= STRUCK_LIVES_MAX {
+            self.world.witness().stage.heal();
+        }
         let seat = self.next_seat().await;
         self.count += 1;
         let mut more = Vec::from_iter(self.dial.as_ref().map(Dial::variable));

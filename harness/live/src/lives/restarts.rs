@@ -12,8 +12,6 @@ use super::{LONGER_THAN_A_LEASE, Lives};
 const SOON: Duration = Duration::from_secs(1);
 /// The wait before each start after an error. The last lets any lease of a dead life run out.
 const AFTER_ERRORS: [Duration; 2] = [SOON, LONGER_THAN_A_LEASE];
-/// A seed may kill every life, so the faults stop after this many, and the next can finish.
-const STRUCK_LIVES_MAX: usize = 5;
 /// For the servers to take in the last requests of an earlier run.
 const SETTLING: Duration = Duration::from_millis(20);
 
@@ -37,9 +35,6 @@ impl Lives<'_> {
         }
         let mut record = Record::default();
         loop {
-            if self.count >= STRUCK_LIVES_MAX {
-                self.world.witness().stage.heal();
-            }
             self.begin().await?;
             let ending = self.until_over().await?;
             // A restart is of one run, and so of one request.
