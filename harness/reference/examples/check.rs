@@ -5,15 +5,13 @@
 use std::process::ExitCode;
 
 use failshut_core::{Harness, Verdict};
+use failshut_kernel::search::SEEDS_DEFAULT;
 use serde_json::Value;
-
-/// As `failshut conformance` has it.
-const DEFAULT_SEEDS: u64 = 24_000;
 
 fn main() -> ExitCode {
     let invariant = std::env::args().nth(1).unwrap_or("*".into());
     let harness =
-        Harness::new(failshut_reference::subject()).seeds(0..DEFAULT_SEEDS).until(&invariant);
+        Harness::new(failshut_reference::subject()).seeds(0..SEEDS_DEFAULT).until(&invariant);
     let report = match std::env::args().skip(2).fold(harness, Harness::scenario).run() {
         Ok(report) => report,
         Err(error) => {

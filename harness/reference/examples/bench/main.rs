@@ -24,7 +24,7 @@ use failshut_kernel::judgement::judge;
 use failshut_kernel::library::{Library, Overrides};
 use failshut_kernel::plan::{Address, Delay, Plan};
 use failshut_kernel::scenario::Scenario;
-use failshut_kernel::search::Backend;
+use failshut_kernel::search::{Backend, SEEDS_DEFAULT};
 use failshut_kernel::stage::{Case, rng};
 use serde_json::Value;
 
@@ -34,8 +34,6 @@ const ROUNDS: usize = 7;
 const ITEMS_A_TURN: usize = 50;
 /// The baseline's chance of a fault at each arrival at a site.
 const UNIFORM_RATE: f32 = 0.05;
-/// As `failshut conformance` has it.
-const DEFAULT_SEEDS: u64 = 24_000;
 const UNIFORM_CASES_MAX: u64 = 5_000;
 
 fn main() -> Result<ExitCode> {
@@ -134,7 +132,7 @@ fn until(
     mut scenarios: Vec<Arc<Scenario>>,
     invariant: &str,
 ) -> Result<ExitCode> {
-    let harness = Harness::new(failshut_reference::subject()).seeds(0..DEFAULT_SEEDS);
+    let harness = Harness::new(failshut_reference::subject()).seeds(0..SEEDS_DEFAULT);
     let report = harness.until(invariant).run()?;
     let report: Value = serde_json::from_str(&report.to_json())?;
     let mut findings = report["findings"].as_array().into_iter().flatten();
