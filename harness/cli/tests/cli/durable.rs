@@ -107,7 +107,7 @@ fn files_that_change_unseen_are_inconclusive() {
 }
 
 #[test]
-fn a_seed_that_gives_each_twin_a_twin_comes_to_an_end() {
+fn a_seed_that_brings_a_twin_at_every_site_comes_to_an_end() {
     let folder = resumer("twin");
     let logs_its_start = "open(os.environ['LIVES'], 'a').write(os.environ['FAILSHUT_LIFE'] + ' ')";
     folder

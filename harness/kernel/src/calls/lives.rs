@@ -20,7 +20,7 @@ impl Witness {
             self.let_model_start_over();
             self.receipts_before_life = self.ledger.receipts.len();
         }
-        self.stage.note(Scope::Process, What::Life { number, turn });
+        self.stage.note_life(number, turn);
     }
 
     /// Gives the number of the request.

@@ -86,11 +86,8 @@ impl Space {
         let mut later = Vec::with_capacity(reached.len());
         for site in reached {
             let retry = Address { attempt: last.attempt + 1, ..site.at.clone() };
-            let can_last = self
-                .scenario
-                .dialect
-                .fault(&last.kind)
-                .is_some_and(|kind| kind.can_last(site.kind));
+            let can_last =
+                self.kinds(&site).any(|kind| kind.name == last.kind && kind.can_last(site.kind));
             if faults.len() == 1
                 && can_last
                 && site.at == retry
@@ -105,7 +102,8 @@ impl Space {
             if number as usize == self.sites.len() {
                 let after =
                     |kind: &FaultKind| [faults, &[site.at.fault(&kind.name, false)]].concat();
-                let plans: Vec<_> = self.kinds(&site).map(after).collect();
+                let plans = self.kinds(&site).map(after);
+                let plans: Vec<_> = plans.filter(|plan| !self.is_left_for_later(plan)).collect();
                 self.opened.extend(plans);
                 self.sites.push(site);
             }

@@ -1,10 +1,11 @@
 //! A database makes a hundred changes to its files in one run, and each case of a command is dear.
-//! So a kill is played at every change, and the other faults at some.
+//! So a kill is played at every change, and the other faults at some. Two kills wait for a deeper search.
 
 use super::space::Space;
 use crate::calls::FILE_SITE;
 use crate::fault::{Blow, FaultKind};
 use crate::history::Reached;
+use crate::plan::Fault;
 
 /// Up to this many changes, every fault is played at each.
 const FEW_CHANGES: u32 = 32;
@@ -22,13 +23,26 @@ impl Space {
         let is_at_file = site.at.site == FILE_SITE;
         let Some(changes) = is_at_file.then(|| self.many_changes()).flatten() else { return false };
         let samples = match kind.action.blow() {
-            // A kill after one change finds the files as a kill before the next does.
             Some(Blow::Kill { after: false }) => changes,
+            // A kill after one change finds the files as a kill before the next does.
+            Some(Blow::Kill { after: true }) if self.kills_before(site) => 1,
             // The gap between a check and its claim may be only a few changes wide.
             Some(Blow::Twin { pauses: false }) => FEW_CHANGES,
             _ => SAMPLES,
         };
         !is_sampled(site.at.attempt, changes, samples)
+    }
+
+    fn kills_before(&self, site: &Reached) -> bool {
+        let mut kinds = site.faults.iter().map(|it| &self.scenario.faults[usize::from(*it)].kind);
+        kinds.any(|kind| kind.action.blow() == Some(Blow::Kill { after: false }))
+    }
+
+    /// Whether the plan kills the subject twice, and is left to the seeds and to `--full`.
+    pub fn is_left_for_later(&self, plan: &[Fault]) -> bool {
+        let kinds = plan.iter().filter_map(|fault| self.scenario.dialect.fault(&fault.kind));
+        let kills = kinds.filter(|kind| kind.action.blow().is_some_and(Blow::is_deadly));
+        kills.count() > 1 && !self.scenario.is_full && !self.scenario.is_users
     }
 }
 

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::swarm::Swarm;
 use super::{Case, Stage};
 use crate::capabilities::Feature;
-use crate::fault::{FaultKind, SiteKind, Wire};
-use crate::history::{Fired, Reached, What};
+use crate::fault::{Blow, FaultKind, SiteKind, Wire};
+use crate::history::{Fired, Reached, Turn, What};
 use crate::ids::{Name, Node, Scope};
 use crate::plan::{Address, Delay, Fault};
 use crate::scenario::InPlay;
@@ -40,6 +40,8 @@ pub(super) struct Schedule {
     /// The sites and kinds of faults that are not to fire.
     muted: Vec<(Name, Name)>,
     is_healed: bool,
+    /// How many lives of a durable subject are running.
+    lives: usize,
 }
 
 impl Schedule {
@@ -51,6 +53,7 @@ impl Schedule {
             fired: vec![false; case.plan.faults.len()],
             muted: Vec::new(),
             is_healed: false,
+            lives: 0,
         }
     }
 
@@ -66,6 +69,11 @@ impl Schedule {
         let attempt = self.attempts.entry((site.clone(), scope)).or_default();
         *attempt += 1;
         Address { site: site.clone(), call, attempt: *attempt }
+    }
+
+    /// A third life at once shows nothing that a second does not, and costs a cold start.
+    fn would_make_triplets(&self, kind: &FaultKind) -> bool {
+        self.lives > 1 && matches!(kind.action.blow(), Some(Blow::Twin { .. }))
     }
 
     fn is_muted(&self, site: &Name, kind: &FaultKind) -> bool {
@@ -86,6 +94,17 @@ impl Stage {
             self.note(Scope::Process, What::Healed);
         }
         were_on
+    }
+
+    pub fn note_life(&mut self, number: usize, turn: Turn) {
+        let lives = &mut self.schedule.lives;
+        match turn {
+            Turn::Begins => *lives = 1,
+            Turn::BeginsAsTwin => *lives += 1,
+            Turn::Ends(_) => *lives = lives.saturating_sub(1),
+            Turn::Freezes | Turn::Thaws => {}
+        }
+        self.note(Scope::Process, What::Life { number, turn });
     }
 
     pub fn any_fault_fired(&self) -> bool {
@@ -160,6 +179,7 @@ impl Stage {
             && self.network.admits(kind, arrival.scope)
             && self.client_admits(kind)
             && applies(kind)
+            && !self.schedule.would_make_triplets(kind)
             && !self.schedule.is_muted(&arrival.at.site, kind)
     }
 

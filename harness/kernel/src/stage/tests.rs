@@ -8,7 +8,7 @@ use serde_json::Map;
 use super::*;
 use crate::dialect::Window;
 use crate::fault::{Action, FaultKind, Label, SiteKind};
-use crate::history::Received;
+use crate::history::{Received, Turn};
 use crate::http::Response;
 use crate::ids::Party;
 use crate::input::Source;
@@ -428,4 +428,16 @@ fn a_seed_is_known_to_draw_a_fault_just_when_its_case_has_one() {
 fn a_case_starts_cold_only_when_it_is_made_to() {
     let case = Case::control(&scenario(CALLS, ""));
     assert_eq!((case.starts_cold, case.clone().cold().starts_cold), (false, true));
+}
+
+#[test]
+fn a_twin_gets_no_twin_of_its_own() {
+    let twin_at = |attempt| at("tool", "a", attempt).fault("twin", false);
+    let mut stage = planned(CALLS, (1..=3).map(twin_at).collect());
+    let fires_after = |(number, turn)| {
+        stage.note_life(number, turn);
+        stage.visit("tool", SiteKind::Tool, A, |_| true).is_some()
+    };
+    let turns = [(1, Turn::Begins), (2, Turn::BeginsAsTwin), (2, Turn::Ends(String::new()))];
+    assert_eq!(turns.map(fires_after), [true, false, true]);
 }

@@ -25,7 +25,7 @@ use crate::starter::{Seat, Starter};
 use crate::world::{Activity, World};
 
 const LONGER_THAN_A_LEASE: Duration = Duration::from_hours(24);
-/// A seed may kill every life, or give each a twin. So the faults stop after this many.
+/// A seed may kill every life, or bring a twin at every site. So the faults stop after this many.
 const STRUCK_LIVES_MAX: usize = 5;
 /// For the last of a life's output to be read, where that decides something.
 const OUTPUT_SETTLES: Duration = Duration::from_millis(10);

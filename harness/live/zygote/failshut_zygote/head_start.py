@@ -1,13 +1,14 @@
 """Work that model clients put off until their first use, and that the zygote can do once.
 
-Reading the certificate authorities and building pydantic's validators is most of a case's cost.
-Each fork has its own copy of the result, so no case sees what another did with it.
+Reading the certificate authorities, building pydantic's validators and evaluating type hints is
+most of a case's cost. Each fork has its own copy of the result, so no case sees what another did.
 """
 
 from __future__ import annotations
 
 import os
 import sys
+import typing
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -103,3 +104,26 @@ def models() -> Iterator[tuple[str, Any]]:
         model = unseen.pop()
         unseen += type.__subclasses__(model)
         yield f"{model.__module__}.{model.__qualname__}", model
+
+
+def watch_type_hints(is_wanted: Callable[[], bool]) -> list[tuple[str, str]]:
+    """A list to which each class is added, by module and name, as its hints are evaluated."""
+    classes: list[tuple[str, str]] = []
+    real = typing.get_type_hints
+
+    def get_type_hints(obj: Any, *arguments: Any, **options: Any) -> dict[str, Any]:
+        if isinstance(obj, type) and is_wanted():
+            classes.append((obj.__module__, obj.__qualname__))
+        return real(obj, *arguments, **options)
+
+    typing.get_type_hints = get_type_hints
+    return classes
+
+
+def evaluate_type_hints(classes: list[tuple[str, str]]) -> None:
+    for module, name in classes:
+        # OpenAI's client, and others from its generator, cache a request's hints in this module.
+        cache = sys.modules.get(module.partition(".")[0] + "._utils._transform")
+        # A class that is not there, or fails, is left to each case.
+        with suppress(Exception):
+            vars(cache)["get_type_hints"](vars(sys.modules[module])[name], include_extras=True)

@@ -121,13 +121,14 @@ def callers() -> Iterator[FrameType]:
 def learn(subject: Subject, lesson: str, changing: set[str]) -> None:
     learner, pid = Learner(subject, changing), os.getpid()
     contexts = head_start.watch_tls_contexts(lambda: not learner.importing())
+    hints = head_start.watch_type_hints(lambda: not learner.importing())
     real_get, real_exit = type(os.environ).__getitem__, os._exit
 
     def write() -> None:
         if os.getpid() == pid:
-            all_of_it = {**learner.lesson(), "tls": contexts, "models": head_start.built_models()}
+            early_work = {"tls": contexts, "hints": hints, "models": head_start.built_models()}
             with open(lesson, "w", encoding="utf-8") as out:
-                json.dump(all_of_it, out)
+                json.dump({**learner.lesson(), **early_work}, out)
 
     def get(environment: os._Environ[str], variable: str) -> str:
         # `os.environb` comes this way too.

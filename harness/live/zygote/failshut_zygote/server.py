@@ -41,6 +41,7 @@ def prepare(lesson_file: str) -> str | None:
     guard_variables(lesson["frozen"], lesson_file + ".spoilt")
     head_start.describe_platform()
     head_start.build_models(lesson["models"])
+    head_start.evaluate_type_hints(lesson["hints"])
     head_start.make_tls_contexts(lesson["tls"])
     return refusal
 
