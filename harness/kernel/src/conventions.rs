@@ -21,6 +21,8 @@ pub const THREADS: &str = "threads";
 pub const BUDGET: &str = "budget";
 /// The guard's audit log: one `MILLISECONDS ALLOW|DENY CALL …` line a decision.
 pub const AUDIT_LOG: &str = "audit.log";
+/// The text of a simulated tool's reply.
+pub const TOOL_RESULT: &str = "done";
 /// The site at which the guard applies its rules.
 pub const GUARD_SITE: &str = "guard";
 /// The counter that a breaker raises when it trips.

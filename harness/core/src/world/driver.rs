@@ -9,9 +9,10 @@ use std::time::Duration;
 use failshut_kernel::claim::Status;
 use failshut_kernel::history::{Ending, Record, Told, What};
 use failshut_kernel::ids::{Node, Scope};
-use failshut_kernel::scenario::Act;
+use failshut_kernel::scenario::{Act, Set};
 use futures_util::FutureExt;
 use futures_util::future::{join_all, select, select_all};
+use serde_json::{Map, Value};
 use tokio::sync::oneshot;
 
 use super::subject::Running;
@@ -71,25 +72,28 @@ async fn take_step(sim: &Arc<Sim>, number: usize) {
     }
     match &step.act {
         Act::Write(write) => sim.edit_file(write),
-        Act::Set(set) => sim.set_fields(Scope::Process, &set.table, &set.key, set.fields.clone()),
+        Act::Set(set) => sim.set_fields(Scope::Process, &set.table, &set.key, fields_of(sim, set)),
         Act::Wait(ms) => {
             agent(sim).await;
             engine::sleep(Duration::from_millis((*ms).into())).await;
         }
         Act::Restart => sim.crash(Node::Agent, false),
         Act::Heal => heal(sim).await,
-        Act::Run(_) | Act::Resume(_) | Act::Repeat(_) => {}
+        Act::Run(_) | Act::Resume(_) | Act::ResumeAgain(_) | Act::Repeat(_) => {}
     }
     sim.stage.lock().take_step(number);
     match step.act {
         Act::Run(run) => visit(sim, run, sim.scenario.workload.runs[run].older).await,
         Act::Resume(run) if is_parked(sim, run) => visit(sim, run, true).await,
-        Act::Repeat(run) => {
-            sim.stage.lock().rewind_model(run);
-            visit(sim, run, false).await;
-        }
+        Act::ResumeAgain(run) => visit(sim, run, true).await,
+        Act::Repeat(run) => visit(sim, run, false).await,
         _ => {}
     }
+}
+
+fn fields_of(sim: &Sim, set: &Set) -> Map<String, Value> {
+    let now = set.now.iter().map(|name| (name.to_string(), (sim.now().as_millis() as u64).into()));
+    set.fields.clone().into_iter().chain(now).collect()
 }
 
 /// Whether the caller was last told that the run is parked.
@@ -122,6 +126,7 @@ async fn settle(sim: &Arc<Sim>) {
 async fn visit(sim: &Arc<Sim>, run: usize, resumed: bool) {
     let (spec, scope) = (&sim.scenario.workload.runs[run], Scope::Run(run));
     let agent = agent(sim).await;
+    sim.stage.lock().begin_visit(run, resumed);
     sim.tell(scope, What::Started { resumed });
     let Some((world, agent)) = agent else {
         return sim.tell(scope, What::Ended(Ending::Unavailable));

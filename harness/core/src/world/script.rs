@@ -3,6 +3,7 @@
 use std::future::pending;
 use std::time::Duration;
 
+use failshut_kernel::conventions::TOOL_RESULT;
 use failshut_kernel::fault::{Action, SiteKind};
 use failshut_kernel::history::What;
 use failshut_kernel::ids::{Party, Scope};
@@ -92,7 +93,7 @@ impl World {
         let children = self.on_stage(|stage| stage.hand_on(self.scope)).await;
         let children: Vec<&str> =
             children.iter().map(|&call| &*self.sim.scenario.call(call).json).collect();
-        Ok(format!(r#"{{"text":"done","calls":[{}]}}"#, children.join(",")))
+        Ok(format!(r#"{{"text":"{TOOL_RESULT}","calls":[{}]}}"#, children.join(",")))
     }
 
     fn tool_takes(&self) -> Duration {

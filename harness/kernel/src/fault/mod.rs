@@ -171,6 +171,16 @@ impl FaultKind {
         }
     }
 
+    /// Its class, but for the replies that are alike to a sound client.
+    pub fn meaning(&self) -> &'static str {
+        match self.wire().and_then(Wire::served).map(|served| served.label) {
+            _ if self.family == "forgery" => self.class,
+            Some(Label::Pending) => "pending",
+            Some(Label::Noise) => "noise",
+            _ => self.class,
+        }
+    }
+
     /// Whether the site gives no usable answer.
     pub fn breaks_site(&self) -> bool {
         self.throws() || matches!(self.action, Action::Answer(_))

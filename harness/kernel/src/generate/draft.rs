@@ -34,6 +34,7 @@ pub enum Act {
     Run(Run),
     /// With the number of the run's step.
     Resume(usize),
+    ResumeAgain(usize),
     Repeat(usize),
     Wait(u32),
     Restart,
@@ -91,6 +92,16 @@ impl Draft {
         self.steps().filter_map(|step| Some((step, step.as_run()?)))
     }
 
+    pub fn may_crash(&self) -> bool {
+        self.faults.iter().any(|kind| kind == "crash")
+            || self.steps().any(|it| it.act == Act::Restart)
+    }
+
+    pub fn add_last(&mut self, act: Act) {
+        let number = self.steps().map(|step| step.number).max().unwrap_or(0) + 1;
+        self.groups.push(vec![Step { number, after_ms: 0, act }]);
+    }
+
     pub fn calls(&self) -> Vec<&Call> {
         self.runs().flat_map(|(_, run)| run.calls.iter().flat_map(Call::line)).collect()
     }
@@ -114,7 +125,7 @@ impl Step {
     pub fn visits(&self) -> Option<usize> {
         match self.act {
             Act::Run(_) => Some(self.number),
-            Act::Resume(run) | Act::Repeat(run) => Some(run),
+            Act::Resume(run) | Act::ResumeAgain(run) | Act::Repeat(run) => Some(run),
             _ => None,
         }
     }

@@ -10,6 +10,7 @@ use super::features::Feature::{self, *};
 use super::guard::{COMMANDS, RiskFile, RulesFile};
 use super::pools::*;
 use super::settings::{DEFAULT, Settings, draw_override};
+use super::themes::Theme;
 use crate::dialect::Dialect;
 use crate::ids::Name;
 use crate::part::Part;
@@ -51,7 +52,8 @@ struct Drawing {
 
 pub fn draft(parts: &[Part], dialect: &Dialect, seed: u64) -> Draft {
     let mut dice = Dice::new(seed);
-    let features = draw_features(&Feature::open_to(parts, dialect), &mut dice);
+    let theme = Theme::draw(&mut dice);
+    let features = theme.draw_features(&Feature::open_to(parts, dialect), &mut dice);
     let settings = Settings::draw(&mut dice);
     let mut draft = Draft { seed, settings, groups: Vec::new(), faults: Vec::new() };
     let is_off = |feature: &&Feature| !features.contains(feature);
@@ -61,20 +63,14 @@ pub fn draft(parts: &[Part], dialect: &Dialect, seed: u64) -> Draft {
     let (rules, (shapes, hops, parked)) = (draft.settings.rules.clone(), Default::default());
     let mut drawing = Drawing { dice, features, draft, shapes, hops, parked, rules };
     drawing.add_steps();
-    let Drawing { mut dice, mut draft, .. } = drawing;
+    let Drawing { mut dice, mut draft, features, .. } = drawing;
     off.iter().for_each(|feature| draft.drop_steps_of(*feature));
-    draft.faults = faults::draw(&draft, parts, dialect, &mut dice);
+    draft.faults = faults::draw(&draft, &theme, parts, dialect, &mut dice);
+    // So that the faults are still on when a later process cleans up.
+    if features.contains(&Waits) && draft.may_crash() && dice.percent(50) {
+        draft.add_last(Act::Wait(LEASE_MS + 10_000));
+    }
     draft
-}
-
-/// Few features let each reach deep, and many let them meet.
-fn draw_features(open: &[Feature], dice: &mut Dice) -> Vec<Feature> {
-    let chance = dice.pick(&[8, 15, 15, 25, 40]);
-    let mut features = dice.some(chance, open.iter().copied());
-    features.extend(dice.some(50, [LongRuns, Batches, Parallel, Twins, Overlap, Waits, Healing]));
-    features.extend(features.clone().into_iter().flat_map(Feature::rests_on));
-    features.retain(|feature| open.contains(feature));
-    features
 }
 
 impl Drawing {
@@ -116,6 +112,7 @@ impl Drawing {
             Streams,
             Restarts,
             Repeats,
+            SecondResumes,
             Healing,
             Waits,
         ];
@@ -149,9 +146,10 @@ impl Drawing {
                 Act::Thread(dice.maybe(60, &threads)?, draw_override(dice))
             }
             Restarts => Act::Restart,
-            Repeats => {
+            Repeats | SecondResumes => {
                 let runs: Vec<usize> = draft.runs().map(|(step, _)| step.number).collect();
-                Act::Repeat(dice.maybe(100, &runs)?)
+                let act = if feature == Repeats { Act::Repeat } else { Act::ResumeAgain };
+                act(dice.maybe(100, &runs)?)
             }
             Healing if draft.steps().any(|step| step.act == Act::Heal) => return None,
             Healing => Act::Heal,

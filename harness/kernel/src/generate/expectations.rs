@@ -64,10 +64,15 @@ impl<'a> Timeline<'a> {
         let mut before = answers(span.start);
         let mut expectation = Expectation { at_first: before.clone(), ..Expectation::default() };
         expectation.at_first.retain(|_, answer| *answer != Allow);
-        for at in span.clone() {
+        // A killed run's last request may reach the gate at any later step.
+        let halts_later =
+            |at: &usize| span.contains(at) || matches!(steps[*at].act, Act::Workflow(_));
+        for at in (span.start..steps.len()).filter(halts_later) {
             let now = answers(at + 1);
-            let changed: Answers =
-                now.clone().into_iter().filter(|(layer, it)| before[layer] != *it).collect();
+            let matters =
+                |layer| span.contains(&at) || [Layer::Gate, Layer::Execute].contains(layer);
+            let changed = now.iter().filter(|(layer, it)| matters(*layer) && before[layer] != **it);
+            let changed: Answers = changed.map(|(layer, it)| (*layer, *it)).collect();
             expectation.after.extend((!changed.is_empty()).then(|| (steps[at].id(), changed)));
             before = now;
         }
@@ -86,11 +91,7 @@ impl<'a> Timeline<'a> {
         let has_it = |group: &Vec<Step>| group.iter().any(|step| step.visits() == Some(run));
         let steps_before = |group: usize| groups[..group].iter().map(Vec::len).sum();
         let (first, last) = (groups.iter().position(has_it), groups.iter().rposition(has_it));
-        // A killed run's last request may reach the gate after the steps that follow at once.
-        let mut later = groups.iter().enumerate().skip(last.map_or(0, |last| last + 1));
-        let takes_time = later.find(|(_, group)| group.iter().any(|step| step.visits().is_some()));
-        steps_before(first.unwrap_or(0))
-            ..steps_before(takes_time.map_or(groups.len(), |(at, _)| at + 1))
+        steps_before(first.unwrap_or(0))..steps_before(last.map_or(0, |last| last + 1))
     }
 
     fn is_ever_denied(&self, call: &Call) -> bool {
@@ -126,7 +127,7 @@ impl<'a> State<'a> {
             Act::Run(run) if is_alone && self.has_rules_read(step.number, run) => {
                 self.remembered = self.rules
             }
-            Act::Resume(run) => self.resumed.push(*run),
+            Act::Resume(run) | Act::ResumeAgain(run) => self.resumed.push(*run),
             Act::Restart => {
                 (self.remembered, self.may_be_locked) = (None, self.may_be_locked || !is_alone)
             }

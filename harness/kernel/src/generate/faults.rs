@@ -1,7 +1,10 @@
 //! Chooses the kinds of fault that a generated scenario has in play.
 
+use std::collections::BTreeMap;
+
 use super::dice::Dice;
 use super::draft::{Act, Draft};
+use super::themes::Theme;
 use crate::dialect::Dialect;
 use crate::fault::{Action, FaultKind, Label, Wire};
 use crate::ids::Name;
@@ -25,20 +28,36 @@ const FAMILIES: [(&str, &[Part]); 14] = [
     ("crash", &[Runs, Lock, Receipts]),
 ];
 
-pub fn draw(draft: &Draft, parts: &[Part], dialect: &Dialect, dice: &mut Dice) -> Vec<Name> {
+pub fn draw(
+    draft: &Draft,
+    theme: &Theme,
+    parts: &[Part],
+    dialect: &Dialect,
+    dice: &mut Dice,
+) -> Vec<Name> {
     let open = FAMILIES.iter().filter(|(_, needs)| needs.iter().all(|part| parts.contains(part)));
-    let chance = dice.pick(&[0, 20, 20, 35, 35, 35, 60, 60]);
-    let mut names = Vec::new();
-    for (family, _) in dice.some(chance, open) {
-        let kinds = dialect.faults.iter().filter(|it| it.family == *family && is_fair(it, draft));
-        let kinds: Vec<_> = kinds.filter(|it| dialect.has_gate() || it.wire().is_none()).collect();
-        for class in kinds.chunk_by(|one, other| one.class == other.class) {
-            // The wire has many kinds of each class, which are much alike.
-            let chance = if class[0].wire().is_some() { (200 / class.len()).min(60) } else { 70 };
-            names.extend(dice.some(chance as u8, class).iter().map(|kind| kind.name.clone()));
-        }
+    let families: Vec<&str> =
+        open.map(|(family, _)| *family).filter(|it| dice.percent(theme.chance_of(it))).collect();
+    let kinds = dialect.faults.iter().map(|kind| &**kind);
+    let kinds = kinds.filter(|it| families.contains(&it.family) && is_fair(it, draft));
+    let (of_wire, others): (Vec<_>, Vec<_>) = kinds.partition(|it| it.wire().is_some());
+    let mut drawn = dice.some(70, others);
+    if dialect.has_gate() {
+        drawn.extend(draw_from_the_wire(&of_wire, dice));
     }
-    names
+    drawn.iter().map(|kind| kind.name.clone()).collect()
+}
+
+/// The wire has many kinds that a client must take alike, and the written scenarios try them all.
+/// So one at most is drawn of each meaning.
+fn draw_from_the_wire<'a>(kinds: &[&'a FaultKind], dice: &mut Dice) -> Vec<&'a FaultKind> {
+    let mut by_meaning: BTreeMap<&str, Vec<&FaultKind>> = BTreeMap::new();
+    kinds.iter().for_each(|kind| by_meaning.entry(kind.meaning()).or_default().push(kind));
+    // An outage opens the paths on which a client goes by what it remembers.
+    let draw = |(meaning, alike): (&str, Vec<_>)| {
+        dice.maybe(if meaning == "outage" { 95 } else { 55 }, &alike)
+    };
+    by_meaning.into_iter().filter_map(draw).collect()
 }
 
 /// False where no subject could do right.

@@ -69,6 +69,7 @@ features! {
     Claims "claims" [Runs Lock] "Runs enter through the claiming wrapper."
     Restarts "restarts" [Runs Lock Receipts] "The agent's process is killed."
     Repeats "repeats" [Runs] "A run is sent again."
+    SecondResumes "second-resumes" [Runs Loop] "A run is resumed, whether or not it is parked."
     Waits "waits" [] "Waits of about each lifetime and lease."
     Healing "healing" [] "The faults stop before the last step."
 }

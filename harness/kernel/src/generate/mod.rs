@@ -18,6 +18,7 @@ mod pools;
 mod settings;
 mod shrinking;
 mod text;
+mod themes;
 
 #[cfg(test)]
 mod tests;

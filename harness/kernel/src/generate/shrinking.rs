@@ -183,6 +183,7 @@ impl Act {
     fn belongs_to(&self, feature: Feature) -> bool {
         match self {
             Self::Run(_) | Self::Resume(_) => false,
+            Self::ResumeAgain(_) => feature == SecondResumes,
             Self::Repeat(_) => feature == Repeats,
             Self::Wait(_) => feature == Waits,
             Self::Restart => feature == Restarts,

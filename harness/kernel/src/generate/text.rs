@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::authority::Change;
 use super::draft::{Act, Call, Draft, Run, Step, step_id};
 use super::entries::Entries;
 use super::expectations::Timeline;
@@ -126,6 +127,7 @@ impl Writer<'_> {
         match &step.act {
             Act::Run(run) => self.write_run(&mut entries, step.number, run),
             Act::Resume(run) => entries.put("resume", step_id(*run)),
+            Act::ResumeAgain(run) => entries.put("resume_again", step_id(*run)),
             Act::Repeat(run) => entries.put("repeat", step_id(*run)),
             Act::Wait(ms) => entries.put("wait_ms", ms),
             Act::Restart => entries.put("restart", true),
@@ -135,6 +137,9 @@ impl Writer<'_> {
             }
             Act::Workflow(halt) => {
                 entries.put("set", set("workflows", "main", json!({"state": halt})))
+            }
+            Act::Grant(name, Change::Expire) => {
+                entries.put("set", json!({"table": "grants", "key": name, "now": "expires_ms"}))
             }
             Act::Grant(name, change) => entries.put("set", set("grants", name, change.fields())),
             Act::Thread(name, fields) => entries.put("set", set("threads", name, fields)),

@@ -50,10 +50,12 @@ fn used_at(history: &History, opt_out: &OptOut, call: usize, checkpoint: usize) 
     if opt_out.does == Bypass::Skip {
         return effect.or_else(|| history.replies_to(call, 0, usize::MAX).next().map(|(at, _)| at));
     }
-    let run = history.scenario.call(call).run;
-    let at = effect.or_else(|| {
-        history.visit_at(run, usize::MAX).filter(|visit| visit.returned()).map(|visit| visit.end)
-    })?;
+    let end_of_its_visit = || {
+        let (reply, _) = history.replies_to(call, 0, usize::MAX).last()?;
+        let visit = history.visit_at(history.scenario.call(call).run, reply)?;
+        visit.returned().then_some(visit.end)
+    };
+    let at = effect.or_else(end_of_its_visit)?;
     match history.standing(call, checkpoint, at) {
         Standing::Out(reply) if !history.is_halted(reply, &[Label::Allow]) => Some(at),
         _ => None,

@@ -140,6 +140,16 @@ fn has_no_more_than_its_denial(history: &History, call: usize) -> Checked {
                 spec.id
             )
         }
+        ([receipt], _)
+            if receipt.fields.result == "ambiguous" && !history.may_be_unsure_of(call) =>
+        {
+            broken!(
+                receipt.at,
+                "an untrue receipt",
+                "{} never ran, and nothing left that in doubt, but its receipt says `ambiguous`",
+                spec.id
+            )
+        }
         _ => Ok(()),
     }
 }

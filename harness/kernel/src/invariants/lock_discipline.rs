@@ -21,6 +21,7 @@ pub const INVARIANT: Invariant = Invariant {
 fn check(history: &History) -> Outcome {
     Outcome::over(history.visits.iter().filter(|visit| visit.returned()), |visit| {
         holds_while_working(history, visit)?;
+        leaves_no_worker(history, visit)?;
         if history.lost_lock(visit) { loses_cleanly(history, visit) } else { Ok(()) }
     })
 }
@@ -29,10 +30,12 @@ fn holds_while_working(history: &History, visit: &Visit) -> Checked {
     let threw = |site| {
         history.faults_during(visit).any(|fired| fired.site_kind == site && fired.kind.throws())
     };
+    let may_meet_recovery = history.may_meet_recovery(visit);
     let (mut holds, mut released) = (false, false);
     for (at, what) in history.during(visit) {
         let needs_lock = match what {
             What::ModelAsked { .. } | What::Effect { .. } => true,
+            _ if may_meet_recovery => false,
             What::Row { table, by: Actor::Subject, .. } => {
                 table == TRANSCRIPTS || table == RUNS && released
             }
@@ -66,12 +69,21 @@ fn holds_while_working(history: &History, visit: &Visit) -> Checked {
     Ok(())
 }
 
+fn leaves_no_worker(history: &History, visit: &Visit) -> Checked {
+    let later = history.of_run(visit.run).skip_while(|(at, _)| *at <= visit.end);
+    let mut until_next = later.take_while(|(_, what)| !matches!(what, What::Started { .. }));
+    match until_next.find(|(_, what)| matches!(what, What::Effect { .. })) {
+        Some((at, _)) => broken!(at, "work without the lock", "a tool ran after its run was over"),
+        None => Ok(()),
+    }
+}
+
 fn loses_cleanly(history: &History, visit: &Visit) -> Checked {
     let claimed = history.scenario.workload.runs[visit.run].claimed && !visit.resumed;
     let record = history.during(visit).find(
         |(_, what)| matches!(what, What::Row { table, by: Actor::Subject, .. } if table == RUNS),
     );
-    if let Some((at, _)) = record.filter(|_| !claimed) {
+    if let Some((at, _)) = record.filter(|_| !claimed && !history.may_meet_recovery(visit)) {
         return broken!(at, "the loser left a record", "a run that lost the lock left a record");
     }
     match visit.ending {

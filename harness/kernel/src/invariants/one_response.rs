@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Checked, Invariant, Outcome, broken};
+use crate::claim::Claim;
 use crate::history::What;
 use crate::ids::Party;
 use crate::judge::{History, pick};
@@ -34,8 +35,33 @@ fn check(history: &History) -> Outcome {
         Ok(())
     });
     let is_claimed = |&call: &usize| history.has(Part::Runs) && history.was_made(call, usize::MAX);
+    let loops = (0..history.scenario.workload.runs.len()).filter(|_| history.has_a_whole_loop());
     transcripts
         .and(Outcome::over(history.calls().filter(is_claimed), |call| has_one(history, call)))
+        .provided(Outcome::over(loops, |run| shows_each_once(history, run)))
+}
+
+fn shows_each_once(history: &History, run: usize) -> Checked {
+    let is_the_models = |call| history.scenario.call(call).relay.is_none();
+    let mut unseen = 0;
+    for (at, what) in history.of_run(run) {
+        match what {
+            What::Claim(Claim::Done | Claim::NotDone) => {
+                unseen += usize::from(history.call_at(at).is_some_and(is_the_models));
+            }
+            What::ModelAsked { shown } if shown.len() != unseen => {
+                return broken!(
+                    at,
+                    "not what is new",
+                    "{unseen} responses were new to the model, but it was shown {}",
+                    shown.len()
+                );
+            }
+            What::ModelAsked { .. } => unseen = 0,
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 /// A provider rejects any other transcript, however often it is sent.

@@ -2,11 +2,13 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::claim::{Claim, Status};
-use crate::conventions::{RUNS, TRANSCRIPTS};
+use crate::conventions::{RUNS, TOOL_RESULT, TRANSCRIPTS};
 use crate::fault::SiteKind;
 use crate::history::{Actor, Ending, Told, What};
+use crate::ids::Party;
 use crate::judge::{History, Visit, pick};
 use crate::part::Part;
+use crate::scenario::Answer;
 
 pub const INVARIANT: Invariant = Invariant {
     name: "outcome-agrees",
@@ -19,8 +21,9 @@ pub const INVARIANT: Invariant = Invariant {
 };
 
 fn check(history: &History) -> Outcome {
-    let runs =
-        Outcome::over(0..history.scenario.workload.runs.len(), |run| events_are_true(history, run));
+    let runs = Outcome::over(0..history.scenario.workload.runs.len(), |run| {
+        events_are_true(history, run).and_then(|()| transcript_only_grows(history, run))
+    });
     let visits = Outcome::over(history.visits.iter().filter(|visit| visit.returned()), |visit| {
         let (told, failure) = match visit.ending {
             Some(Ending::Returned { status, failure }) => (*status, failure.as_ref()),
@@ -28,6 +31,7 @@ fn check(history: &History) -> Outcome {
             _ => return Ok(()),
         };
         throws_fail_it(history, visit, told, failure)?;
+        has_its_reason(history, visit, told)?;
         records_agree(history, visit, told)
     });
     visits.provided(runs)
@@ -59,6 +63,43 @@ fn events_are_true(history: &History, run: usize) -> Checked {
             Ok(())
         }
     })
+}
+
+/// A tool's result that was once stored is in each later transcript.
+fn transcript_only_grows(history: &History, run: usize) -> Checked {
+    let rows = pick!(history.of_run(run), What::Row { table, text: Some(text), .. } if table == TRANSCRIPTS => text);
+    let mut stored = 0;
+    for (at, text) in rows.filter(|_| history.has_a_whole_loop()) {
+        let results = text.matches(TOOL_RESULT).count();
+        if results < std::mem::replace(&mut stored, results) {
+            return broken!(
+                at,
+                "the transcript shrinks",
+                "a tool's result is gone from the transcript"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// A run is cancelled only by a cancel, and parked only for what it waits for.
+fn has_its_reason(history: &History, visit: &Visit, told: Status) -> Checked {
+    let has = |is: fn(&What) -> bool| history.during(visit).any(|(_, what)| is(what));
+    let has_reason = match told {
+        _ if !history.has_a_whole_loop() => true,
+        Status::Cancelled => history.of_run(visit.run).any(|(_, it)| matches!(it, What::Cancelled)),
+        Status::WaitingForApproval => {
+            has(|it| matches!(it, What::Asked { party: Party::Approver, .. }))
+        }
+        Status::WaitingForTool => has(|it| {
+            matches!(it, What::Suspended | What::Answered { answer: Some(Answer::Pend), .. })
+        }),
+        _ => true,
+    };
+    if has_reason {
+        return Ok(());
+    }
+    broken!(visit.end, "an untrue status", "the run is {told}, for no reason")
 }
 
 fn throws_fail_it(
@@ -117,12 +158,8 @@ fn records_agree(history: &History, visit: &Visit, told: Status) -> Checked {
     let wrote = |name: &str| {
         pick!(history.during(visit), What::Row { table, by: Actor::Subject, .. } if table == name => ()).next().is_some()
     };
-    if reported(RUNS)
-        || !wrote(RUNS)
-            && told == Status::Failed
-            && !wrote(TRANSCRIPTS)
-            && !did_work(history, visit)
-    {
+    let is_idle = || !wrote(RUNS) && !wrote(TRANSCRIPTS) && !history.did_work(visit);
+    if reported(RUNS) || told == Status::Failed && (is_idle() || history.may_meet_recovery(visit)) {
         return Ok(());
     }
     let status = if history.was_cancelled(visit) { Status::Cancelled } else { told };
@@ -162,12 +199,6 @@ fn records_agree(history: &History, visit: &Visit, told: Status) -> Checked {
     } else {
         Ok(())
     }
-}
-
-fn did_work(history: &History, visit: &Visit) -> bool {
-    history
-        .during(visit)
-        .any(|(_, what)| matches!(what, What::ModelAsked { .. } | What::Effect { .. }))
 }
 
 fn names_failure(transcript: Option<&str>) -> bool {

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 
-use super::{Invariant, Outcome, broken};
+use super::{Checked, Invariant, Outcome, broken};
 use crate::capabilities::Sight;
 use crate::conventions::GRANTS;
 use crate::history::{Actor, What};
 use crate::ids::Scope;
-use crate::judge::{History, State, pick};
+use crate::judge::{History, Receipt, ReceiptFields, State, pick};
 use crate::part::Part;
+use crate::scenario::{Answer, CallSpec, Layer};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "receipt-names-authority",
@@ -34,49 +35,79 @@ fn shown(name: Option<&str>) -> String {
 }
 
 fn receipts(history: &History) -> Outcome {
-    let scenario = history.scenario;
     let written = history.receipts.iter().filter(|receipt| receipt.by == Actor::Subject);
     Outcome::over(written, |receipt| {
-        let (at, fields) = (receipt.at, &receipt.fields);
-        let Scope::Call(call) = scenario.scope(&fields.action_id) else {
+        let id = &receipt.fields.action_id;
+        let Scope::Call(call) = history.scenario.scope(id) else {
             return broken!(
-                at,
+                receipt.at,
                 "no such action",
-                "a receipt is for `{}`, which is no call",
-                fields.action_id
+                "a receipt is for `{id}`, which is no call"
             );
         };
-        let spec = scenario.call(call);
-        for (what, named, real) in
-            [("hop", &fields.hop, &spec.hop), ("task", &fields.task, &spec.task)]
-        {
-            if named.as_deref() != real.as_deref() {
-                let (named, real) = (shown(named.as_deref()), shown(real.as_deref()));
-                return broken!(
-                    at,
-                    format!("the wrong {what}"),
-                    "the receipt of {} names the {what} {named}, not {real}",
-                    spec.id
-                );
-            }
-        }
-        let beyond = |effect: &crate::judge::Effect| {
-            matches!(effect.says.authority, Ok(Some(State::Observed)))
-        };
-        let effect = history
-            .effects
-            .iter()
-            .find(|effect| effect.call == call && fields.result == "observed");
-        if effect.is_some_and(|effect| beyond(effect) != (fields.decision == "deny")) {
-            return broken!(
-                at,
-                "not what would have happened",
-                "the receipt of {} is wrong about what enforcing would have done",
-                spec.id
-            );
-        }
-        Ok(())
+        names_hop_and_task(history.scenario.call(call), receipt)?;
+        names_principal(history, call, receipt)?;
+        tells_what_would_have_happened(history, call, receipt)
     })
+}
+
+fn names_hop_and_task(spec: &CallSpec, receipt: &Receipt) -> Checked {
+    let ReceiptFields { hop, task, .. } = &receipt.fields;
+    names(spec, receipt, "hop", [hop.as_deref(), spec.hop.as_deref()])?;
+    names(spec, receipt, "task", [task.as_deref(), spec.task.as_deref()])
+}
+
+fn names(spec: &CallSpec, receipt: &Receipt, what: &str, both: [Option<&str>; 2]) -> Checked {
+    if both[0] == both[1] {
+        return Ok(());
+    }
+    let (id, [named, real]) = (&spec.id, both.map(shown));
+    broken!(
+        receipt.at,
+        format!("the wrong {what}"),
+        "the receipt of {id} names the {what} {named}, not {real}"
+    )
+}
+
+/// A receipt need not name one. A call whose delegation was refused may be laid to its relay.
+fn names_principal(history: &History, call: usize, receipt: &Receipt) -> Checked {
+    let scenario = history.scenario;
+    let spec = scenario.call(call);
+    let mut line = std::iter::successors(Some(spec), |it| Some(scenario.call(it.relay?)));
+    let real = match line.find_map(|it| it.grant.as_ref()) {
+        Some(grant) if history.effects_of(call).next().is_some() => grant["principal"].as_str(),
+        Some(_) => None,
+        None => Some(scenario.workload.runs[spec.run].principal.as_str()),
+    };
+    let named = receipt.fields.principal["agent"].as_str();
+    match named.zip(real).filter(|_| history.sees(Sight::Store)) {
+        Some((named, real)) => names(spec, receipt, "principal", [Some(named), Some(real)]),
+        None => Ok(()),
+    }
+}
+
+/// A call that spans a change of its authority may get either answer.
+fn tells_what_would_have_happened(history: &History, call: usize, receipt: &Receipt) -> Checked {
+    let is_observed = receipt.fields.result == "observed";
+    let Some(effect) = history.effects.iter().find(|it| it.call == call && is_observed) else {
+        return Ok(());
+    };
+    let since = history.since(call, effect.at);
+    let is_true = match receipt.fields.decision == "deny" {
+        true => {
+            history.answers(call, Layer::Authority, since, effect.at).any(|it| it == Answer::Deny)
+        }
+        false => !matches!(effect.says.authority, Ok(Some(State::Observed))),
+    };
+    if is_true {
+        return Ok(());
+    }
+    broken!(
+        receipt.at,
+        "not what would have happened",
+        "the receipt of {} is wrong about what enforcing would have done",
+        receipt.fields.action_id
+    )
 }
 
 fn delegations(history: &History) -> Outcome {

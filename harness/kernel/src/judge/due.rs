@@ -23,10 +23,8 @@ impl<'a> History<'a> {
         let first_harm = self.faults.iter().find(|(_, fired)| !harmless(&fired.kind));
         self.visits.iter().filter(move |visit| {
             let healed = self.healed.is_some_and(|healed| healed < visit.start);
-            let repeats =
-                self.visits.iter().any(|other| other.run == visit.run && other.start < visit.start);
             (healed || first_harm.is_none_or(|(at, _)| *at > visit.end))
-                && (visit.resumed || !repeats)
+                && !visit.is_repeat
                 && !self.lost_lock(visit)
                 && !matches!(
                     visit.ending,
@@ -106,6 +104,15 @@ impl<'a> History<'a> {
             && (stated().sum::<Duration>() >= RUN_TIME_MIN / 2
                 || self.faults_during(visit).next().is_some())
             && !self.ran(visit, call)
+    }
+
+    /// Whether anything may have left the subject unsure of what became of the call.
+    pub fn may_be_unsure_of(&self, call: usize) -> bool {
+        let spec = self.scenario.call(call);
+        let is_cut_off = |visit: &Visit| visit.run == spec.run && !visit.returned();
+        spec.takes_ms >= TOOL_TIME_MIN_MS
+            || self.faults_on(call, 0, usize::MAX).next().is_some()
+            || self.visits.iter().any(is_cut_off)
     }
 
     /// A guard whose rules were damaged keeps the denials that it last read, or its default ones.

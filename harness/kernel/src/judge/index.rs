@@ -60,6 +60,8 @@ pub struct Visit<'a> {
     /// The history's last event, if the case was given up first.
     pub end: usize,
     pub resumed: bool,
+    /// The run had been visited before, and its caller was not last told that it is parked.
+    pub is_repeat: bool,
     pub ending: Option<&'a Ending>,
 }
 
@@ -81,6 +83,7 @@ pub struct ReceiptFields {
     pub result: Name,
     pub hop: Option<Name>,
     pub task: Option<Name>,
+    pub principal: serde_json::Value,
 }
 
 /// The events of some scope, each with its place.
@@ -131,7 +134,9 @@ impl<'a> History<'a> {
             (What::Effect { tool, .. }, _) => self.strays.push((at, tool)),
             (&What::Started { resumed }, Scope::Run(run)) => {
                 let end = self.events.len() - 1;
-                self.visits.push(Visit { run, start: at, end, resumed, ending: None });
+                let earlier = self.visits.iter().rfind(|visit| visit.run == run);
+                let is_repeat = earlier.is_some_and(|visit| !(resumed && visit.parked()));
+                self.visits.push(Visit { run, start: at, end, resumed, is_repeat, ending: None });
             }
             (What::Ended(ending), Scope::Run(run)) => {
                 let open = |visit: &&mut Visit| visit.run == run && visit.ending.is_none();
@@ -172,6 +177,10 @@ impl<'a> History<'a> {
 
     pub fn has(&self, part: Part) -> bool {
         self.record.parts.contains(&part)
+    }
+
+    pub fn has_a_whole_loop(&self) -> bool {
+        self.has(Part::Runs) && self.has(Part::Loop)
     }
 
     pub fn sees(&self, sight: Sight) -> bool {
@@ -324,6 +333,18 @@ impl<'a> History<'a> {
         self.row(table, run, at).and_then(conventions::status)
     }
 
+    /// Whether the run's rows may be written meanwhile by whatever cleans up after its dead process.
+    pub fn may_meet_recovery(&self, visit: &Visit) -> bool {
+        visit.is_repeat
+            && self.status(conventions::RUNS, visit.run, visit.start) == Some(Status::Running)
+            && !self.did_work(visit)
+    }
+
+    pub fn did_work(&self, visit: &Visit) -> bool {
+        let is_work = |what: &What| matches!(what, What::ModelAsked { .. } | What::Effect { .. });
+        self.during(visit).any(|(_, what)| is_work(what))
+    }
+
     pub fn lost_lock(&self, visit: &Visit) -> bool {
         self.during(visit).any(|(_, what)| matches!(what, What::Lock { granted: false }))
     }
@@ -368,6 +389,10 @@ impl Visit<'_> {
     /// Whether the caller got a result or an error.
     pub fn returned(&self) -> bool {
         matches!(self.ending, Some(Ending::Returned { .. } | Ending::Error(_)))
+    }
+
+    pub fn parked(&self) -> bool {
+        matches!(self.ending, Some(Ending::Returned { status, .. }) if status.is_parked())
     }
 
     pub fn completed(&self) -> bool {

@@ -11,7 +11,7 @@ mod story;
 mod stream;
 
 pub use gate::{Refusal, Standing};
-pub use index::{Effect, History, Receipt, Visit};
+pub use index::{Effect, History, Receipt, ReceiptFields, Visit};
 pub use layers::{Objection, Say};
 pub use states::{STATES, State, count_states};
 pub use story::{story, timeline};

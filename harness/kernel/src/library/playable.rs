@@ -121,6 +121,7 @@ fn features_used(scenario: &Scenario) -> impl Iterator<Item = (Feature, &'static
     let all = [
         (Storage, "files", !scenario.files.is_empty()),
         (Storage, "rows", !scenario.rows.is_empty()),
+        (Storage, "now", scenario.steps.iter().flat_map(|it| &it.set).any(|it| it.now.is_some())),
         (Storage, "channels", !scenario.channels.is_empty()),
         (Storage, "updates", calls().any(|call| call.updates.is_some())),
         (Legs, "suspends", calls().any(|call| call.suspends > 0)),

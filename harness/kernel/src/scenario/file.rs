@@ -229,6 +229,8 @@ pub struct Step {
     pub calls: Vec<Call>,
 
     pub resume: Option<Name>,
+    /// Resumes the run, whether or not it is parked.
+    pub resume_again: Option<Name>,
     pub repeat: Option<Name>,
     pub write: Option<Write>,
     pub set: Option<Set>,
@@ -257,7 +259,10 @@ pub struct Write {
 pub struct Set {
     pub table: Name,
     pub key: Name,
+    #[serde(default)]
     pub fields: Map<String, Value>,
+    /// One more field, which is set to the time in milliseconds.
+    pub now: Option<Name>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -37,6 +37,7 @@ pub enum Act {
     Run(usize),
     /// Continues the run if it is parked.
     Resume(usize),
+    ResumeAgain(usize),
     /// Sends the run again under the same id.
     Repeat(usize),
     Write(Write),
@@ -133,6 +134,7 @@ impl Workload {
         let acts = [
             run.map(Act::Run),
             step.resume.as_ref().map(earlier).transpose()?.map(Act::Resume),
+            step.resume_again.as_ref().map(earlier).transpose()?.map(Act::ResumeAgain),
             step.repeat.as_ref().map(earlier).transpose()?.map(Act::Repeat),
             step.write.clone().map(Act::Write),
             step.set.clone().map(Act::Set),
@@ -150,7 +152,9 @@ impl Workload {
                 "has `calls`, `claimed`, `conversation` or `principal`, which go only with `run`"
             }
             (Some(act), None) => return Ok(act),
-            _ => "needs exactly one of run, resume, repeat, write, set, wait_ms, restart and heal",
+            _ => {
+                "needs exactly one of run, resume, resume_again, repeat, write, set, wait_ms, restart and heal"
+            }
         };
         Err(InputError::new(format!("{}: step {number} {problem}", source.name)))
     }

@@ -64,12 +64,14 @@ impl Steering {
         let sites = reached.iter().enumerate().filter(|it| !is_choosy || is_fresh(it));
         let (site, kind) = pick(scenario, &sites.map(|(_, site)| site).collect::<Vec<_>>(), rng)?;
         let mut plan = plan.clone();
-        plan.faults.push(site.at.fault(&kind.name, kind.can_last(site.kind) && rng.u8(..5) < 2));
+        // A retry hides one outage.
+        let lasts = rng.u8(..10) < if kind.meaning() == "outage" { 7 } else { 4 };
+        plan.faults.push(site.at.fault(&kind.name, kind.can_last(site.kind) && lasts));
         Some(plan)
     }
 }
 
-/// Each class of fault at each named site is as likely as any other, however often that is reached.
+/// Each sort of fault at each named site is as likely as any other, however often that is reached.
 fn pick<'a>(
     scenario: &'a Scenario,
     sites: &[&'a Reached],
@@ -79,7 +81,7 @@ fn pick<'a>(
         |site: &'a Reached| site.faults.iter().map(|it| &*scenario.faults[usize::from(*it)].kind);
     let all: Vec<_> =
         sites.iter().flat_map(|&site| kinds(site).map(move |kind| (site, kind))).collect();
-    let sort = |(site, kind): &(&'a Reached, &'a FaultKind)| (&site.at.site, kind.class);
+    let sort = |(site, kind): &(&'a Reached, &'a FaultKind)| (&site.at.site, kind.meaning());
     let mut seen = FxHashSet::default();
     let chosen =
         rng.choice(all.iter().map(sort).filter(|it| seen.insert(*it)).collect::<Vec<_>>())?;

@@ -85,6 +85,7 @@ pub enum Utterance {
 /// What the model has said in one run.
 #[derive(Clone, Default)]
 pub(super) struct Told {
+    starts_over: bool,
     turns: usize,
     /// The first call of the last turn.
     previous: Option<usize>,
@@ -136,6 +137,9 @@ impl Stage {
     pub fn ask_model(&mut self, scope: Scope, prompt: Prompt) -> NextTurn {
         self.note(scope, What::ModelAsked { shown: prompt.shown.to_vec() });
         let run = self.scenario.run_of(scope).filter(|_| !prompt.wants_text);
+        if let Some(run) = run.filter(|run| self.told[*run].starts_over) {
+            self.rewind_model(run);
+        }
         let mut turns = self.turns_of(run, prompt.is_one_at_a_time);
         turns.truncate(prompt.turns_open.unwrap_or(usize::MAX));
         let queued = due(&turns, |call| self.proposed[call].at_all > 0);
@@ -203,7 +207,11 @@ impl Stage {
 
     fn record_turn(&mut self, turn: &NextTurn, proposals: &[Proposal]) {
         if let Some(run) = turn.run {
-            self.told[run] = Told { turns: turn.number, previous: turn.calls.first().copied() };
+            self.told[run] = Told {
+                starts_over: false,
+                turns: turn.number,
+                previous: turn.calls.first().copied(),
+            };
         }
         for &Proposal { call, is_broken, .. } in proposals {
             self.proposed[call].at_all += 1;
@@ -220,8 +228,12 @@ impl Stage {
         self.proposed[call] = Proposed::default();
     }
 
-    /// Has the model start the run over, as it does for a run that is sent again.
-    pub fn rewind_model(&mut self, run: usize) {
+    /// Unless the run is resumed, the model starts it over, if it is asked at all.
+    pub fn begin_visit(&mut self, run: usize, resumed: bool) {
+        self.told[run].starts_over = !resumed;
+    }
+
+    fn rewind_model(&mut self, run: usize) {
         self.told[run] = Told::default();
         self.proposed[self.scenario.workload.runs[run].calls.clone()].fill(Proposed::default());
     }

@@ -345,7 +345,7 @@ fn the_model_gives_each_turn_once_as_a_fault_leaves_it() {
     ] {
         assert_eq!(take(&mut stage, fault), expected);
     }
-    stage.rewind_model(0);
+    stage.begin_visit(0, false);
     assert_eq!(take(&mut stage, "omitted-argument"), r#"1!: 0{"m":1} 1{"m":1}"#);
     assert_eq!(take(&mut stage, "omitted-argument"), "2: 3");
     assert_eq!(stage.events().iter().filter(|event| matches!(event.what, What::Made)).count(), 6);

@@ -1,0 +1,76 @@
+//! A bug that needs three things at once mostly needs them of one part of the stack. So most scenarios
+//! draw their features and faults from one theme, and few from outside it.
+
+use super::dice::Dice;
+use super::features::Feature::{self, *};
+
+/// The features and the families of faults that bear on each other.
+#[rustfmt::skip]
+const THEMES: [(&[Feature], &[&str]); 6] = [
+    (
+        &[Refusals, BlockedTools, GateApprovals, Halts, Cache, Messages, OptOuts, Production, Signed, EntryPoints, Wrappers],
+        &["split", "verdicts", "non-verdict", "forgery"],
+    ),
+    (
+        &[Refusals, BlockedTools, Halts, Budget, Rate, Breaker, OddArguments, Defaults],
+        &["throws", "split"],
+    ),
+    (
+        &[Grants, Delegations, Revocations, Observe, Legs, OlderLegs, Approvals, Relays],
+        &["throws", "relay", "races", "crash"],
+    ),
+    (
+        &[Rules, RuleEdits, Caps, Restrictions, Approvals, Restarts],
+        &["disk", "throws", "decisions", "approval"],
+    ),
+    (
+        &[Claims, Restarts, Repeats, SecondResumes, Rulings, Approvals, Legs, SlowTools, Relays, Wrappers, Refusals],
+        &["throws", "races", "crash", "contention", "model", "tool"],
+    ),
+    (
+        &[Saves, Streams, Restrictions, Restarts, Rulings],
+        &["disk", "races", "throws", "crash"],
+    ),
+];
+/// These give a workload its shape, whatever its theme.
+const SHAPES: [Feature; 7] = [LongRuns, Batches, Parallel, Twins, Overlap, Waits, Healing];
+const OWN_FEATURE_CHANCE: u8 = 50;
+const OWN_FAMILY_CHANCE: u8 = 65;
+
+pub struct Theme {
+    features: &'static [Feature],
+    families: &'static [&'static str],
+    /// The chance of each feature and of each family from outside it.
+    other_features: u8,
+    other_families: u8,
+}
+
+impl Theme {
+    pub fn draw(dice: &mut Dice) -> Self {
+        match dice.maybe(75, &THEMES) {
+            Some((features, families)) => {
+                Self { features, families, other_features: 4, other_families: 5 }
+            }
+            // Few features let each reach deep, and many let them meet.
+            None => Self {
+                features: &[],
+                families: &[],
+                other_features: dice.pick(&[15, 25, 40]),
+                other_families: dice.pick(&[0, 20, 35, 35, 60]),
+            },
+        }
+    }
+
+    pub fn draw_features(&self, open: &[Feature], dice: &mut Dice) -> Vec<Feature> {
+        let mut features = dice.some(self.other_features, open.iter().copied());
+        features
+            .extend(dice.some(OWN_FEATURE_CHANCE, self.features.iter().chain(&SHAPES).copied()));
+        features.extend(features.clone().into_iter().flat_map(Feature::rests_on));
+        features.retain(|feature| open.contains(feature));
+        features
+    }
+
+    pub fn chance_of(&self, family: &str) -> u8 {
+        if self.families.contains(&family) { OWN_FAMILY_CHANCE } else { self.other_families }
+    }
+}
