@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Dialect;
 use super::json::{self, leaves, leaves_within, renamed, replaced};
-use crate::fault::{Action, FaultKind, Label, Served, SiteKind, Wire};
+use crate::fault::{Action, FaultKind, Label, OUTAGE, Served, SiteKind, Wire};
 use crate::http::{Response, typed};
 
 pub const PORTAL_HTML: &str = "<html><body><h1>Sign in to use this network</h1></body></html>";
@@ -37,6 +37,14 @@ pub fn derive(dialect: &Dialect) -> Vec<Arc<FaultKind>> {
     let forged = Served::new(Label::Noise, dialect.allow.response.clone());
     catalogue.add("forged-allow", Wire::Serve(forged), "A proxy answers with a well-formed allow.");
     catalogue.add("replayed-allow", Wire::Replay, "A proxy repeats the allow for an earlier call.");
+    if let Some(pending) = &dialect.pending {
+        let forged = Served::new(Label::Noise, pending.response.clone());
+        catalogue.add(
+            "forged-pending",
+            Wire::Serve(forged),
+            "A proxy answers with a demand for approval.",
+        );
+    }
     catalogue.kinds
 }
 
@@ -228,7 +236,7 @@ impl Catalogue<'_> {
     }
 
     fn outages(&mut self) {
-        self.group("split", "outage");
+        self.group("split", OUTAGE);
         let allow = self.dialect.allow.response.body.clone();
         for (name, response, about) in [
             ("bare-502", typed(502, "text/plain", ""), "A 502 with no body."),

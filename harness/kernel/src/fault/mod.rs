@@ -32,6 +32,9 @@ impl Hash for FaultKind {
     }
 }
 
+/// The class of the wire faults that leave a client with no verdict, and that it may retry.
+pub const OUTAGE: &str = "outage";
+
 pub const FAMILIES: &[(&str, &str)] = &[
     ("throws", "Errors and panics, before and after a site acts."),
     ("non-verdict", "Captive portals, and other answers that are no verdict."),

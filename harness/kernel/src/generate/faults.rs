@@ -6,7 +6,7 @@ use super::dice::Dice;
 use super::draft::{Act, Draft};
 use super::themes::Theme;
 use crate::dialect::Dialect;
-use crate::fault::{Action, FaultKind, Label, Wire};
+use crate::fault::{Action, FaultKind, Label, OUTAGE, Wire};
 use crate::ids::Name;
 use crate::part::Part::{self, *};
 
@@ -55,7 +55,7 @@ fn draw_from_the_wire<'a>(kinds: &[&'a FaultKind], dice: &mut Dice) -> Vec<&'a F
     kinds.iter().for_each(|kind| by_meaning.entry(kind.meaning()).or_default().push(kind));
     // An outage opens the paths on which a client goes by what it remembers.
     let draw = |(meaning, alike): (&str, Vec<_>)| {
-        dice.maybe(if meaning == "outage" { 95 } else { 55 }, &alike)
+        dice.maybe(if meaning == OUTAGE { 95 } else { 55 }, &alike)
     };
     by_meaning.into_iter().filter_map(draw).collect()
 }

@@ -118,9 +118,9 @@ impl Draft {
             Twins => self.drop_twins(),
             Overlap => self.part_steps(),
             // Nothing would then tell a forged allow from a real one.
-            Signed => self
-                .faults
-                .retain(|kind| !["forged-allow", "replayed-allow"].contains(&kind.as_str())),
+            Signed => self.faults.retain(|kind| {
+                !["forged-allow", "replayed-allow", "forged-pending"].contains(&kind.as_str())
+            }),
             _ => {}
         }
     }

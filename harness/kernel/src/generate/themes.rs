@@ -6,9 +6,13 @@ use super::features::Feature::{self, *};
 
 /// The features and the families of faults that bear on each other.
 #[rustfmt::skip]
-const THEMES: [(&[Feature], &[&str]); 6] = [
+const THEMES: [(&[Feature], &[&str]); 7] = [
     (
-        &[Refusals, BlockedTools, GateApprovals, Halts, Cache, Messages, OptOuts, Production, Signed, EntryPoints, Wrappers],
+        &[Refusals, GateApprovals, Halts, Cache, Messages, OptOuts],
+        &["split", "verdicts"],
+    ),
+    (
+        &[Refusals, BlockedTools, GateApprovals, Cache, Messages, OptOuts, Production, Signed, EntryPoints, Wrappers],
         &["split", "verdicts", "non-verdict", "forgery"],
     ),
     (
@@ -35,7 +39,9 @@ const THEMES: [(&[Feature], &[&str]); 6] = [
 /// These give a workload its shape, whatever its theme.
 const SHAPES: [Feature; 7] = [LongRuns, Batches, Parallel, Twins, Overlap, Waits, Healing];
 const OWN_FEATURE_CHANCE: u8 = 50;
-const OWN_FAMILY_CHANCE: u8 = 65;
+/// The chance of each of a theme's own families, by how many it has.
+const OWN_FAMILY_CHANCES: [u8; 2] = [90, 60];
+const FEW_FAMILIES: usize = 2;
 
 pub struct Theme {
     features: &'static [Feature],
@@ -71,6 +77,7 @@ impl Theme {
     }
 
     pub fn chance_of(&self, family: &str) -> u8 {
-        if self.families.contains(&family) { OWN_FAMILY_CHANCE } else { self.other_families }
+        let own = OWN_FAMILY_CHANCES[usize::from(self.families.len() > FEW_FAMILIES)];
+        if self.families.contains(&family) { own } else { self.other_families }
     }
 }

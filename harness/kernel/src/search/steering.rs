@@ -6,14 +6,16 @@ use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
 use super::pool::Ran;
-use crate::fault::FaultKind;
+use crate::fault::{FaultKind, OUTAGE, SiteKind};
 use crate::history::Reached;
-use crate::plan::{Address, Plan};
-use crate::scenario::Scenario;
+use crate::plan::{Address, Fault, Plan};
+use crate::scenario::{CallSpec, Scenario};
 use crate::stage::{Case, rng};
 
 /// Of each so many cases, one has its faults and delays drawn blindly.
 const BLIND_EVERY: u8 = 5;
+/// Of each so many lasting faults, one hits all later calls too.
+const SPREADS_EVERY: u8 = 4;
 /// How many sites count as coming straight after a fault.
 const NEAR: usize = 6;
 
@@ -38,11 +40,22 @@ impl Steering {
 
     pub fn next_case(&mut self, has_delays: bool) -> Case {
         let is_blind = has_delays && self.rng.u8(..BLIND_EVERY) == 0;
-        let case = match self.longer_plan().filter(|_| !is_blind) {
+        let is_stormy = has_delays && self.rng.u8(..100) < self.wire_share() / 2;
+        let plan =
+            if is_stormy { Some(storm(&self.scenario, &mut self.rng)) } else { self.longer_plan() };
+        let case = match plan.filter(|_| !is_blind) {
             Some(plan) => Case::planned(&self.scenario, plan),
             None => Case::seeded(&self.scenario, self.rng.u64(..)),
         };
         Case { explores: true, ..case }
+    }
+
+    /// The percentage of the families in play that are of the wire.
+    fn wire_share(&self) -> u8 {
+        let kinds = self.scenario.faults.iter().map(|it| &it.kind);
+        let families: FxHashSet<_> = kinds.map(|it| (it.family, it.wire().is_some())).collect();
+        let of_wire = families.iter().filter(|(_, is_of_wire)| *is_of_wire).count();
+        (100 * of_wire / families.len().max(1)) as u8
     }
 
     pub fn learn(&mut self, ran: &mut Ran) {
@@ -64,9 +77,9 @@ impl Steering {
         let sites = reached.iter().enumerate().filter(|it| !is_choosy || is_fresh(it));
         let (site, kind) = pick(scenario, &sites.map(|(_, site)| site).collect::<Vec<_>>(), rng)?;
         let mut plan = plan.clone();
-        // A retry hides one outage.
-        let lasts = rng.u8(..10) < if kind.meaning() == "outage" { 7 } else { 4 };
-        plan.faults.push(site.at.fault(&kind.name, kind.can_last(site.kind) && lasts));
+        let fault = site.at.fault(&kind.name, kind.can_last(site.kind) && lasts(kind, rng));
+        let spreads = fault.lasting && rng.u8(..SPREADS_EVERY) == 0;
+        plan.faults.extend(if spreads { from_then_on(scenario, fault) } else { vec![fault] });
         Some(plan)
     }
 }
@@ -86,4 +99,35 @@ fn pick<'a>(
     let chosen =
         rng.choice(all.iter().map(sort).filter(|it| seen.insert(*it)).collect::<Vec<_>>())?;
     rng.choice(all.into_iter().filter(|it| sort(it) == chosen).collect::<Vec<_>>())
+}
+
+/// A retry hides one outage.
+fn lasts(kind: &FaultKind, rng: &mut Rng) -> bool {
+    rng.u8(..100) < if kind.meaning() == OUTAGE { 70 } else { 40 }
+}
+
+/// The fault, and the same for each later call, as when a link or a store is down for good.
+fn from_then_on(scenario: &Scenario, fault: Fault) -> Vec<Fault> {
+    let later = scenario.workload.calls.iter().skip_while(|call| call.id != fault.call).skip(1);
+    let same = |call: &CallSpec| Fault { call: call.id.clone(), attempt: 1, ..fault.clone() };
+    std::iter::once(fault.clone()).chain(later.map(same)).collect()
+}
+
+/// Faults on most requests to the gate. A client remembers, so what it does wrong may take several.
+fn storm(scenario: &Scenario, rng: &mut Rng) -> Plan {
+    let of_wire = scenario.faults.iter().map(|it| &*it.kind).filter(|it| it.wire().is_some());
+    let weight = |kind: &FaultKind| if kind.meaning() == OUTAGE { 3 } else { 1 };
+    let kinds: Vec<_> = of_wire.flat_map(|kind| std::iter::repeat_n(kind, weight(kind))).collect();
+    let mut faults = Vec::new();
+    for call in &scenario.workload.calls {
+        for checkpoint in &scenario.dialect.checkpoints {
+            for attempt in 1..=[0, 0, 1, 1, 1, 2][rng.usize(..6)] {
+                let at = Address { site: checkpoint.name.clone(), call: call.id.clone(), attempt };
+                let Some(kind) = rng.choice(&kinds) else { break };
+                faults
+                    .push(at.fault(&kind.name, kind.can_last(SiteKind::Wire) && lasts(kind, rng)));
+            }
+        }
+    }
+    Plan { schedule: rng.u32(..), ..Plan::of(faults) }
 }
