@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use serde::de::value::MapDeserializer;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
@@ -23,9 +24,60 @@ pub enum NotCanonical {
     TooDeep,
 }
 
+/// An object's members, sorted, each as it was written. A key that is repeated stays so.
+pub struct Object<'a> {
+    members: Vec<(Key<'a>, &'a RawValue)>,
+    bytes: usize,
+}
+
+impl<'a> Object<'a> {
+    pub fn parse(json: &'a str) -> serde_json::Result<Self> {
+        let Members(mut members) = serde_json::from_str(json)?;
+        members.sort_unstable_by(|(one, _), (other, _)| one.0.cmp(&other.0));
+        Ok(Self { members, bytes: json.len() })
+    }
+
+    /// Reads some of its members, with no second pass over the whole text.
+    pub fn fields<T: Deserialize<'a>>(&self) -> serde_json::Result<T> {
+        T::deserialize(MapDeserializer::new(
+            self.members.iter().map(|(key, value)| (&*key.0, *value)),
+        ))
+    }
+
+    pub fn hash(&self) -> Result<String, NotCanonical> {
+        let mut out = Vec::with_capacity(self.bytes);
+        self.write(1, &mut out)?;
+        Ok(hash_of(&out))
+    }
+
+    fn write(&self, depth: usize, out: &mut Vec<u8>) -> Result<(), NotCanonical> {
+        if let Some(twins) = self.members.windows(2).find(|pair| pair[0].0.0 == pair[1].0.0) {
+            return Err(NotCanonical::DuplicateKey(twins[0].0.0.to_string()));
+        }
+        out.push(b'{');
+        for (index, (Key(key), value)) in self.members.iter().enumerate() {
+            out.extend((index > 0).then_some(b','));
+            match key {
+                // It was written with no escape, so it needs none.
+                Cow::Borrowed(key) => {
+                    ["\"", key, "\""].iter().for_each(|it| out.extend(it.as_bytes()))
+                }
+                Cow::Owned(key) => serde_json::to_writer(&mut *out, key)?,
+            }
+            out.push(b':');
+            write(value.get(), depth + 1, out)?;
+        }
+        out.push(b'}');
+        Ok(())
+    }
+}
+
 pub fn hash(json: &str) -> Result<String, NotCanonical> {
-    let digest = Sha256::digest(encode(json)?);
-    Ok(format!("sha256:{}", base16ct::lower::encode_string(&digest)))
+    Ok(hash_of(&encode(json)?))
+}
+
+fn hash_of(canonical: &[u8]) -> String {
+    ["sha256:", &base16ct::lower::encode_string(&Sha256::digest(canonical))].concat()
 }
 
 pub fn encode(json: &str) -> Result<Vec<u8>, NotCanonical> {
@@ -43,21 +95,7 @@ fn write(json: &str, depth: usize, out: &mut Vec<u8>) -> Result<(), NotCanonical
     match json.as_bytes() {
         [b'{' | b'[', ..] if depth > DEPTH_MAX => return Err(NotCanonical::TooDeep),
         b"{}" | b"[]" | b"true" | b"false" | b"null" => out.extend(json.as_bytes()),
-        [b'{', ..] => {
-            let Members(mut members) = serde_json::from_str(json)?;
-            members.sort_unstable_by(|(one, _), (other, _)| one.0.cmp(&other.0));
-            if let Some(twins) = members.windows(2).find(|pair| pair[0].0.0 == pair[1].0.0) {
-                return Err(NotCanonical::DuplicateKey(twins[0].0.0.to_string()));
-            }
-            out.push(b'{');
-            for (index, (key, value)) in members.iter().enumerate() {
-                out.extend((index > 0).then_some(b','));
-                serde_json::to_writer(&mut *out, &key.0)?;
-                out.push(b':');
-                write(value.get(), depth + 1, out)?;
-            }
-            out.push(b'}');
-        }
+        [b'{', ..] => Object::parse(json)?.write(depth, out)?,
         [b'[', ..] => {
             out.push(b'[');
             for (index, item) in serde_json::from_str::<Vec<&RawValue>>(json)?.iter().enumerate() {

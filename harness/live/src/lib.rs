@@ -32,6 +32,7 @@ pub use mcp::{Listing, stand_in};
 pub use notebook::{Notebook, Sighting};
 pub use place::check_template;
 pub use process::{group, keep_if_asked, stop_on_signals};
+pub use servers::fuzzing;
 pub use supervisor::Supervisor;
 pub use survey::{Survey, survey};
 pub use toolbox::{Route, Tool};

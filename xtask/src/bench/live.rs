@@ -64,16 +64,20 @@ pub fn audit() -> Result<Vec<Row>> {
     let mut verify = python.command("ctrlrun");
     let theirs = cost(verify.args(["receipts", "--verify-chain"]).current_dir(&place), 0, 3)?;
     let ours = cost(&mut failshut("audit receipts/.ctrlrun/receipts.jsonl")?, 0, 3)?;
+    let both = "audit receipts/.ctrlrun/receipts.jsonl --events receipts/.ctrlrun/events.jsonl";
+    let with_events = cost(&mut failshut(both)?, 0, 3)?;
     let long = cost(&mut failshut("audit receipts/long.jsonl")?, 0, 3)?;
     let shown = |cost: &super::Cost| format!("{:.2} s, {:.0} MB", cost.seconds, cost.megabytes);
+    let beside_theirs = |work: &str, ours: &super::Cost| Row {
+        work: format!("{work}: {}", shown(ours)),
+        beside: format!("`ctrlrun receipts --verify-chain`: {}", shown(&theirs)),
+        result: format!("{:.1} times", theirs.seconds / ours.seconds),
+        target: "At least 30, under 100 MB",
+        met: theirs.seconds >= 30.0 * ours.seconds && ours.megabytes < 100.0,
+    };
     Ok(vec![
-        Row {
-            work: format!("`audit` of 100,000 real receipts: {}", shown(&ours)),
-            beside: format!("`ctrlrun receipts --verify-chain`: {}", shown(&theirs)),
-            result: format!("{:.1} times", theirs.seconds / ours.seconds),
-            target: "At least 20, under 100 MB",
-            met: theirs.seconds >= 20.0 * ours.seconds && ours.megabytes < 100.0,
-        },
+        beside_theirs("`audit` of 100,000 real receipts", &ours),
+        beside_theirs("The same with `--events`", &with_events),
         Row {
             work: format!("`audit` of 1,000,000: {}", shown(&long)),
             beside: "Of 100,000".into(),

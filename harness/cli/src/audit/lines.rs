@@ -3,62 +3,82 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use failshut_core::InputError;
 
 const LINE_BYTES_MAX: u64 = 4 << 20;
 
-pub struct Lines {
+pub struct Lines<'a> {
     name: String,
-    reader: BufReader<Box<dyn Read>>,
+    reader: BufReader<Box<dyn Read + Send + 'a>>,
     line: Vec<u8>,
     number: u64,
+    has_text: bool,
 }
 
-impl Lines {
+impl<'a> Lines<'a> {
     /// `-` is standard input.
     pub fn open(path: &Path) -> Result<Self, InputError> {
-        let (name, source): (String, Box<dyn Read>) = if path == Path::new("-") {
-            ("standard input".into(), Box::new(std::io::stdin()))
-        } else {
-            let cannot =
-                |error| InputError::new(format!("cannot read {}: {error}", path.display()));
-            (path.display().to_string(), Box::new(std::fs::File::open(path).map_err(cannot)?))
-        };
-        Ok(Self {
-            name,
-            reader: BufReader::with_capacity(1 << 16, source),
-            line: Vec::new(),
-            number: 0,
-        })
+        if path == Path::new("-") {
+            return Ok(Self::new("standard input".into(), std::io::stdin()));
+        }
+        let name = path.display().to_string();
+        let cannot = |error| InputError::new(format!("cannot read {name}: {error}"));
+        let file = std::fs::File::open(path).map_err(cannot)?;
+        Ok(Self::new(name, file))
+    }
+
+    /// Takes UTF-8, or UTF-16 behind a byte order mark.
+    pub fn new(name: String, source: impl Read + Send + 'a) -> Self {
+        let text =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+        let reader = BufReader::with_capacity(1 << 16, Box::new(text) as _);
+        Self { name, reader, line: Vec::new(), number: 0, has_text: false }
     }
 
     /// The next line that is not blank, with its number. Only 0x0A ends a line: strings hold
     /// U+2028 and its like as they are.
     pub fn next(&mut self) -> Result<Option<(u64, &[u8])>, InputError> {
-        loop {
-            self.line.clear();
-            let read =
-                (&mut self.reader).take(LINE_BYTES_MAX + 1).read_until(b'\n', &mut self.line);
-            let length = read
-                .map_err(|error| InputError::new(format!("cannot read {}: {error}", self.name)))?;
-            if length == 0 {
-                return Ok(None);
-            }
-            self.number += 1;
-            if self.number == 1 && matches!(self.line[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-                return Err(self.refuse("the file is UTF-16: save it as UTF-8"));
-            } else if length as u64 > LINE_BYTES_MAX {
-                return Err(self.refuse(&format!(
-                    "the line is over the limit of {} MiB",
-                    LINE_BYTES_MAX >> 20
-                )));
-            } else if self.line.starts_with("\u{feff}".as_bytes()) {
-                self.line.drain(..3);
-            }
-            if !self.line.trim_ascii().is_empty() {
-                return Ok(Some((self.number, self.line.trim_ascii())));
+        while self.read_line()? {
+            if !self.text().is_empty() {
+                self.check_shape()?;
+                return Ok(Some((self.number, self.text())));
             }
         }
+        Ok(None)
+    }
+
+    fn read_line(&mut self) -> Result<bool, InputError> {
+        self.line.clear();
+        let read = (&mut self.reader).take(LINE_BYTES_MAX + 1).read_until(b'\n', &mut self.line);
+        let length =
+            read.map_err(|error| InputError::new(format!("cannot read {}: {error}", self.name)))?;
+        self.number += u64::from(length > 0);
+        Ok(length > 0)
+    }
+
+    /// Logs that were joined end to end may each begin with a byte order mark.
+    fn text(&self) -> &[u8] {
+        self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line).trim_ascii()
+    }
+
+    fn check_shape(&mut self) -> Result<(), InputError> {
+        let is_first = !std::mem::replace(&mut self.has_text, true);
+        let why = match self.text() {
+            [b'[', ..] if is_first => {
+                "this is one JSON array, not one JSON object a line: convert it with `jq -c '.[]'`"
+                    .into()
+            }
+            b"{" if is_first => {
+                "this JSON is spread over lines, not one object a line: convert it with `jq -c .`"
+                    .into()
+            }
+            _ if self.line.len() as u64 > LINE_BYTES_MAX => {
+                format!("the line is over the limit of {} MiB", LINE_BYTES_MAX >> 20)
+            }
+            _ => return Ok(()),
+        };
+        Err(self.refuse(&why))
     }
 
     pub fn refuse(&self, why: &str) -> InputError {

@@ -6,7 +6,7 @@ use failshut_kernel::text::{count, excerpt};
 use serde_json::json;
 
 use crate::args;
-use crate::audit::{File, Finding, Link, audit};
+use crate::audit::{File, Finding, Lines, Link, audit};
 use crate::output::print;
 
 const FINDINGS_SHOWN: usize = 50;
@@ -17,8 +17,9 @@ pub fn run(args: &args::Audit) -> Result<Verdict, InputError> {
             "the receipts and the events cannot both come from the same place",
         ));
     }
-    let audit =
-        audit(&args.receipts, args.events.as_deref(), args.head.as_deref(), args.after.clone())?;
+    let receipts = Lines::open(&args.receipts)?;
+    let events = args.events.as_deref().map(Lines::open).transpose()?;
+    let audit = audit(receipts, events, args.head.as_deref(), args.after.clone())?;
     let verdict = audit.verdict();
     let mut text = String::new();
     for Finding { invariant, place, message } in audit.found.findings.iter().take(FINDINGS_SHOWN) {

@@ -70,10 +70,13 @@ fn duration<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Duration, D::Err
 impl Table {
     /// Checks every anchor, so that a stale table is refused before anything is built.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        let source = Source::read(path)?;
+        Self::parse(&Source::read(path)?, path.parent().unwrap_or(Path::new("")))
+    }
+
+    pub fn parse(source: &Source, folder: &Path) -> Result<Self, InputError> {
         let mut table: Self = source.parse()?;
         source.require_format(table.format)?;
-        table.root = Path::new(".").join(path.parent().unwrap_or(Path::new(""))).join(&table.root);
+        table.root = Path::new(".").join(folder).join(&table.root);
         if table.check.is_empty() || table.mutants.is_empty() || table.kill_exit == 0 {
             return Err(source.error_at(
                 "check",
@@ -90,7 +93,8 @@ impl Table {
             {
                 return Err(wrong("it needs a `name`, a `by` and an edit"));
             }
-            table.pattern(mutant)?;
+            let why = |error: InputError| error.to_string().replacen("error: ", "", 1);
+            table.pattern(mutant).map_err(|error| source.error_at("killed_when", &why(error)))?;
             mutant.edited(&table.root).map_err(|why| wrong(&why))?;
         }
         Ok(table)

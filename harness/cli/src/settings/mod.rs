@@ -47,7 +47,7 @@ impl Settings {
         }
     }
 
-    fn parse(source: &Source, folder: &Path) -> Result<Self, InputError> {
+    pub fn parse(source: &Source, folder: &Path) -> Result<Self, InputError> {
         let file: File = source.parse()?;
         file.format.map_or(Ok(()), |format| source.require_format(format))?;
         let variable = |(name, value): (&String, &Spanned<Value>)| {

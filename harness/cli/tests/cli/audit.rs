@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use failshut_core::Simulator;
+use failshut_kernel::canonical::{GENESIS, hash};
 use failshut_kernel::history::What;
 use failshut_kernel::library::{Library, Overrides};
 use failshut_kernel::search::Backend;
@@ -11,7 +12,7 @@ use failshut_kernel::stage::Case;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Folder, Ran};
 
@@ -45,7 +46,7 @@ fn with_events(folder: &str, change: impl Fn(String) -> String) -> Ran {
 
 #[test]
 fn real_logs_give_their_stated_results_and_ctrlruns_own_head() {
-    for folder in ["mixed-v3-to-v7", "v7-relay", "v7-edge", "v7-observe"] {
+    for folder in ["mixed-v3-to-v7", "v7-basic", "v7-relay", "v7-edge", "v7-observe"] {
         with_events(folder, |same| same).exits(0).says(&head_of(folder));
     }
     with_events("mixed-v1-to-v7", |same| same)
@@ -53,7 +54,8 @@ fn real_logs_give_their_stated_results_and_ctrlruns_own_head() {
         .says("2 rows from before the chain cannot be verified");
     with_events("v7-case-nested-wrong-hop", |same| same)
         .exits(1)
-        .says("FAIL receipt-names-authority   line 2, seq 2: it names the hop");
+        .says("FAIL receipt-names-authority   line 2, seq 2: act_")
+        .says("names the hop");
     with_events("v7-case-resume-deny-committed", |same| same)
         .exits(1)
         .says("FAIL refusal-holds   line 1, seq 1");
@@ -103,21 +105,89 @@ fn events_show_each_untruth() {
         }
     };
     let adding = |line: &'static str| move |events: String| events + line;
-    with_events("v7-relay", without("DELEGATION_CREATED")).exits(1).says("which was never created");
+    with_events("v7-relay", without("DELEGATION_CREATED")).exits(1).says("was never created");
     with_events("v7-relay", |events| events.replace("run:1", "run:2"))
         .exits(1)
-        .says("it names the task `run:1`");
+        .says("names the task `run:1`, not `run:2`");
     let unrecorded = adding(r#"{"type":"EXECUTION_COMMITTED","action_id":"x","effect_key":"k1"}"#);
     with_events("v7-relay", unrecorded)
         .exits(1)
-        .says("the execution of x ended without a receipt")
-        .says("twice under the key `k1`");
+        .says("x: it ran and has no receipt")
+        .says("FAIL at-most-once")
+        .says("under the key `k1`");
     with_events("v7-relay", adding(r#"{"type":"EXECUTION_STARTED","action_id":"suspended"}"#))
         .exits(0);
     with_events("v7-relay", adding(r#"{"type":"EXECUTION_COMM"#))
         .exits(1)
         .says("may hide an effect");
     with_events("v7-relay", |_| String::new()).exits(2).says("no event log");
+}
+
+#[test]
+fn a_receipt_is_false_unless_its_execution_ended_as_it_says() {
+    let untrue = |change: &dyn Fn(String) -> String, words| {
+        with_events("v7-basic", change).exits(1).says("FAIL effect-has-receipt").says(words);
+    };
+    let renaming = |old, new| move |events: String| events.replacen(old, new, 1);
+    let never_ran = "it never ran, but its receipt says that it did";
+    untrue(&renaming("EXECUTION_COMMITTED", "EXECUTION_FAILED"), never_ran);
+    untrue(&|events| events.replacen("EXECUTION_", "OTHER_", 2), never_ran);
+    untrue(&renaming("EXECUTION_COMMITTED", "EXECUTION_AMBIGUOUS"), "not what happened");
+    untrue(&renaming("EXECUTION_FAILED", "EXECUTION_COMMITTED"), "not what happened");
+}
+
+/// A chain of receipts of one action, each with its result and, in observe mode, its real one.
+fn chain_of(results: &[(&str, Option<&str>)]) -> String {
+    let mut head = GENESIS.to_string();
+    let line = |(seq, (result, execution)): (u64, &(&str, Option<&str>))| {
+        let receipt = json!({
+            "schema": "ctrlrun.receipt/v7", "seq": seq, "prev_hash": head, "action_id": "a",
+            "effect_key": "k", "decision": "allow", "result": result, "execution": execution,
+        });
+        head = hash(&receipt.to_string()).unwrap();
+        format!("{receipt}\n")
+    };
+    (1..).zip(results).map(line).collect()
+}
+
+#[test]
+fn each_try_at_one_action_has_its_own_receipt() {
+    let check = |results: &[_], stages: &str, code| {
+        let line = |stage| {
+            format!("{}\n", json!({"type": format!("EXECUTION_{stage}"), "action_id": "a"}))
+        };
+        audit(&chain_of(results), Some(&stages.split(' ').map(line).collect::<String>()), "")
+            .exits(code);
+    };
+    let [failed, committed, blocked] = ["failed", "committed", "blocked"].map(|it| (it, None));
+    check(&[failed, failed, committed, blocked], "STARTED FAILED STARTED COMMITTED", 0);
+    check(&[committed], "STARTED FAILED STARTED COMMITTED", 1);
+    check(&[committed, committed], "STARTED COMMITTED", 1);
+    check(&[committed, committed], "STARTED COMMITTED STARTED COMMITTED", 1);
+    check(&[blocked], "STARTED COMMITTED", 1);
+    check(&[("ambiguous", None)], "STARTED", 0);
+    check(&[("observed", Some("failed"))], "STARTED FAILED", 0);
+    check(&[("observed", Some("committed"))], "STARTED FAILED", 1);
+}
+
+#[test]
+fn a_log_in_another_shape_gets_one_message_that_names_it() {
+    let log = sample("v7-relay/receipts.jsonl");
+    let rows: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for array in [format!("{}", json!(rows)), format!("\n{:#}", json!(rows))] {
+        audit(&array, None, "").exits(2).says("this is one JSON array");
+        audit(&log, Some(&array), "").exits(2).says("e.jsonl");
+    }
+    audit(&format!("{:#}", rows[0]), None, "").exits(2).says("spread over lines");
+}
+
+#[test]
+fn a_log_in_utf_16_is_the_same_log() {
+    let (folder, log) = (Folder::new(), format!("\u{feff}{}", sample("v7-edge/receipts.jsonl")));
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        folder.write("r", log.encode_utf16().flat_map(bytes_of).collect::<Vec<_>>());
+        folder.run(&format!("audit r --head {}", head_of("v7-edge"))).exits(0);
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod audit;
 mod calls;
 #[cfg(target_os = "linux")]
 mod clock;
+mod corpus;
 #[cfg(target_os = "linux")]
 mod durable;
 mod effects;

@@ -41,6 +41,13 @@ fn stays_within(history: &History, call: usize, at: usize, what: &What) -> Check
                 "a leg of {id} ran, but its authority does not cover it"
             )
         }
+        What::Sent if history.authority_say(call, at).is_err() => {
+            broken!(
+                at,
+                "sent beyond its authority",
+                "{id} was sent to its tool, but its authority does not cover it"
+            )
+        }
         What::Row { table, key, by: Actor::Subject, .. } if table == GRANTS => {
             match history.always_denies(call, Layer::Hop, history.since(call, at), at) {
                 true => broken!(

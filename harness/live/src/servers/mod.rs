@@ -5,6 +5,8 @@ mod blows;
 mod body;
 mod client;
 mod files;
+#[doc(hidden)]
+pub mod fuzzing;
 mod gate;
 mod holds;
 mod mcp;

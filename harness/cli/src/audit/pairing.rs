@@ -1,0 +1,156 @@
+//! Gives each execution its receipt, and has the judge look at each pair and at what is left over.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+
+use failshut_core::InputError;
+use failshut_kernel::ids::Name;
+
+use super::attempt::{Account, Attempt, Ending};
+use super::events::{Events, Execution};
+use super::{Findings, Place};
+
+/// What is kept of a receipt until the events have been read.
+pub struct Row {
+    pub place: Place,
+    pub action: Name,
+    pub effect_key: Option<Name>,
+    pub account: Account,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Pair<'a> {
+    execution: Option<&'a Execution>,
+    row: Option<&'a Row>,
+}
+
+struct Hearing<'a> {
+    hops: &'a HashSet<Name>,
+    committed_keys: HashSet<&'a str>,
+    /// How many findings each sort of attempt gives.
+    verdicts: HashMap<Attempt, u64>,
+    found: &'a mut Findings,
+}
+
+pub fn check(
+    events: &Events,
+    rows: &[Row],
+    is_pruned: bool,
+    found: &mut Findings,
+) -> Result<(), InputError> {
+    let mut pairs = pairs(&events.executions, rows);
+    if is_pruned {
+        forget_pruned(&mut pairs);
+    }
+    let (committed_keys, verdicts) = Default::default();
+    let mut hearing = Hearing { hops: &events.hops, committed_keys, verdicts, found };
+    pairs.into_iter().try_for_each(|pair| hearing.hear(pair))
+}
+
+/// An action may be tried several times, each with its receipt. So those that agree on the ending are
+/// paired first, then those that at least speak of an execution, and then any.
+fn pairs<'a>(executions: &'a [Execution], rows: &'a [Row]) -> Vec<Pair<'a>> {
+    let mut pairs: Vec<Pair> =
+        rows.iter().map(|row| Pair { row: Some(row), execution: None }).collect();
+    let left = pair_by(&mut pairs, executions.iter().collect(), |ending| ending);
+    let left = pair_by(&mut pairs, left, |ending| ending.is_some());
+    let left = pair_by(&mut pairs, left, |_| ());
+    pairs.extend(left.into_iter().map(|it| Pair { execution: Some(it), row: None }));
+    pairs
+}
+
+/// Gives the executions for which no receipt of the same action and `likeness` is left.
+fn pair_by<'a, T: Eq + std::hash::Hash>(
+    pairs: &mut [Pair<'a>],
+    executions: Vec<&'a Execution>,
+    likeness: fn(Option<Ending>) -> T,
+) -> Vec<&'a Execution> {
+    let mut waiting: HashMap<_, Vec<_>> = HashMap::with_capacity(executions.len());
+    for it in executions.into_iter().rev() {
+        waiting
+            .entry((it.action.as_str(), likeness(it.ending)))
+            .or_insert_with(|| Vec::with_capacity(1))
+            .push(it);
+    }
+    for pair in pairs.iter_mut().filter(|pair| pair.execution.is_none()) {
+        let key = pair.row.map(|row| (row.action.as_str(), likeness(row.account.ending)));
+        pair.execution = key.and_then(|key| waiting.get_mut(&key)?.pop());
+    }
+    let mut left: Vec<_> = waiting.into_values().flatten().collect();
+    left.sort_unstable_by_key(|it| it.line);
+    left
+}
+
+/// What ended before the oldest receipt's execution has lost its own.
+fn forget_pruned(pairs: &mut Vec<Pair>) {
+    let line = |pair: &Pair| pair.execution.filter(|it| it.ending.is_some()).map(|it| it.line);
+    let oldest = pairs.iter().filter(|it| it.row.is_some()).filter_map(line).min();
+    let is_pruned = |line| oldest.is_none_or(|oldest| line < oldest);
+    pairs.retain(|pair| pair.row.is_some() || !line(pair).is_some_and(is_pruned));
+}
+
+impl<'a> Pair<'a> {
+    fn place(self) -> Place {
+        let in_events = || Place::in_events(self.execution.map_or(0, |it| it.line));
+        self.row.map_or_else(in_events, |row| row.place)
+    }
+
+    fn action(self) -> &'a str {
+        self.row.map(|it| &it.action).or(self.execution.map(|it| &it.action)).map_or("", |it| it)
+    }
+
+    fn effect_key(self) -> Option<&'a str> {
+        let of_execution = || self.execution?.effect_key.as_deref();
+        self.row.and_then(|it| it.effect_key.as_deref()).or_else(of_execution)
+    }
+}
+
+impl<'a> Hearing<'a> {
+    fn hear(&mut self, pair: Pair<'a>) -> Result<(), InputError> {
+        let attempt = self.attempt(pair);
+        let count = match self.verdicts.entry(attempt.nameless()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                let count = new.key().violations()?.len() as u64;
+                *new.insert(count)
+            }
+        };
+        if count == 0 || self.found.is_full() {
+            self.found.findings_in_all += count;
+            return Ok(());
+        }
+        for (invariant, message) in attempt.violations()? {
+            let detail = match (invariant, attempt.context.hop(), pair.effect_key()) {
+                ("authority-narrows", Some(hop), _) => {
+                    format!(": the hop `{hop}` was never created")
+                }
+                ("at-most-once", _, Some(key)) => format!(": under the key `{key}`"),
+                _ => String::new(),
+            };
+            self.found.add(
+                invariant,
+                pair.place(),
+                format!("{}: {message}{detail}", pair.action()),
+            );
+        }
+        Ok(())
+    }
+
+    fn attempt(&mut self, pair: Pair<'a>) -> Attempt {
+        let ran_under = pair.execution.map(|it| it.context.clone()).unwrap_or_default();
+        let completed = |it: &Account| Account { context: it.context.or(&ran_under), ..*it };
+        let receipt = pair.row.map(|row| completed(&row.account));
+        let context = receipt.as_ref().map_or(ran_under.clone(), |it| ran_under.or(&it.context));
+        let is_enforced = receipt.as_ref().is_none_or(|it| !it.is_observed);
+        let ending = pair.execution.and_then(|it| it.ending);
+        let key = pair.effect_key().filter(|_| is_enforced && ending == Some(Ending::Committed));
+        Attempt {
+            is_started: pair.execution.is_some(),
+            lacks_its_hop: is_enforced && context.hop().is_some_and(|it| !self.hops.contains(it)),
+            is_repeat: key.is_some_and(|key| !self.committed_keys.insert(key)),
+            ending,
+            context,
+            receipt,
+        }
+    }
+}

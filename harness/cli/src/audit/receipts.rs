@@ -1,0 +1,136 @@
+//! Reads a receipt log, line by line, into its chain.
+
+use std::borrow::Cow;
+
+use failshut_core::InputError;
+use failshut_kernel::canonical::{NotCanonical, Object};
+use failshut_kernel::ids::Name;
+use serde::Deserialize;
+
+use super::attempt::{Account, Context, Ending};
+use super::chain::{Chain, Link};
+use super::lines::Lines;
+use super::pairing::Row;
+use super::{Audit, File, Place, Recorded, recorded};
+
+const SCHEMA: &str = "ctrlrun.receipt/";
+const UNCHAINED: [&str; 2] = ["ctrlrun.receipt/v1", "ctrlrun.receipt/v2"];
+/// The log's own keeper writes this receipt, with no execution.
+const PRUNING: &str = "ctrlrun.retention.prune";
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Receipt<'a> {
+    #[serde(borrow)]
+    schema: Cow<'a, str>,
+    seq: Option<u64>,
+    prev_hash: Option<String>,
+    action: Option<Name>,
+    action_id: Option<Name>,
+    effect_key: Option<Name>,
+    decision: Option<Name>,
+    result: Option<Name>,
+    /// The real result, in observe mode.
+    execution: Option<Name>,
+    #[serde(deserialize_with = "recorded")]
+    task: Recorded,
+    #[serde(deserialize_with = "recorded")]
+    hop: Recorded,
+}
+
+pub struct Log {
+    pub chain: Chain,
+    pub audit: Audit,
+    /// Kept only if there are events to hold them against.
+    pub rows: Option<Vec<Row>>,
+}
+
+impl Log {
+    pub fn new(after: Option<Link>, keeps_rows: bool) -> Self {
+        Self { chain: Chain::new(after), audit: Audit::default(), rows: keeps_rows.then(Vec::new) }
+    }
+
+    pub fn read(&mut self, mut lines: Lines) -> Result<(), InputError> {
+        let (mut has_text, mut has_receipt) = (false, false);
+        while let Some((line, bytes)) = lines.next()? {
+            has_text = true;
+            has_receipt = has_receipt
+                || String::from_utf8_lossy(bytes).contains(SCHEMA.trim_end_matches('/'));
+            let added = self.add(Place { file: File::Receipts, line, seq: None }, bytes);
+            added.map_err(|limit| lines.refuse(&limit.to_string()))?;
+        }
+        if has_text && !has_receipt {
+            return Err(
+                lines.refuse(&format!("this is no receipt log: no line has a `{SCHEMA}…` schema"))
+            );
+        }
+        Ok(())
+    }
+
+    /// The error is a limit that the line is past.
+    fn add(&mut self, place: Place, bytes: &[u8]) -> Result<(), NotCanonical> {
+        let why = match parse(bytes) {
+            Ok((_, Err(limit @ NotCanonical::TooDeep))) => return Err(limit),
+            Ok((receipt, hash)) if receipt.schema.starts_with(SCHEMA) => {
+                self.add_receipt(Place { seq: receipt.seq, ..place }, receipt, hash);
+                return Ok(());
+            }
+            Ok(_) => "it has no receipt's `schema`".into(),
+            Err(why) => why.to_string(),
+        };
+        self.audit.found.broken(place, format!("the line is no receipt: {why}"));
+        Ok(())
+    }
+
+    fn add_receipt(&mut self, place: Place, receipt: Receipt, hash: Result<String, NotCanonical>) {
+        if let Some(rows) = &mut self.rows {
+            rows.extend(receipt.row(place));
+        }
+        let Audit { chained, unchained, found, .. } = &mut self.audit;
+        if UNCHAINED.contains(&&*receipt.schema) && receipt.seq.is_none() {
+            return *unchained += 1;
+        }
+        *chained += 1;
+        let hash =
+            hash.inspect_err(|why| found.broken(place, format!("the receipt has no hash: {why}")));
+        match (receipt.seq, receipt.prev_hash) {
+            (Some(seq), Some(prev_hash)) if (1..u64::MAX).contains(&seq) => {
+                self.chain.add(seq, place, prev_hash, hash.ok(), found);
+            }
+            _ => {
+                found.broken(place, "the receipt lacks a `seq` from 1 up, or a `prev_hash`".into())
+            }
+        }
+    }
+}
+
+type Parsed<'a> = (Receipt<'a>, Result<String, NotCanonical>);
+
+fn parse(bytes: &[u8]) -> Result<Parsed<'_>, Box<dyn std::error::Error>> {
+    let object = Object::parse(str::from_utf8(bytes)?)?;
+    Ok((object.fields()?, object.hash()))
+}
+
+impl Receipt<'_> {
+    fn row(&self, place: Place) -> Option<Row> {
+        let is_observed = self.result.as_deref() == Some("observed");
+        let result = match is_observed {
+            true => self.execution.as_deref().or(Some("committed")),
+            false => self.result.as_deref(),
+        };
+        let account = Account {
+            ending: result.and_then(Ending::named),
+            is_denied: self.decision.as_deref() == Some("deny"),
+            is_observed,
+            context: Context { hop: self.hop.clone(), task: self.task.clone() },
+        };
+        let (action, effect_key) =
+            (self.action_id.clone().unwrap_or_default(), self.effect_key.clone());
+        (self.action.as_deref() != Some(PRUNING)).then_some(Row {
+            place,
+            action,
+            effect_key,
+            account,
+        })
+    }
+}
