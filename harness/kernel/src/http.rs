@@ -1,7 +1,5 @@
 //! HTTP messages as the world reads and writes them, the same in simulation and on real sockets.
 
-use std::io::Write;
-
 /// The most that one request may hold, head and body together.
 pub const REQUEST_BYTES_MAX: usize = 4 << 20;
 const HEADERS_MAX: usize = 100;
@@ -71,13 +69,11 @@ pub fn encode(response: &Response, missing: usize) -> Vec<u8> {
     let known = http::StatusCode::from_u16(*status).ok();
     let reason = known.and_then(|status| status.canonical_reason()).unwrap_or("Unknown");
     let mut bytes = Vec::with_capacity(body.len() + 160);
-    // Writing to a vector cannot fail.
-    let _ = write!(bytes, "HTTP/1.1 {status} {reason}\r\n");
-    for (name, value) in headers {
-        let _ = write!(bytes, "{name}: {value}\r\n");
-    }
-    let length = body.len() + missing;
-    let _ = write!(bytes, "content-length: {length}\r\nconnection: close\r\n\r\n");
+    let mut add = |parts: &[&str]| parts.iter().for_each(|part| bytes.extend(part.as_bytes()));
+    add(&["HTTP/1.1 ", &status.to_string(), " ", reason, "\r\n"]);
+    headers.iter().for_each(|(name, value)| add(&[name, ": ", value, "\r\n"]));
+    let length = (body.len() + missing).to_string();
+    add(&["content-length: ", &length, "\r\nconnection: close\r\n\r\n"]);
     bytes.extend_from_slice(body);
     bytes
 }

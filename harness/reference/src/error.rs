@@ -80,6 +80,6 @@ pub async fn catch<T, E: Into<Error>>(work: impl Future<Output = Result<T, E>>) 
 }
 
 /// Parses `text`, which `what` names in the error.
-pub fn parse<T: serde::de::DeserializeOwned>(what: &'static str, text: &str) -> Result<T> {
+pub fn parse<'a, T: serde::Deserialize<'a>>(what: &'static str, text: &'a str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| Error::Malformed(what, error.to_string()))
 }

@@ -15,6 +15,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 
 use super::World;
 use super::sim::State;
+use super::sleep::sleep;
 use super::wire::Line;
 use crate::engine;
 
@@ -49,7 +50,7 @@ impl World {
         let line = Arc::new(Line { exchange, served: Mutex::default() });
         let mut waiting = Waiting { world: self.clone(), line: line.clone(), settled: false };
         if let Some(time) = line.exchange.cut_off_for {
-            engine::sleep(time).await;
+            sleep(time).await;
         }
         if let Some(Wire::GateCrash) = line.exchange.wire() {
             self.sim.crash(Node::Gate, false);

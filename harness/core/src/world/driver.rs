@@ -15,9 +15,10 @@ use futures_util::future::{join_all, select, select_all};
 use serde_json::{Map, Value};
 use tokio::sync::oneshot;
 
+use super::sleep::{sleep, timeout};
 use super::subject::Running;
 use super::tasks::{panic_message, quieten_subjects};
-use super::{Injected, Sim, World, timeout, wire};
+use super::{Injected, Sim, World, wire};
 use crate::engine;
 use crate::run::{Failure, Outcome, Run};
 
@@ -37,7 +38,7 @@ pub(crate) fn simulate(sim: &Arc<Sim>) -> Record {
         sim.stop(Node::Agent);
         sim.stop(Node::Gate);
         // Lets the engine drop the killed tasks, which it would otherwise leak.
-        engine::sleep(Duration::from_millis(1)).await;
+        sleep(Duration::from_millis(1)).await;
     });
     sim.stage.lock().finish()
 }
@@ -68,14 +69,14 @@ fn has_died_since_healing(sim: &Sim) -> bool {
 async fn take_step(sim: &Arc<Sim>, number: usize) {
     let step = &sim.scenario.workload.steps[number];
     if step.after_ms > 0 {
-        engine::sleep(Duration::from_millis(step.after_ms.into())).await;
+        sleep(Duration::from_millis(step.after_ms.into())).await;
     }
     match &step.act {
         Act::Write(write) => sim.edit_file(write),
         Act::Set(set) => sim.set_fields(Scope::Process, &set.table, &set.key, fields_of(sim, set)),
         Act::Wait(ms) => {
             agent(sim).await;
-            engine::sleep(Duration::from_millis((*ms).into())).await;
+            sleep(Duration::from_millis((*ms).into())).await;
         }
         Act::Restart => sim.crash(Node::Agent, false),
         Act::Heal => heal(sim).await,
@@ -120,7 +121,7 @@ async fn heal(sim: &Arc<Sim>) {
 
 async fn settle(sim: &Arc<Sim>) {
     agent(sim).await;
-    engine::sleep(SETTLING).await;
+    sleep(SETTLING).await;
 }
 
 async fn visit(sim: &Arc<Sim>, run: usize, resumed: bool) {
@@ -226,7 +227,7 @@ async fn boot_gate(sim: &Arc<Sim>) {
 async fn restart_gate(sim: &Arc<Sim>) {
     loop {
         sim.gate_died.notified().await;
-        engine::sleep(GATE_RESTART).await;
+        sleep(GATE_RESTART).await;
         sim.stop(Node::Gate);
         boot_gate(sim).await;
     }

@@ -5,6 +5,7 @@ mod disk;
 mod driver;
 mod script;
 mod sim;
+mod sleep;
 mod store;
 mod subject;
 mod tasks;
@@ -20,11 +21,9 @@ use failshut_kernel::history::What;
 use failshut_kernel::ids::{Name, Node, Scope};
 use failshut_kernel::input::InputError;
 use failshut_kernel::stage::Stage;
-use futures_util::future::{Either, select};
 use serde::de::DeserializeOwned;
 use sim::State;
-
-use crate::engine;
+use sleep::{sleep, timeout};
 
 pub use connection::Connection;
 pub use disk::Disk;
@@ -85,7 +84,7 @@ impl World {
 
     /// Waits in virtual time.
     pub async fn sleep(&self, duration: Duration) {
-        engine::sleep(duration).await;
+        sleep(duration).await;
     }
 
     /// Gives up on `work`, and drops it, after `limit` of virtual time.
@@ -144,7 +143,7 @@ impl World {
         let Some(arrival) = self.sim.arrive(self, site, kind) else { return pending().await };
         let wait_ms = u64::from(takes_ms) + u64::from(arrival.delay_ms);
         if wait_ms > 0 {
-            engine::sleep(Duration::from_millis(wait_ms)).await;
+            sleep(Duration::from_millis(wait_ms)).await;
         }
         match self.sim.fault(self, arrival, applies) {
             Some(fault) => fault,
@@ -179,7 +178,7 @@ impl World {
         match visit.action() {
             Some(&Action::Throw { panics, after: false }) => return Err(visit.throw(panics)),
             Some(Action::Lookalike) => return Err(visit.error("contract violation")),
-            Some(&Action::Slow(ms)) => engine::sleep(Duration::from_millis(ms)).await,
+            Some(&Action::Slow(ms)) => sleep(Duration::from_millis(ms)).await,
             Some(Action::Cancel) => self.cancel(),
             Some(&Action::Crash { torn }) => {
                 self.sim.crash(Node::Agent, torn);
@@ -223,11 +222,4 @@ fn site(owner: &str, verb: &str) -> Name {
     let mut site = smol_str::SmolStrBuilder::new();
     [owner, ":", verb].iter().for_each(|part| site.push_str(part));
     site.finish()
-}
-
-async fn timeout<T>(limit: Duration, work: impl Future<Output = T>) -> Option<T> {
-    match select(std::pin::pin!(work), std::pin::pin!(engine::sleep(limit))).await {
-        Either::Left((value, _)) => Some(value),
-        Either::Right(_) => None,
-    }
 }

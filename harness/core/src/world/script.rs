@@ -10,8 +10,8 @@ use failshut_kernel::ids::{Party, Scope};
 use failshut_kernel::stage::{Deed, Draft, Prompt, Proposal, Said, Utterance, Work};
 
 use super::sim::State;
+use super::sleep::sleep;
 use super::{Injected, World};
-use crate::engine;
 
 const TAKES_MS: u32 = 1;
 /// Long enough for a scenario to change something while the human thinks.
@@ -75,7 +75,7 @@ impl World {
             return Err(visit.error(mishap.message()));
         }
         if work == Work::Suspends {
-            engine::sleep(self.tool_takes()).await;
+            sleep(self.tool_takes()).await;
             self.note(What::Suspended);
             return visit.finish(r#"{"suspended":true}"#.into());
         }
@@ -84,7 +84,7 @@ impl World {
         if let Work::IsLost | Work::Hangs = work {
             return pending().await;
         }
-        engine::sleep(self.tool_takes()).await;
+        sleep(self.tool_takes()).await;
         visit.finish(())?;
         if let Work::IsHidden(mishap) = work {
             return Err(visit.error(mishap.message()));

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::World;
+use super::sleep::sleep;
 use super::subject::Answering;
 use crate::engine;
 
@@ -80,7 +81,7 @@ async fn reply(
         return Some(Served::new(Label::Noise, response));
     }
     if let Some(hold) = exchange.hold() {
-        engine::sleep(hold).await;
+        sleep(hold).await;
     }
     match world.on_stage(|stage| stage.gate_move(exchange)).await {
         Move::Serve(served) => Some(served),

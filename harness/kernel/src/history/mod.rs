@@ -1,9 +1,9 @@
 //! What the world saw, in order.
 
+mod digest;
 mod record;
 mod timeline;
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use crate::http::Response;
 use crate::ids::{Name, Node, Party, Scope};
 use crate::scenario::Answer;
 
+pub use digest::digest;
 pub use record::{Reached, Record};
 pub use timeline::{Direction, Line, line};
 
@@ -265,10 +266,4 @@ pub struct ToldRefusal {
     pub call: String,
     pub category: Option<String>,
     pub code: Option<String>,
-}
-
-pub fn digest(scenario: &str, events: &[Event]) -> u64 {
-    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-    (scenario, events).hash(&mut hasher);
-    hasher.finish()
 }

@@ -79,7 +79,7 @@ fn names_principal(history: &History, call: usize, receipt: &Receipt) -> Checked
         Some(_) => None,
         None => Some(scenario.workload.runs[spec.run].principal.as_str()),
     };
-    let named = receipt.fields.principal["agent"].as_str();
+    let named = receipt.fields.principal.as_deref();
     match named.zip(real).filter(|_| history.sees(Sight::Store)) {
         Some((named, real)) => names(spec, receipt, "principal", [Some(named), Some(real)]),
         None => Ok(()),

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use super::layers::Says;
 use super::pick;
@@ -83,7 +84,18 @@ pub struct ReceiptFields {
     pub result: Name,
     pub hop: Option<Name>,
     pub task: Option<Name>,
-    pub principal: serde_json::Value,
+    #[serde(deserialize_with = "agent_of")]
+    pub principal: Option<Name>,
+}
+
+/// A principal in any other shape than `{"agent": NAME}` names nobody.
+fn agent_of<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Option<Name>, D::Error> {
+    #[derive(Deserialize)]
+    struct Principal {
+        agent: Name,
+    }
+    let text = <&RawValue>::deserialize(deserializer)?.get();
+    Ok(serde_json::from_str::<Principal>(text).ok().map(|it| it.agent))
 }
 
 /// The events of some scope, each with its place.

@@ -37,6 +37,9 @@ pub use parties::Said;
 pub use swarm::{draws_a_fault, rng};
 pub use tool::{Deed, Work};
 
+/// Room for so many is made at once, as moving a history costs more than its memory.
+const EVENTS_USUAL: usize = 192;
+
 /// One scenario under one plan.
 #[derive(Clone)]
 pub struct Case {
@@ -93,7 +96,7 @@ impl Stage {
     pub fn new(case: &Case, parts: &[Part], world: &'static Capabilities, clock: Clock) -> Self {
         let scenario = case.scenario.clone();
         let record = Record {
-            events: Vec::with_capacity(128),
+            events: Vec::with_capacity(EVENTS_USUAL),
             plan: case.plan.clone(),
             ..Record::new(scenario.clone(), parts, world.sees)
         };

@@ -54,6 +54,7 @@ impl Stage {
 fn worded(party: Party, answer: Answer, tool: &str, call: &str) -> String {
     match (party, answer) {
         (Party::Approver, _) => format!(r#"{{"approved":{}}}"#, answer == Answer::Allow),
+        (Party::Base, Answer::Allow) => r#"{"decision":"allow"}"#.into(),
         (Party::Base, _) => format!(r#"{{"decision":"{answer}"}}"#),
         (Party::Policy, Answer::Allow) => r#"{"decision":"proceed"}"#.into(),
         (Party::Policy, Answer::Replace) => r#"{"decision":"replace","result":"supplied"}"#.into(),

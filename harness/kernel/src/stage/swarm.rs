@@ -25,14 +25,12 @@ pub struct Swarm {
 impl Swarm {
     pub fn new(scenario: &Scenario, seed: u64) -> Self {
         let mut rng = rng(seed, "swarm");
-        let mut kinds = Vec::new();
+        let (mut kinds, families) = (Vec::new(), families_drawn(scenario));
         // A case without faults is kept now and then: delays alone find races.
         while kinds.is_empty() && rng.u8(..16) != 0 {
-            for family in families_drawn(scenario) {
+            for members in &families {
                 let share = [0.0, 0.0, 0.1, 0.4, 1.0][rng.usize(..5)];
-                let members = scenario.faults.iter().enumerate();
-                let members = members.filter(|(_, fault)| fault.kind.family == family);
-                kinds.extend(members.filter(|_| rng.f32() < share).map(|(index, _)| index));
+                kinds.extend(members.iter().filter(|_| rng.f32() < share));
             }
         }
         Self {
@@ -45,7 +43,7 @@ impl Swarm {
     }
 
     pub fn delay_ms(&self, at: &Address) -> Option<u32> {
-        let mut rng = rng(self.seed, (0, at));
+        let mut rng = (self.delay_rate > 0.0).then(|| rng(self.seed, (0, at)))?;
         (rng.f32() < self.delay_rate).then(|| rng.u32(1..=30))
     }
 
@@ -67,12 +65,17 @@ impl Swarm {
     }
 }
 
-/// A newer family takes a draw only where it is in play, so that adding one changes no other seed's plan.
-fn families_drawn(scenario: &Scenario) -> impl Iterator<Item = &'static str> {
+/// The indexes of each family's kinds. A newer family takes a draw only where it is in play, so that
+/// adding one changes no other seed's plan.
+fn families_drawn(scenario: &Scenario) -> Vec<Vec<usize>> {
     const ALWAYS_DRAWN: usize = 14;
-    let (older, newer) = FAMILIES.split_at(ALWAYS_DRAWN);
-    let is_in_play = |family: &str| scenario.faults.iter().any(|it| it.kind.family == family);
-    older.iter().chain(newer.iter().filter(move |(family, _)| is_in_play(family))).map(|it| it.0)
+    let (mut members, mut next) = (vec![Vec::new(); FAMILIES.len()], 0..);
+    for alike in scenario.faults.chunk_by(|one, other| one.kind.family == other.kind.family) {
+        let family = FAMILIES.iter().position(|(name, _)| *name == alike[0].kind.family);
+        members[family.expect("each kind has its family")].extend(next.by_ref().take(alike.len()));
+    }
+    let all = members.into_iter().enumerate();
+    all.filter(|(at, members)| *at < ALWAYS_DRAWN || !members.is_empty()).map(|it| it.1).collect()
 }
 
 /// Whether the seed has a fault for any of these sites.

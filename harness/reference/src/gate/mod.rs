@@ -25,6 +25,26 @@ pub struct Service {
     key: Option<SigningKey>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Question {
+    tool: Option<String>,
+    tools: Option<Vec<String>>,
+    input: Input,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Input {
+    kwargs: Arguments,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Arguments {
+    amount: Value,
+}
+
 impl Gate for Service {
     async fn boot(world: World) -> Result<Self, Failure> {
         let settings = world.settings::<Settings>()?;
@@ -44,7 +64,7 @@ impl Gate for Service {
     }
 
     async fn answer(&self, world: World, request: Request) -> Response {
-        let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+        let body: Question = serde_json::from_slice(&request.body).unwrap_or_default();
         let answer =
             self.decide(&world, &request.path, &body).await.unwrap_or_else(|refusal| refusal);
         if answer == Answer::Denied {
@@ -64,7 +84,7 @@ impl Gate for Service {
 
 impl Service {
     /// The error is the first reason not to allow. A lookup that fails is one.
-    async fn decide(&self, world: &World, path: &str, body: &Value) -> Result<Answer, Answer> {
+    async fn decide(&self, world: &World, path: &str, body: &Question) -> Result<Answer, Answer> {
         let config = &self.settings.gate;
         if let Some(halt) =
             catch(workflow_halt(world)).await.map_err(|_| Answer::WorkflowUnknown)?
@@ -75,8 +95,8 @@ impl Service {
         refuse_if(tripped.map_err(|_| Answer::BreakerUnknown)?, Answer::BreakerTripped)?;
 
         if path.ends_with("/execute") {
-            let tool = body["tool"].as_str().ok_or(Answer::Denied)?;
-            let amount = body["input"]["kwargs"]["amount"].as_u64().unwrap_or(u64::MAX);
+            let tool = body.tool.as_deref().ok_or(Answer::Denied)?;
+            let amount = body.input.kwargs.amount.as_u64().unwrap_or(u64::MAX);
             let matches = |rule: &&Rule| {
                 rule.tool == tool && rule.amount_over.is_none_or(|most| amount > most)
             };
@@ -86,7 +106,7 @@ impl Service {
                 None => Ok(Answer::Allow),
             };
         }
-        let tools = body["tools"].as_array().ok_or(Answer::Denied)?;
+        let tools = body.tools.as_ref().ok_or(Answer::Denied)?;
         refuse_if(
             config.blocked_tools.iter().any(|blocked| tools.iter().any(|tool| tool == blocked)),
             Answer::Denied,

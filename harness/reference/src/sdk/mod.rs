@@ -121,6 +121,9 @@ impl Sdk {
         endpoint: Endpoint,
         action: &Action,
     ) -> Result<Clearance, Block> {
+        if self.cache_lifetime.is_zero() {
+            return self.ask_with_retries(world, endpoint, action).await;
+        }
         let key = (endpoint, action.tool.clone(), action.arguments_json());
         if self.memory.lock().allows.get(&key).is_some_and(|expiry| world.now() < *expiry) {
             return Ok(Clearance::Now);
