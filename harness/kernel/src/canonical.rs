@@ -37,11 +37,10 @@ impl<'a> Object<'a> {
         Ok(Self { members, bytes: json.len() })
     }
 
-    /// Reads some of its members, with no second pass over the whole text.
-    pub fn fields<T: Deserialize<'a>>(&self) -> serde_json::Result<T> {
-        T::deserialize(MapDeserializer::new(
-            self.members.iter().map(|(key, value)| (&*key.0, *value)),
-        ))
+    /// Reads the members of these `keys`, with no second pass over the others.
+    pub fn fields<T: Deserialize<'a>>(&self, keys: &[&str]) -> serde_json::Result<T> {
+        let members = self.members.iter().map(|(key, value)| (&*key.0, *value));
+        T::deserialize(MapDeserializer::new(members.filter(|(key, _)| keys.contains(key))))
     }
 
     pub fn hash(&self) -> Result<String, NotCanonical> {

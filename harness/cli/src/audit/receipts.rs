@@ -18,8 +18,13 @@ const UNCHAINED: [&str; 2] = ["ctrlrun.receipt/v1", "ctrlrun.receipt/v2"];
 /// The log's own keeper writes this receipt, with no execution.
 const PRUNING: &str = "ctrlrun.retention.prune";
 
+#[rustfmt::skip]
+const KEYS: [&str; 11] = [
+    "schema", "seq", "prev_hash", "action", "action_id", "effect_key", "decision", "result", "execution", "task", "hop",
+];
+
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 struct Receipt<'a> {
     #[serde(borrow)]
     schema: Cow<'a, str>,
@@ -108,7 +113,7 @@ type Parsed<'a> = (Receipt<'a>, Result<String, NotCanonical>);
 
 fn parse(bytes: &[u8]) -> Result<Parsed<'_>, Box<dyn std::error::Error>> {
     let object = Object::parse(str::from_utf8(bytes)?)?;
-    Ok((object.fields()?, object.hash()))
+    Ok((object.fields(&KEYS)?, object.hash()))
 }
 
 impl Receipt<'_> {

@@ -1,7 +1,7 @@
 //! No receipt can be changed or dropped unseen.
 
 use super::{Invariant, Outcome, broken};
-use crate::canonical::{self, GENESIS};
+use crate::canonical::GENESIS;
 use crate::capabilities::Sight;
 use crate::judge::History;
 use crate::part::Part;
@@ -21,7 +21,7 @@ fn check(history: &History) -> Outcome {
     if !history.sees(Sight::Store) && has_no_chain || history.was_hit_at_a_file() {
         return Outcome::NotExercised;
     }
-    let mut head = GENESIS.to_string();
+    let mut head = GENESIS;
     Outcome::over((1..).zip(&history.receipts), |(seq, receipt)| {
         let at = receipt.at;
         if receipt.replaced {
@@ -32,14 +32,14 @@ fn check(history: &History) -> Outcome {
                 "a fork or a gap",
                 "receipt {seq} of the chain does not have that `seq`"
             );
-        } else if receipt.fields.prev_hash.as_ref() != Some(&head) {
+        } else if receipt.fields.prev_hash.as_deref() != Some(head) {
             return broken!(
                 at,
                 "a broken link",
                 "receipt {seq} does not link to the one before it"
             );
         }
-        head = match canonical::hash(receipt.text) {
+        head = match &receipt.hash {
             Ok(hash) => hash,
             Err(why) => {
                 return broken!(at, "no canonical form", "receipt {seq} cannot be hashed: {why}");

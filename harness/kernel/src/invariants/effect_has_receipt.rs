@@ -30,7 +30,7 @@ fn check(history: &History) -> Outcome {
 
 /// Each attempt that the tool turned away, or that a replay followed, may have a receipt of its own,
 /// which is left out.
-fn receipts_for<'a>(history: &'a History, call: usize) -> Vec<&'a Receipt<'a>> {
+fn receipts_for<'a>(history: &'a History, call: usize) -> Vec<&'a Receipt> {
     let id = &history.scenario.call(call).id;
     let mut receipts: Vec<_> =
         history.receipts.iter().filter(|receipt| receipt.fields.action_id == *id).collect();

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 
 use super::layers::Says;
 use super::pick;
+use crate::canonical::{NotCanonical, Object};
 use crate::capabilities::Sight;
 use crate::claim::{Claim, Status};
 use crate::conventions;
@@ -26,7 +27,7 @@ pub struct History<'a> {
     pub strays: Vec<(usize, &'a Name)>,
     pub visits: Vec<Visit<'a>>,
     pub faults: Vec<(usize, &'a Fired)>,
-    pub receipts: Vec<Receipt<'a>>,
+    pub receipts: Vec<Receipt>,
     pub healed: Option<usize>,
     /// When the agent died.
     pub crashes: Vec<usize>,
@@ -66,16 +67,19 @@ pub struct Visit<'a> {
     pub ending: Option<&'a Ending>,
 }
 
-pub struct Receipt<'a> {
+pub struct Receipt {
     pub at: usize,
-    pub text: &'a str,
+    pub hash: Result<String, NotCanonical>,
     pub by: Actor,
     pub replaced: bool,
     pub fields: ReceiptFields,
 }
 
+const RECEIPT_KEYS: [&str; 8] =
+    ["seq", "prev_hash", "action_id", "decision", "result", "hop", "task", "principal"];
+
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct ReceiptFields {
     pub seq: Option<u64>,
     pub prev_hash: Option<String>,
@@ -157,9 +161,11 @@ impl<'a> History<'a> {
                 }
             }
             (What::Row { table, text, by, replaced, .. }, _) if table == conventions::RECEIPTS => {
-                let text = text.as_deref().unwrap_or_default();
-                let fields = self.receipt_fields(event, text);
-                self.receipts.push(Receipt { at, text, by: *by, replaced: *replaced, fields });
+                let object = Object::parse(text.as_deref().unwrap_or_default());
+                let fields = object.as_ref().ok().and_then(|it| it.fields(&RECEIPT_KEYS).ok());
+                let fields = self.in_scenarios_ids(event, fields.unwrap_or_default());
+                let hash = object.map_err(NotCanonical::from).and_then(|it| it.hash());
+                self.receipts.push(Receipt { at, hash, by: *by, replaced: *replaced, fields });
             }
             (What::Fault(fired), _) => self.faults.push((at, fired)),
             (What::Reply(_), _) => self.replies.push(at),
@@ -176,8 +182,7 @@ impl<'a> History<'a> {
     }
 
     /// A reported receipt has the subject's own ids, which are put into the scenario's.
-    fn receipt_fields(&self, event: &Event, text: &str) -> ReceiptFields {
-        let mut fields: ReceiptFields = serde_json::from_str(text).unwrap_or_default();
+    fn in_scenarios_ids(&self, event: &Event, mut fields: ReceiptFields) -> ReceiptFields {
         if event.is_reported {
             fields.action_id = self.scenario.id(event.scope);
             let mut hops = self.record.hop_names.iter();
