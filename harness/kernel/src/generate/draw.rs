@@ -73,6 +73,16 @@ pub fn draft(parts: &[Part], dialect: &Dialect, seed: u64) -> Draft {
     draft
 }
 
+/// The seeded grants that the latest run's calls act by, and those above them.
+fn grants_in_use(draft: &Draft) -> Vec<Word> {
+    let (Some(grants), Some((_, run))) = (&draft.settings.grants, draft.runs().last()) else {
+        return Vec::new();
+    };
+    let presented = run.calls.iter().filter_map(|call| grants.presented(run.principal, call));
+    let seeded = |name: &Name| SEEDED.into_iter().map(|(it, ..)| it).find(|it| it == name);
+    presented.flat_map(|name| grants.line(&name)).filter_map(|(name, _)| seeded(name)).collect()
+}
+
 impl Drawing {
     fn has(&self, feature: Feature) -> bool {
         self.features.contains(&feature)
@@ -93,7 +103,10 @@ impl Drawing {
             }
             let run = self.draw_run();
             self.add(Act::Run(run));
-            while self.dice.percent(40) && self.add_resume() {}
+            while !self.parked.is_empty() && self.dice.percent(40) {
+                self.dice.percent(50).then(|| self.add_interlude());
+                self.add_resume();
+            }
         }
         self.add_interlude();
         while self.add_resume() {
@@ -117,7 +130,7 @@ impl Drawing {
             Waits,
         ];
         for feature in kinds {
-            let chance = if [RuleEdits, Waits].contains(&feature) { 60 } else { 35 };
+            let chance = if [RuleEdits, Revocations, Waits].contains(&feature) { 60 } else { 35 };
             if self.now_and_then(feature, chance)
                 && let Some(act) = self.draw_act(feature)
             {
@@ -139,7 +152,8 @@ impl Drawing {
                 // A receipt in observe mode must say what would have happened, which a narrowed hop blurs.
                 let count = if draft.settings.observes { 2 } else { 4 };
                 let change = dice.pick(&[Revoke, Expire, BindToOneTask, LowerLimit][..count]);
-                Act::Grant(dice.pick(&["root", "root", "own", "mine", "middle", "leaf"]), change)
+                let any = dice.pick(&["root", "root", "own", "mine", "middle", "leaf"]);
+                Act::Grant(dice.maybe(75, &grants_in_use(draft)).unwrap_or(any), change)
             }
             Streams => {
                 let threads: Vec<Word> = draft.settings.threads.keys().copied().collect();

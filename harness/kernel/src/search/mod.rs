@@ -36,7 +36,7 @@ use crate::stage::Case;
 pub use backend::{Abandon, Backend};
 pub use pool::Ran;
 
-pub const SEEDS_DEFAULT: u64 = 24_000;
+pub const SEEDS_DEFAULT: u64 = 36_000;
 
 #[derive(Clone)]
 pub struct Options {
