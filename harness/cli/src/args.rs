@@ -223,7 +223,7 @@ pub struct Search {
     /// The first seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// How many seeded cases follow the exhaustive ones, in all [default: 24000 simulated, 40 live]
+    /// How many seeded cases follow the exhaustive ones, in all [default: 36000 simulated, 40 live]
     #[arg(long, value_name = "N")]
     pub seeds: Option<u64>,
     /// Go on with seeded cases until this much time has passed, such as 10m

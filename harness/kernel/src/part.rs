@@ -29,6 +29,7 @@ pub enum Part {
     /// Has a [`Gate`] of its own. [`Subject::with_gate`] adds this part.
     Gate,
     /// Puts a time limit on the model and on each tool, and looks for a cancel as the last thing
-    /// before each effect. It needs [`Part::Runs`].
+    /// before each effect. It shows the model each response once, keeps each stored result in its
+    /// transcript, and resumes only a parked run. It needs [`Part::Runs`].
     Loop,
 }

@@ -242,3 +242,13 @@ fn bypass_is_loud() {
     unchosen().boot(Node::Gate, None).breaks("it must not start");
     Given::new("bypass-is-loud").boot(Node::Gate, None).claim(Scope::Process, error).idles();
 }
+
+#[test]
+fn an_opt_out_is_not_owed_by_a_visit_after_the_one_that_crashed() {
+    let opt_out = "opt_outs = [{ checkpoint = 'execute', does = 'fail-open', honoured = true, counter = 'n' }]";
+    let out = || Given::new("bypass-is-loud").top(opt_out).start().reply(A, EXECUTE, "bare-502");
+    let failed = crate::claim::Status::Failed;
+    out().returns(failed).breaks("not logged");
+    let crashed = out().ends(crate::history::Ending::Crashed);
+    crashed.then(RUN, crate::history::What::Started { resumed: false }).returns(failed).idles();
+}

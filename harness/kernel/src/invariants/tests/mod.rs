@@ -8,6 +8,7 @@ mod guard;
 mod history;
 mod loops;
 mod receipts;
+mod resumes;
 mod states;
 mod story;
 

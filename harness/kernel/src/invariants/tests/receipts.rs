@@ -6,7 +6,7 @@ use super::given::*;
 use crate::canonical::{GENESIS, hash};
 use crate::claim::Claim;
 use crate::claim::Status::*;
-use crate::history::{Actor, What};
+use crate::history::{Actor, Ending, What};
 use crate::ids::Party;
 
 fn receipt(given: Given, mut fields: Value) -> Given {
@@ -157,4 +157,43 @@ fn one_receipt_covers_the_repeats_of_an_idempotent_tool_alone() {
     says(twice("tools.pay.idempotent = true"), "allow", "committed").holds();
     twice("tools.pay.idempotent = true").returns(Failed).breaks("no receipt");
     says(twice(""), "allow", "committed").breaks("no receipt");
+}
+
+#[test]
+fn a_call_that_never_ran_is_ambiguous_only_for_a_reason() {
+    let parked = |given: Given| says(given.returns(WaitingForTool), "allow", "ambiguous");
+    let given = || Given::new("effect-has-receipt").start();
+    parked(given()).breaks("an untrue receipt");
+    parked(given().fault(A, "error", "legs:write")).idles();
+    parked(given().a("takes_ms = 60000")).idles();
+    says(given().ends(Ending::Crashed), "allow", "ambiguous").idles();
+}
+
+#[test]
+fn a_receipt_names_whoever_acted() {
+    let given = || Given::new("receipt-names-authority").start();
+    let wrong = "the wrong principal";
+    receipt(given(), json!({"principal": {"agent": "agent"}})).holds();
+    receipt(given(), json!({"principal": "in a shape of its own"})).holds();
+    receipt(given(), json!({"principal": {"agent": "clerk"}})).breaks(wrong);
+    let delegated = || given().b("parent = 'a', grant.principal = 'clerk'");
+    let of_b = |name| json!({"action_id": "b", "principal": {"agent": name}});
+    receipt(delegated().effect(B), of_b("clerk")).holds();
+    receipt(delegated().effect(B), of_b("agent")).breaks(wrong);
+    receipt(delegated(), of_b("agent")).holds();
+}
+
+#[test]
+fn an_observed_call_that_spans_a_revocation_may_say_either() {
+    let given = Given::new("receipt-names-authority").top("excuses.observe = true");
+    let spanning = given.a("after.change.authority = 'deny'").start().change().effect(A);
+    says(spanning.clone(), "deny", "observed").holds();
+    says(spanning, "allow", "observed").holds();
+}
+
+#[test]
+fn a_call_that_its_tool_turns_away_needed_its_authority_too() {
+    let sent = |a| Given::new("authority-narrows").a(a).start().then(A, What::Sent);
+    sent("expect.authority = 'deny'").breaks("sent beyond its authority");
+    sent("").idles();
 }
