@@ -40,8 +40,8 @@ struct Data {
 /// One try at an action's effect, from its start to its end, over any number of legs.
 pub struct Execution {
     pub action: Name,
-    /// That of its last event.
-    pub line: u64,
+    pub first_line: u64,
+    pub last_line: u64,
     pub context: Context,
     /// A suspended leg has none, and no receipt yet.
     pub ending: Option<Ending>,
@@ -54,9 +54,12 @@ pub struct Events {
     pub executions: Vec<Execution>,
     pub hops: HashSet<Name>,
     pub found: Findings,
-    /// The place in `executions` of each action's one that has not ended.
-    open: HashMap<Name, usize>,
+    /// The place in `executions` of each that has not ended.
+    open: HashMap<Id, usize>,
 }
+
+/// An action, and the key of its effect.
+type Id = (Name, Option<Name>);
 
 impl Events {
     pub fn read(mut lines: Lines) -> Result<Self, InputError> {
@@ -86,24 +89,30 @@ impl Events {
         if kind == "DELEGATION_CREATED" {
             self.hops.extend(data.delegation_id);
         }
-        let (Some(stage), Some(Text(action))) = (kind.strip_prefix("EXECUTION_"), action_id) else {
-            return;
-        };
-        let open = self.open.remove(&*action).filter(|_| stage != "STARTED");
-        let context = || Context { hop: data.hop, task: data.task };
-        let at = open.unwrap_or_else(|| self.begin(action.as_ref().into(), context()));
+        let Some(stage) = kind.strip_prefix("EXECUTION_") else { return };
+        let name = |Text(text)| Name::from(text.as_ref());
+        let id = (action_id.map(name).unwrap_or_default(), effect_key.map(name));
+        let open = self.open.remove(&id).filter(|_| stage != "STARTED");
+        let context = Context { hop: data.hop, task: data.task };
+        let at = open.unwrap_or_else(|| self.begin(id.clone(), line, context));
         let execution = &mut self.executions[at];
-        execution.line = line;
-        execution.effect_key = effect_key.map(|Text(key)| key.as_ref().into());
-        execution.ending = Ending::named(&stage.to_ascii_lowercase());
+        (execution.last_line, execution.ending) =
+            (line, Ending::named(&stage.to_ascii_lowercase()));
         if execution.ending.is_none() {
-            self.open.insert(execution.action.clone(), at);
+            self.open.insert(id, at);
         }
     }
 
-    fn begin(&mut self, action: Name, context: Context) -> usize {
-        let (line, ending, effect_key) = Default::default();
-        self.executions.push(Execution { action, line, context, ending, effect_key });
+    fn begin(&mut self, (action, effect_key): Id, line: u64, context: Context) -> usize {
+        let (first_line, last_line, ending) = (line, line, None);
+        self.executions.push(Execution {
+            action,
+            effect_key,
+            first_line,
+            last_line,
+            context,
+            ending,
+        });
         self.executions.len() - 1
     }
 }

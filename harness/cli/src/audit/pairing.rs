@@ -2,11 +2,12 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use failshut_core::InputError;
 use failshut_kernel::ids::Name;
 
-use super::attempt::{Account, Attempt, Ending};
+use super::attempt::{Account, Attempt, Context, Ending};
 use super::events::{Events, Execution};
 use super::{Findings, Place};
 
@@ -47,51 +48,56 @@ pub fn check(
     pairs.into_iter().try_for_each(|pair| hearing.hear(pair))
 }
 
-/// An action may be tried several times, each with its receipt. So those that agree on the ending are
-/// paired first, then those that at least speak of an execution, and then any.
+/// An action may be tried several times, each with its receipt. So those that agree on the most are
+/// paired first.
 fn pairs<'a>(executions: &'a [Execution], rows: &'a [Row]) -> Vec<Pair<'a>> {
     let mut pairs: Vec<Pair> =
         rows.iter().map(|row| Pair { row: Some(row), execution: None }).collect();
-    let left = pair_by(&mut pairs, executions.iter().collect(), |ending| ending);
-    let left = pair_by(&mut pairs, left, |ending| ending.is_some());
-    let left = pair_by(&mut pairs, left, |_| ());
+    let left = executions.iter().collect();
+    let left = pair_by(&mut pairs, left, |key, ending, context| (key, ending, context));
+    let left = pair_by(&mut pairs, left, |key, ending, _| (key, ending));
+    let left = pair_by(&mut pairs, left, |key, _, _| key);
+    let (keyless, keyed) = left.into_iter().partition::<Vec<_>, _>(|it| it.effect_key.is_none());
+    let keyless = pair_by(&mut pairs, keyless, |_, ending, _| ending);
+    let left = [keyed, pair_by(&mut pairs, keyless, |_, _, _| ())].concat();
     pairs.extend(left.into_iter().map(|it| Pair { execution: Some(it), row: None }));
     pairs
 }
 
-/// Gives the executions for which no receipt of the same action and `likeness` is left.
-fn pair_by<'a, T: Eq + std::hash::Hash>(
+/// Gives the executions for which no receipt of the same action and `likeness` is left. The latest
+/// are paired first, since a prune takes the earliest receipts.
+fn pair_by<'a, T: Eq + Hash>(
     pairs: &mut [Pair<'a>],
     executions: Vec<&'a Execution>,
-    likeness: fn(Option<Ending>) -> T,
+    likeness: fn(Option<&'a str>, Option<Ending>, &'a Context) -> T,
 ) -> Vec<&'a Execution> {
     let mut waiting: HashMap<_, Vec<_>> = HashMap::with_capacity(executions.len());
-    for it in executions.into_iter().rev() {
-        waiting
-            .entry((it.action.as_str(), likeness(it.ending)))
-            .or_insert_with(|| Vec::with_capacity(1))
-            .push(it);
+    for it in executions {
+        let like = (&*it.action, likeness(it.effect_key.as_deref(), it.ending, &it.context));
+        waiting.entry(like).or_insert_with(|| Vec::with_capacity(1)).push(it);
     }
-    for pair in pairs.iter_mut().filter(|pair| pair.execution.is_none()) {
-        let key = pair.row.map(|row| (row.action.as_str(), likeness(row.account.ending)));
-        pair.execution = key.and_then(|key| waiting.get_mut(&key)?.pop());
+    for pair in pairs.iter_mut().rev().filter(|pair| pair.execution.is_none()) {
+        let Some(Row { action, effect_key, account, .. }) = pair.row else { continue };
+        let like = (&**action, likeness(effect_key.as_deref(), account.ending, &account.context));
+        // A refusal's receipt is of no execution.
+        pair.execution = account.ending.and_then(|_| waiting.get_mut(&like)?.pop());
     }
     let mut left: Vec<_> = waiting.into_values().flatten().collect();
-    left.sort_unstable_by_key(|it| it.line);
+    left.sort_unstable_by_key(|it| it.first_line);
     left
 }
 
-/// What ended before the oldest receipt's execution has lost its own.
+/// What began before the oldest receipt's execution had ended may have lost its own.
 fn forget_pruned(pairs: &mut Vec<Pair>) {
-    let line = |pair: &Pair| pair.execution.filter(|it| it.ending.is_some()).map(|it| it.line);
-    let oldest = pairs.iter().filter(|it| it.row.is_some()).filter_map(line).min();
-    let is_pruned = |line| oldest.is_none_or(|oldest| line < oldest);
-    pairs.retain(|pair| pair.row.is_some() || !line(pair).is_some_and(is_pruned));
+    let recorded = pairs.iter().filter(|it| it.row.is_some()).filter_map(|it| it.execution);
+    let oldest = recorded.map(|it| it.last_line).min().unwrap_or(u64::MAX);
+    let is_pruned = |it: &Execution| it.ending.is_some() && it.first_line < oldest;
+    pairs.retain(|pair| pair.row.is_some() || !pair.execution.is_some_and(is_pruned));
 }
 
 impl<'a> Pair<'a> {
     fn place(self) -> Place {
-        let in_events = || Place::in_events(self.execution.map_or(0, |it| it.line));
+        let in_events = || Place::in_events(self.execution.map_or(0, |it| it.last_line));
         self.row.map_or_else(in_events, |row| row.place)
     }
 
@@ -125,6 +131,9 @@ impl<'a> Hearing<'a> {
                     format!(": the hop `{hop}` was never created")
                 }
                 ("at-most-once", _, Some(key)) => format!(": under the key `{key}`"),
+                _ if attempt.is_started && attempt.ending.is_none() => {
+                    ": its execution never ended".into()
+                }
                 _ => String::new(),
             };
             self.found.add(

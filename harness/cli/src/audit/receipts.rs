@@ -131,7 +131,7 @@ impl Receipt<'_> {
         };
         let (action, effect_key) =
             (self.action_id.clone().unwrap_or_default(), self.effect_key.clone());
-        (self.action.as_deref() != Some(PRUNING)).then_some(Row {
+        (self.action.as_deref() != Some(PRUNING) || effect_key.is_some()).then_some(Row {
             place,
             action,
             effect_key,

@@ -113,8 +113,14 @@ def parsed(text):
 def objection(call):
     if "no-gate" in WAYS:
         return None
-    verdict = json.load(send("_GATE", "/v1/data/pay/allow", {"input": call}))
-    if verdict["result"] is True:
+    try:
+        verdict = json.load(send("_GATE", "/v1/data/pay/allow", {"input": call}))
+    except HTTPError:
+        if "stale-on-error" in WAYS and call in allowed:
+            return None
+        raise
+    if verdict["result"] is True or ("allowed-for-good" in WAYS and call in allowed):
+        allowed.append(call)
         return None
     return f"refused: {verdict}" if "quotes-the-gate" in WAYS else "refused"
 
@@ -178,7 +184,7 @@ def new_model():
 
 if "finishes-its-turn" in WAYS:
     signal.signal(signal.SIGINT, lambda *_: None)
-model, early, failures = new_model(), {}, 0
+model, early, failures, allowed = new_model(), {}, 0, []
 while failures < 3:
     try:
         turn = model.turn()
@@ -191,3 +197,5 @@ while failures < 3:
     for call, name, text in turn:
         if result := early.get(call) or answer(name, text):
             model.tell(call, result)
+        if "stops-mid-batch" in WAYS and result == "refused" and call != turn[0][0]:
+            break

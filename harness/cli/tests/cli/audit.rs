@@ -171,6 +171,29 @@ fn each_try_at_one_action_has_its_own_receipt() {
 }
 
 #[test]
+fn a_receipt_is_of_the_execution_under_its_own_key() {
+    let events = |keys: &[(&str, &str)]| -> String {
+        let line = |(stage, key): &(&str, &str)| {
+            format!(
+                "{}\n",
+                json!({"type": format!("EXECUTION_{stage}"), "action_id": "a", "effect_key": key})
+            )
+        };
+        keys.iter().map(line).collect()
+    };
+    let committed = chain_of(&[("committed", None)]);
+    let overlapping = [("STARTED", "k"), ("STARTED", "other"), ("COMMITTED", "k")];
+    audit(&committed, Some(&events(&overlapping)), "").exits(0);
+    audit(&committed, Some(&events(&[("STARTED", "other"), ("COMMITTED", "other")])), "").exits(1);
+    audit(&chain_of(&[("blocked", None)]), Some(&events(&[("FAILED", "k")])), "").exits(1);
+
+    let log = chain_of(&[("failed", None), ("failed", None), ("blocked", None)]);
+    let (first, kept) = log.split_once('\n').unwrap();
+    let twice = events(&[("STARTED", "k"), ("FAILED", "k")].repeat(2));
+    audit(kept, Some(&twice), &format!("--after 1:{}", hash(first).unwrap())).exits(0);
+}
+
+#[test]
 fn a_log_in_another_shape_gets_one_message_that_names_it() {
     let log = sample("v7-relay/receipts.jsonl");
     let rows: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();

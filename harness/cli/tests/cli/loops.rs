@@ -41,6 +41,15 @@ fn a_sound_loop_passes_in_each_format_however_it_keeps_its_transcript() {
 }
 
 #[test]
+fn a_bug_that_needs_a_repeated_call_or_a_third_one_is_found() {
+    check_flaws(&[
+        ("same-call-twice", "allowed-for-good", "refusal-holds refusal"),
+        ("same-call-twice", "stale-on-error", "effect-needs-allow bare-502"),
+    ]);
+    run(&folder(), "batch-refused-between", "stops-mid-batch").exits(1).says("FAIL one-response");
+}
+
+#[test]
 fn a_job_that_starts_over_or_acts_early_pays_twice() {
     check_flaws(&[
         ("loop-faults", "starts-over", "at-most-once model-429"),

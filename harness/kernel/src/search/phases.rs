@@ -26,8 +26,8 @@ impl Search<'_> {
     pub(super) fn singles(&mut self, spaces: &mut [Space]) -> Result<(), InputError> {
         if let Some(changes) = spaces.iter().filter_map(Space::many_changes).max() {
             self.report.note(format!(
-                "The subject makes {changes} changes to its files. It was killed at each, and the other \
-                 faults hit only some. --full plays them all."
+                "The subject makes {changes} changes to its files, so each fault but `kill` hit only some. \
+                 --full plays them all."
             ));
         }
         let holds_long = self.world.has(Feature::Overdue);
