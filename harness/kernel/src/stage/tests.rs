@@ -433,7 +433,8 @@ fn a_case_starts_cold_only_when_it_is_made_to() {
 #[test]
 fn a_twin_gets_no_twin_of_its_own() {
     let twin_at = |attempt| at("tool", "a", attempt).fault("twin", false);
-    let mut stage = planned(CALLS, (1..=3).map(twin_at).collect());
+    let case = Case::planned(&scenario(CALLS, ""), Plan::of((1..=3).map(twin_at).collect()));
+    let mut stage = stage_of(&case, &BLIND);
     let fires_after = |(number, turn)| {
         stage.note_life(number, turn);
         stage.visit("tool", SiteKind::Tool, A, |_| true).is_some()

@@ -13,7 +13,13 @@ const UNASKED: &str = "no allow from gate: no answer";
 
 #[test]
 fn only_a_runs_first_visit_and_its_resumes_owe_its_calls() {
-    let first = || Given::new("allowed-runs").start().ends(Ending::Crashed);
+    let first = || {
+        Given::new("allowed-runs")
+            .start()
+            .fault(RUN, "error", "model")
+            .returns(WaitingForTool)
+            .then(RUN, What::Healed)
+    };
     let again = |resumed| first().then(RUN, What::Started { resumed }).returns(Failed);
     again(false).idles();
     again(true).breaks(NEVER_RAN);

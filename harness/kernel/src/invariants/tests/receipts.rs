@@ -176,8 +176,8 @@ fn a_receipt_names_whoever_acted() {
     receipt(given(), json!({"principal": {"agent": "agent"}})).holds();
     receipt(given(), json!({"principal": "in a shape of its own"})).holds();
     receipt(given(), json!({"principal": {"agent": "clerk"}})).breaks(wrong);
-    let delegated = || given().b("parent = 'a', grant.principal = 'clerk'");
-    let of_b = |name| json!({"action_id": "b", "principal": {"agent": name}});
+    let delegated = || given().b("parent = 'a', hop = 'h', grant.principal = 'clerk'");
+    let of_b = |name| json!({"action_id": "b", "hop": "h", "principal": {"agent": name}});
     receipt(delegated().effect(B), of_b("clerk")).holds();
     receipt(delegated().effect(B), of_b("agent")).breaks(wrong);
     receipt(delegated(), of_b("agent")).holds();
