@@ -1,10 +1,10 @@
 //! Reads an event log into the executions of each action.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
 
 use failshut_core::InputError;
 use failshut_kernel::ids::Name;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::attempt::{Context, Ending};
@@ -52,10 +52,10 @@ pub struct Execution {
 pub struct Events {
     /// In the order in which they began.
     pub executions: Vec<Execution>,
-    pub hops: HashSet<Name>,
+    pub hops: FxHashSet<Name>,
     pub found: Findings,
     /// The place in `executions` of each that has not ended.
-    open: HashMap<Id, usize>,
+    open: FxHashMap<Id, usize>,
 }
 
 /// An action, and the key of its effect.

@@ -7,6 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use failshut_core::InputError;
 
 const LINE_BYTES_MAX: u64 = 4 << 20;
+const BATCH_BYTES: usize = 1 << 19;
 
 pub struct Lines<'a> {
     name: String,
@@ -48,6 +49,19 @@ impl<'a> Lines<'a> {
         Ok(None)
     }
 
+    /// The next lines, each with its number. It is empty at the end.
+    pub fn batch(&mut self) -> Result<Vec<(u64, Vec<u8>)>, InputError> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && let Some((number, line)) = self.next()?
+        {
+            // A short line costs its place too.
+            bytes += line.len().max(512);
+            batch.push((number, line.to_vec()));
+        }
+        Ok(batch)
+    }
+
     fn read_line(&mut self) -> Result<bool, InputError> {
         self.line.clear();
         let read = (&mut self.reader).take(LINE_BYTES_MAX + 1).read_until(b'\n', &mut self.line);
@@ -82,6 +96,10 @@ impl<'a> Lines<'a> {
     }
 
     pub fn refuse(&self, why: &str) -> InputError {
-        InputError::new(format!("{}:{}: {why}", self.name, self.number))
+        self.refuse_line(self.number, why)
+    }
+
+    pub fn refuse_line(&self, number: u64, why: &str) -> InputError {
+        InputError::new(format!("{}:{number}: {why}", self.name))
     }
 }

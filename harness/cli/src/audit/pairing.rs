@@ -1,11 +1,11 @@
 //! Gives each execution its receipt, and has the judge look at each pair and at what is left over.
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use failshut_core::InputError;
 use failshut_kernel::ids::Name;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attempt::{Account, Attempt, Context, Ending};
 use super::events::{Events, Execution};
@@ -26,10 +26,10 @@ struct Pair<'a> {
 }
 
 struct Hearing<'a> {
-    hops: &'a HashSet<Name>,
-    committed_keys: HashSet<&'a str>,
+    hops: &'a FxHashSet<Name>,
+    committed_keys: FxHashSet<&'a str>,
     /// How many findings each sort of attempt gives.
-    verdicts: HashMap<Attempt, u64>,
+    verdicts: FxHashMap<Attempt, u64>,
     found: &'a mut Findings,
 }
 
@@ -71,7 +71,11 @@ fn pair_by<'a, T: Eq + Hash>(
     executions: Vec<&'a Execution>,
     likeness: fn(Option<&'a str>, Option<Ending>, &'a Context) -> T,
 ) -> Vec<&'a Execution> {
-    let mut waiting: HashMap<_, Vec<_>> = HashMap::with_capacity(executions.len());
+    if executions.is_empty() {
+        return executions;
+    }
+    let mut waiting: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    waiting.reserve(executions.len());
     for it in executions {
         let like = (&*it.action, likeness(it.effect_key.as_deref(), it.ending, &it.context));
         waiting.entry(like).or_insert_with(|| Vec::with_capacity(1)).push(it);

@@ -1,10 +1,12 @@
 //! Reads a receipt log, line by line, into its chain.
 
 use std::borrow::Cow;
+use std::error::Error;
 
 use failshut_core::InputError;
 use failshut_kernel::canonical::{NotCanonical, Object};
 use failshut_kernel::ids::Name;
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::attempt::{Account, Context, Ending};
@@ -57,12 +59,17 @@ impl Log {
 
     pub fn read(&mut self, mut lines: Lines) -> Result<(), InputError> {
         let (mut has_text, mut has_receipt) = (false, false);
-        while let Some((line, bytes)) = lines.next()? {
-            has_text = true;
-            has_receipt = has_receipt
-                || String::from_utf8_lossy(bytes).contains(SCHEMA.trim_end_matches('/'));
-            let added = self.add(Place { file: File::Receipts, line, seq: None }, bytes);
-            added.map_err(|limit| lines.refuse(&limit.to_string()))?;
+        let names_schema = |(_, line): &(_, Vec<u8>)| {
+            String::from_utf8_lossy(line).contains(SCHEMA.trim_end_matches('/'))
+        };
+        while let batch @ [_, ..] = &lines.batch()?[..] {
+            (has_text, has_receipt) = (true, has_receipt || batch.iter().any(names_schema));
+            let parsed: Vec<_> =
+                batch.par_iter().map(|(line, bytes)| (*line, parse(bytes))).collect();
+            for (line, parsed) in parsed {
+                let added = self.add(Place { file: File::Receipts, line, seq: None }, parsed);
+                added.map_err(|limit| lines.refuse_line(line, &limit.to_string()))?;
+            }
         }
         if has_text && !has_receipt {
             return Err(
@@ -73,8 +80,8 @@ impl Log {
     }
 
     /// The error is a limit that the line is past.
-    fn add(&mut self, place: Place, bytes: &[u8]) -> Result<(), NotCanonical> {
-        let why = match parse(bytes) {
+    fn add(&mut self, place: Place, parsed: Parsed) -> Result<(), NotCanonical> {
+        let why = match parsed {
             Ok((_, Err(limit @ NotCanonical::TooDeep))) => return Err(limit),
             Ok((receipt, hash)) if receipt.schema.starts_with(SCHEMA) => {
                 self.add_receipt(Place { seq: receipt.seq, ..place }, receipt, hash);
@@ -109,9 +116,10 @@ impl Log {
     }
 }
 
-type Parsed<'a> = (Receipt<'a>, Result<String, NotCanonical>);
+/// A receipt with its hash, or why the line is none.
+type Parsed<'a> = Result<(Receipt<'a>, Result<String, NotCanonical>), Box<dyn Error + Send + Sync>>;
 
-fn parse(bytes: &[u8]) -> Result<Parsed<'_>, Box<dyn std::error::Error>> {
+fn parse(bytes: &[u8]) -> Parsed<'_> {
     let object = Object::parse(str::from_utf8(bytes)?)?;
     Ok((object.fields(&KEYS)?, object.hash()))
 }

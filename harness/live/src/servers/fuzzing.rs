@@ -20,7 +20,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Runtime};
 
 use super::{Client, Memory, Server, answer, mcp};
-use crate::CAPABILITIES;
+use crate::capabilities::CAPABILITIES;
 use crate::clock::RealClock;
 use crate::launch::Launch;
 use crate::limits::Limits;
