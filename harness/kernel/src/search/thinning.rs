@@ -38,11 +38,13 @@ impl Space {
         kinds.any(|kind| kind.action.blow() == Some(Blow::Kill { after: false }))
     }
 
-    /// Whether the plan kills the subject twice, and is left to the seeds and to `--full`.
+    /// Whether the plan has two kills or twins, and is left to the seeds and to `--full`.
     pub fn is_left_for_later(&self, plan: &[Fault]) -> bool {
         let kinds = plan.iter().filter_map(|fault| self.scenario.dialect.fault(&fault.kind));
-        let kills = kinds.filter(|kind| kind.action.blow().is_some_and(Blow::is_deadly));
-        kills.count() > 1 && !self.scenario.is_full && !self.scenario.is_users
+        let begins_a_life = |blow: &Blow| blow.is_deadly() || matches!(blow, Blow::Twin { .. });
+        kinds.filter_map(|kind| kind.action.blow()).filter(begins_a_life).count() > 1
+            && !self.scenario.is_full
+            && !self.scenario.is_users
     }
 }
 
