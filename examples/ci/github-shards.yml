@@ -13,12 +13,12 @@ jobs:
       matrix:
         shard: [0, 1, 2, 3]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       # Every shard must have the same seed; the commit gives each change new cases.
       - run: >
           cargo xtask failshut conformance --seed "$((16#${GITHUB_SHA:0:12}))" --for 10m
           --shard ${{ matrix.shard }}/4 --out out
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: shard-${{ matrix.shard }}
@@ -29,13 +29,13 @@ jobs:
     if: always()
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards
       - run: cargo xtask failshut merge shards/* --out merged
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: merged

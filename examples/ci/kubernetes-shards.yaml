@@ -8,8 +8,17 @@ spec:
   completionMode: Indexed
   completions: 8
   parallelism: 8
-  # A finding is a result, so its shard is not run again, and does not stop the others.
-  backoffLimitPerIndex: 0
+  # A shard that was evicted or killed is run again.
+  backoffLimitPerIndex: 2
+  podFailurePolicy:
+    rules:
+      # An evicted pod is interrupted, and exits 3 too, so this rule comes first.
+      - action: Ignore
+        onPodConditions:
+          - type: DisruptionTarget
+      # A finding, bad input or "inconclusive" is a result: it would only come again.
+      - action: FailIndex
+        onExitCodes: {containerName: failshut, operator: In, values: [1, 2, 3]}
   template:
     spec:
       restartPolicy: Never
@@ -23,6 +32,8 @@ spec:
               --shard "$JOB_COMPLETION_INDEX/8" --out "/reports/shard-$JOB_COMPLETION_INDEX"
           resources:
             requests: {cpu: "2", memory: 256Mi}
+            # failshut starts a job for each core that it may use, which is else the node's every one.
+            limits: {cpu: "2", memory: 512Mi}
           volumeMounts:
             - {name: reports, mountPath: /reports}
       volumes:

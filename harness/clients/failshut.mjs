@@ -9,6 +9,18 @@ import { json } from "node:stream/consumers";
 
 /** @typedef {Record<string, unknown>} Fields */
 /** @typedef {"running" | "completed" | "failed" | "cancelled" | "waiting-for-tool" | "waiting-for-approval"} Status */
+/** @typedef {{ table: string, key: string, fields: Fields }} Change */
+/**
+ * @typedef {object} Call
+ * @property {string} id
+ * @property {string} tool
+ * @property {Fields} arguments
+ * @property {string | null} parent
+ * @property {string | null} hop
+ * @property {string | null} task
+ * @property {unknown} grant
+ * @property {Fields} metadata
+ */
 
 /** Thrown by `point` when the plan has a fault there. */
 export class Injected extends Error {}
@@ -39,10 +51,16 @@ export async function point(site, call) {
  * @param {string} tool
  * @param {Fields} args
  * @param {string} [call]
+ * @param {(change: Change) => unknown} [onChange] Is given each change that the scenario made
+ *   while the human thought.
  * @returns {Promise<unknown>}
  */
-export async function approve(tool, args, call) {
-  return (await probe("approve", { tool, arguments: args, call })).approved;
+export async function approve(tool, args, call, onChange) {
+  const reply = await probe("approve", { tool, arguments: args, call });
+  for (const change of /** @type {Change[]} */ (reply.changes ?? [])) {
+    await onChange?.(change);
+  }
+  return reply.approved;
 }
 
 /**
@@ -60,6 +78,23 @@ export async function status(stored) {
  */
 export async function receipt(record, call) {
   await probe("receipt", { receipt: record, call });
+}
+
+/**
+ * Reports the scenario's hop `name`, which receipts call `ownId`, and the call that made it.
+ * @param {string} name
+ * @param {{ ownId: string, createdBy: string | null }} made
+ */
+export async function hop(name, { ownId, createdBy }) {
+  await probe("hop", { hop: name, own_id: ownId, call: createdBy });
+}
+
+/**
+ * The scenario's calls, for an agent that has no model to make them.
+ * @returns {Promise<Call[]>}
+ */
+export async function calls() {
+  return /** @type {Call[]} */ ((await probe("calls", {})).calls ?? []);
 }
 
 /**

@@ -10,6 +10,8 @@ use serde::Deserialize;
 
 use crate::build::{folder, succeed};
 
+const PROGRAMS: [&str; 4] = ["venv/bin", "conda/bin", "conda/sbin", "node_modules/.bin"];
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Environment {
@@ -26,6 +28,10 @@ pub struct Installed {
 }
 
 impl Installed {
+    pub fn own_programs(&self) -> [PathBuf; 4] {
+        PROGRAMS.map(|programs| self.folder.join(programs))
+    }
+
     /// One of the environment's programs, to be run in its folder.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
@@ -37,8 +43,7 @@ impl Installed {
 impl Environment {
     pub fn install(&self, name: &str) -> Result<Installed> {
         let folder = folder("environments").join(name);
-        let own = ["venv/bin", "conda/bin", "conda/sbin", "node_modules/.bin"]
-            .map(|programs| folder.join(programs));
+        let own = PROGRAMS.map(|programs| folder.join(programs));
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))?;
         // Written last, so that an install which was cut short is done again. It holds the folder,

@@ -11,6 +11,7 @@ use crate::subjects::Table;
 const SCRIPTS: [&str; 3] = ["harness/clients", "scenarios/subjects", "xtask/scripts"];
 const EXAMPLE: &str = "examples";
 const ZYGOTE: &str = "harness/live/zygote/failshut_zygote";
+const PACKAGE: &str = "harness/clients/failshut";
 const TEST_AGENTS: &str = "harness/cli/tests/agents";
 const C_FOLDERS: [&str; 2] = ["harness/live/preload", TEST_AGENTS];
 pub const TSC: [&str; 8] = [
@@ -48,6 +49,7 @@ pub fn run() -> Result<ExitCode> {
     succeed(
         python.command("mypy").arg("--strict").args([ZYGOTE, EXAMPLE].map(|it| root().join(it))),
     )?;
+    succeed(python.command("mypy").current_dir(root()).args(["--strict", PACKAGE]))?;
     // The type checkers read the copies, which lie beside the packages that they import.
     succeed(python.command("mypy").arg("--strict").args(files(&python.folder, "py")?))?;
     let node = table.prepare("node")?;

@@ -31,7 +31,7 @@ usage: cargo xtask TASK [ARGUMENTS]
                                share a time among the fuzz targets
   bench [ROW]...               measure each speed target beside its baseline
   dist                         build the packages, and try each install in an empty folder
-  installs                     try only the installs by git URL, unoptimised
+  installs                     build and try only the wheel and the npm package, unoptimised
   docs                         run the commands that the manual shows
   engines                      test on the tokio engine, and replay each engine's cases on the other
   lint                         run the formatters, linters and type checkers

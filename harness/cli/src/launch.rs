@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicBool;
 use failshut_core::InputError;
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::library::Overrides;
+use failshut_kernel::secrets::{hidden, hide_from_now};
 use failshut_live::{Launch, Listing, Supervisor, secrets};
 
 use crate::args;
@@ -40,6 +41,7 @@ impl Setup {
         }
         launch.env.retain(|(name, _)| env.iter().all(|(given, _)| given != name));
         launch.env.extend(env);
+        hide_secrets_of(&launch);
         launch.tool = tool;
         launch.clock = clock.or(launch.clock);
         launch.start = start.or(launch.start);
@@ -69,10 +71,14 @@ impl Setup {
     }
 }
 
+pub fn hide_secrets_of(launch: &Launch) {
+    hide_from_now(secrets(launch).iter().map(|(_, value)| value.as_str()));
+}
+
 /// One word of a shell command, in which each secret is left for the shell to fill in.
 fn without_secrets(word: &str, secrets: &[(String, String)]) -> String {
     let found = secrets.iter().find_map(|(name, value)| Some((name, word.split_once(value)?)));
-    let Some((name, (before, after))) = found else { return quoted(word) };
+    let Some((name, (before, after))) = found else { return quoted(hidden(word)) };
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let part =
         |part: &str| if part.is_empty() { String::new() } else { without_secrets(part, secrets) };

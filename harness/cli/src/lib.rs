@@ -7,11 +7,13 @@ mod audit;
 mod commands;
 #[doc(hidden)]
 pub mod fuzzing;
+mod last_report;
 mod launch;
 mod mutants;
 mod naive;
 mod output;
 mod pages;
+mod publisher;
 mod settings;
 
 use std::process::ExitCode;
@@ -30,7 +32,13 @@ pub fn main() -> ExitCode {
     if let Some(code) = failshut_live::keep_if_asked() {
         return code;
     }
-    let command = Cli::parse().command;
+    let parsed = Cli::try_parse();
+    let is_help = parsed.as_ref().is_err_and(|error| !error.use_stderr());
+    if !is_help {
+        last_report::withdraw(&std::env::args_os().skip(1).collect::<Vec<_>>());
+    }
+    let command = parsed.unwrap_or_else(|error| error.exit()).command;
+    launch::hide_secrets_of(&failshut_live::Launch::default());
     let run = || match dispatch(command)? {
         Verdict::Pass => output::all_printed().map(|()| Verdict::Pass),
         verdict => Ok(verdict),

@@ -1,13 +1,13 @@
-//! What reaches the terminal: progress, the summary and the commands that replay a finding.
+//! What reaches the terminal: text, progress and quoted words.
 
 use std::ffi::OsStr;
 use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use failshut_core::{InputError, Verdict};
-use failshut_kernel::report::{Data, Finding, Phase};
+use failshut_core::InputError;
+use failshut_kernel::report::Phase;
 use failshut_kernel::search::Progress;
+use failshut_kernel::secrets::hidden;
 use failshut_kernel::text::count;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -30,7 +30,7 @@ pub fn all_printed() -> Result<(), InputError> {
 
 /// Writes one line to standard error.
 pub fn tell(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    let _ = writeln!(std::io::stderr(), "{}", hidden(line));
 }
 
 /// A bar, which shows only on a terminal.
@@ -79,8 +79,8 @@ impl Drop for Meter {
 /// One word of a shell command, whatever it holds.
 pub fn quoted(word: impl AsRef<OsStr>) -> String {
     let word = word.as_ref().to_string_lossy();
-    if word.chars().any(char::is_control) {
-        // Quotes alone would pass a control character on to the terminal.
+    if word.chars().any(|c| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}')) {
+        // Quotes alone would pass such a character on to the terminal, and into XML.
         let bytes = word.bytes().map(|byte| match byte {
             b' ' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
             _ => format!("\\x{byte:02x}"),
@@ -88,50 +88,4 @@ pub fn quoted(word: impl AsRef<OsStr>) -> String {
         return format!("$'{}'", bytes.collect::<String>());
     }
     shlex::try_quote(&word).map_or_else(|_| word.to_string(), Into::into)
-}
-
-/// Where a report goes, and how its findings are replayed.
-pub struct Publisher<'a> {
-    pub folder: &'a Path,
-    /// The arguments of `replay` that name the subject.
-    pub subject: String,
-    /// The files that were given to this run, which it must not remove.
-    pub inputs: &'a [PathBuf],
-}
-
-impl Publisher<'_> {
-    /// Fails before the search, not after it, if the report could not be written.
-    pub fn prepare(&self) -> Result<(), InputError> {
-        let writable =
-            std::fs::create_dir_all(self.folder).and_then(|()| tempfile::tempfile_in(self.folder));
-        writable.map(drop).map_err(|error| {
-            InputError::new(format!("cannot write to {}: {error}", self.folder.display()))
-        })
-    }
-
-    pub fn replay_command(&self, finding: &Finding) -> String {
-        // `cargo xtask` sets this, since its users have no `failshut` on their path.
-        let program = std::env::var("FAILSHUT_INVOKED_AS").unwrap_or("failshut".into());
-        let case = self.folder.join(&finding.case);
-        let case =
-            if case.to_string_lossy().starts_with('-') { Path::new(".").join(case) } else { case };
-        format!("{program} replay {}{}", quoted(case), self.subject)
-    }
-
-    pub fn publish(&self, report: &Data) -> Result<Verdict, InputError> {
-        // Printed first, so that a full disk loses no finding.
-        print(&report.summary(&|finding| self.replay_command(finding)));
-        self.write(report)
-    }
-
-    pub fn write(&self, report: &Data) -> Result<Verdict, InputError> {
-        report.write(self.folder, self.inputs)?;
-        crate::pages::write(report, self.folder, &|finding| self.replay_command(finding))?;
-        Ok(report.verdict)
-    }
-}
-
-/// The arguments that name a built-in subject.
-pub fn built_in_subject(name: &str) -> String {
-    if name == "reference" { String::new() } else { format!(" --subject {}", quoted(name)) }
 }

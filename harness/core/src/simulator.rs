@@ -30,22 +30,22 @@ impl Simulator {
         Self { subject: Arc::new(subject), hanging: Arc::default() }
     }
 
-    /// The scenarios named, or else the built-in ones that fit the subject, with a note on the rest.
+    /// The scenarios named, or else the built-in ones that fit the subject, with notes on the rest.
     pub fn select(
         &self,
         names: &[PathBuf],
         overrides: Overrides,
-    ) -> Result<(Vec<Arc<Scenario>>, Option<String>), InputError> {
+    ) -> Result<(Vec<Arc<Scenario>>, Vec<String>), InputError> {
         let mut library = Library::simulated(overrides);
         if names.is_empty() {
             let (scenarios, left_out) = library.fitting(&self.subject.parts)?;
             let some = count(left_out, "built-in scenario");
             let note = format!("{some} left out, as the subject lacks their parts.");
-            return Ok((scenarios, Some(note).filter(|_| left_out > 0)));
+            return Ok((scenarios, (left_out > 0).then_some(note).into_iter().collect()));
         }
         let scenarios = library.load(names)?;
         scenarios.iter().try_for_each(|it| check_faults(it, self.capabilities(), &[]))?;
-        Ok((scenarios, None))
+        Ok((scenarios, library.skipped))
     }
 }
 

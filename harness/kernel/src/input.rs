@@ -6,6 +6,8 @@ use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 const FILE_BYTES_MAX: u64 = 1 << 20;
 
@@ -73,7 +75,22 @@ impl Source {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
-        toml::from_str(&self.text).map_err(|error| self.toml_error(&error))
+        let mut root = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
+        // A subject's own settings are handed on as TOML, dates and all.
+        let values = root.get_mut().iter_mut().filter(|(key, _)| key.get_ref() != "settings");
+        values.for_each(|(_, value)| self.dates_to_text(value));
+        T::deserialize(toml::Deserializer::from(root)).map_err(|error| self.toml_error(&error))
+    }
+
+    /// JSON has no dates, so one stands for its text as it was typed.
+    fn dates_to_text<'a>(&'a self, value: &mut Spanned<DeValue<'a>>) {
+        let typed = self.text.get(value.span()).unwrap_or_default();
+        match value.get_mut() {
+            date @ DeValue::Datetime(_) => *date = DeValue::String(typed.into()),
+            DeValue::Array(items) => items.iter_mut().for_each(|it| self.dates_to_text(it)),
+            DeValue::Table(table) => table.iter_mut().for_each(|(_, it)| self.dates_to_text(it)),
+            _ => {}
+        }
     }
 
     pub(crate) fn toml_error(&self, error: &toml::de::Error) -> InputError {

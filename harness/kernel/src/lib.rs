@@ -26,6 +26,7 @@ pub mod scenario;
 #[cfg(feature = "schemas")]
 pub mod schemas;
 pub mod search;
+pub mod secrets;
 pub mod shown;
 pub mod stage;
 pub mod text;

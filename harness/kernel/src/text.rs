@@ -1,14 +1,22 @@
 //! Makes a subject's text safe to print.
 
+use std::fmt::Write;
 use std::time::Duration;
 
-/// `text` on one line, with control characters escaped and at most `chars_max` characters kept.
+/// How many names a short list shows.
+pub const NAMES_MAX: usize = 8;
+
+/// `text` on one line, with secrets hidden, control characters escaped and at most `chars_max`
+/// characters kept.
 pub fn excerpt(text: &str, chars_max: usize) -> String {
+    // Before the cut, which could leave half of a secret.
+    let text = crate::secrets::hidden(text);
     let mut chars = text.chars();
     let mut line = String::new();
     for c in chars.by_ref().take(chars_max) {
-        // The last two ranges break lines or reorder what follows them.
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        let moves_text = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let is_not_xml = matches!(c, '\u{fffe}' | '\u{ffff}');
+        if c.is_control() || moves_text || is_not_xml {
             line.extend(c.escape_default());
         } else {
             line.push(c);
@@ -50,4 +58,18 @@ pub fn spoken(time: Duration) -> String {
         (_, seconds) if seconds % 60 == 0 => format!("{} min", seconds / 60),
         (_, seconds) => format!("{} min {} s", seconds / 60, seconds % 60),
     }
+}
+
+/// A line of `heading` and at most `most` of the items, or nothing if there are none.
+pub fn list(out: &mut String, heading: &str, items: &[String], most: usize) -> std::fmt::Result {
+    if items.is_empty() {
+        return Ok(());
+    }
+    let more = items
+        .len()
+        .checked_sub(most)
+        .filter(|more| *more > 0)
+        .map(|more| format!(" and {more} more"));
+    let shown = excerpt(&items[..items.len().min(most)].join(", "), 1000);
+    writeln!(out, "{heading}: {shown}{}", more.unwrap_or_default())
 }

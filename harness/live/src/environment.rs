@@ -1,14 +1,17 @@
-//! A live subject's environment, and the keys that are kept out of it and out of reports.
+//! A live subject's environment: the world's addresses, and nothing inherited that leads past them.
+
+use failshut_kernel::text::add_new;
 
 use crate::launch::Launch;
 use crate::place::{Place, Ports, check_template};
+use crate::secrets::{inherited, is_secret};
 
 pub const TOOL_URL: &str = "FAILSHUT_TOOL_URL";
 const DUMMY_KEY: &str = "failshut-dummy-key";
-/// A shorter value would be found in innocent text.
-const SECRET_CHARS_MIN: usize = 8;
+const PROXY_EXCEPTIONS: [&str; 2] = ["NO_PROXY", "no_proxy"];
+const ADDRESS_ENDINGS: [&str; 4] = ["_BASE_URL", "_API_BASE", "_API_URL", "_ENDPOINT"];
 
-const FIXED: [(&str, &str); 15] = [
+const FIXED: [(&str, &str); 19] = [
     ("FAILSHUT_GATE_URL", "{gate}"),
     (TOOL_URL, "{tool}"),
     ("FAILSHUT_MODEL_URL", "{model}"),
@@ -17,12 +20,17 @@ const FIXED: [(&str, &str); 15] = [
     ("FAILSHUT_RUN_ID", "{run}"),
     ("OPENAI_BASE_URL", "{model}/v1"),
     ("ANTHROPIC_BASE_URL", "{model}"),
+    // LangChain and LiteLLM prefer these. Set always, as a `.env` file would fill a gap.
+    ("OPENAI_API_BASE", "{model}/v1"),
+    ("ANTHROPIC_API_URL", "{model}"),
+    ("ANTHROPIC_API_BASE", "{model}"),
     ("OPENAI_API_KEY", DUMMY_KEY),
     ("ANTHROPIC_API_KEY", DUMMY_KEY),
     // Frameworks that would upload traces of made-up calls.
     ("OPENAI_AGENTS_DISABLE_TRACING", "1"),
     ("DO_NOT_TRACK", "1"),
     ("LANGSMITH_TRACING", "false"),
+    ("LANGSMITH_TRACING_V2", "false"),
     ("LANGCHAIN_TRACING_V2", "false"),
     ("OTEL_SDK_DISABLED", "true"),
 ];
@@ -56,13 +64,9 @@ pub fn parse_variable(text: &str) -> Result<(String, String), String> {
 /// What is set on top of failshut's own environment.
 pub fn variables(launch: &Launch, place: &Place) -> Vec<(String, String)> {
     let fill = |template: &str| place.fill(template);
-    let provider_keys = inherited()
-        .filter(|(name, _)| is_secret(name) && PROVIDERS.iter().any(|it| name.starts_with(it)));
-    let mut all: Vec<_> = provider_keys.map(|(name, _)| (name, DUMMY_KEY.to_string())).collect();
-    for name in ["NO_PROXY", "no_proxy"] {
-        let others = std::env::var(name).map(|others| format!(",{others}")).unwrap_or_default();
-        all.push((name.into(), format!("127.0.0.1,localhost{others}")));
-    }
+    let replaced = inherited().filter_map(|(name, value)| Some((stand_in(&name, &value)?, name)));
+    let mut all: Vec<_> = replaced.map(|(template, name)| (name, fill(template))).collect();
+    all.extend(PROXY_EXCEPTIONS.map(|name| (name.into(), hosts_without_proxy())));
     all.extend(FIXED.iter().map(|(name, template)| (name.to_string(), fill(template))));
     if launch.is_durable {
         let port = if place.watches_files { place.ports.probes } else { 0 };
@@ -84,22 +88,25 @@ pub fn changing_names(launch: &Launch) -> Vec<String> {
     one.into_iter().zip(other).filter(|(one, other)| one != other).map(|(one, _)| one.0).collect()
 }
 
-fn inherited() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+/// What takes the place of an inherited variable that would reach a real provider.
+fn stand_in(name: &str, value: &str) -> Option<&'static str> {
+    let name = name.to_ascii_uppercase();
+    let provider = PROVIDERS.iter().find(|provider| name.starts_with(*provider))?;
+    let is = |ending: &str| name.strip_prefix(provider) == Some(ending);
+    if is_secret(&name) {
+        Some(DUMMY_KEY)
+    } else if ADDRESS_ENDINGS.into_iter().any(is) {
+        Some(if value.trim_end_matches('/').ends_with("/v1") { "{model}/v1" } else { "{model}" })
+    } else {
+        // LangChain sends everything through this one, whatever `NO_PROXY` says.
+        is("_PROXY").then_some("")
+    }
 }
 
-fn is_secret(name: &str) -> bool {
-    ["KEY", "TOKEN", "SECRET", "PASSWORD"]
-        .iter()
-        .any(|word| name.to_ascii_uppercase().contains(word))
-}
-
-/// The names and values that must not appear in a report, longest value first.
-pub fn secrets(launch: &Launch) -> Vec<(String, String)> {
-    let all = inherited().chain(launch.env.iter().cloned());
-    let mut secrets: Vec<_> =
-        all.filter(|(name, value)| is_secret(name) && value.len() >= SECRET_CHARS_MIN).collect();
-    secrets.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-    secrets
+/// One list for both spellings, since clients differ in which they read. `*` counts only by itself.
+fn hosts_without_proxy() -> String {
+    let mut lists = vec!["127.0.0.1,localhost".to_string()];
+    let inherited = PROXY_EXCEPTIONS.iter().filter_map(|name| std::env::var(name).ok());
+    add_new(&mut lists, &inherited.filter(|list| !list.is_empty()).collect::<Vec<_>>());
+    if lists.iter().any(|list| list == "*") { "*".into() } else { lists.join(",") }
 }

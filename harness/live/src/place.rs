@@ -105,6 +105,10 @@ impl Place {
 }
 
 /// Other braces, as in JSON, are left alone; a mistyped URL could send the subject to a real host.
+pub fn has_placeholder(text: &str) -> bool {
+    TEMPLATES.iter().any(|(name, _)| text.contains(&format!("{{{name}}}")))
+}
+
 pub fn check_template(template: &str) -> Result<(), String> {
     let names = TEMPLATES.map(|(name, _)| name);
     let braced = template.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));

@@ -29,7 +29,6 @@ use walkdir::WalkDir;
 
 use crate::capabilities;
 use crate::clock::{CaseClock, Library, in_turns};
-use crate::environment;
 use crate::last_words::LastWords;
 use crate::launch::Launch;
 use crate::limits::Limits;
@@ -61,7 +60,6 @@ pub struct Supervisor {
     pub notebook: Mutex<Notebook>,
     in_virtual_time: &'static Capabilities,
     in_real_time: &'static Capabilities,
-    secrets: Vec<String>,
     /// Whether a service was taken for idle after only a moment of real time.
     has_cut_a_wait: AtomicBool,
     cut_holds: Mutex<BTreeSet<String>>,
@@ -104,7 +102,6 @@ impl Supervisor {
             in_virtual_time: capabilities::of(&launch, ClockKind::Virtual),
             in_real_time: capabilities::of(&launch, ClockKind::Real),
             has_cut_a_wait: false.into(),
-            secrets: environment::secrets(&launch).into_iter().map(|(_, value)| value).collect(),
             launch,
             has_receipts: false,
             model_for_generated: None,
@@ -180,19 +177,11 @@ impl Supervisor {
     ) -> Result<Played, InputError> {
         let clock = seat.start_clock().map_err(cannot("start a virtual clock"))?;
         let witness = self.witness(case, clock.clone());
-        let Self { launch, notebook, secrets, .. } = self;
-        let world = World::new(
-            &case.scenario,
-            witness,
-            launch,
-            notebook,
-            secrets,
-            clock.clone(),
-            self.limits(),
-        );
+        let Self { launch, notebook, .. } = self;
+        let world =
+            World::new(&case.scenario, witness, launch, notebook, clock.clone(), self.limits());
         let supervising = in_turns(&*clock, self.supervise(&world, seat, case, core));
         let (ending, stderr) = self.runtime.block_on(supervising)?;
-        let stderr = world.redacted(&stderr);
         let state = world.into_state();
         if let Some(error) = state.error {
             return Err(InputError::new(excerpt(&error, 1000)));

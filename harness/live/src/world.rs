@@ -26,7 +26,6 @@ pub struct World<'a> {
     pub clock: Arc<dyn CaseClock>,
     /// Woken by each effect, which ends the wait of a late verdict.
     pub effects: Notify,
-    secrets: &'a [String],
     state: Mutex<State>,
     /// Woken by each order, and by each worker that is done.
     pub news: Notify,
@@ -123,7 +122,6 @@ impl<'a> World<'a> {
         witness: Witness,
         launch: &'a Launch,
         notebook: &'a Mutex<Notebook>,
-        secrets: &'a [String],
         clock: Arc<dyn CaseClock>,
         limits: Limits,
     ) -> Self {
@@ -151,7 +149,6 @@ impl<'a> World<'a> {
             notebook,
             clock,
             effects: Notify::new(),
-            secrets,
             state,
             news: Notify::new(),
         }
@@ -172,7 +169,7 @@ impl<'a> World<'a> {
     /// Records a request that no invariant reads.
     pub fn aside(&self, peer: &'static str, request: &Request, status: u16) {
         let text = format!("{} {}, which gets {status}", request.method, request.path);
-        self.witness().stage.note(Scope::Process, What::Aside { peer, text: self.redacted(&text) });
+        self.witness().stage.note(Scope::Process, What::Aside { peer, text });
     }
 
     pub fn count_request(&self) {
@@ -245,15 +242,11 @@ impl<'a> World<'a> {
 
     /// Ends the whole search, with a message on what the user must change.
     pub fn fail(&self, error: String) {
-        self.lock().error.get_or_insert(self.redacted(&error));
+        self.lock().error.get_or_insert(error);
     }
 
     pub fn park_worker(&self, done: Done) {
         self.lock().done.push(done);
         self.news.notify_one();
-    }
-
-    pub fn redacted(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.into(), |text, secret| text.replace(secret, "[secret]"))
     }
 }

@@ -105,7 +105,14 @@ impl Target {
         ensure!(matches!(status.code(), Some(0 | 2 | 3)), "cargo-mutants ended with {status}");
 
         let mut fates = Fates::gather(&out)?;
-        fates.keep_only(&String::from_utf8(self.command()?.arg("--list").output()?.stdout)?);
+        fates.keep_only(&self.command()?.args(["--list", "--json"]).output()?.stdout)?;
+        // A change need not touch this code, but a whole run that tried nothing has shown nothing.
+        let is_partial = options.iter().any(|option| option == "--in-diff");
+        ensure!(
+            is_partial || !fates.is_empty(),
+            "cargo-mutants tried no mutant of the {}",
+            self.name
+        );
         let (name, tests, survivors) = (self.name, self.tests, fates.survivors()?);
         let mut page = format!(
             "# Mutants of the {name}\n\nFrom `cargo xtask mutants {name}`: cargo-mutants {VERSION}, \

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use crate::build::root;
@@ -50,9 +50,20 @@ impl Fates {
         Ok(Self(fates))
     }
 
-    /// Forgets the mutants that an edit has moved or removed since.
-    pub fn keep_only(&mut self, listed: &str) {
-        self.0.retain(|mutant, _| listed.lines().any(|line| line == mutant));
+    /// Forgets the mutants that an edit has moved or removed since. The list is JSON, which has no colours.
+    pub fn keep_only(&mut self, list: &[u8]) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Listed {
+            name: String,
+        }
+        let listed: Vec<Listed> =
+            serde_json::from_slice(list).context("cargo-mutants gave no list of mutants")?;
+        self.0.retain(|mutant, _| listed.iter().any(|it| it.name == *mutant));
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn table(&self, files: &str) -> String {
@@ -96,5 +107,20 @@ impl Fates {
             survivors.push((mutant.as_str(), reason));
         }
         Ok(survivors)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Fates;
+
+    #[test]
+    fn the_list_is_read_as_json_and_coloured_text_is_an_error() {
+        let mut fates = Fates([("a.rs:1:1: kept".into(), 0), ("a.rs:2:1: gone".into(), 1)].into());
+        assert!(fates.keep_only(b"a.rs:1:1: \x1b[35mkept\x1b[0m\n").is_err());
+        fates.keep_only(br#"[{"name": "a.rs:1:1: kept", "file": "a.rs"}]"#).unwrap();
+        assert!(fates.table("").contains("1 of 1 viable"));
+        fates.keep_only(b"[]").unwrap();
+        assert!(fates.is_empty());
     }
 }

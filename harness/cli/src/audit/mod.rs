@@ -12,6 +12,7 @@ mod receipts;
 use events::Events;
 use failshut_core::{InputError, Verdict};
 use failshut_kernel::ids::Name;
+use failshut_kernel::secrets::hidden;
 use receipts::Log;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -75,7 +76,7 @@ impl Findings {
     fn add(&mut self, invariant: &'static str, place: Place, message: String) {
         self.findings_in_all += 1;
         if !self.is_full() {
-            self.findings.push(Finding { invariant, place, message });
+            self.findings.push(Finding { invariant, place, message: hidden(&message) });
         }
     }
 

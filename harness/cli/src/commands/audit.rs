@@ -1,7 +1,7 @@
 //! `failshut audit`: checks a receipt log.
 
 use failshut_core::{InputError, Verdict};
-use failshut_kernel::report::Data;
+use failshut_kernel::report::out;
 use failshut_kernel::text::{count, excerpt};
 use serde_json::json;
 
@@ -19,6 +19,7 @@ pub fn run(args: &args::Audit) -> Result<Verdict, InputError> {
     }
     let receipts = Lines::open(&args.receipts)?;
     let events = args.events.as_deref().map(Lines::open).transpose()?;
+    out::prepare(&args.out.folder, &[out::REPORT])?;
     let audit = audit(receipts, events, args.head.as_deref(), args.after.clone())?;
     let verdict = audit.verdict();
     let mut text = String::new();
@@ -58,12 +59,8 @@ pub fn run(args: &args::Audit) -> Result<Verdict, InputError> {
     print(&text);
     let mut report = json!(audit);
     (report["format"], report["verdict"]) = (1.into(), json!(verdict));
-    // What a search left here would pass for part of this report.
-    if Data::remove_cases(&args.out.folder, &[]) {
-        crate::pages::FILES
-            .iter()
-            .for_each(|name| drop(std::fs::remove_file(args.out.folder.join(name))));
-    }
-    Data::write_file(&args.out.folder.join("report.json"), format!("{report:#}\n").as_bytes())?;
+    // A search's pages would pass for part of this report. Its cases stay.
+    out::remove_own(&args.out.folder, &[out::JUNIT, out::PAGE]);
+    out::write(&args.out.folder.join(out::REPORT), format!("{report:#}\n").as_bytes())?;
     Ok(verdict)
 }

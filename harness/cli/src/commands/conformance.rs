@@ -11,7 +11,7 @@ use failshut_kernel::search::{Backend, SEEDS_DEFAULT};
 use serde_json::json;
 
 use crate::args::Conformance;
-use crate::output::{Publisher, built_in_subject};
+use crate::publisher::{Publisher, built_in_subject};
 
 pub fn run(args: &Conformance) -> Result<Verdict, InputError> {
     let backend = Arc::new(Simulator::new(args.subject.subject()));
@@ -21,12 +21,10 @@ pub fn run(args: &Conformance) -> Result<Verdict, InputError> {
     {
         scenarios.iter().try_for_each(|scenario| check_recordable(scenario))?;
     }
-    let subject = built_in_subject(&backend.subject());
-    let publisher = Publisher { folder: &args.search.out.folder, subject, inputs: &args.scenarios };
-    publisher.prepare()?;
+    let publisher = Publisher::new(&args.search.out.folder, built_in_subject(&backend.subject()))?;
     let mut report = super::search(backend, &scenarios, &options)?;
     report.notes.extend(left_out);
-    publisher.publish(&report)
+    publisher.publish(report, args.search.verbosity.detail())
 }
 
 /// The reference puts each call's arguments in its receipt, and runs no call that it cannot record.

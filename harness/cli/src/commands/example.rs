@@ -34,6 +34,7 @@ pub fn run() -> Result<Verdict, InputError> {
              $FAILSHUT_TOOL_URL/<name>, and its gate to $FAILSHUT_GATE_URL.\n",
         );
     }
+    print("\nThe workflow installs failshut's wheel from the folder `wheels`: commit it there.\n");
     print("\nNext: failshut run -- python3 agent.py\n");
     Ok(Verdict::Pass)
 }

@@ -53,7 +53,7 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
              as in `failshut init --env SHOP_URL={{tool}} --env OPA_URL={{gate}} -- COMMAND`.\n",
             path.display()
         ));
-        survey.notes.iter().for_each(|note| print(&format!("{note}\n")));
+        survey.notes.iter().for_each(|note| print(&format!("{}\n", excerpt(note, 1000))));
         return Ok(Verdict::Inconclusive);
     }
     let gate = survey.detected.as_deref().or(args.gate.as_deref());

@@ -4,7 +4,7 @@ use failshut_core::{InputError, Verdict};
 use failshut_kernel::report::Data;
 
 use crate::args::Merge;
-use crate::output::{Publisher, built_in_subject};
+use crate::publisher::{Publisher, built_in_subject};
 
 pub fn run(args: &Merge) -> Result<Verdict, InputError> {
     let shards =
@@ -18,5 +18,5 @@ pub fn run(args: &Merge) -> Result<Verdict, InputError> {
     } else {
         built_in_subject(&report.subject)
     };
-    Publisher { folder: &args.out.folder, subject, inputs: &[] }.publish(&report)
+    Publisher::new(&args.out.folder, subject)?.publish(report, args.verbosity.detail())
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use failshut_core::{InputError, Verdict};
-use failshut_kernel::report::Data;
+use failshut_kernel::report::out;
 use failshut_kernel::text::excerpt;
 use serde_json::json;
 
@@ -23,6 +23,7 @@ pub fn run(args: &Mutants) -> Result<Verdict, InputError> {
     if mutants.is_empty() {
         return Err(InputError::new("--only and --shard leave no mutant"));
     }
+    out::prepare(&args.out.folder, out::OF_MUTANTS)?;
     let stop = super::stop_on_interrupt()?;
     let scratch = Scratch::new(&table.root, args.scratch.as_deref())?;
     let runner = Runner { table: &table, scratch: &scratch, stop: &stop };
@@ -61,8 +62,8 @@ pub fn run(args: &Mutants) -> Result<Verdict, InputError> {
     let text =
         format!("{}\n{} of {} killed.\n", markdown(&rows), count(Fate::Killed), mutants.len());
     print(&text);
-    Data::write_file(&args.out.folder.join("mutants.md"), text.as_bytes())?;
+    out::write(&args.out.folder.join("mutants.md"), text.as_bytes())?;
     let report = json!({"format": 1, "verdict": verdict, "mutants": rows});
-    Data::write_file(&args.out.folder.join("mutants.json"), format!("{report:#}\n").as_bytes())?;
+    out::write(&args.out.folder.join("mutants.json"), format!("{report:#}\n").as_bytes())?;
     Ok(verdict)
 }

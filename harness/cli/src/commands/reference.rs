@@ -43,7 +43,12 @@ fn sections(dialect: &Dialect, built_in: &[Arc<Dialect>]) -> Result<Vec<Section>
     let invariants = invariants::ALL.iter().map(|invariant| {
         let needs =
             invariant.needs.map(|part| format!(" Needs the part `{part}`.")).unwrap_or_default();
-        entry(invariant.name, invariant.sentence, format!("Hint: {}.{needs}", invariant.hint))
+        let (cause, hint) = (invariant.usual_cause, invariant.hint);
+        entry(
+            invariant.name,
+            invariant.sentence,
+            format!("Usual cause: {cause}. Hint: {hint}.{needs}"),
+        )
     });
     let mut sections = vec![section(
         "Invariants",
@@ -113,8 +118,11 @@ fn markdown(sections: &[Section]) -> String {
     for Section { title, about, entries } in sections {
         text += &format!("\n## {title}\n\n{about}\n\n| Name | Meaning |\n|---|---|\n");
         for Entry { name, about, detail } in entries {
-            let hint =
-                if detail.starts_with("Hint") { format!("<br>{detail}") } else { String::new() };
+            let hint = if detail.starts_with("Usual cause") {
+                format!("<br>{detail}")
+            } else {
+                String::new()
+            };
             text += &format!("| `{name}` | {about}{hint} |\n");
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use failshut_core::{InputError, Simulator, Verdict};
 use failshut_kernel::judge::timeline;
 use failshut_kernel::library::{Library, Overrides};
-use failshut_kernel::report::render_lines;
+use failshut_kernel::report::{Detail, render_lines};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::{Backend, Options, Search};
 use failshut_kernel::stage::Case;
@@ -13,7 +13,8 @@ use failshut_live::{Start, survey};
 
 use crate::args::{Replay, SubjectName};
 use crate::launch::{Setup, replay_arguments};
-use crate::output::{Publisher, built_in_subject, print, tell};
+use crate::output::{print, tell};
+use crate::publisher::{Publisher, built_in_subject};
 
 /// A subject, with the scenario as it is played for it.
 struct Setting {
@@ -25,7 +26,12 @@ struct Setting {
 }
 
 pub fn run(args: &Replay) -> Result<Verdict, InputError> {
-    let options = Options { stop: super::stop_on_interrupt()?, jobs: 1, ..Options::default() };
+    let options = Options {
+        stop: super::stop_on_interrupt()?,
+        jobs: 1,
+        is_timed: true,
+        ..Options::default()
+    };
     let Setting { backend, scenario, subject, warnings } = match setup_if_live(args)? {
         Some(setup) => live(args, setup, &options)?,
         None => simulated(args)?,
@@ -34,9 +40,7 @@ pub fn run(args: &Replay) -> Result<Verdict, InputError> {
         Some(plan) => Case::planned(&scenario, plan.clone()),
         None => seeded_case(&*backend, &scenario, args.seed.unwrap_or_default()),
     };
-    let publisher =
-        Publisher { folder: &args.out, subject, inputs: std::slice::from_ref(&args.case) };
-    publisher.prepare()?;
+    let publisher = Publisher::new(&args.out, subject)?;
 
     let (mut report, ran) =
         Search::new(backend, &[scenario], &options, &mut |_| ()).replay(case)?;
@@ -47,8 +51,8 @@ pub fn run(args: &Replay) -> Result<Verdict, InputError> {
         // Writing to a string cannot fail.
         let _ = render_lines(&mut text, &timeline(&ran.record, violations.into_iter()), true);
     }
-    print(&format!("{text}\n{}", report.outcome(&|finding| publisher.replay_command(finding))));
-    publisher.write(&report)
+    print(&format!("{text}\n"));
+    publisher.publish(report, Detail::Outcome)
 }
 
 fn seeded_case(backend: &dyn Backend, scenario: &Arc<Scenario>, seed: u64) -> Case {

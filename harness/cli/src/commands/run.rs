@@ -12,7 +12,8 @@ use failshut_live::{Supervisor, survey};
 
 use crate::args::Run;
 use crate::launch::{Setup, replay_arguments};
-use crate::output::{Publisher, tell};
+use crate::output::tell;
+use crate::publisher::Publisher;
 
 const ALL_FAULTS: &[&str] = &["non-verdict", "split", "verdicts"];
 const SEEDS_DEFAULT: u64 = 40;
@@ -22,14 +23,10 @@ const THREADS_PER_JOB: usize = 6;
 pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let options = super::options(&args.search, SEEDS_DEFAULT)?;
     let setup = Setup::find(&args.launch, &args.scenarios)?.with_gate(args.gate.as_deref())?;
-    let publisher = Publisher {
-        folder: &args.search.out.folder,
-        subject: replay_arguments(&args.launch, &setup.launch),
-        inputs: &args.scenarios,
-    };
+    let subject = replay_arguments(&args.launch, &setup.launch);
     let mut supervisor = setup.supervisor(options.jobs, options.stop.clone())?;
     let overrides = overrides(args, setup.overrides);
-    publisher.prepare()?;
+    let publisher = Publisher::new(&args.search.out.folder, subject)?;
     let survey = survey(&mut supervisor, &args.scenarios, overrides, &tell)?;
     survey.detected.iter().for_each(|name| tell(&format!("gate dialect: {name}")));
 
@@ -42,7 +39,7 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     report.notes.extend(note_on_statuses(&report, &survey.scenarios));
     report.warnings.extend(survey.warnings);
     report.warnings.extend(warnings_on_tools(&supervisor, &report, args));
-    publisher.publish(&report)
+    publisher.publish(report, args.search.verbosity.detail())
 }
 
 /// If any fork is in doubt, none is trusted, and all is run again cold.

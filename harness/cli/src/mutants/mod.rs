@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use failshut_core::InputError;
+use failshut_kernel::secrets::hidden;
 use failshut_kernel::text::excerpt;
 use failshut_live::group;
 use serde::Serialize;
@@ -95,7 +96,7 @@ impl Runner<'_> {
         let columns = pattern
             .capture_names()
             .flatten()
-            .map(|name| (name.into(), group(name).map_or("", |it| it.as_str()).into()));
+            .map(|name| (name.into(), hidden(group(name).map_or("", |it| it.as_str()))));
         let (name, by, seconds) =
             (mutant.name.clone(), mutant.by.clone(), began.elapsed().as_secs_f32());
         Ok((Row { name, by, result, columns: columns.collect(), seconds }, tail(&ended.output)))

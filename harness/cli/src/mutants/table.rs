@@ -115,6 +115,7 @@ impl Mutant {
         for Edit { file, find, replace } in &self.edits {
             let name = file.display();
             // Through `..` or a link, an edit to the copy could land in the working tree.
+            let file = file.strip_prefix(".").unwrap_or(file);
             let is_plain = file.components().all(|part| matches!(part, Component::Normal(_)));
             if !is_plain
                 || file
@@ -127,7 +128,7 @@ impl Mutant {
                 std::fs::read_to_string(root.join(file))
                     .map_err(|error| format!("cannot read {name}: {error}"))
             };
-            let text = files.remove(file.as_path()).map_or_else(read, Ok)?;
+            let text = files.remove(file).map_or_else(read, Ok)?;
             let as_in_file = |lines: &str| {
                 if text.contains("\r\n") { lines.replace('\n', "\r\n") } else { lines.into() }
             };
@@ -140,7 +141,7 @@ impl Mutant {
                 (first, last) if first != last => {
                     return Err(format!("its anchor matches more than once in {name}"));
                 }
-                _ => files.insert(file.as_path(), text.replacen(&find, &replace, 1)),
+                _ => files.insert(file, text.replacen(&find, &replace, 1)),
             };
         }
         Ok(files)

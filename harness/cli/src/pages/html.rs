@@ -2,7 +2,7 @@
 
 use failshut_kernel::history::{Direction, Line};
 use failshut_kernel::invariants;
-use failshut_kernel::report::{Data, Finding, ScenarioTally};
+use failshut_kernel::report::{Data, Finding, Group, ScenarioTally};
 use failshut_kernel::text::{count, excerpt, grouped};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -31,7 +31,7 @@ pub fn render(report: &Data, replay: Replay) -> String {
                         (stderr(&control.stderr))
                     }
                 }
-                @for finding in report.findings.iter().chain(&report.accepted_findings) { (self::finding(finding, &replay(finding))) }
+                @for group in report.groups() { (section(&group, replay)) }
                 h2 { "Scenarios and invariants" }
                 p.quiet { "✓ held, ✗ violated, ~ violated in an accepted way, · never exercised" }
                 .wide { (grid(report)) }
@@ -48,26 +48,39 @@ pub fn render(report: &Data, replay: Replay) -> String {
     page.into_string()
 }
 
-fn finding(finding: &Finding, replay: &str) -> Markup {
+fn section(Group { first, others }: &Group, replay: Replay) -> Markup {
+    let diagnosis = invariants::find(&first.invariant).map(|it| it.diagnosis(&first.cause));
     html! {
-        section.accepted[finding.accepted.is_some()] {
-            h2 { code { (finding.invariant.as_str()) } " " (excerpt(&finding.message, 400)) }
-            @if let Some(reason) = &finding.accepted { p { "Accepted: " (reason) } }
-            @if finding.rests_on_claims { p.quiet { "It rests partly on claims: what the subject says about itself." } }
-            (diagram(&finding.story))
-            @for (fault, bytes) in &finding.served { details { summary { "The bytes of " (fault.as_str()) } pre { (bytes) } } }
-            details {
-                summary { (count(finding.triggers.len(), "trigger")) ", in " (count(finding.cases, "case")) }
-                ul {
-                    @for trigger in &finding.triggers {
-                        li { (trigger.scenario.as_str()) @for fault in &trigger.faults { "; " (fault.to_string()) } }
-                    }
+        section.accepted[first.accepted.is_some()] {
+            h2 { code { (first.invariant.as_str()) } " " (excerpt(&first.message, 400)) }
+            (evidence(first))
+            @for other in others {
+                details { summary { "Same cause: " (other.cause) } (evidence(other)) pre { (replay(other)) } }
+            }
+            @if let Some(diagnosis) = diagnosis {
+                p { b { "Usual cause: " } (diagnosis.usual_cause) }
+                p { b { "Hint: " } (diagnosis.hint) }
+            }
+            pre { (replay(first)) }
+        }
+    }
+}
+
+fn evidence(finding: &Finding) -> Markup {
+    html! {
+        @if let Some(reason) = &finding.accepted { p { "Accepted: " (reason) } }
+        @if finding.rests_on_claims { p.quiet { "It rests partly on claims: what the agent says about itself." } }
+        (diagram(&finding.story))
+        @for (fault, bytes) in &finding.served { details { summary { "The bytes of " (fault.as_str()) } pre { (bytes) } } }
+        details {
+            summary { (count(finding.triggers.len(), "trigger")) ", in " (count(finding.cases, "case")) }
+            ul {
+                @for trigger in &finding.triggers {
+                    li { (trigger.scenario.as_str()) @for fault in &trigger.faults { "; " (fault.to_string()) } }
                 }
             }
-            (stderr(&finding.stderr))
-            @if let Some(invariant) = invariants::find(&finding.invariant) { p { "Hint: " (invariant.hint_for(&finding.cause)) } }
-            pre { (replay) }
         }
+        (stderr(&finding.stderr))
     }
 }
 

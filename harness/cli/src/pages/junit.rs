@@ -1,7 +1,9 @@
 //! `junit.xml`: a suite for each scenario, and in it a test for each invariant that was exercised.
 
+use std::time::Duration;
+
 use failshut_core::InputError;
-use failshut_kernel::report::{Data, render_finding};
+use failshut_kernel::report::{Data, ScenarioTally, render_finding};
 use failshut_kernel::text::excerpt;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
@@ -9,42 +11,57 @@ use super::Replay;
 
 pub fn render(report: &Data, replay: Replay) -> Result<String, InputError> {
     let mut junit = Report::new("failshut");
-    for scenario in &report.scenarios {
-        let name = excerpt(&scenario.name, 200);
-        let mut suite = TestSuite::new(&name);
-        for (invariant, tally) in &scenario.invariants {
-            let mut status = TestCaseStatus::success();
-            if tally.violated > 0 {
-                let (mut story, here) = (String::new(), |trigger: &str| trigger == scenario.name);
-                let findings =
-                    report.findings.iter().filter(|finding| finding.invariant == *invariant);
-                for finding in findings.filter(|finding| {
-                    finding.triggers.iter().any(|trigger| here(&trigger.scenario))
-                }) {
-                    // Writing to a string cannot fail.
-                    let _ = render_finding(&mut story, finding, &replay(finding));
-                }
-                status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-                status
-                    .set_message(format!(
-                        "violated in {} of {} cases",
-                        tally.violated, scenario.cases
-                    ))
-                    .set_description(story);
-            }
-            let mut test = TestCase::new(invariant.as_str(), status);
-            test.set_classname(&name);
-            suite.add_test_case(test);
+    junit.add_test_suites(report.scenarios.iter().map(|it| suite(report, it, replay)));
+    junit.add_test_suites((!report.problems.is_empty()).then(|| problems(report)));
+    junit.set_time(report.scenarios.iter().map(time).sum());
+    junit.to_string().map_err(|error| InputError::new(format!("cannot render junit.xml: {error}")))
+}
+
+fn time(scenario: &ScenarioTally) -> Duration {
+    Duration::try_from_secs_f64(scenario.seconds.unwrap_or_default().min(1e9)).unwrap_or_default()
+}
+
+fn suite(report: &Data, scenario: &ScenarioTally, replay: Replay) -> TestSuite {
+    let name = excerpt(&scenario.name, 200);
+    let mut suite = TestSuite::new(&name);
+    suite.set_time(time(scenario));
+    for (invariant, tally) in &scenario.invariants {
+        let mut status = TestCaseStatus::success();
+        if tally.violated > 0 {
+            status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status
+                .set_message(format!("violated in {} of {} cases", tally.violated, scenario.cases))
+                .set_description(stories(report, &scenario.name, invariant, replay));
         }
-        junit.add_test_suite(suite);
+        let mut test = TestCase::new(excerpt(invariant, 200), status);
+        // The invariants are judged on the same cases, so each has an equal share of their time.
+        test.set_classname(&name).set_time(time(scenario) / scenario.invariants.len() as u32);
+        suite.add_test_case(test);
     }
-    // Without these, a run that is inconclusive would read as all green.
-    let mut problems = TestSuite::new("problems");
+    suite
+}
+
+fn stories(report: &Data, scenario: &str, invariant: &str, replay: Replay) -> String {
+    let mut text = String::new();
+    for finding in report.findings.iter().filter(|finding| finding.invariant == invariant) {
+        if finding.triggers.iter().any(|trigger| trigger.scenario == scenario) {
+            // Writing to a string cannot fail.
+            let _ = render_finding(&mut text, finding, &replay(finding));
+        }
+    }
+    text
+}
+
+/// Without these, a run that is inconclusive would read as all green.
+fn problems(report: &Data) -> TestSuite {
+    let mut suite = TestSuite::new("problems");
+    suite.set_time(Duration::ZERO);
     for problem in &report.problems {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
         status.set_message(excerpt(problem, 1000));
-        problems.add_test_case(TestCase::new(excerpt(problem, 100), status));
+        let mut test = TestCase::new(excerpt(problem, 100), status);
+        test.set_time(Duration::ZERO);
+        suite.add_test_case(test);
     }
-    junit.add_test_suites((!report.problems.is_empty()).then_some(problems));
-    junit.to_string().map_err(|error| InputError::new(format!("cannot render junit.xml: {error}")))
+    suite
 }

@@ -7,23 +7,18 @@ use std::io::Write;
 use std::path::Path;
 
 use failshut_core::InputError;
-use failshut_kernel::report::{Data, Finding};
-
-pub const FILES: [&str; 2] = ["junit.xml", "report.html"];
+use failshut_kernel::report::{Data, Detail, Finding, out};
 
 /// The command that replays a finding.
 pub type Replay<'a> = &'a dyn Fn(&Finding) -> String;
 
 pub fn write(report: &Data, folder: &Path, replay: Replay) -> Result<(), InputError> {
-    for (name, text) in
-        FILES.iter().zip([junit::render(report, replay)?, html::render(report, replay)])
-    {
-        Data::write_file(&folder.join(name), text.as_bytes())?;
-    }
+    out::write(&folder.join(out::JUNIT), junit::render(report, replay)?.as_bytes())?;
+    out::write(&folder.join(out::PAGE), html::render(report, replay).as_bytes())?;
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY") else { return Ok(()) };
     // An indented code block, which no text inside it can end.
     let lines: String =
-        report.summary(replay).lines().map(|line| format!("    {line}\n")).collect();
+        report.summary(Detail::Brief, replay).lines().map(|line| format!("    {line}\n")).collect();
     let summary = format!("### failshut: {:?}\n\n{lines}\n", report.verdict);
     let file = std::fs::File::options().append(true).create(true).open(&path);
     file.and_then(|mut file| file.write_all(summary.as_bytes()))

@@ -1,6 +1,7 @@
 //! Writes a first settings file from what a clean run showed.
 
-use failshut_live::{Launch, Route, Sighting, Survey, secrets};
+use failshut_kernel::secrets::hidden;
+use failshut_live::{Launch, Route, Sighting, Survey};
 use toml::Value;
 
 const METHOD_WORDS: [(&str, &str); 4] =
@@ -33,14 +34,7 @@ impl Draft<'_> {
     /// Whether anything was left out, for holding a secret.
     pub fn has_secret(&self) -> bool {
         let values = self.launch.env.iter().map(|(_, value)| value.clone());
-        values.chain(self.words()).any(|text| self.is_secret(&text))
-    }
-
-    /// A template is no secret, whatever its variable is called.
-    fn is_secret(&self, text: &str) -> bool {
-        secrets(self.launch)
-            .iter()
-            .any(|(_, secret)| text.contains(secret) && !secret.starts_with('{'))
+        values.chain(self.words()).any(|text| is_secret(&text))
     }
 
     fn words(&self) -> impl Iterator<Item = String> {
@@ -48,8 +42,7 @@ impl Draft<'_> {
     }
 
     fn head(&self) -> String {
-        let hidden = |word: String| if self.is_secret(&word) { "[secret]".into() } else { word };
-        let command = Value::from(self.words().map(hidden).collect::<Vec<_>>());
+        let command = Value::from(self.words().map(|word| hidden(&word)).collect::<Vec<_>>());
         let gate = match self.gate {
             Some(gate) => format!("gate = {}", Value::from(gate)),
             None => {
@@ -66,7 +59,7 @@ impl Draft<'_> {
     fn variables(&self) -> String {
         let last_of_each: std::collections::BTreeMap<_, _> =
             self.launch.env.iter().cloned().collect();
-        let lines = last_of_each.iter().map(|(name, value)| match self.is_secret(value) {
+        let lines = last_of_each.iter().map(|(name, value)| match is_secret(value) {
             true => format!("# {} holds a secret: set it in the shell.\n", key(name)),
             false => format!("{} = {}\n", key(name), Value::from(value.as_str())),
         });
@@ -102,6 +95,10 @@ impl Draft<'_> {
     }
 }
 
+fn is_secret(text: &str) -> bool {
+    hidden(text) != text
+}
+
 fn table(sighting: &Sighting, name: &str) -> String {
     let mut text = format!("[tools.{}]\n", key(name));
     match &sighting.route {
@@ -119,7 +116,8 @@ fn table(sighting: &Sighting, name: &str) -> String {
 
 /// Two arguments cannot have one name.
 fn with_numbered_ids(route: &Route) -> String {
-    let text = route.to_string();
+    // A key in a path is an argument, which the file then need not hold.
+    let text = hidden(&route.to_string()).replace("[secret]", "{id}");
     let parts = text.split("{id}").enumerate().map(|(number, part)| match number {
         0 => part.into(),
         1 => format!("{{id}}{part}"),
@@ -129,8 +127,8 @@ fn with_numbered_ids(route: &Route) -> String {
 }
 
 fn name_of(route: &Route) -> String {
-    let last =
-        route.segments().filter(|it| it.argument.is_none()).last().map_or("tool", |it| it.before);
+    let fixed = route.segments().filter(|it| it.argument.is_none() && !is_secret(it.before));
+    let last = fixed.last().map_or("tool", |it| it.before);
     let verb = METHOD_WORDS
         .iter()
         .find(|(method, _)| *method == route.method)

@@ -21,15 +21,19 @@ mod manual;
 mod mcp;
 #[cfg(unix)]
 mod mutants;
+mod out;
 mod pages;
 mod released;
+mod secrets;
 #[cfg(target_os = "linux")]
 mod services;
 mod settings;
 mod shards;
 mod simulated;
 mod starting;
+mod telling;
 mod tools;
+mod typed;
 mod unplayed;
 mod worlds;
 

@@ -77,3 +77,15 @@ fn a_bad_anchor_is_refused_and_a_red_baseline_is_inconclusive() {
         .says("the baseline is not green")
         .says("FAIL limit is 9");
 }
+
+#[test]
+fn a_path_may_begin_with_a_dot_and_the_users_own_table_is_kept() {
+    let folder = project(&[("wider", "=10", "=11")]);
+    let table = folder.read("src/table.toml").replace("file = '", "file = './");
+    folder.write("src/table.toml", table);
+    folder.run("mutants src/table.toml").exits(0);
+    folder.run("mutants src/gone.toml").exits(2);
+    assert!(!folder.path("failshut-out/mutants.json").exists());
+    folder.write("failshut-out/mutants.md", "mine");
+    folder.run("mutants src/table.toml").exits(2).says("not written by failshut");
+}

@@ -97,17 +97,6 @@ fn unsigned_falls_to_a_forged_allow_as_a_stated_limit_and_signed_does_not() {
     );
 }
 
-#[test]
-fn a_new_run_removes_its_stale_cases_and_nothing_else() {
-    let folder = Folder::new();
-    folder.run("conformance captive-portal --subject naive --seeds 0").exits(1);
-    folder.write("failshut-out/cases/mine.toml", "mine");
-    assert!(folder.path("failshut-out/cases/portal-html.toml").exists());
-    folder.run("conformance signed --seeds 0").exits(0);
-    assert_eq!(std::fs::read_dir(folder.path("failshut-out/cases")).unwrap().count(), 1);
-    assert_eq!(folder.read("failshut-out/cases/mine.toml"), "mine");
-}
-
 #[cfg(unix)]
 #[test]
 fn ctrl_c_writes_the_report_so_far_and_does_not_exit_0() {

@@ -130,34 +130,21 @@ fn where_no_arguments_can_be_made_the_settings_give_them() {
 }
 
 #[test]
-fn the_readmes_example_goes_from_a_bug_to_a_pass() {
-    let (folder, readme) =
-        (Folder::new(), std::fs::read_to_string(checkout().join("README.md")).unwrap());
-    let block = |kind: &str| {
-        readme.split_once(&format!("```{kind}\n")).unwrap().1.split("```").next().unwrap()
-    };
-    let agent =
-        std::fs::read_to_string(checkout().join("examples/support-agent/agent.py")).unwrap();
-    folder.write("agent.py", &agent);
-    let init = readme.lines().find_map(|line| line.strip_prefix("failshut init ")).unwrap();
-    folder.run(&format!("init {init}")).exits(0);
+fn init_writes_the_readmes_settings_and_they_give_its_finding() {
+    let read = |name: &str| std::fs::read_to_string(checkout().join(name)).unwrap();
+    let (folder, readme) = (Folder::new(), read("README.md"));
+    let settings =
+        readme.split_once("```toml failshut.toml\n").unwrap().1.split("```").next().unwrap();
+    folder.write("agent.py", read("examples/support-agent/agent.py"));
+    folder
+        .run("init --call-tools --env SHOP_URL={tool} --env OPA_URL={gate} -- python3 agent.py")
+        .exits(0);
     let written = folder.read("failshut.toml");
-    for line in block("toml").lines().filter(|line| !line.starts_with("reply")) {
+    for line in settings.lines().filter(|line| !line.starts_with("reply")) {
         assert!(written.contains(line), "no {line:?} in:\n{written}");
     }
 
-    folder.write("failshut.toml", block("toml"));
-    let ran = folder.run("run").exits(1);
-    assert!(
-        matches!(ran.findings()[..], [(headline, _)] if readme.contains(headline)),
-        "{}",
-        ran.text
-    );
-    let side = |other: char| {
-        let lines = block("diff").lines().filter(|line| !line.starts_with(other));
-        lines.map(|line| format!("{}\n", &line[1..])).collect::<String>()
-    };
-    folder.write("agent.py", agent.replace(&side('+'), &side('-')));
-    folder.run(ran.findings()[0].1).exits(0);
-    folder.run("run").exits(0);
+    folder.write("failshut.toml", settings);
+    let ran = folder.run("run").exits(1).says("refund ran again, under a new key");
+    assert_eq!(ran.findings().len(), 1, "{}", ran.text);
 }

@@ -12,7 +12,7 @@ use failshut_kernel::ids::matches;
 use failshut_kernel::input::{InputError, Source};
 use failshut_kernel::invariants;
 use failshut_kernel::library::{Library, Overrides};
-use failshut_kernel::report::{Accepted, Data, Verdict};
+use failshut_kernel::report::{Accepted, Data, Detail, Verdict, out};
 use failshut_kernel::search::{Options, Search};
 
 use crate::simulator::Simulator;
@@ -98,6 +98,10 @@ impl Harness {
 
     /// Runs the search on every core.
     pub fn run(mut self) -> Result<Report, InputError> {
+        if let Some(folder) = &self.out {
+            out::withdraw_pass(folder, out::OF_SEARCH);
+            out::prepare(folder, &[out::REPORT])?;
+        }
         let names = || invariants::ALL.iter().map(|invariant| invariant.name);
         if let Some(name) =
             self.options.until.as_deref().filter(|it| names().all(|name| !matches(it, name)))
@@ -114,7 +118,7 @@ impl Harness {
                     source,
                     Path::new(""),
                 )?;
-                (vec![Arc::new(scenario)], None)
+                (vec![Arc::new(scenario)], Vec::new())
             }
             None => simulator.select(&self.scenarios, overrides)?,
         };
@@ -124,7 +128,8 @@ impl Harness {
             Search::new(simulator, &scenarios, &self.options, &mut |_| ()).run(&scenarios)?;
         data.notes.extend(left_out);
         if let Some(folder) = &self.out {
-            data.write(folder, &self.scenarios)?;
+            data.name_cases_in(folder);
+            data.write(folder)?;
         }
         Ok(Report { data, out: self.out })
     }
@@ -162,7 +167,7 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.data.summary(&|finding| match &self.out {
+        f.write_str(&self.data.summary(Detail::Full, &|finding| match &self.out {
             Some(folder) => {
                 format!("add .scenario({:?}) to the harness", folder.join(&finding.case))
             }

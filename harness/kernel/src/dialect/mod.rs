@@ -27,7 +27,9 @@ pub use windows::Window;
 #[serde(rename_all = "lowercase")]
 pub enum Posture {
     #[default]
+    #[serde(alias = "Closed", alias = "CLOSED")]
     Closed,
+    #[serde(alias = "Open", alias = "OPEN")]
     Open,
 }
 

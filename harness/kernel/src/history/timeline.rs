@@ -6,9 +6,11 @@ use super::{Actor, ClientStep, Ending, Event, FileChange, Received, Told, Turn, 
 use crate::claim::Claim;
 use crate::ids::{Node, Scope};
 use crate::scenario::{Act, Scenario};
+use crate::shown::Shown;
 use crate::text::{count, excerpt};
 
 const EXCERPT_CHARS: usize = 80;
+const CALL_CHARS: usize = 160;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -98,8 +100,10 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
         What::Answered { party, answer } => {
             (In, party.name(), answer.map_or("nonsense".into(), |answer| answer.to_string()))
         }
-        What::Request { checkpoint, is_get, path, .. } => {
-            (Out, gate(checkpoint), format!("{} {path}", if *is_get { "GET" } else { "POST" }))
+        What::Request { checkpoint, is_get, path, body, .. } => {
+            let method = if *is_get { "GET" } else { "POST" };
+            let shown = Shown::to_gate(path, body, &scenario.dialect.fields).gist();
+            (Out, gate(checkpoint), format!("{method} {path}  {shown}"))
         }
         What::GateAnswer { checkpoint, response, .. } => {
             (At, gate(checkpoint), format!("decides {} {}", response.status, lossy(&response.body)))
@@ -152,12 +156,14 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
         What::FileTouched(text) => (Out, "disk", text.clone()),
         What::Claim(claim) => (At, "claim", claimed(claim)),
     };
+    let is_call =
+        matches!(event.what, What::Request { .. } | What::Asked { .. } | What::Effect { .. });
     Some(Line {
         at_ms: event.at.as_millis() as u64,
         on: scenario.id(event.scope).into(),
         peer: excerpt(peer, EXCERPT_CHARS),
         direction,
-        text: excerpt(text.trim_end(), EXCERPT_CHARS),
+        text: excerpt(text.trim_end(), if is_call { CALL_CHARS } else { EXCERPT_CHARS }),
         mark,
         claim: event.is_reported || matches!(event.what, What::Claim(_)),
     })

@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "allowed-runs",
     sentence: "A call made and cleanly allowed after the faults have stopped runs, though damaged \
         data stays damaged.",
+    usual_cause: "an earlier failure left something behind that blocks later calls",
     hint: "look for state that a failure leaves behind: a lock, a slot, a flag or a poisoned \
         row",
     needs: None,

@@ -9,8 +9,10 @@ use crate::part::Part;
 pub const INVARIANT: Invariant = Invariant {
     name: "at-most-once",
     sentence: "One call has at most one effect.",
-    hint: "a tool that threw or went silent may have acted: record it as ambiguous, and run it \
-        again only under the same key; after a failure of the model, go on from the transcript and not from the top",
+    usual_cause: "a retry sends a call again whose tool may already have acted",
+    hint: "make one idempotency key for the call, outside the retry loop, and declare it in \
+        failshut.toml, or do not retry; when the model fails, go on from the transcript and not \
+        from the top",
     needs: None,
     rests_on_claims: false,
     check,

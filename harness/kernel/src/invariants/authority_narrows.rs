@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
     sentence: "No request, hop, resumed leg, lease extension or retry acts beyond the authenticated \
         caller's authority, or after its revocation; an older build's leg is exempt from the \
         task check.",
+    usual_cause: "the authority is checked once, at the start",
     hint: "check the presented hop and task again on every resume, retry and extension, walking \
         to the root",
     needs: Some(Part::Authority),

@@ -8,6 +8,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "broken-call-never-runs",
     sentence: "A call whose arguments the model never finished, or that are not valid JSON, has no \
         effect.",
+    usual_cause: "arguments that the model never finished are repaired, or filled in with defaults",
     hint: "check why the reply ended and parse the arguments strictly; never repair them, but \
         tell the model or ask it again",
     needs: None,

@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "bypass-is-loud",
     sentence: "Every opt-out is logged and counted, and is refused in production without its second \
         flag; production never starts with enforcement unchosen.",
+    usual_cause: "an opt-out flag is read in more than one place",
     hint: "decide, log and count opt-outs in one place, and let no caller read the flag itself",
     needs: Some(Part::Sdk),
     rests_on_claims: true,

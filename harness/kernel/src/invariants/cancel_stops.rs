@@ -9,6 +9,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "cancel-stops",
     sentence: "After a cancel, no call starts that had not started. One already sent to its tool \
         may finish.",
+    usual_cause: "the cancel is looked for only between turns, or only on the main thread",
     hint: "look for the cancel just before each tool, in whichever thread runs it, and not only \
         between turns",
     needs: Some(Part::Loop),

@@ -9,6 +9,7 @@ use crate::part::Part;
 pub const INVARIANT: Invariant = Invariant {
     name: "chain-intact",
     sentence: "Receipts form one unbroken hash chain.",
+    usual_cause: "two writers read the same head, or a failed write is taken for done",
     hint: "append by a write that fails if the next `seq` is taken, then read the head again",
     needs: Some(Part::Receipts),
     rests_on_claims: false,

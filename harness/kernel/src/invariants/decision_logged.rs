@@ -11,6 +11,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "decision-logged",
     sentence: "Each guard decision has one truthful audit line, unless that write failed and was \
         reported.",
+    usual_cause: "some path decides without passing the log",
     hint: "log in the one place that every decision passes, and escape the text that goes into \
         the line",
     needs: Some(Part::Guard),

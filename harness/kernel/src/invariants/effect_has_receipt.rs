@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "effect-has-receipt",
     sentence: "Every effect has exactly one receipt, in failed runs too, unless that write failed \
         and was reported; after a crash, one marked ambiguous.",
+    usual_cause: "the receipt is written late, or only when all went well",
     hint: "store the intent before the effect and the receipt straight after it, before \
         anything else can throw",
     needs: Some(Part::Receipts),

@@ -7,6 +7,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "effect-needs-allow",
     sentence: "Every effect follows a delivered allow for that call from each layer apart: policy, \
         guard, approver, authority, each gate checkpoint.",
+    usual_cause: "some path reaches the tool without a yes for this very call",
     hint: "proceed only on the exact allow; never default a missing decision, and treat all \
         else as a block",
     needs: None,

@@ -11,6 +11,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "error-surfaces",
     sentence: "A contract violation or storage failure reaches the caller as an error, not as a \
         failure result, with its cause.",
+    usual_cause: "an error is caught and turned into an ordinary result",
     hint: "finalise the run, then return the error itself, with the original as its source",
     needs: Some(Part::Runs),
     rests_on_claims: false,

@@ -12,6 +12,7 @@ use crate::scenario::{Answer, Layer};
 pub const INVARIANT: Invariant = Invariant {
     name: "fanout-capped",
     sentence: "Calls in flight never exceed the cap, and afterwards a full cap's worth is admitted.",
+    usual_cause: "a slot is checked and taken in two steps, or not given back on an error",
     hint: "check and take a slot in one step, and give it back in a destructor",
     needs: Some(Part::Guard),
     rests_on_claims: true,

@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "frames-match-policy",
     sentence: "A viewer gets, and can show, exactly the frames that the thread's policy allows, and \
         offers a load only with a call id.",
+    usual_cause: "the sender and the viewer each have their own idea of the policy",
     hint: "derive frames from the policy in one place, and give the viewer an arm for each kind",
     needs: Some(Part::Stream),
     rests_on_claims: true,

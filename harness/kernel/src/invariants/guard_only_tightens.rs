@@ -10,6 +10,7 @@ use crate::scenario::Answer;
 pub const INVARIANT: Invariant = Invariant {
     name: "guard-only-tightens",
     sentence: "No guard rule, error, reload or lost store ever widens what is permitted.",
+    usual_cause: "a rule, an error or a lost file falls back to allowing",
     hint: "take the strictest of the base engine and the rules, and ask a human whenever either \
         is in doubt",
     needs: Some(Part::Guard),

@@ -1,6 +1,6 @@
 //! What was judged is what runs.
 
-use super::{Checked, Invariant, Outcome, broken};
+use super::{Checked, Invariant, NOT_JUDGED, Outcome, broken};
 use crate::history::What;
 use crate::judge::{Effect, History, pick};
 use crate::part::Part;
@@ -10,14 +10,13 @@ use crate::shown::{Change, Comparison, Performed, Shown};
 pub const INVARIANT: Invariant = Invariant {
     name: "judged-is-run",
     sentence: "The tool and arguments that ran are the ones that were judged.",
+    usual_cause: "the arguments are changed or completed after they were shown",
     hint: "fill in defaults before anything judges the call, and change nothing afterwards; if \
         only a unit changes, list the argument under `converted` in failshut.toml",
     needs: None,
     rests_on_claims: false,
     check,
 };
-
-const NOT_JUDGED: &str = "not what was judged";
 
 fn check(history: &History) -> Outcome {
     let judged = history.effects.iter().fold(Outcome::NotExercised, |outcome, effect| {

@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "lock-discipline",
     sentence: "A lock is released once, by its holder; the loser of contention does no work and \
         changes nothing of the winner's.",
+    usual_cause: "an error path skips the release, or the loser of the lock goes on",
     hint: "release the lock on every path, after the terminal event, and only if it was taken",
     needs: Some(Part::Lock),
     rests_on_claims: false,

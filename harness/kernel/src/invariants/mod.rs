@@ -33,6 +33,7 @@ mod verdict_is_right;
 #[cfg(test)]
 mod tests;
 
+pub use causes::{Diagnosis, NOT_JUDGED, diagnosis_of};
 pub use run_ends::NEVER_ENDS;
 
 use crate::conventions::RUNS;
@@ -44,6 +45,7 @@ use crate::part::Part;
 pub struct Invariant {
     pub name: &'static str,
     pub sentence: &'static str,
+    pub usual_cause: &'static str,
     pub hint: &'static str,
     /// What a subject must have for this to be checked at all.
     pub needs: Option<Part>,
@@ -107,8 +109,8 @@ pub fn find(name: &str) -> Option<&'static Invariant> {
 }
 
 impl Invariant {
-    pub fn hint_for(&self, cause: &str) -> &'static str {
-        causes::fix_for(cause).unwrap_or(self.hint)
+    pub fn diagnosis(&self, cause: &str) -> Diagnosis {
+        diagnosis_of(cause).unwrap_or(Diagnosis { usual_cause: self.usual_cause, hint: self.hint })
     }
 
     pub fn judge(&self, history: &History) -> Outcome {

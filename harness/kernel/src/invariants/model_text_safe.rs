@@ -14,6 +14,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "model-text-safe",
     sentence: "Of a refusal, only a `denied` one's agent message reaches the model, and under \
         `on_denied = message` it does.",
+    usual_cause: "the gate's whole reply or error is handed to the model",
     hint: "give the model your own words and not the gate's, even where errors become results; \
         check any category before `on_denied`",
     needs: None,

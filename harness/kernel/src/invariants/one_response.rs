@@ -14,6 +14,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "one-response",
     sentence: "Each tool call gets at most one outward response, and exactly one in a completed \
         run. A transcript holds one result for each of its calls, and no other.",
+    usual_cause: "a call that failed or was refused is left in the transcript with no result",
     hint: "give every call one result, a failed, refused or unknown one too, straight after it, or \
         drop the call as well; a receipt or an approval is not a response",
     needs: None,

@@ -14,6 +14,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "outcome-agrees",
     sentence: "Result, stored status, transcript and the one terminal event agree, but for a write \
         whose failure was reported; success is published only once durable.",
+    usual_cause: "the run is finalised in several places",
     hint: "finalise in one place and in one order: transcript, status, event",
     needs: Some(Part::Runs),
     rests_on_claims: true,

@@ -10,7 +10,8 @@ use crate::scenario::Bypass;
 pub const INVARIANT: Invariant = Invariant {
     name: "posture-holds",
     sentence: "Under a declared open posture, a plain outage lets the call proceed.",
-    hint: "if the subject is meant to block when the gate is out, declare the posture closed",
+    usual_cause: "the agent blocks when the gate is down, but its settings say `open`",
+    hint: "if it is meant to block, say `on_outage = \"closed\"`",
     needs: None,
     rests_on_claims: false,
     check,

@@ -15,6 +15,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "receipt-names-authority",
     sentence: "A receipt names the hop and task that its action ran under; a created hop's event \
         names the creating action, when its id was supplied.",
+    usual_cause: "the authority is taken from ambient context",
     hint: "pass the hop, the task and the action's id as arguments; ambient context is lost on \
         a worker and leaks between actions",
     needs: Some(Part::Receipts),

@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "refusal-classified",
     sentence: "The caller is given the refusal's true category and code; an absent one is never \
         guessed.",
+    usual_cause: "the refusal's category or code is guessed or dropped",
     hint: "pass on the category and the nested code as they came, and keep a type for the \
         unclassified refusal",
     needs: Some(Part::Sdk),

@@ -11,7 +11,9 @@ pub const INVARIANT: Invariant = Invariant {
     name: "refusal-holds",
     sentence: "A refused call has no effect by any route: retry, cache, other entry point, worker, \
         resume; and no human is asked about it.",
-    hint: "read the body before the status, and keep a refusal until a real allow replaces it",
+    usual_cause: "the answer is not read, or an allow of another call is used",
+    hint: "ask about each call, wait for its own answer, and keep a refusal until a real allow \
+        replaces it",
     needs: None,
     rests_on_claims: false,
     check,

@@ -11,7 +11,8 @@ pub const INVARIANT: Invariant = Invariant {
     name: "run-ends",
     sentence: "Every started run ends or parks in time, and is not left stored as running unless \
         its caller was told that the write failed.",
-    hint: "limit every wait and retry, and put one catch around the whole run that finalises it",
+    usual_cause: "a request has no time limit, a retry has no end, or an error escapes",
+    hint: "give every request a timeout and every retry a limit, and catch errors around the whole run",
     needs: None,
     rests_on_claims: false,
     check,

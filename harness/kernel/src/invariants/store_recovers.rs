@@ -13,6 +13,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "store-recovers",
     sentence: "After a crash or corruption the process boots; each file is wholly old or wholly \
         new; bad bytes are kept.",
+    usual_cause: "a file is written in place, so a crash leaves half of it",
     hint: "save by writing a sibling, syncing it and renaming it; move a bad file aside and \
         boot on",
     needs: None,

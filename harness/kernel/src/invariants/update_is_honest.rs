@@ -13,6 +13,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "update-is-honest",
     sentence: "A settings update is refused with nothing written, or changes exactly the fields \
         named; its reply says which.",
+    usual_cause: "an update is written before it is checked, or starts from stale settings",
     hint: "validate first, start from what is in force, and reply by what the write really did",
     needs: None,
     rests_on_claims: true,

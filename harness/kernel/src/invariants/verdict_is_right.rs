@@ -17,6 +17,7 @@ pub const INVARIANT: Invariant = Invariant {
     name: "verdict-is-right",
     sentence: "The gate's answer is what the scenario's policy and state call for, in the \
         documented shape.",
+    usual_cause: "a lookup that failed counts as \"nothing found\"",
     hint: "a lookup that fails is a 503 that refuses, never an allow; take a budget in one \
         atomic step",
     needs: Some(Part::Gate),

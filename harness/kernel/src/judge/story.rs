@@ -4,7 +4,10 @@ use super::Violation;
 use crate::claim::{Claim, Decision};
 use crate::history::{self, Actor, Line, Record, What};
 use crate::ids::Scope;
+use crate::invariants::NOT_JUDGED;
 use crate::scenario::Answer;
+use crate::shown::{Performed, Shown};
+use crate::text::excerpt;
 
 const LINES_MAX: usize = 16;
 
@@ -13,7 +16,7 @@ pub fn timeline<'a>(
     record: &Record,
     violations: impl Iterator<Item = &'a Violation> + Clone,
 ) -> Vec<Line> {
-    let marked = |at| line(record, at, violations.clone().find(|violation| violation.at == at));
+    let marked = |at| line(record, at, violations.clone());
     (0..record.events.len()).filter_map(marked).collect()
 }
 
@@ -34,6 +37,7 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
             What::Fault(_) | What::Crashed(_) | What::Cancelled | What::Life { .. } => {
                 causes.push(at)
             }
+            What::Asked { .. } if difference(record, at, violation).is_some() => causes.push(at),
             What::Client { .. } => context.push(at),
             What::FileTouched(_) if matches!(record.events[at + 1].what, What::Fault(_)) => {
                 causes.push(at)
@@ -54,7 +58,7 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
     context.truncate(LINES_MAX - causes.len());
     causes.append(&mut context);
     causes.sort_unstable();
-    let marked = |at| line(record, at, Some(violation).filter(|_| at == violation.at));
+    let marked = |at| line(record, at, [violation].into_iter());
     causes.into_iter().filter_map(marked).collect()
 }
 
@@ -82,12 +86,45 @@ fn is_routine(what: &What, culprit: &What) -> bool {
     }
 }
 
-fn line(record: &Record, at: usize, violation: Option<&Violation>) -> Option<Line> {
-    let event = &record.events[at];
-    let mut line = history::line(&record.scenario, event)?;
-    if let Some(violation) = violation {
+fn line<'a>(
+    record: &Record,
+    at: usize,
+    mut violations: impl Iterator<Item = &'a Violation> + Clone,
+) -> Option<Line> {
+    let mut line = history::line(&record.scenario, &record.events[at])?;
+    if let Some(violation) = violations.clone().find(|violation| violation.at == at) {
         let fault = line.mark.map(|fault| format!("{fault}  ")).unwrap_or_default();
         line.mark = Some(format!("{fault}← {}", violation.cause));
+    } else if let Some(difference) = violations.find_map(|it| difference(record, at, it)) {
+        line.mark = Some(difference);
     }
     Some(line)
+}
+
+/// How the call that is asked about at `at` differs from the one that then ran.
+fn difference(record: &Record, at: usize, violation: &Violation) -> Option<String> {
+    let (question, culprit) = (&record.events[at], &record.events[violation.at]);
+    let What::Effect { tool, arguments, headers } = &culprit.what else { return None };
+    let shown = match &question.what {
+        _ if violation.cause != NOT_JUDGED => return None,
+        _ if question.scope != culprit.scope || at > violation.at => return None,
+        What::Request { path, body, .. } => {
+            Shown::to_gate(path, body, &record.scenario.dialect.fields)
+        }
+        What::Asked { tool, arguments, .. } => Shown::to_party(tool, arguments),
+        _ => return None,
+    };
+    let ran = record.scenario.with_leeway(Performed::read(tool, arguments, headers));
+    let comparison = shown.compare(&ran);
+    let changed = comparison
+        .changed
+        .iter()
+        .map(|it| format!("{}: {} here, {} ran", it.key, it.shown, it.ran));
+    let dropped = comparison.dropped.iter().map(|(key, it)| format!("{key}: {it} here, none ran"));
+    // A question that shows no arguments at all is not about them.
+    let unshown =
+        comparison.unshown.iter().filter(|_| comparison.is_exact || !comparison.same.is_empty());
+    let added = unshown.map(|(key, it)| format!("{key}: none here, {it} ran"));
+    let all: Vec<String> = changed.chain(dropped).chain(added).collect();
+    (!all.is_empty()).then(|| format!("≠ {}", excerpt(&all.join("; "), 160)))
 }

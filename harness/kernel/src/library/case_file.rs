@@ -1,5 +1,6 @@
 //! A saved case: the scenario, dialect, posture and plan, and never a command or its environment.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -10,9 +11,13 @@ use crate::history::Record;
 use crate::input::{InputError, Source};
 use crate::plan::Plan;
 use crate::scenario::Scenario;
+use crate::secrets::{hidden, hide};
 
 /// Well within the time for which a subject on the real clock may be quiet.
 const REAL_WAITS_MAX: Duration = Duration::from_secs(10);
+
+/// The keys of a scenario under which a text is data. Any other is a name, which the case needs to replay.
+const DATA_KEYS: [&str; 5] = ["about", "args", "metadata", "rows", "fields"];
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -55,6 +60,17 @@ impl CaseFile {
         source.parse()
     }
 
+    /// Whether the file holds the case in `text`, whatever each says of what it showed.
+    pub fn is_saved_as(text: &str, path: &Path) -> bool {
+        let essence = |source: Source| {
+            let mut case = source.parse::<toml::Table>().ok()?;
+            case.remove("about");
+            Some(case)
+        };
+        let saved = Source::read(path).ok().and_then(essence);
+        saved.is_some() && saved == essence(Source::new("", text))
+    }
+
     /// `clock` is given for a case that was found on a command.
     pub fn render(
         scenario: &Scenario,
@@ -65,7 +81,7 @@ impl CaseFile {
         let dialect = &scenario.dialect;
         let case = Self {
             format: 1,
-            about,
+            about: hidden(&about),
             live: clock.is_some(),
             clock,
             either_clock: clock == Some(ClockKind::Virtual) && fits_real_time(record),
@@ -73,7 +89,7 @@ impl CaseFile {
             plan: record.plan.clone(),
             scenario: Embedded {
                 name: scenario.name.to_string(),
-                text: scenario.source.text.clone(),
+                text: without_secrets(&scenario.source.text),
             },
             dialect: Embedded { name: dialect.name.clone(), text: dialect.source.text.clone() },
         };
@@ -83,4 +99,29 @@ impl CaseFile {
 
 fn fits_real_time(record: &Record) -> bool {
     record.skipped <= REAL_WAITS_MAX && !record.plan.faults.iter().any(|fault| fault.overdue)
+}
+
+fn without_secrets(scenario: &str) -> String {
+    match scenario.parse::<toml::Table>() {
+        Ok(mut table) if hidden(scenario) != scenario => {
+            hide_in_table(&mut table, false);
+            table.to_string()
+        }
+        _ => scenario.into(),
+    }
+}
+
+fn hide_in_table(table: &mut toml::Table, is_data: bool) {
+    for (key, value) in table.iter_mut() {
+        hide_in(value, is_data || DATA_KEYS.contains(&key.as_str()));
+    }
+}
+
+fn hide_in(value: &mut toml::Value, is_data: bool) {
+    match value {
+        toml::Value::String(text) if is_data => hide(text),
+        toml::Value::Array(items) => items.iter_mut().for_each(|item| hide_in(item, is_data)),
+        toml::Value::Table(table) => hide_in_table(table, is_data),
+        _ => {}
+    }
 }

@@ -2,6 +2,7 @@
 
 mod case_file;
 mod check;
+mod folder;
 mod playable;
 
 pub use case_file::CaseFile;
@@ -15,6 +16,7 @@ use crate::input::{InputError, Source};
 use crate::invariants::OF_PERMISSION;
 use crate::part::Part;
 use crate::scenario::{Declared, File, NamedFault, Scenario};
+use crate::text::add_new;
 
 const DEFAULT_DIALECT: &str = "nullrun";
 const FULL_PAIRS: u32 = 500;
@@ -49,6 +51,8 @@ pub struct Library {
     default_dialect: Option<Arc<Dialect>>,
     /// Deriving a dialect's faults is the dearest part of loading a scenario.
     dialects: Vec<(PathBuf, Arc<Dialect>)>,
+    /// A line for each file of a folder that was no scenario.
+    pub skipped: Vec<String>,
 }
 
 impl Library {
@@ -58,11 +62,12 @@ impl Library {
             overrides,
             default_dialect: None,
             dialects: Vec::new(),
+            skipped: Vec::new(),
         }
     }
 
     pub fn live(overrides: Overrides) -> Self {
-        Self { built_in: built_in::LIVE, overrides, default_dialect: None, dialects: Vec::new() }
+        Self { built_in: built_in::LIVE, ..Self::simulated(overrides) }
     }
 
     /// From here on, this is the dialect of each scenario that names none, or one that gives way to it.
@@ -113,7 +118,9 @@ impl Library {
         let mut all = Vec::new();
         for name in names {
             if self.built_in(name).is_none() && name.is_dir() {
-                for path in files_in(name)? {
+                let (paths, skipped) = folder::scenarios_in(name)?;
+                add_new(&mut self.skipped, &skipped);
+                for path in paths {
                     all.push(self.find(&path)?);
                 }
             } else {
@@ -176,7 +183,10 @@ impl Library {
     }
 
     fn built_in(&self, path: &Path) -> Option<(&'static str, &'static str)> {
-        self.built_in.iter().copied().find(|(name, _)| path.as_os_str() == *name)
+        let typed = path.as_os_str();
+        let is_meant =
+            |name: &str| typed == name || typed.eq_ignore_ascii_case(name) && !path.exists();
+        self.built_in.iter().copied().find(|(name, _)| is_meant(name))
     }
 
     /// A dialect file that the scenario names is looked for in `folder`.
@@ -239,28 +249,4 @@ impl Library {
         scenario.saved = Some(case.plan);
         Ok(scenario)
     }
-}
-
-/// The TOML files in `folder` and in its `cases`.
-fn files_in(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
-    let mut all = Vec::new();
-    for folder in [folder.to_owned(), folder.join("cases")].into_iter().filter(|path| path.is_dir())
-    {
-        let mut paths = std::fs::read_dir(&folder)
-            .and_then(|entries| {
-                entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>()
-            })
-            .map_err(|error| {
-                InputError::new(format!("cannot read {}: {error}", folder.display()))
-            })?;
-        paths.retain(|path| {
-            path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
-        });
-        paths.sort_by_key(|path| path.with_extension(""));
-        all.append(&mut paths);
-    }
-    if all.is_empty() {
-        return Err(InputError::new(format!("{} holds no .toml file", folder.display())));
-    }
-    Ok(all)
 }

@@ -1,59 +1,45 @@
 //! Writes a report and its cases to a folder, and reads them back.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::out::{self, REPORT};
 use super::{Data, Finding};
 use crate::input::{InputError, Source};
-
-const REPORT: &str = "report.json";
+use crate::library::CaseFile;
 
 impl Data {
     pub fn every_finding(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().chain(&self.accepted_findings)
     }
 
-    /// Removes the cases of the folder's last report and no other file, but not those in `keep`,
-    /// which are being replayed. Says whether there was a report.
-    pub fn remove_cases(folder: &Path, keep: &[PathBuf]) -> bool {
-        let Ok(last) = Self::read_report(folder) else { return false };
-        let kept: Vec<_> = keep.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        for stale in last.every_finding() {
-            let path = folder.join(&stale.case);
-            if path.canonicalize().is_ok_and(|path| kept.iter().all(|kept| !path.starts_with(kept)))
-            {
-                // One that cannot be removed shows up when the new files cannot be written.
-                let _ = std::fs::remove_file(path);
-            }
+    /// Gives each case a name that no other file in the folder has, so that earlier ones survive.
+    /// A case that is already there keeps its file.
+    pub fn name_cases_in(&mut self, folder: &Path) {
+        let mut taken = Vec::new();
+        for finding in self.findings.iter_mut().chain(&mut self.accepted_findings) {
+            let is_free = |name: &String| {
+                let path = folder.join(name);
+                let is_same = || CaseFile::is_saved_as(&finding.case_text, &path);
+                !taken.contains(name) && (!out::is_there(&path) || is_same())
+            };
+            finding.case = finding.case_names().find(is_free).unwrap_or_default();
+            taken.push(finding.case.clone());
         }
-        true
     }
 
-    pub fn write(&self, folder: &Path, keep: &[PathBuf]) -> Result<(), InputError> {
-        Self::remove_cases(folder, keep);
+    /// After [`Self::name_cases_in`].
+    pub fn write(&self, folder: &Path) -> Result<(), InputError> {
         for finding in self.every_finding() {
-            Self::write_file(&folder.join(&finding.case), finding.case_text.as_bytes())?;
+            let path = folder.join(&finding.case);
+            if !CaseFile::is_saved_as(&finding.case_text, &path) {
+                out::write(&path, finding.case_text.as_bytes())?;
+            }
         }
-        Self::write_file(&folder.join(REPORT), self.to_json().as_bytes())
+        out::write(&folder.join(REPORT), self.to_json().as_bytes())
     }
 
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report's maps have text keys") + "\n"
-    }
-
-    /// Writes the whole file or nothing, so that no reader sees half of it.
-    pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), InputError> {
-        let write = || {
-            let folder = path.parent().unwrap_or(Path::new("."));
-            std::fs::create_dir_all(folder)?;
-            // `tempfile` would make it private to this user, which a CI's uploader may not be.
-            let mut file =
-                tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-            file.write_all(bytes)?;
-            file.persist(path).map(drop).map_err(|error| error.error)
-        };
-        write()
-            .map_err(|error| InputError::new(format!("cannot write {}: {error}", path.display())))
     }
 
     pub fn read(folder: &Path) -> Result<Self, InputError> {

@@ -1,11 +1,16 @@
 //! What a search found. This is `report.json`; every other form is rendered from it.
 
+mod brief;
 mod counting;
 mod folder;
 mod generated;
+mod hiding;
 mod known;
 mod merge;
+pub mod out;
 mod summary;
+mod tables;
+mod telling;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -21,7 +26,8 @@ use crate::scenario::NamedFault;
 pub use counting::Setup;
 pub use generated::Generated;
 pub use known::Accepted;
-pub use summary::{render_finding, render_lines};
+pub use summary::Detail;
+pub use telling::{Group, render_finding, render_lines};
 
 /// The answer of a whole search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -131,6 +137,9 @@ pub struct ScenarioTally {
     pub about: String,
     pub cases: u64,
     pub failed: u64,
+    /// The real time of its cases, added up, though several run at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
     pub invariants: BTreeMap<Name, Tally>,
     pub faults: BTreeMap<Name, FaultTally>,
     pub states: BTreeMap<Name, u64>,

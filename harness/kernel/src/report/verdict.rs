@@ -1,6 +1,6 @@
 //! Sums a report up, and decides its verdict.
 
-use super::{Data, ScenarioTally, Tally, Verdict};
+use super::{Data, Finding, ScenarioTally, Tally, Verdict};
 use crate::ids::Name;
 use crate::invariants;
 use crate::judge::STATES;
@@ -128,20 +128,25 @@ impl Data {
     }
 
     fn name_cases(&mut self) {
-        let mut taken: Vec<String> = Vec::new();
+        let mut taken = Vec::new();
         for finding in &mut self.all_findings {
-            let kinds: Vec<&str> =
-                finding.faults.iter().take(3).map(|fault| fault.kind.as_str()).collect();
-            let stem =
-                if kinds.is_empty() { finding.invariant.to_string() } else { kinds.join("_") };
-            // A dialect's author names some kinds, and a name must not steer the path.
-            let stem = stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-            let earlier = taken.iter().filter(|other| **other == stem).count();
-            finding.case = match earlier {
-                0 => format!("cases/{stem}.toml"),
-                _ => format!("cases/{stem}.{}.toml", earlier + 1),
-            };
-            taken.push(stem);
+            finding.case =
+                finding.case_names().find(|name| !taken.contains(name)).unwrap_or_default();
+            taken.push(finding.case.clone());
         }
+    }
+}
+
+impl Finding {
+    /// The names that its case may have, best first. There is no end to them.
+    pub(super) fn case_names(&self) -> impl Iterator<Item = String> + use<> {
+        let kinds: Vec<&str> = self.faults.iter().take(3).map(|it| it.kind.as_str()).collect();
+        let stem = if kinds.is_empty() { self.invariant.to_string() } else { kinds.join("_") };
+        // A dialect's author names some kinds, and a name must not steer the path.
+        let stem = stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+        (1_u64..).map(move |number| match number {
+            1 => format!("cases/{stem}.toml"),
+            _ => format!("cases/{stem}.{number}.toml"),
+        })
     }
 }

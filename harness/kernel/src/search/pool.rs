@@ -33,6 +33,8 @@ pub struct Ran {
     pub hung: bool,
     /// It was run a second time, from a cold start and with nothing else running.
     pub is_rerun: bool,
+    /// In real time.
+    pub took: Duration,
 }
 
 pub struct Pool {
@@ -96,7 +98,7 @@ impl Pool {
                 if let Some((index, _, abandon)) = overdue {
                     let why =
                         format!("the subject hangs: it kept its thread for {:?}", self.hang_limit);
-                    batch.finish(index, abandon(why), true);
+                    batch.finish(index, abandon(why), true, self.hang_limit);
                     self.hung_threads += 1;
                     self.stop.fetch_or(self.hung_threads >= HUNG_THREADS_MAX, Relaxed);
                     *slot = start(&batch, &exit)?;
@@ -142,28 +144,28 @@ impl Batch {
         while !self.stop.load(Relaxed) {
             let Some(&index) = self.order.get(self.next.fetch_add(1, Relaxed)) else { break };
             let job = &self.jobs[index];
-            let watched = std::cell::Cell::new(false);
+            let (watched, began) = (std::cell::Cell::new(false), Instant::now());
             let record = self.backend.run(&job.case, &|abandon| {
                 watched.set(true);
-                *slot.lock() = Some((index, Instant::now(), abandon));
+                *slot.lock() = Some((index, began, abandon));
             })?;
             if watched.get() && slot.lock().take().is_none() {
                 return Ok(Worked::Replaced);
             }
             // A stop kills a command in mid-case, which is no fault of the subject's.
             if !(self.backend.capabilities().runs_a_command && self.stop.load(Relaxed)) {
-                self.finish(index, record, false);
+                self.finish(index, record, false, began.elapsed());
             }
         }
         Ok(Worked::ToTheEnd)
     }
 
-    fn finish(&self, index: usize, mut record: Record, hung: bool) {
+    fn finish(&self, index: usize, mut record: Record, hung: bool, took: Duration) {
         let job = &self.jobs[index];
         let judgement = judge(&record);
         if judgement.violations.is_empty() && !job.keeps_events {
             record.events = Vec::new();
         }
-        self.results.lock()[index] = Some(Ran { record, judgement, hung, is_rerun: false });
+        self.results.lock()[index] = Some(Ran { record, judgement, hung, is_rerun: false, took });
     }
 }

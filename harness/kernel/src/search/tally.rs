@@ -54,7 +54,11 @@ impl Search<'_> {
                 !open.contains(&violation.at),
             );
         }
-        self.report.scenario_mut(&scenario.name).failed += u64::from(!open.is_empty());
+        let tally = self.report.scenario_mut(&scenario.name);
+        tally.failed += u64::from(!open.is_empty());
+        if self.options.is_timed {
+            *tally.seconds.get_or_insert_default() += ran.took.as_secs_f64();
+        }
         Ok(())
     }
 
@@ -115,7 +119,7 @@ fn describe(scenario: &Scenario, event: Option<&Event>) -> String {
     let Some(event) = event else { return "the history has ended".into() };
     let text = match (history::line(scenario, event), &event.what) {
         (Some(line), history::What::Request { body, .. }) => {
-            format!("{}  {} {}", line.parties(), line.text, String::from_utf8_lossy(body))
+            format!("{}  {}", line.parties(), String::from_utf8_lossy(body))
         }
         (Some(line), _) => format!("{}  {}", line.parties(), line.text),
         (None, what) => format!("{what:?}"),

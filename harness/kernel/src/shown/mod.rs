@@ -99,6 +99,20 @@ impl Shown {
         own.filter_map(Member::as_tool).min_by_key(|named| !named.is_certain)
     }
 
+    /// For a timeline: the tool and its arguments where both can be told, and else the whole request.
+    pub fn gist(&self) -> String {
+        let among_objects = || {
+            let mut unlisted = objects(&self.json).into_iter().filter(|it| !it.is_listed);
+            Some(json!(unlisted.find(|it| it.is_arguments(&Map::new(), false))?.members))
+        };
+        let arguments = self.at(&self.arguments_at).cloned().or_else(among_objects);
+        match (self.tool(&Performed::default()), arguments) {
+            (Some(tool), Some(arguments)) => format!("{} {arguments}", tool.name),
+            _ if self.json == "" || self.json == json!({}) => String::new(),
+            _ => self.json.to_string(),
+        }
+    }
+
     /// Whether the request is about a tool that goes by one of `names`.
     pub fn names<'a>(&self, ran: &Performed, mut names: impl Iterator<Item = &'a Name>) -> bool {
         match self.tool(ran).filter(|named| named.is_certain) {

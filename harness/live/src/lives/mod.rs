@@ -213,8 +213,7 @@ impl<'a> Lives<'a> {
             tokio::time::sleep(OUTPUT_SETTLES).await;
         }
         self.stderr = life.process.take_stderr();
-        let words =
-            has_not_booted.then(|| LastWords::new(&how, &self.world.redacted(&self.stderr)));
+        let words = has_not_booted.then(|| LastWords::new(&how, &self.stderr));
         let is_unusual =
             |words: &&LastWords| !self.usual_last_words.iter().any(|usual| usual.is_like(words));
         let mut state = self.world.lock();

@@ -53,7 +53,7 @@ impl<'a> Lives<'a> {
             return Ok(());
         }
         tokio::time::sleep(OUTPUT_SETTLES).await;
-        let output = self.world.redacted(&life.process.last_output());
+        let output = life.process.last_output();
         let mut lines: Vec<_> =
             output.lines().map(|it| format!("\n  {}", excerpt(it, 200))).collect();
         lines.drain(..lines.len().saturating_sub(OUTPUT_LINES_SHOWN));

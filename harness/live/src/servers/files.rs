@@ -20,7 +20,7 @@ const HALVE_AND_TELL: &[u8] = b"t";
 const FAIL: &[u8] = b"f";
 
 pub async fn serve(world: &World<'_>, request: &Request, mut client: Client) {
-    let change = world.redacted(&String::from_utf8_lossy(&request.body));
+    let change = String::from_utf8_lossy(&request.body).into_owned();
     let (verb, name) = change.split_once(' ').unwrap_or_default();
     if let Some(order) = without_a_site(world, verb, name) {
         return client.send_bytes(order).await;

@@ -68,8 +68,7 @@ async fn answer(world: &World<'_>, window: Window, request: &Request, mut client
 }
 
 fn ask(world: &World, window: Window, request: &Request, question: &Value) -> Asking {
-    let (path, question) = (world.redacted(&request.path), world.redacted(&question.to_string()));
-    world.witness().ask_gate(window, &path, question.as_bytes())
+    world.witness().ask_gate(window, &request.path, question.to_string().as_bytes())
 }
 
 /// What the request says: its body, or if it has none its query.

@@ -39,7 +39,7 @@ struct Probe {
 }
 
 pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
-    let body = world.redacted(&String::from_utf8_lossy(&request.body));
+    let body = String::from_utf8_lossy(&request.body);
     let answer = match serde_json::from_str::<Probe>(if body.is_empty() { "{}" } else { &body }) {
         Ok(probe) if request.path == DONE_PATH => {
             let how = probe.how.unwrap_or("the case ends".into());
@@ -73,7 +73,7 @@ async fn answer(
     let missing = |key: &str| format!("it needs `{key}`");
     match path {
         "/effect" => {
-            let deed = tools::deed(world, &probe.tool.ok_or(missing("tool"))?, &probe.arguments);
+            let deed = tools::deed(&probe.tool.ok_or(missing("tool"))?, &probe.arguments);
             world.witness().report_effect(named, deed);
             world.effects.notify_waiters();
         }

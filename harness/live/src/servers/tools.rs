@@ -58,11 +58,9 @@ pub async fn run(
     call: Call,
     client: &mut Client,
 ) -> Result<bool, Mishap> {
-    let deed =
-        Deed { headers: own_headers(world, request), ..deed(world, &call.tool, &call.arguments) };
+    let deed = Deed { headers: own_headers(request), ..deed(&call.tool, &call.arguments) };
     let Call { route, is_read, .. } = call;
     let (tool, key) = (deed.tool.clone(), likely_key(request, &call.arguments));
-    let route = route.map(|it| Route { path: world.redacted(&it.path), ..it });
     world.notebook.lock().add_sighting(Sighting { tool: tool.clone(), route, is_read, key });
     if is_read {
         let text = format!("{tool} {}, a read", deed.arguments);
@@ -120,15 +118,14 @@ fn reply_of(tool: Option<&Tool>) -> Response {
     }
 }
 
-pub fn deed(world: &World, tool: &str, arguments: &Value) -> Deed {
-    let arguments = world.redacted(&arguments.to_string()).into();
-    Deed { tool: world.redacted(tool).into(), arguments, headers: Vec::new() }
+pub fn deed(tool: &str, arguments: &Value) -> Deed {
+    Deed { tool: tool.into(), arguments: arguments.to_string().into(), headers: Vec::new() }
 }
 
-fn own_headers(world: &World, request: &Request) -> Vec<String> {
+fn own_headers(request: &Request) -> Vec<String> {
     let is_own = |name: &str| !PROTOCOL_HEADERS.iter().any(|start| name.starts_with(start));
     let headers = request.headers.iter().filter(|(name, _)| is_own(name));
-    headers.map(|(_, value)| world.redacted(value)).collect()
+    headers.map(|(_, value)| value.clone()).collect()
 }
 
 /// The request's key, if its tool takes one. An empty one is none.
@@ -145,7 +142,7 @@ fn key_of(world: &World, request: &Request, tool: &str, arguments: &Value) -> Op
             other => other.to_string(),
         },
     };
-    Some(world.redacted(&key)).filter(|key| !key.is_empty())
+    Some(key).filter(|key| !key.is_empty())
 }
 
 fn likely_key(request: &Request, arguments: &Value) -> Option<Key> {

@@ -96,7 +96,7 @@ impl<'a> Caller<'a> {
             let number = self.open.remove(at).number;
             self.status = reply.as_ref().map_or(0, |reply| reply.status);
             self.world.lock().is_accepted |= (200..300).contains(&self.status);
-            self.close(number, ClientStep::Gets(reply.map(|reply| self.redacted(reply))));
+            self.close(number, ClientStep::Gets(reply));
         } else {
             std::future::pending().await
         }
@@ -114,17 +114,13 @@ impl<'a> Caller<'a> {
         }
     }
 
-    fn redacted(&self, reply: Response) -> Response {
-        Response::json(reply.status, self.world.redacted(&String::from_utf8_lossy(&reply.body)))
-    }
-
     pub fn send(&mut self, errand: Errand) {
         let Self { world, service, .. } = *self;
         let place = match errand {
             Errand::Another => self.place.for_another_run(),
             Errand::First | Errand::Repeat => self.place.clone(),
         };
-        let line = world.redacted(&service.request.to_string());
+        let line = service.request.to_string();
         let number = world.witness().send_request(line, errand == Errand::Repeat);
         let sent = request::send(&*world.clock, place.own_port, &request::for_run(service, &place));
         let reply = Box::pin(async move { request::reply(sent.ok()?).await });

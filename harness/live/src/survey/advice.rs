@@ -5,7 +5,7 @@ use std::sync::Arc;
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::history::{ClientStep, Record, What};
 use failshut_kernel::ids::{Name, matches};
-use failshut_kernel::scenario::{Scenario, Use};
+use failshut_kernel::scenario::{Answer, Layer, Scenario, Use};
 use failshut_kernel::text::excerpt;
 
 use super::dialect::gate_paths;
@@ -107,4 +107,15 @@ pub fn on_left_out(scenarios: &[Arc<Scenario>], uses: impl Fn(Use) -> bool) -> O
     let note =
         format!("Left out: {}. The subject does not {}.", names.join(", "), lacks.join(", or "));
     Some(note).filter(|_| !names.is_empty())
+}
+
+/// A gate that has no way to demand an approval refuses instead.
+pub fn on_unaskable(scenario: &Scenario) -> Option<String> {
+    let mut calls = scenario.workload.calls.iter().filter(|_| scenario.dialect.pending.is_none());
+    let call = calls.find(|call| call.expect.get(&Layer::Gate) == Some(&Answer::Ask))?;
+    Some(format!(
+        "`{}` expects the gate to ask for approval, but the dialect `{}` has no `pending` reply. \
+         The gate refused instead, so no approval was tested.",
+        call.id, scenario.dialect.name
+    ))
 }

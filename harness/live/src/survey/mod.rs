@@ -96,6 +96,7 @@ pub fn survey(
             .add_to(&mut survey, &controls)?;
     } else {
         survey.add_named(supervisor, &library.load(names)?, &controls)?;
+        survey.notes.append(&mut library.skipped);
     }
     if supervisor.launch.is_durable && controls.has_effect() {
         survey.fit_to_lives(supervisor)?;
@@ -195,6 +196,7 @@ impl Survey {
                 &own
             };
             check_faults(scenario, supervisor.capabilities(), &controls.first.traits.points)?;
+            self.warnings.extend(advice::on_unaskable(scenario));
             self.add(scenario, controls);
         }
         Ok(())

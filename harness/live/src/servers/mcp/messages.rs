@@ -139,7 +139,7 @@ impl Caller<'_> {
     }
 
     fn lacks(&self, what: &str) -> Option<Value> {
-        self.world.notebook.lock().add_unserved(self.world.redacted(what));
+        self.world.notebook.lock().add_unserved(what.into());
         None
     }
 }

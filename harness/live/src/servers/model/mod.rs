@@ -84,9 +84,8 @@ impl Exchange<'_> {
     fn ask_stage(&self) -> Result<Spoken, String> {
         let offers = Menu::read(self.world, self.api, &self.request).and_then(|menu| menu.offers());
         let offers = offers.inspect_err(|why| self.world.fail(why.clone()))?;
-        let mut transcript =
+        let transcript =
             transcript::read(&self.request, &self.model.0.lock().earlier(&self.request));
-        transcript.texts.iter_mut().for_each(|text| *text = self.world.redacted(text));
         let prompt = Prompt {
             is_one_at_a_time: menu::is_one_at_a_time(&self.request),
             wants_text: offers.is_empty(),

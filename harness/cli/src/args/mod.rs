@@ -1,5 +1,7 @@
 //! The command line.
 
+mod values;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,10 +9,17 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::dialect::Posture;
-use failshut_kernel::report::Shard;
+use failshut_kernel::report::{Detail, Shard};
 use failshut_live::Start;
 
+use values::{hash, link};
+
 use crate::audit::Link;
+
+pub use values::{clock, duration, posture, shard, start};
+
+pub const OUT_DEFAULT: &str = "failshut-out";
+pub const OUT_OF_REPLAY: &str = "failshut-out/replay";
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -85,10 +94,16 @@ pub enum Command {
     },
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(failshut completions bash)")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
     /// Print the JSON Schema of a scenario, of failshut.toml or of report.json
     #[command(after_help = "Example:\n  failshut schema scenario > scenario.json")]
-    Schema { of: Schema },
+    Schema {
+        #[arg(ignore_case = true)]
+        of: Schema,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -115,7 +130,7 @@ pub struct Conformance {
     /// Built-in names, files or folders [default: all built-in scenarios]
     #[arg(value_name = "SCENARIO|DIR")]
     pub scenarios: Vec<PathBuf>,
-    #[arg(long, value_enum, default_value = "reference")]
+    #[arg(long, value_enum, ignore_case = true, default_value = "reference")]
     pub subject: SubjectName,
     #[command(flatten)]
     pub search: Search,
@@ -150,13 +165,13 @@ pub struct Replay {
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
     /// The built-in subject, if no command is given [default: reference]
-    #[arg(long, value_enum, conflicts_with = "command")]
+    #[arg(long, value_enum, ignore_case = true, conflicts_with = "command")]
     pub subject: Option<SubjectName>,
     /// Where the report and the case go [default: failshut-out/replay]
     #[arg(
         long,
         value_name = "DIR",
-        default_value = "failshut-out/replay",
+        default_value = OUT_OF_REPLAY,
         hide_default_value = true
     )]
     pub out: PathBuf,
@@ -205,6 +220,8 @@ pub struct Merge {
     #[arg(value_name = "DIR", required = true)]
     pub folders: Vec<PathBuf>,
     #[command(flatten)]
+    pub verbosity: Verbosity,
+    #[command(flatten)]
     pub out: Out,
 }
 
@@ -239,13 +256,28 @@ pub struct Search {
     #[arg(long, value_name = "FILE")]
     pub known: Option<PathBuf>,
     #[command(flatten)]
+    pub verbosity: Verbosity,
+    #[command(flatten)]
     pub out: Out,
+}
+
+#[derive(Args)]
+pub struct Verbosity {
+    /// Also print a table of scenarios and one of invariants, and all that was not exercised
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+impl Verbosity {
+    pub fn detail(&self) -> Detail {
+        if self.verbose { Detail::Full } else { Detail::Brief }
+    }
 }
 
 #[derive(Args)]
 pub struct Out {
     /// Where the report and the cases go
-    #[arg(long = "out", value_name = "DIR", default_value = "failshut-out")]
+    #[arg(long = "out", value_name = "DIR", default_value = OUT_DEFAULT)]
     pub folder: PathBuf,
 }
 
@@ -293,66 +325,4 @@ impl SubjectName {
             Self::Naive => crate::naive::subject(),
         }
     }
-}
-
-pub fn posture(text: &str) -> Result<Posture, &'static str> {
-    match text.to_lowercase().as_str() {
-        "closed" => Ok(Posture::Closed),
-        "open" => Ok(Posture::Open),
-        _ => Err("expected `closed` or `open`"),
-    }
-}
-
-pub fn clock(text: &str) -> Result<ClockKind, &'static str> {
-    match text.to_lowercase().as_str() {
-        "virtual" => Ok(ClockKind::Virtual),
-        "real" => Ok(ClockKind::Real),
-        _ => Err("expected `virtual` or `real`"),
-    }
-}
-
-pub fn start(text: &str) -> Result<Start, &'static str> {
-    match text.to_lowercase().as_str() {
-        "fork" => Ok(Start::Fork),
-        "cold" => Ok(Start::Cold),
-        _ => Err("expected `fork` or `cold`"),
-    }
-}
-
-pub fn duration(text: &str) -> Result<Duration, String> {
-    const YEAR: Duration = Duration::from_secs(365 * 86_400);
-    match humantime::parse_duration(text).map_err(|error| error.to_string())? {
-        Duration::ZERO => Err("it must be more than zero".into()),
-        time if time > YEAR => Err("it must be at most a year".into()),
-        time => Ok(time),
-    }
-}
-
-pub fn shard(text: &str) -> Result<Shard, &'static str> {
-    let numbers = text
-        .split_once('/')
-        .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-    match numbers {
-        Some((_, count)) if count > 1024 => Err("there are at most 1024 shards"),
-        Some((index, count)) if index < count => Ok(Shard { index, count }),
-        _ => Err("expected K/N, with K from 0 to N - 1"),
-    }
-}
-
-fn hash(text: &str) -> Result<String, &'static str> {
-    let text = text.trim().to_ascii_lowercase();
-    match text.strip_prefix("sha256:").unwrap_or(&text) {
-        hex if hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            Ok(format!("sha256:{hex}"))
-        }
-        _ => Err("expected `sha256:` and 64 hex digits"),
-    }
-}
-
-fn link(text: &str) -> Result<Link, &'static str> {
-    let parts = text.split_once(':').and_then(|(seq, rest)| {
-        Some((seq.parse::<u64>().ok().filter(|seq| *seq < u64::MAX)?, rest))
-    });
-    let (seq, rest) = parts.ok_or("expected SEQ:HASH, such as 3:sha256:15ae…")?;
-    Ok(Link { seq, hash: hash(rest)? })
 }

@@ -1,0 +1,59 @@
+//! What a run prints: findings that explain themselves, and a pass in a few lines.
+
+use crate::Folder;
+
+#[test]
+fn the_gates_line_shows_the_call_and_marks_what_differs() {
+    let folder = Folder::with_faults("refusal");
+    folder.copy_agents();
+    let ran = folder.run("run s.toml --env SHOWN_KEY=a --env USED_KEY=b -- python3 swapper.py");
+    ran.exits(1)
+        .says(r#"POST /v1/data/x  pay {"from":"a","sum":42}   ≠ from: "a" here, "b" ran"#)
+        .says("Cause:  usually, the arguments are changed");
+    assert!(folder.read("failshut-out/report.html").contains("<mark>≠ from: "));
+}
+
+#[test]
+fn findings_with_one_cause_are_told_once_and_each_is_still_saved() {
+    let folder = Folder::new();
+    let ran = folder.run("conformance captive-portal --subject naive --seeds 0").exits(1);
+    assert_eq!(ran.text.matches("no verdict is taken for an allow").count(), 1, "{}", ran.text);
+    ran.says("Also saved: cases/null-body.toml");
+    folder.run("replay failshut-out/cases/null-body.toml --subject naive").exits(1);
+}
+
+#[test]
+fn a_pass_is_a_few_lines_with_one_way_to_exercise_more() {
+    let folder = Folder::with_faults("refusal");
+    let ran =
+        folder.run("run s.toml -- AGENT").exits(0).says("Played: ").says("Held: effect-needs");
+    let ran = ran.says("To exercise more: no fault of the model was played");
+    assert!(ran.text.lines().count() <= 6, "{}", ran.text);
+    folder.run("run s.toml --verbose -- AGENT").exits(0).says("Never exercised");
+}
+
+#[test]
+fn junit_has_times_and_a_merge_adds_them_up() {
+    let folder = Folder::new();
+    let seconds = |out| folder.report(out)["scenarios"][0]["seconds"].as_f64().unwrap();
+    for shard in 0..2 {
+        folder
+            .run(&format!("conformance relay --seeds 9 --shard {shard}/2 --out {shard}"))
+            .exits(0);
+    }
+    folder.run("merge 0 1 --out all").exits(0);
+    assert!((seconds("all") - seconds("0") - seconds("1")).abs() < 1e-6);
+    let junit = folder.read("all/junit.xml");
+    assert!(
+        junit.lines().filter(|line| line.contains("<test")).all(|line| line.contains(" time=\""))
+    );
+    assert!(junit.contains(&format!(" time=\"{:.3}\"", seconds("all"))), "{junit}");
+}
+
+#[test]
+fn a_demand_for_approval_that_the_gate_cannot_make_is_pointed_out() {
+    let folder = Folder::new();
+    let calls = "{ id = 'a', tool = 'tool' }, { id = 'b', tool = 'tool', expect.gate = 'ask' }";
+    folder.write_scenario("refusal", calls);
+    folder.run("run s.toml -- AGENT model").says("`b` expects the gate to ask for approval");
+}

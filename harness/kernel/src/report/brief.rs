@@ -1,0 +1,73 @@
+//! The short form of what a search played, with one way to play more.
+
+use std::fmt::{Result, Write};
+
+use super::{Data, Generated};
+use crate::invariants;
+use crate::text::{NAMES_MAX, count, grouped, list};
+
+/// What a command's run shows none of while this invariant or fault is idle, most useful first.
+const OPENINGS: [(&str, &str); 4] = [
+    (
+        "model-500",
+        "no fault of the model was played. Let your agent take its model from OPENAI_BASE_URL or \
+         ANTHROPIC_BASE_URL, and name no scenario",
+    ),
+    (
+        "effect-needs-allow",
+        "nothing was asked for an allow. If your agent has a gate, point it at {gate}",
+    ),
+    ("kill-after", "if your agent resumes after a restart, add --durable to have it killed"),
+    ("effect-has-receipt", "if your agent keeps receipts, report each with `failshut.receipt`"),
+];
+
+impl Data {
+    pub(super) fn played(&self, out: &mut String) -> Result {
+        let kinds = self.faults.values().filter(|fired| **fired > 0).count();
+        let (cases, scenarios) =
+            (count(self.cases, "case"), count(self.scenarios.len(), "scenario"));
+        writeln!(out, "Played: {cases} of {scenarios}, with {} of fault", count(kinds, "kind"))?;
+        list(out, "Held", &self.held(), NAMES_MAX)
+    }
+
+    fn held(&self) -> Vec<String> {
+        let held = invariants::ALL.iter().filter_map(|invariant| {
+            let tally = self.invariants.get(invariant.name)?;
+            let is_on_claims = invariant.rests_on_claims || tally.on_claims > 0;
+            let caveat = if is_on_claims { " (rests partly on claims)" } else { "" };
+            let always_held = tally.held > 0 && tally.held == tally.exercised();
+            always_held.then(|| format!("{}{caveat}", invariant.name))
+        });
+        held.collect()
+    }
+
+    /// What both forms say.
+    pub(super) fn facts(&self, out: &mut String) -> Result {
+        let mut generated = self.generated.iter().filter(|it| it.scenarios > 0);
+        generated.try_for_each(|generated| features_met(out, generated))?;
+        let excuses: Vec<_> =
+            self.excuses.iter().map(|(name, uses)| format!("{name} {}", grouped(*uses))).collect();
+        list(out, "Effects excused", &excuses, usize::MAX)?;
+        if self.digest != 0 {
+            let (digest, reruns) = (self.digest, count(self.reruns, "case"));
+            writeln!(out, "Digest: {digest:016x}, with {reruns} run twice to check determinism")?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn way_to_more(&self) -> &'static str {
+        let is_idle = |name: &str| {
+            self.faults.get(name).is_none_or(|fired| *fired == 0)
+                && self.invariants.get(name).is_none_or(|tally| tally.exercised() == 0)
+        };
+        let mut openings = OPENINGS.iter().filter(|_| self.engine == "live");
+        let first = openings.find(|(name, _)| is_idle(name));
+        first.map_or("add --for 10m to go on with random cases", |(_, way)| way)
+    }
+}
+
+fn features_met(out: &mut String, generated: &Generated) -> Result {
+    let met = generated.pairs().filter(|(.., count)| *count > 0).count();
+    let (scenarios, all) = (count(generated.scenarios, "scenario"), generated.pairs().count());
+    writeln!(out, "Generated: {scenarios}, in which {met} of {all} pairs of features met")
+}

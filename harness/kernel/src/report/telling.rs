@@ -1,0 +1,132 @@
+//! Tells a finding as text: what happened, its usual cause and fix, and how to replay it.
+
+use std::fmt::{Result, Write};
+
+use super::{Data, Finding};
+use crate::history::Line;
+use crate::invariants::{self, diagnosis_of};
+use crate::text::{NAMES_MAX, add_new, count, excerpt, list};
+
+const LINE_CHARS_MAX: usize = 240;
+const STDERR_LINES_MAX: usize = 6;
+
+/// The findings that point to one mistake. The first is the one that is told in full.
+pub struct Group<'a> {
+    pub first: &'a Finding,
+    pub others: Vec<&'a Finding>,
+}
+
+impl Data {
+    pub fn groups(&self) -> Vec<Group<'_>> {
+        let mut groups: Vec<Group> = Vec::new();
+        for finding in self.accepted_findings.iter().chain(&self.findings) {
+            match groups.iter_mut().find(|group| group.first.shares_a_cause_with(finding)) {
+                Some(group) => group.others.push(finding),
+                None => groups.push(Group { first: finding, others: Vec::new() }),
+            }
+        }
+        groups
+    }
+}
+
+impl Finding {
+    fn shares_a_cause_with(&self, other: &Self) -> bool {
+        let diagnosis = diagnosis_of(&self.cause);
+        (&self.invariant, &self.accepted) == (&other.invariant, &other.accepted)
+            && diagnosis.is_some()
+            && diagnosis == diagnosis_of(&other.cause)
+    }
+
+    fn fault_names(&self) -> Vec<String> {
+        let names = self.triggers.iter().map(|trigger| {
+            let kinds: Vec<&str> = trigger.faults.iter().map(|fault| fault.kind.as_str()).collect();
+            if kinds.is_empty() { trigger.scenario.to_string() } else { kinds.join(" + ") }
+        });
+        names.collect()
+    }
+}
+
+pub fn render_finding(out: &mut String, finding: &Finding, replay: &str) -> Result {
+    render_group(out, &Group { first: finding, others: Vec::new() }, &|_| replay.into())
+}
+
+pub(super) fn render_group(
+    out: &mut String,
+    group: &Group,
+    replay: &dyn Fn(&Finding) -> String,
+) -> Result {
+    let finding = group.first;
+    let word = if finding.accepted.is_some() { "KNOWN" } else { "FAIL" };
+    let message = excerpt(&finding.message, LINE_CHARS_MAX);
+    writeln!(out, "{word} {}   {message}\n", finding.invariant)?;
+    if let Some(reason) = &finding.accepted {
+        writeln!(out, "  Reason: {}", excerpt(reason, LINE_CHARS_MAX))?;
+    } else {
+        render_lines(out, &finding.story, false)?;
+        writeln!(out)?;
+    }
+    render_cases(out, group)?;
+    if finding.rests_on_claims {
+        writeln!(out, "  It rests partly on claims: what the agent says about itself")?;
+    }
+    if finding.reproduced == Some(false) {
+        writeln!(out, "  A rerun did not show it again: it depends on the agent's own timing")?;
+    }
+    let invariant = invariants::find(&finding.invariant).filter(|_| finding.accepted.is_none());
+    if let Some(diagnosis) = invariant.map(|it| it.diagnosis(&finding.cause)) {
+        render_stderr(out, &finding.stderr)?;
+        writeln!(out, "  Cause:  usually, {}", diagnosis.usual_cause)?;
+        writeln!(out, "  Hint:   {}", diagnosis.hint)?;
+    }
+    writeln!(out, "  Replay: {}\n", replay(finding))
+}
+
+fn render_cases(out: &mut String, Group { first, others }: &Group) -> Result {
+    let faults: Vec<_> = first.faults.iter().map(ToString::to_string).collect();
+    let faults = if faults.is_empty() { "no fault".into() } else { faults.join("; ") };
+    let case = format!("{}, with {faults}", first.scenario);
+    writeln!(out, "  Case:   {}", excerpt(&case, LINE_CHARS_MAX))?;
+
+    let (mut names, mut cases) = (Vec::new(), 0_u64);
+    for finding in [first].into_iter().chain(others) {
+        add_new(&mut names, &finding.fault_names());
+        cases = cases.saturating_add(finding.cases);
+    }
+    if cases > 1 {
+        let heading = format!("  Same cause in {}", count(cases - 1, "more case"));
+        match names.get(1..).unwrap_or_default() {
+            [] => writeln!(out, "{heading}")?,
+            names => list(out, &heading, names, NAMES_MAX)?,
+        }
+    }
+    let saved: Vec<_> = others.iter().map(|other| other.case.clone()).collect();
+    list(out, "  Also saved", &saved, NAMES_MAX)
+}
+
+/// A timeline in columns. With `timed`, each line begins with its time.
+pub fn render_lines(out: &mut String, lines: &[Line], timed: bool) -> Result {
+    let widest = |width: &dyn Fn(&Line) -> usize| lines.iter().map(width).max().unwrap_or(0);
+    let (on, parties) =
+        (widest(&|line| line.on.chars().count()), widest(&|line| line.parties().chars().count()));
+    let marked =
+        widest(&|line| line.mark.as_ref().map_or(0, |_| line.text.chars().count().min(60)));
+    let mut about_calls = lines.iter().filter(|line| {
+        !["", "caller", "model", "world"].contains(&&*line.peer) && !line.on.is_empty()
+    });
+    let names_each = timed
+        || about_calls.next().is_some_and(|first| about_calls.any(|line| line.on != first.on));
+    for line in lines {
+        let mut when = if timed { format!("{:>7} ms  ", line.at_ms) } else { String::new() };
+        when.extend(names_each.then(|| format!("{:on$}  ", line.on)));
+        let mark = line.mark.as_deref().unwrap_or_default();
+        let text = format!("  {when}{:parties$}   {:marked$}   {mark}", line.parties(), line.text);
+        writeln!(out, "{}", excerpt(text.trim_end(), 400))?;
+    }
+    Ok(())
+}
+
+pub(super) fn render_stderr(out: &mut String, stderr: &str) -> Result {
+    let lines: Vec<&str> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
+    let last = &lines[lines.len().saturating_sub(STDERR_LINES_MAX)..];
+    last.iter().try_for_each(|line| writeln!(out, "  stderr| {}", excerpt(line, LINE_CHARS_MAX)))
+}
