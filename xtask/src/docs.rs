@@ -23,6 +23,8 @@ struct Reader<'a> {
     elsewhere: &'a str,
     /// The TOML files that were written and that no command has read yet.
     unread: Vec<PathBuf>,
+    /// What the last command printed.
+    said: String,
     commands: usize,
 }
 
@@ -40,8 +42,14 @@ pub fn run() -> Result<ExitCode> {
     let mut ran = 0;
     for page in files(&root().join("docs"), "md")?.into_iter().chain([root().join("README.md")]) {
         let place = fresh_place(&page)?;
-        let reader =
-            Reader { place, path: &path, elsewhere: &elsewhere, unread: Vec::new(), commands: 0 };
+        let reader = Reader {
+            place,
+            path: &path,
+            elsewhere: &elsewhere,
+            unread: Vec::new(),
+            said: String::new(),
+            commands: 0,
+        };
         ran += reader.follow(&fs::read_to_string(&page)?).context(page.display().to_string())?;
     }
     ensure!(ran > 0, "the manual shows no command");
@@ -59,6 +67,7 @@ impl Reader<'_> {
             match opening.split_once(' ').unwrap_or((opening, "")) {
                 ("sh", _) => text.lines().try_for_each(|line| self.type_in(line))?,
                 ("toml" | "diff", "") => bail!("this block names no file:\n{text}"),
+                ("output", _) => self.recognise(text)?,
                 ("diff", name) => self.edit(name, text)?,
                 (_, "") => {}
                 (kind, name) => self.write(name, text, kind == "toml")?,
@@ -85,6 +94,14 @@ impl Reader<'_> {
         let text = fs::read_to_string(&file)?;
         ensure!(text.contains(&before), "{name} does not have these lines:\n{before}");
         Ok(fs::write(file, text.replace(&before, &without('-')))?)
+    }
+
+    /// A page may leave out lines, and cut one with `…`.
+    fn recognise(&self, shown: &str) -> Result<()> {
+        for line in shown.lines().map(|line| line.trim_end_matches('…')) {
+            ensure!(self.said.contains(line), "nothing printed `{line}`:\n{}", self.said);
+        }
+        Ok(())
     }
 
     fn type_in(&mut self, line: &str) -> Result<()> {
@@ -116,6 +133,7 @@ impl Reader<'_> {
         let said = String::from_utf8_lossy(&stdout) + String::from_utf8_lossy(&stderr);
         ensure!(status.code() == Some(exit), "`{command}` ended with {status}:\n{said}");
         println!("ok     {command}");
+        self.said = said.into();
         self.commands += 1;
         Ok(())
     }

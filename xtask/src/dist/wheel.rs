@@ -13,7 +13,7 @@ use crate::subjects::Table;
 
 const PYTEST: &str = "pytest==9.2.0";
 /// zig links against this older glibc, whatever the builder has, and maturin checks the result.
-const PORTABLE: [&str; 3] = ["--zig", "--compatibility", "manylinux2014"];
+const PORTABLE: [&str; 3] = ["--zig", "--compatibility", "manylinux_2_28"];
 
 pub fn build(out: &Path, build: Build) -> Result<PathBuf> {
     let mut maturin = Table::read()?.prepare("packaging")?.command("maturin");

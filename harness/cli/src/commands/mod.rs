@@ -37,7 +37,6 @@ fn options(args: &args::Search, default_seeds: u64) -> Result<Options, InputErro
         jobs: args.jobs.map_or(defaults.jobs, usize::from),
         shard: args.shard,
         known: args.known.as_deref().map(Accepted::read).transpose()?.unwrap_or_default(),
-        is_timed: true,
         stop: stop_on_interrupt()?,
         ..defaults
     })

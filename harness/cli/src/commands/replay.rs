@@ -26,12 +26,7 @@ struct Setting {
 }
 
 pub fn run(args: &Replay) -> Result<Verdict, InputError> {
-    let options = Options {
-        stop: super::stop_on_interrupt()?,
-        jobs: 1,
-        is_timed: true,
-        ..Options::default()
-    };
+    let options = Options { stop: super::stop_on_interrupt()?, jobs: 1, ..Options::default() };
     let Setting { backend, scenario, subject, warnings } = match setup_if_live(args)? {
         Some(setup) => live(args, setup, &options)?,
         None => simulated(args)?,

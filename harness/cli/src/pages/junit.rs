@@ -1,30 +1,40 @@
 //! `junit.xml`: a suite for each scenario, and in it a test for each invariant that was exercised.
 
+use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use failshut_core::InputError;
-use failshut_kernel::report::{Data, ScenarioTally, render_finding};
+use failshut_kernel::report::{Data, ScenarioTally, out, render_finding};
 use failshut_kernel::text::excerpt;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::Replay;
 
+/// So that no sum of times that were read overflows.
+const TIME_MAX: Duration = Duration::from_secs(1 << 32);
+
 pub fn render(report: &Data, replay: Replay) -> Result<String, InputError> {
     let mut junit = Report::new("failshut");
     junit.add_test_suites(report.scenarios.iter().map(|it| suite(report, it, replay)));
     junit.add_test_suites((!report.problems.is_empty()).then(|| problems(report)));
-    junit.set_time(report.scenarios.iter().map(time).sum());
+    junit.set_time(report.scenarios.iter().map(|it| it.took).sum());
     junit.to_string().map_err(|error| InputError::new(format!("cannot render junit.xml: {error}")))
 }
 
-fn time(scenario: &ScenarioTally) -> Duration {
-    Duration::try_from_secs_f64(scenario.seconds.unwrap_or_default().min(1e9)).unwrap_or_default()
+/// Takes the times, which `report.json` lacks, from the `junit.xml` in `folder`, if that was kept.
+pub fn restore_times(report: &mut Data, folder: &Path) {
+    let text = fs::read_to_string(folder.join(out::JUNIT)).unwrap_or_default();
+    let Ok(junit) = Report::deserialize_from_str(&text) else { return };
+    for (scenario, suite) in report.scenarios.iter_mut().zip(junit.test_suites) {
+        scenario.took = suite.time.unwrap_or_default().min(TIME_MAX);
+    }
 }
 
 fn suite(report: &Data, scenario: &ScenarioTally, replay: Replay) -> TestSuite {
     let name = excerpt(&scenario.name, 200);
     let mut suite = TestSuite::new(&name);
-    suite.set_time(time(scenario));
+    suite.set_time(scenario.took);
     for (invariant, tally) in &scenario.invariants {
         let mut status = TestCaseStatus::success();
         if tally.violated > 0 {
@@ -35,7 +45,7 @@ fn suite(report: &Data, scenario: &ScenarioTally, replay: Replay) -> TestSuite {
         }
         let mut test = TestCase::new(excerpt(invariant, 200), status);
         // The invariants are judged on the same cases, so each has an equal share of their time.
-        test.set_classname(&name).set_time(time(scenario) / scenario.invariants.len() as u32);
+        test.set_classname(&name).set_time(scenario.took / scenario.invariants.len() as u32);
         suite.add_test_case(test);
     }
     suite

@@ -1,4 +1,4 @@
-//! The other forms of a report. Each is rendered from what `report.json` holds.
+//! The other forms of a report. Each is rendered from what `report.json` holds, but for times.
 
 mod html;
 mod junit;
@@ -8,6 +8,8 @@ use std::path::Path;
 
 use failshut_core::InputError;
 use failshut_kernel::report::{Data, Detail, Finding, out};
+
+pub use junit::restore_times;
 
 /// The command that replays a finding.
 pub type Replay<'a> = &'a dyn Fn(&Finding) -> String;

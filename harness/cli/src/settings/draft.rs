@@ -74,7 +74,7 @@ impl Draft<'_> {
             let stem = match (self.survey.names.get(tool), route) {
                 (_, None) => tool.to_string(),
                 (Some(name), _) if name != tool => name.to_string(),
-                (_, Some(route)) => name_of(route),
+                (_, Some(route)) => name_of(&without_secrets(route)),
             };
             let numbered = (2..).map(|number| format!("{stem}_{number}"));
             names.extend(
@@ -116,8 +116,7 @@ fn table(sighting: &Sighting, name: &str) -> String {
 
 /// Two arguments cannot have one name.
 fn with_numbered_ids(route: &Route) -> String {
-    // A key in a path is an argument, which the file then need not hold.
-    let text = hidden(&route.to_string()).replace("[secret]", "{id}");
+    let text = without_secrets(route).to_string();
     let parts = text.split("{id}").enumerate().map(|(number, part)| match number {
         0 => part.into(),
         1 => format!("{{id}}{part}"),
@@ -126,8 +125,13 @@ fn with_numbered_ids(route: &Route) -> String {
     parts.collect()
 }
 
+/// A key in a path is an argument, which the file then need not hold.
+fn without_secrets(route: &Route) -> Route {
+    Route { method: route.method.clone(), path: hidden(&route.path).replace("[secret]", "{id}") }
+}
+
 fn name_of(route: &Route) -> String {
-    let fixed = route.segments().filter(|it| it.argument.is_none() && !is_secret(it.before));
+    let fixed = route.segments().filter(|it| it.argument.is_none());
     let last = fixed.last().map_or("tool", |it| it.before);
     let verb = METHOD_WORDS
         .iter()

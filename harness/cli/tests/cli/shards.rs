@@ -28,6 +28,7 @@ fn the_digest_is_the_same_for_any_jobs_and_for_shards_merged() {
         assert_eq!(folder.report("one")[key], folder.report("two")[key], "{key}");
         assert_eq!(folder.report("one")[key], folder.report("merged")[key], "{key}");
     }
+    assert_eq!(folder.read("one/report.json"), folder.read("two/report.json"));
     assert_ne!(folder.report("0")["digest"], folder.report("one")["digest"]);
     folder.run(&format!("{SEARCH} --seed 1 --out other")).exits(0);
     assert_ne!(folder.report("other")["digest"], folder.report("one")["digest"]);

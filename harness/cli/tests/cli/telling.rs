@@ -35,19 +35,22 @@ fn a_pass_is_a_few_lines_with_one_way_to_exercise_more() {
 #[test]
 fn junit_has_times_and_a_merge_adds_them_up() {
     let folder = Folder::new();
-    let seconds = |out| folder.report(out)["scenarios"][0]["seconds"].as_f64().unwrap();
+    let time = |out: &str| {
+        let junit = folder.read(&format!("{out}/junit.xml"));
+        quick_junit::Report::deserialize_from_str(&junit).unwrap().time.unwrap()
+    };
     for shard in 0..2 {
         folder
-            .run(&format!("conformance relay --seeds 9 --shard {shard}/2 --out {shard}"))
+            .run(&format!("conformance relay --seeds 900 --shard {shard}/2 --out {shard}"))
             .exits(0);
     }
     folder.run("merge 0 1 --out all").exits(0);
-    assert!((seconds("all") - seconds("0") - seconds("1")).abs() < 1e-6);
+    assert!(!time("0").is_zero());
+    assert!(time("all").abs_diff(time("0") + time("1")).as_millis() <= 1);
     let junit = folder.read("all/junit.xml");
     assert!(
         junit.lines().filter(|line| line.contains("<test")).all(|line| line.contains(" time=\""))
     );
-    assert!(junit.contains(&format!(" time=\"{:.3}\"", seconds("all"))), "{junit}");
 }
 
 #[test]

@@ -62,7 +62,10 @@ fn a_key_counts_only_where_the_settings_have_it() {
 
 #[test]
 fn each_try_under_one_key_may_have_its_receipt() {
-    clerk("lost-reply tool-500", KEY).run(&run("receipts")).exits(0).says("effect-has-receipt  ");
+    clerk("lost-reply tool-500", KEY)
+        .run(&run("receipts"))
+        .exits(0)
+        .says("effect-has-receipt (rests");
 }
 
 #[test]
@@ -100,7 +103,7 @@ fn every_tool_that_the_settings_name_is_played() {
     folder.copy_agents();
     folder.write("failshut.toml", format!("{DESK}[tools.pay]\n[tools.mail]"));
     let run = |ways: &str| folder.run(&format!("run --seeds 0 --env WAYS={ways}"));
-    run("sound").exits(0).says("one-call:mail").says("other-tool:pay");
+    run("sound --verbose").exits(0).says("one-call:mail").says("other-tool:pay");
     for (ways, finding) in [("forgets-mail", "mail ran, but"), ("by-arguments", "other-tool:")] {
         let ran = run(ways).exits(1);
         let (headline, replay) = ran.findings()[0];

@@ -2,7 +2,7 @@
 
 use std::fmt::{Result, Write};
 
-use super::{Data, Generated};
+use super::{Data, Generated, Phase};
 use crate::invariants;
 use crate::text::{NAMES_MAX, count, grouped, list};
 
@@ -26,7 +26,13 @@ impl Data {
         let kinds = self.faults.values().filter(|fired| **fired > 0).count();
         let (cases, scenarios) =
             (count(self.cases, "case"), count(self.scenarios.len(), "scenario"));
-        writeln!(out, "Played: {cases} of {scenarios}, with {} of fault", count(kinds, "kind"))?;
+        write!(out, "Played: {cases} of {scenarios}, with {} of fault", count(kinds, "kind"))?;
+        match self.stages.get(&Phase::Saved) {
+            Some(&saved) if saved > 0 => {
+                writeln!(out, ", and among them {}", count(saved, "saved case"))?
+            }
+            _ => writeln!(out)?,
+        }
         list(out, "Held", &self.held(), NAMES_MAX)
     }
 

@@ -201,7 +201,7 @@ impl ScenarioTally {
             about: scenario.about.clone(),
             cases: 0,
             failed: 0,
-            seconds: None,
+            took: Default::default(),
             invariants: BTreeMap::new(),
             faults: kinds
                 .map(|kind| {

@@ -85,8 +85,7 @@ impl ScenarioTally {
     fn add(&mut self, other: &Self) {
         self.cases += other.cases;
         self.failed += other.failed;
-        self.seconds =
-            self.seconds.into_iter().chain(other.seconds).reduce(|one, other| one + other);
+        self.took = self.took.saturating_add(other.took);
         self.left_plan |= other.left_plan;
         self.unfired.retain(|named| other.unfired.contains(named));
         self.cut_short = self.cut_short.take().or(other.cut_short.clone());

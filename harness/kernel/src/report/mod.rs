@@ -137,9 +137,9 @@ pub struct ScenarioTally {
     pub about: String,
     pub cases: u64,
     pub failed: u64,
-    /// The real time of its cases, added up, though several run at once.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub seconds: Option<f64>,
+    /// The real time of its cases, added up. It is not stored, so that equal runs write equal files.
+    #[serde(skip)]
+    pub took: std::time::Duration,
     pub invariants: BTreeMap<Name, Tally>,
     pub faults: BTreeMap<Name, FaultTally>,
     pub states: BTreeMap<Name, u64>,

@@ -51,8 +51,6 @@ pub struct Options {
     pub until: Option<String>,
     /// How long a subject in this process may keep its thread.
     pub hang_limit: Duration,
-    /// The report says how long its cases took, and so differs from run to run.
-    pub is_timed: bool,
     /// Set from outside to end the search early, with an incomplete report.
     pub stop: Arc<AtomicBool>,
 }
@@ -68,7 +66,6 @@ impl Default for Options {
             known: Vec::new(),
             until: None,
             hang_limit: Duration::from_secs(10),
-            is_timed: false,
             stop: Arc::default(),
         }
     }

@@ -56,9 +56,7 @@ impl Search<'_> {
         }
         let tally = self.report.scenario_mut(&scenario.name);
         tally.failed += u64::from(!open.is_empty());
-        if self.options.is_timed {
-            *tally.seconds.get_or_insert_default() += ran.took.as_secs_f64();
-        }
+        tally.took += ran.took;
         Ok(())
     }
 

@@ -105,7 +105,7 @@ pub fn on_left_out(scenarios: &[Arc<Scenario>], uses: impl Fn(Use) -> bool) -> O
         reasons.iter().filter(|(what, _)| !uses(*what)).map(|(_, why)| *why).collect();
     let names: Vec<&str> = scenarios.iter().map(|scenario| scenario.name.as_str()).collect();
     let note =
-        format!("Left out: {}. The subject does not {}.", names.join(", "), lacks.join(", or "));
+        format!("Left out, as the agent does not {}: {}.", lacks.join(", or "), names.join(", "));
     Some(note).filter(|_| !names.is_empty())
 }
 
