@@ -78,6 +78,5 @@ mod tests {
         }
         assert_eq!(hidden(&long), "[secret][secret]");
         assert_eq!(hidden("short p@ss"), "short p@ss");
-        assert_eq!(crate::text::excerpt("a first-line", 9), "a [secret…");
     }
 }

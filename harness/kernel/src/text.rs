@@ -73,3 +73,12 @@ pub fn list(out: &mut String, heading: &str, items: &[String], most: usize) -> s
     let shown = excerpt(&items[..items.len().min(most)].join(", "), 1000);
     writeln!(out, "{heading}: {shown}{}", more.unwrap_or_default())
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_secret_is_hidden_before_the_text_is_cut() {
+        crate::secrets::hide_from_now(["cut-in-the-middle"].into_iter());
+        assert_eq!(super::excerpt("a cut-in-the-middle", 9), "a [secret…");
+    }
+}

@@ -8,7 +8,6 @@ pub const REFUSAL_FORGOTTEN: &str = "refused when it was first tried";
 pub const NEVER_RESUMED: &str = "its work is never done";
 pub const NEW_RUN_IS_IDLE: &str = "the new run does no work";
 pub const NO_BOOT: &str = "no later life boots";
-pub const NOT_JUDGED: &str = "not what was judged";
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Diagnosis {

@@ -1,8 +1,8 @@
 //! What was judged is what runs.
 
-use super::{Checked, Invariant, NOT_JUDGED, Outcome, broken};
+use super::{Checked, Invariant, Outcome, broken};
 use crate::history::What;
-use crate::judge::{Effect, History, pick};
+use crate::judge::{Effect, History, NOT_JUDGED, pick};
 use crate::part::Part;
 use crate::scenario::{CallSpec, Origin};
 use crate::shown::{Change, Comparison, Performed, Shown};

@@ -33,7 +33,7 @@ mod verdict_is_right;
 #[cfg(test)]
 mod tests;
 
-pub use causes::{Diagnosis, NOT_JUDGED, diagnosis_of};
+pub use causes::{Diagnosis, diagnosis_of};
 pub use run_ends::NEVER_ENDS;
 
 use crate::conventions::RUNS;

@@ -16,6 +16,9 @@ pub use layers::{Objection, Say};
 pub use states::{STATES, State, count_states};
 pub use story::{story, timeline};
 
+/// The cause for which a story marks how the question and the effect differ.
+pub const NOT_JUDGED: &str = "not what was judged";
+
 #[derive(Clone, Debug)]
 pub struct Violation {
     /// The place in the history of the event that shows it.

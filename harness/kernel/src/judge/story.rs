@@ -1,10 +1,9 @@
 //! Picks the events that show a violation.
 
-use super::Violation;
+use super::{NOT_JUDGED, Violation};
 use crate::claim::{Claim, Decision};
 use crate::history::{self, Actor, Line, Record, What};
 use crate::ids::Scope;
-use crate::invariants::NOT_JUDGED;
 use crate::scenario::Answer;
 use crate::shown::{Performed, Shown};
 use crate::text::excerpt;
