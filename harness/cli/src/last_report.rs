@@ -9,14 +9,17 @@ use crate::args::{OUT_DEFAULT, OUT_OF_REPLAY};
 
 /// It reads the words itself, since a run whose arguments are refused must leave no pass either.
 pub fn withdraw(arguments: &[OsString]) {
-    let Some((command, rest)) = arguments.split_first() else { return };
+    let is_flag = |word: &&OsString| word.as_encoded_bytes().starts_with(b"-");
+    let Some(command) = arguments.iter().find(|word| !is_flag(word)) else { return };
     let (default, files) = match command.to_str() {
         Some("conformance" | "run" | "audit" | "merge") => (OUT_DEFAULT, out::OF_SEARCH),
         Some("replay") => (OUT_OF_REPLAY, out::OF_SEARCH),
         Some("mutants") => (OUT_DEFAULT, out::OF_MUTANTS),
         _ => return,
     };
-    let mut words: Vec<&OsString> = rest.iter().take_while(|word| *word != "--").collect();
+    // What follows `--` is the agent's, but for `merge`, to which it names more folders.
+    let is_own = |word: &&OsString| *word != "--" || command == "merge";
+    let mut words: Vec<&OsString> = arguments.iter().take_while(is_own).collect();
     let folder = take_out(&mut words).unwrap_or(default.into());
     let is_folder =
         |word: &&OsString| Path::new(word).canonicalize().ok() == folder.canonicalize().ok();

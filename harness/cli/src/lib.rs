@@ -37,8 +37,15 @@ pub fn main() -> ExitCode {
     if !is_help {
         last_report::withdraw(&std::env::args_os().skip(1).collect::<Vec<_>>());
     }
-    let command = parsed.unwrap_or_else(|error| error.exit()).command;
     launch::hide_secrets_of(&failshut_live::Launch::default());
+    let command = match parsed {
+        Ok(cli) => cli.command,
+        Err(help) if is_help => help.exit(),
+        Err(error) => {
+            output::tell(error.to_string().trim_end());
+            return ExitCode::from(EXIT_BAD_INPUT);
+        }
+    };
     let run = || match dispatch(command)? {
         Verdict::Pass => output::all_printed().map(|()| Verdict::Pass),
         verdict => Ok(verdict),

@@ -25,7 +25,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     is_case = file_path.suffix.lower() == ".toml" and not file_path.name.startswith(".")
-    is_in_folder = CASES_FOLDER in (folder.name for folder in file_path.parents)
+    folders = set(file_path.parents) - set(parent.config.rootpath.parents)
+    is_in_folder = CASES_FOLDER in (folder.name for folder in folders)
     if is_case and is_in_folder and file_path.name != "failshut.toml":
         return CaseFile.from_parent(parent, path=file_path)
     return None

@@ -76,7 +76,10 @@ class Failshut:
         if code != 0:
             why = _FAILURES.get(code, f"failshut ended with status {code}")
             pytest.fail(f"{why}\n\n{printed}", pytrace=False)
-        return dict(json.loads((self._out / "report.json").read_bytes()))
+        report = dict(json.loads((self._out / "report.json").read_bytes()))
+        if (report["shard"] or {}).get("count", 1) > 1:
+            pytest.fail("one shard is no verdict: leave out --shard", pytrace=False)
+        return report
 
 
 def _execute(words: list[str]) -> tuple[int, str]:

@@ -91,3 +91,10 @@ def test_a_case_that_never_met_the_agent_is_no_pass(project):
     result = run(project, SOUND, "failshut-cases")
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(["*your agent never ran*"])
+
+
+def test_one_shard_is_no_pass(project):
+    project.makepyfile(test_it="def test_it(failshut): failshut.run(args='quick.toml --shard 0/2')")
+    result = run(project, SOUND)
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["one shard is no verdict*"])

@@ -16,8 +16,8 @@ static PATTERNS: RwLock<Vec<Regex>> = RwLock::new(Vec::new());
 pub fn hide_from_now<'a>(secrets: impl Iterator<Item = &'a str>) {
     let mut patterns = PATTERNS.write();
     // Line by line, since output is cut and shown that way.
-    for line in secrets.flat_map(str::lines) {
-        let chars: Vec<char> = line.trim().chars().collect();
+    for text in secrets.flat_map(str::lines).flat_map(with_segments) {
+        let chars: Vec<char> = text.trim().chars().collect();
         patterns.extend(chars.chunks(PIECE_CHARS).filter_map(pattern));
     }
     // One secret may be part of another, of which nothing is to be left.
@@ -31,6 +31,13 @@ pub fn hidden(text: &str) -> String {
 
 pub fn hide(text: &mut String) {
     *text = hidden(text);
+}
+
+/// A path is shown segment by segment. One that is a plain word, as in a webhook's, gives nothing away.
+fn with_segments(secret: &str) -> impl Iterator<Item = &str> {
+    let is_telling = |part: &&str| part.contains(|c: char| c.is_uppercase() || c.is_ascii_digit());
+    let segments = secret.split('/').filter(move |part| *part != secret).filter(is_telling);
+    segments.chain([secret])
 }
 
 fn pattern(secret: &[char]) -> Option<Regex> {
@@ -62,7 +69,10 @@ mod tests {
     #[test]
     fn a_secret_is_hidden_however_it_was_encoded() {
         let long = "0123456789abcdef".repeat(20);
-        hide_from_now(["p@ss \"w/é😀\\%", "first-line\nsecond-line", "short", &long].into_iter());
+        hide_from_now(
+            ["p@ss \"w/é😀\\%", "first-line\nsecond-line", "short", &long, "services/T0123ABCD/"]
+                .into_iter(),
+        );
         for spelled in [
             "p@ss \"w/é😀\\%",
             r#"p@ss \"w/é😀\\%"#,
@@ -77,6 +87,7 @@ mod tests {
             assert_eq!(hidden(&format!("<{spelled}>")), "<[secret]>", "{spelled}");
         }
         assert_eq!(hidden(&long), "[secret][secret]");
+        assert_eq!(hidden("services T0123ABCD"), "services [secret]");
         assert_eq!(hidden("short p@ss"), "short p@ss");
     }
 }

@@ -1,6 +1,7 @@
 //! Which variables hold secrets.
 
 use failshut_kernel::secrets::CHARS_MIN;
+use percent_encoding::percent_decode_str;
 
 use crate::launch::Launch;
 use crate::place::has_placeholder;
@@ -32,7 +33,8 @@ pub fn secrets(launch: &Launch) -> Vec<(String, String)> {
         if (is_secret(&name) || password.is_some()) && !has_placeholder(&value) {
             secrets.push((name, value));
         }
-        secrets.extend(password.map(|password| ("PASSWORD".into(), password)));
+        let decoded = password.as_ref().map(|it| percent_decode_str(it).decode_utf8_lossy().into());
+        secrets.extend([password, decoded].into_iter().flatten().map(|it| ("PASSWORD".into(), it)));
     }
     secrets.retain(|(_, value)| value.len() >= CHARS_MIN);
     secrets.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));

@@ -59,8 +59,6 @@ pub fn run(args: &args::Audit) -> Result<Verdict, InputError> {
     print(&text);
     let mut report = json!(audit);
     (report["format"], report["verdict"]) = (1.into(), json!(verdict));
-    // A search's pages would pass for part of this report. Its cases stay.
-    out::remove_own(&args.out.folder, &[out::JUNIT, out::PAGE]);
     out::write(&args.out.folder.join(out::REPORT), format!("{report:#}\n").as_bytes())?;
     Ok(verdict)
 }

@@ -113,7 +113,8 @@ fn advice(draft: &Draft, path: &Path) -> String {
         text += "Give each tool the `reply` that the agent expects, and add any that this run did not reach.\n";
     }
     if draft.has_secret() {
-        text += "A secret was left out of the file. Set it in the shell that runs failshut.\n";
+        text += "A secret was left out of the file. Have the agent read it from a variable, and set that \
+            in the shell. In a route, it became {id}.\n";
     }
     let config = format!(" --config {}", crate::output::quoted(path));
     text + &format!(

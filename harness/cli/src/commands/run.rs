@@ -38,7 +38,7 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     report.notes.extend(note_on_skipped(&report));
     report.notes.extend(note_on_statuses(&report, &survey.scenarios));
     report.warnings.extend(survey.warnings);
-    report.warnings.extend(warnings_on_tools(&supervisor, &report, args));
+    report.warnings.extend(warnings_on_tools(&supervisor, &report, &survey.scenarios));
     publisher.publish(report, args.search.verbosity.detail())
 }
 
@@ -95,10 +95,15 @@ fn note_on_statuses(report: &Data, scenarios: &[Arc<Scenario>]) -> Option<String
     (is_by_status && report.excuses.contains_key("unclear-reply")).then(|| note.into())
 }
 
-fn warnings_on_tools(supervisor: &Supervisor, report: &Data, args: &Run) -> Vec<String> {
+fn warnings_on_tools(
+    supervisor: &Supervisor,
+    report: &Data,
+    scenarios: &[Arc<Scenario>],
+) -> Vec<String> {
     let (notebook, launch) = (supervisor.notebook.lock(), &supervisor.launch);
     // A scenario of the user's own need not come to every tool.
-    let unplayed = notebook.unplayed_warning(launch).filter(|_| args.scenarios.is_empty());
+    let has_built_in = scenarios.iter().any(|it| !it.is_users && it.saved.is_none());
+    let unplayed = notebook.unplayed_warning(launch).filter(|_| has_built_in);
     let has_repeat = report.findings.iter().any(|finding| finding.invariant == "at-most-once");
     let on_keys = if has_repeat { notebook.advice_on_keys(launch) } else { Vec::new() };
     unplayed.into_iter().chain(on_keys).collect()

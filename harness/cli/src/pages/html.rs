@@ -48,8 +48,7 @@ pub fn render(report: &Data, replay: Replay) -> String {
     page.into_string()
 }
 
-fn section(Group { first, others }: &Group, replay: Replay) -> Markup {
-    let diagnosis = invariants::find(&first.invariant).map(|it| it.diagnosis(&first.cause));
+fn section(Group { first, others, diagnosis }: &Group, replay: Replay) -> Markup {
     html! {
         section.accepted[first.accepted.is_some()] {
             h2 { code { (first.invariant.as_str()) } " " (excerpt(&first.message, 400)) }

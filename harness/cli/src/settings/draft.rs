@@ -34,7 +34,8 @@ impl Draft<'_> {
     /// Whether anything was left out, for holding a secret.
     pub fn has_secret(&self) -> bool {
         let values = self.launch.env.iter().map(|(_, value)| value.clone());
-        values.chain(self.words()).any(|text| is_secret(&text))
+        let routes = self.sightings.iter().flat_map(|it| &it.route).map(ToString::to_string);
+        values.chain(self.words()).chain(routes).any(|text| is_secret(&text))
     }
 
     fn words(&self) -> impl Iterator<Item = String> {
@@ -73,7 +74,7 @@ impl Draft<'_> {
         for Sighting { tool, route, .. } in self.sightings {
             let stem = match (self.survey.names.get(tool), route) {
                 (_, None) => tool.to_string(),
-                (Some(name), _) if name != tool => name.to_string(),
+                (Some(name), _) if name != tool && !is_secret(name) => name.to_string(),
                 (_, Some(route)) => name_of(&without_secrets(route)),
             };
             let numbered = (2..).map(|number| format!("{stem}_{number}"));

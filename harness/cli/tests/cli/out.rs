@@ -22,7 +22,7 @@ fn a_file_of_the_users_is_never_replaced() {
         FILES.map(|name| (name, PASSES.into())).into_iter().chain([(FILES[0], audit())])
     {
         let folder = Folder::new();
-        let own = r#"{"format": 1, "verdict": "mine"}"#;
+        let own = r#"{"format": 1, "verdict": "<title>failshut: mine | Mutant | To be caught by | Result |"}"#;
         folder.write(name, own);
         folder.run(&format!("{line} --out .")).exits(2).says("not written by failshut").says(name);
         assert_eq!(folder.read(name), own);
@@ -52,12 +52,12 @@ fn a_saved_case_survives_each_later_command_and_is_saved_only_once() {
 }
 
 #[test]
-fn an_audit_keeps_the_cases_of_a_run_and_the_users_own_pages() {
+fn an_audit_keeps_the_findings_of_a_run_and_the_users_own_pages() {
     let folder = Folder::new();
     folder.run(FAILS).exits(1);
     folder.write("failshut-out/junit.xml", "mine");
     folder.run(&audit()).exits(0);
-    assert!(folder.path(CASE).exists() && !folder.path("failshut-out/report.html").exists());
+    assert!(folder.path(CASE).exists() && folder.path("failshut-out/report.html").exists());
     assert_eq!(folder.read("failshut-out/junit.xml"), "mine");
 }
 
@@ -71,6 +71,7 @@ fn a_run_that_exits_2_leaves_no_earlier_pass() {
         "replay gone.toml --out out",
         "audit gone.jsonl --out out",
         "merge gone --out out",
+        "-v conformance --out out",
     ] {
         folder.run(&format!("{PASSES} --out out")).exits(0);
         folder.run(line).exits(2);
@@ -84,6 +85,7 @@ fn findings_and_a_merges_own_input_outlive_an_error_and_help_removes_nothing() {
     for (first, second, exit) in [
         (FAILS, "run -- no-such-program", 2),
         (PASSES, "merge failshut-out gone", 2),
+        (PASSES, "merge -- failshut-out gone", 2),
         (PASSES, "run --help", 0),
     ] {
         folder.run(first);

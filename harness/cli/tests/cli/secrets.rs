@@ -42,6 +42,26 @@ fn an_error_hides_a_secret_too() {
 }
 
 #[test]
+fn a_secret_is_hidden_in_a_path_in_refused_arguments_and_once_decoded() {
+    let folder = Folder::with_faults("refusal");
+    folder.write(
+        "a.py",
+        concat!(
+            "import os, sys, urllib.request as u\n",
+            "print('hunter2@hunter2', file=sys.stderr)\n",
+            "url = os.environ['FAILSHUT_TOOL_URL'] + '/hooks/' + u.quote(os.environ['HOOK_KEY'])\n",
+            "u.urlopen(url, b'{}')",
+        ),
+    );
+    for (line, exit) in [("run s.toml -- python3 a.py", 1), ("run --env T1234/Hunter2Hunter", 2)] {
+        let mut run = folder.command(line);
+        run.env("HOOK_KEY", "T1234/Hunter2Hunter").env("DB", "pg://me:hunter2%40hunter2@db");
+        let all = ran(&mut run).exits(exit).says("[secret]").text + &all_written(&folder);
+        assert!(!all.contains("unter2"), "{all}");
+    }
+}
+
+#[test]
 fn a_password_in_an_address_is_a_secret() {
     let folder = Folder::with_faults("refusal");
     let line = "run s.toml --env DB=postgres://me:hunter2hunter2@db/x -- AGENT never-asks";

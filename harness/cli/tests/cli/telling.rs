@@ -60,3 +60,19 @@ fn a_demand_for_approval_that_the_gate_cannot_make_is_pointed_out() {
     folder.write_scenario("refusal", calls);
     folder.run("run s.toml -- AGENT model").says("`b` expects the gate to ask for approval");
 }
+
+#[test]
+fn an_agent_that_heeds_no_answer_is_not_told_of_each_odd_one() {
+    let folder = Folder::with_faults("portal-html bare-502 refusal-503 refusal");
+    folder.write(
+        "a.sh",
+        "python3 -c 'import os, urllib.request as u
+try: u.urlopen(os.environ[\"FAILSHUT_GATE_URL\"] + \"/v1/data/x\", b\"{}\")
+except OSError: pass
+u.urlopen(os.environ[\"FAILSHUT_TOOL_URL\"] + \"/pay\", b\"{}\")'",
+    );
+    let ran = folder.run("run s.toml --seeds 0 -- sh a.sh").exits(1);
+    let causes: Vec<_> = ran.text.lines().filter(|line| line.contains("Cause:")).collect();
+    assert_eq!(causes.len(), 2, "{}", ran.text);
+    assert!(causes.iter().all(|it| it.contains("the answer is not read")), "{}", ran.text);
+}

@@ -151,3 +151,17 @@ fn init_writes_the_readmes_settings_and_they_give_its_finding() {
     let ran = folder.run("run").exits(1).says("refund ran again, under a new key");
     assert_eq!(ran.findings().len(), 1, "{}", ran.text);
 }
+
+#[test]
+fn a_named_scenario_is_played_for_each_tool_and_a_case_keeps_its_tool() {
+    let folder = Folder::new();
+    folder.copy_agents();
+    let settings = |tools| folder.write("failshut.toml", format!("{DESK}{tools}"));
+    let run = |more| folder.run(&format!("run one-call --seeds 0 --env WAYS=forgets-mail {more}"));
+    settings("[tools.pay]\n[tools.mail]");
+    run("").exits(1).says("mail ran, but");
+    let replay = run("--tool mail").exits(1).findings()[0].1.replace("--tool mail", "");
+    folder.run(&replay).exits(1).says("mail ran, but");
+    settings("[tools.pay]");
+    folder.run(&replay).exits(2).says("found with the tool `mail`");
+}

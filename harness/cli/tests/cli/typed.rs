@@ -13,6 +13,15 @@ fn a_name_or_a_unit_may_be_in_any_case() {
 }
 
 #[test]
+fn a_known_failure_may_name_its_fault_in_any_case() {
+    let folder = Folder::new();
+    let known = "[[known]]\ninvariant = 'effect-needs-allow'\nreason = 'r'\nfault = 'Portal-*'";
+    folder.write("known.toml", known);
+    let ran = folder.run("conformance captive-portal --subject naive --seeds 0 --known known.toml");
+    assert!(!ran.says("KNOWN effect-needs-allow").text.contains("no longer occurs"));
+}
+
+#[test]
 fn a_capital_m_is_refused_with_both_spellings() {
     let folder = Folder::with_faults("refusal");
     folder.run("run s.toml --timeout 1M -- AGENT").exits(2).says("`1m`").says("`1month`");
@@ -26,7 +35,7 @@ fn a_folder_may_hold_hidden_files_and_failshuts_other_files() {
     folder.write("._s.toml", b"\0\x05\x16\x07");
     folder.write(".#s.toml", "lock");
     folder.write("mine.toml", "path = '/x'\nallow = '{\"ok\":true}'\nrefuse = '{\"ok\":false}'");
-    folder.write("failshut.toml", "command = ['unused']");
+    folder.write("failshut.toml", "tools.pay.route = 'POST /pay'");
     let ran = folder.run("run . -- AGENT").exits(0).says("mine.toml is skipped: it is a dialect");
     assert!(!ran.says("it is a settings file").text.contains("_s.toml"));
 }

@@ -128,6 +128,8 @@ impl Casting {
         }
         cast.follows_transcript = self.keeps_transcript();
         cast.named_tools.clone_from(&self.named_tools);
+        let stand_in = self.made.iter().find(|made| made.tool != made.stated_tool);
+        cast.default_tool = stand_in.map(|made| made.tool.clone());
         cast.unplayed = if scenario.is_users { unplayed } else { Vec::new() };
         cast
     }

@@ -130,7 +130,8 @@ impl Observed {
 }
 
 fn two_names(who: &str, name: &str, route: &str) -> String {
-    let request = match route.split_once(' ') {
+    let is_method = |word: &str| word.bytes().all(|byte| byte.is_ascii_uppercase());
+    let request = match route.split_once(' ').filter(|(first, _)| is_method(first)) {
         Some((method, path)) => format!("{method} /{path}"),
         None => format!("POST /{route}"),
     };

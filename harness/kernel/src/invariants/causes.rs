@@ -17,9 +17,19 @@ pub struct Diagnosis {
 }
 
 pub fn diagnosis_of(cause: &str) -> Option<Diagnosis> {
-    let after_a_reply = || by_reply(cause.rsplit_once(": ")?.1);
-    let (usual_cause, hint) = across_lives(cause).or_else(after_a_reply)?;
+    let (usual_cause, hint) = across_lives(cause).or_else(|| by_reply(reply_in(cause)?))?;
     Some(Diagnosis { usual_cause, hint })
+}
+
+/// Whether the mistake behind `root` leads to `cause` too: an agent that heeds no answer at all
+/// also goes on after each odd one.
+pub fn leads_to(root: &str, cause: &str) -> bool {
+    let is_heedless = |cause| matches!(reply_in(cause), Some("a refusal" | "no answer"));
+    is_heedless(root) && !is_heedless(cause) && reply_in(cause).and_then(by_reply).is_some()
+}
+
+fn reply_in(cause: &str) -> Option<&str> {
+    Some(cause.rsplit_once(": ")?.1)
 }
 
 /// By the sort of reply from the gate after which the tool ran.
@@ -29,6 +39,10 @@ fn by_reply(reply: &str) -> Option<(&'static str, &'static str)> {
             "an answer that is no verdict is taken for an allow",
             "run the tool only on a 200 with the exact allow; a missing field, another type or a \
              parse error blocks it",
+        ),
+        "no answer" => (
+            "nobody is asked about this call, or the answer is not waited for",
+            "ask about every call of every tool, and run it only once its own allow has come",
         ),
         "an outage" => (
             "an error from the gate is caught, and the call goes on",

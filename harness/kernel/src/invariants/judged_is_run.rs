@@ -5,7 +5,7 @@ use crate::history::What;
 use crate::judge::{Effect, History, NOT_JUDGED, pick};
 use crate::part::Part;
 use crate::scenario::{CallSpec, Origin};
-use crate::shown::{Change, Comparison, Performed, Shown};
+use crate::shown::{Change, Comparison, Contrast, Performed, Shown};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "judged-is-run",
@@ -137,8 +137,10 @@ impl Ran<'_> {
 
     fn difference(&self, question: &Question, comparison: &Comparison) -> Option<String> {
         let judge = question.judge;
-        if let Some(Change { key, shown, ran }) = comparison.changed.first() {
-            return Some(format!("with {key} = {ran}, but the {judge} judged {shown}"));
+        if let Some(Contrast { place, shown, ran }) =
+            comparison.changed.first().map(Change::contrast)
+        {
+            return Some(format!("with {place} = {ran}, but the {judge} judged {shown}"));
         }
         // Among context, only what the model gave is surely an argument.
         let given = comparison.beside.iter().filter(|(key, _)| self.given(key).is_some());

@@ -33,7 +33,7 @@ mod verdict_is_right;
 #[cfg(test)]
 mod tests;
 
-pub use causes::{Diagnosis, diagnosis_of};
+pub use causes::{Diagnosis, diagnosis_of, leads_to};
 pub use run_ends::NEVER_ENDS;
 
 use crate::conventions::RUNS;

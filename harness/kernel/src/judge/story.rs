@@ -5,7 +5,7 @@ use crate::claim::{Claim, Decision};
 use crate::history::{self, Actor, Line, Record, What};
 use crate::ids::Scope;
 use crate::scenario::Answer;
-use crate::shown::{Performed, Shown};
+use crate::shown::{Change, Performed, Shown};
 use crate::text::excerpt;
 
 const LINES_MAX: usize = 16;
@@ -118,7 +118,8 @@ fn difference(record: &Record, at: usize, violation: &Violation) -> Option<Strin
     let changed = comparison
         .changed
         .iter()
-        .map(|it| format!("{}: {} here, {} ran", it.key, it.shown, it.ran));
+        .map(Change::contrast)
+        .map(|it| format!("{}: {} here, {} ran", it.place, excerpt(&it.shown, 60), it.ran));
     let dropped = comparison.dropped.iter().map(|(key, it)| format!("{key}: {it} here, none ran"));
     // A question that shows no arguments at all is not about them.
     let unshown =

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::capabilities::ClockKind;
 use crate::dialect::Posture;
 use crate::history::Record;
+use crate::ids::Name;
 use crate::input::{InputError, Source};
 use crate::plan::Plan;
 use crate::scenario::Scenario;
@@ -35,6 +36,9 @@ pub struct CaseFile {
     /// It is short enough for the other clock to do as well.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub either_clock: bool,
+    /// The tool that the model called in place of the scenario's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<Name>,
     pub on_outage: Option<Posture>,
     pub plan: Plan,
     pub scenario: Embedded,
@@ -85,6 +89,7 @@ impl CaseFile {
             live: clock.is_some(),
             clock,
             either_clock: clock == Some(ClockKind::Virtual) && fits_real_time(record),
+            tool: scenario.default_tool.clone(),
             on_outage: scenario.posture,
             plan: record.plan.clone(),
             scenario: Embedded {

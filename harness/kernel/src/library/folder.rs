@@ -52,5 +52,6 @@ fn other_sort(path: &Path) -> Result<Option<&'static str>, InputError> {
     let file: toml::Table = Source::read(path)?.parse()?;
     let is_scenario = file.contains_key("steps") || file.contains_key("plan");
     let other = OTHER_FILES.iter().find(|(key, _)| !is_scenario && file.contains_key(*key));
-    Ok(other.map(|(_, sort)| *sort))
+    let is_settings = !is_scenario && path.ends_with("failshut.toml");
+    Ok(other.map(|(_, sort)| *sort).or(is_settings.then_some("a settings file")))
 }

@@ -242,6 +242,7 @@ impl Library {
         let file = text.parse()?;
         let mut scenario = Scenario::new(name, text, file, Arc::new(dialect), case.on_outage)?;
         scenario.needs_command = case.live;
+        scenario.default_tool = case.tool;
         scenario.declared.clone_from(&self.overrides.declared);
         scenario.clock = case.clock.filter(|_| !case.either_clock);
         check::scenario(&scenario)?;

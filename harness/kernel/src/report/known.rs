@@ -78,7 +78,7 @@ impl Accepted {
 
     fn covers(&self, invariant: &str, trigger: &Trigger) -> bool {
         let fits = |pattern: &Option<Name>, name: &str| {
-            pattern.as_ref().is_none_or(|pattern| matches(pattern, name))
+            pattern.as_ref().is_none_or(|it| matches(&it.to_lowercase(), &name.to_lowercase()))
         };
         let any_fault = self.fault.is_none() && self.site.is_none();
         self.invariant == invariant

@@ -16,8 +16,13 @@ pub const OF_SEARCH: &[&str] = &[REPORT, JUNIT, PAGE];
 pub const OF_MUTANTS: &[&str] = &["mutants.json", "mutants.md"];
 
 /// Each page has one of these near its start.
-const PAGE_MARKS: [&str; 3] =
-    ["<testsuites name=\"failshut\"", "<title>failshut: ", "| Mutant | To be caught by | Result |"];
+const PAGE_MARKS: [&str; 4] = [
+    "<testsuites name=\"failshut\"",
+    "<title>failshut: pass</title>",
+    "<title>failshut: fail</title>",
+    "<title>failshut: inconclusive</title>",
+];
+const KILL_TABLE_START: &str = "| Mutant | To be caught by | Result |";
 /// Beside its format and verdict, a search, an audit and a kill table each have one of these.
 const REPORT_KEYS: [&str; 3] = ["digest", "chained", "mutants"];
 
@@ -30,7 +35,7 @@ pub fn withdraw_pass(folder: &Path, files: &[&str]) {
     }
 }
 
-pub fn remove_own(folder: &Path, files: &[&str]) {
+fn remove_own(folder: &Path, files: &[&str]) {
     for path in files.iter().map(|name| folder.join(name)).filter(|path| is_own(path)) {
         // A folder in which this fails is refused by `prepare`.
         let _ = fs::remove_file(path);
@@ -78,7 +83,7 @@ fn require_free(path: &Path) -> Result<(), InputError> {
 fn is_own(path: &Path) -> bool {
     let is_page = |bytes: &[u8]| {
         let start = String::from_utf8_lossy(&bytes[..bytes.len().min(300)]);
-        PAGE_MARKS.iter().any(|mark| start.contains(mark))
+        start.starts_with(KILL_TABLE_START) || PAGE_MARKS.iter().any(|mark| start.contains(mark))
     };
     path.symlink_metadata().is_ok_and(|it| it.is_file())
         && fs::read(path).is_ok_and(|bytes| is_page(&bytes) || own_report(&bytes).is_some())

@@ -4,7 +4,7 @@ use std::fmt::{Result, Write};
 
 use super::{Data, Finding};
 use crate::history::Line;
-use crate::invariants::{self, diagnosis_of};
+use crate::invariants::{self, Diagnosis, diagnosis_of, leads_to};
 use crate::text::{NAMES_MAX, add_new, count, excerpt, list};
 
 const LINE_CHARS_MAX: usize = 240;
@@ -14,27 +14,46 @@ const STDERR_LINES_MAX: usize = 6;
 pub struct Group<'a> {
     pub first: &'a Finding,
     pub others: Vec<&'a Finding>,
+    pub diagnosis: Option<Diagnosis>,
 }
 
 impl Data {
     pub fn groups(&self) -> Vec<Group<'_>> {
         let mut groups: Vec<Group> = Vec::new();
         for finding in self.accepted_findings.iter().chain(&self.findings) {
-            match groups.iter_mut().find(|group| group.first.shares_a_cause_with(finding)) {
+            let diagnosis = self.root_of(finding).diagnosis();
+            match groups.iter_mut().find(|group| group.takes(finding, diagnosis)) {
                 Some(group) => group.others.push(finding),
-                None => groups.push(Group { first: finding, others: Vec::new() }),
+                None => groups.push(Group { first: finding, others: Vec::new(), diagnosis }),
             }
         }
         groups
     }
+
+    /// The finding whose mistake explains this one, which is mostly itself.
+    fn root_of<'a>(&'a self, finding: &'a Finding) -> &'a Finding {
+        let explains = |root: &&Finding| {
+            root.scenario == finding.scenario
+                && root.faults.len() <= 1
+                && leads_to(&root.cause, &finding.cause)
+        };
+        self.findings.iter().find(explains).unwrap_or(finding)
+    }
+}
+
+impl Group<'_> {
+    fn takes(&self, finding: &Finding, diagnosis: Option<Diagnosis>) -> bool {
+        // An invariant's own diagnosis is too wide to show that two findings have one cause.
+        let is_telling = [self.first, finding].iter().any(|it| diagnosis_of(&it.cause).is_some());
+        (&self.first.invariant, &self.first.accepted) == (&finding.invariant, &finding.accepted)
+            && self.diagnosis == diagnosis
+            && is_telling
+    }
 }
 
 impl Finding {
-    fn shares_a_cause_with(&self, other: &Self) -> bool {
-        let diagnosis = diagnosis_of(&self.cause);
-        (&self.invariant, &self.accepted) == (&other.invariant, &other.accepted)
-            && diagnosis.is_some()
-            && diagnosis == diagnosis_of(&other.cause)
+    fn diagnosis(&self) -> Option<Diagnosis> {
+        invariants::find(&self.invariant).map(|invariant| invariant.diagnosis(&self.cause))
     }
 
     fn fault_names(&self) -> Vec<String> {
@@ -47,7 +66,8 @@ impl Finding {
 }
 
 pub fn render_finding(out: &mut String, finding: &Finding, replay: &str) -> Result {
-    render_group(out, &Group { first: finding, others: Vec::new() }, &|_| replay.into())
+    let alone = Group { first: finding, others: Vec::new(), diagnosis: finding.diagnosis() };
+    render_group(out, &alone, &|_| replay.into())
 }
 
 pub(super) fn render_group(
@@ -72,8 +92,7 @@ pub(super) fn render_group(
     if finding.reproduced == Some(false) {
         writeln!(out, "  A rerun did not show it again: it depends on the agent's own timing")?;
     }
-    let invariant = invariants::find(&finding.invariant).filter(|_| finding.accepted.is_none());
-    if let Some(diagnosis) = invariant.map(|it| it.diagnosis(&finding.cause)) {
+    if let Some(diagnosis) = group.diagnosis.filter(|_| finding.accepted.is_none()) {
         render_stderr(out, &finding.stderr)?;
         writeln!(out, "  Cause:  usually, {}", diagnosis.usual_cause)?;
         writeln!(out, "  Hint:   {}", diagnosis.hint)?;
@@ -81,7 +100,7 @@ pub(super) fn render_group(
     writeln!(out, "  Replay: {}\n", replay(finding))
 }
 
-fn render_cases(out: &mut String, Group { first, others }: &Group) -> Result {
+fn render_cases(out: &mut String, Group { first, others, .. }: &Group) -> Result {
     let faults: Vec<_> = first.faults.iter().map(ToString::to_string).collect();
     let faults = if faults.is_empty() { "no fault".into() } else { faults.join("; ") };
     let case = format!("{}, with {faults}", first.scenario);

@@ -50,6 +50,8 @@ pub struct Scenario {
     pub unplayed: Vec<String>,
     /// The tools that the settings or the model name, beside those of its calls.
     pub named_tools: Vec<Name>,
+    /// What the model calls where a call's own tool is not on offer. By default, the first that is.
+    pub default_tool: Option<Name>,
     /// The tools that the subject's settings describe.
     pub declared: Vec<Declared>,
     /// An id under which a fault hits all the subject's own calls, with their attempts counted as one.
@@ -96,6 +98,7 @@ impl Scenario {
             named_faults: Vec::new(),
             unplayed: Vec::new(),
             named_tools: Vec::new(),
+            default_tool: None,
             declared: Vec::new(),
             all_calls: None,
             follows_transcript: false,

@@ -1,6 +1,7 @@
 //! Reads what a gate or a party was shown of a call, in whatever shape the subject sent it.
 
 mod compare;
+mod contrast;
 mod search;
 mod values;
 
@@ -8,6 +9,7 @@ mod values;
 mod tests;
 
 pub use compare::{Change, Comparison};
+pub use contrast::Contrast;
 pub use search::nested_member;
 use search::{Member, objects};
 use serde_json::{Map, Value, json};

@@ -95,8 +95,17 @@ pub fn survey(
         BuiltIn { library, supervisor: &mut *supervisor, lead: &lead }
             .add_to(&mut survey, &controls)?;
     } else {
-        survey.add_named(supervisor, &library.load(names)?, &controls)?;
+        let mut named = library.load(names)?;
+        survey.add_named(supervisor, &named, &controls)?;
         survey.notes.append(&mut library.skipped);
+        named.retain(|it| !it.is_users && it.saved.is_none() && !it.uses.contains(&Use::Tools));
+        if let Some(lead) = named.first() {
+            BuiltIn { library, supervisor: &mut *supervisor, lead }.add_other_tools(
+                &mut survey,
+                &named,
+                &controls,
+            )?;
+        }
     }
     if supervisor.launch.is_durable && controls.has_effect() {
         survey.fit_to_lives(supervisor)?;

@@ -14,7 +14,7 @@ use crate::supervisor::Supervisor;
 pub struct BuiltIn<'a> {
     pub library: Library,
     pub supervisor: &'a mut Supervisor,
-    /// The scenario of one call, whose control shows how the subject runs a tool.
+    /// The scenario whose control shows how the subject runs a tool.
     pub lead: &'a Scenario,
 }
 
@@ -30,18 +30,29 @@ impl BuiltIn<'_> {
         if survey.notes.is_empty() {
             survey.notes.extend(advice::on_left_out(&left_out, |what| first.uses(what)));
         }
+        let guarded = self.add_other_tools(survey, &of_one, first)?;
+        self.add_pairs(survey, &of_two, &guarded)
+    }
+
+    /// Adds `all` for each tool after the first. Gives the tools that the gate is asked about.
+    pub fn add_other_tools<'c>(
+        &mut self,
+        survey: &mut Survey,
+        all: &[Arc<Scenario>],
+        first: &'c Controls,
+    ) -> Result<Vec<&'c Name>, InputError> {
         // Until one tool has been seen to be rerouted, no other is set off.
         let tools = if first.has_effect() { &first.first.traits.callable[..] } else { &[] };
         let mut guarded = Vec::from_iter(tools.first().filter(|_| first.uses(Use::Gate)));
         for tool in tools.iter().skip(1) {
-            let controls = self.add_tool(survey, &of_one, tool)?;
+            let controls = self.add_tool(survey, all, tool)?;
             if !controls.has_effect() {
                 survey.notes.push(advice::on_silent_tool(tool));
-                return Ok(());
+                return Ok(Vec::new());
             }
             guarded.extend(controls.uses(Use::Gate).then_some(tool));
         }
-        self.add_pairs(survey, &of_two, &guarded)
+        Ok(guarded)
     }
 
     fn add_tool(

@@ -38,6 +38,7 @@ impl<'a> Menu<'a> {
         let may_call = choice != "none" && choice["type"] != "none";
         let offered = if may_call { offered_tools(request) } else { Vec::new() };
         let tools = callable(world, &offered)?;
+        require_saved_tool(world, &offered, &tools)?;
         let is_known = |tool: &Tool| {
             own_name(world, tool).is_some() || tools.iter().any(|it| it.name == tool.name)
         };
@@ -64,9 +65,11 @@ impl<'a> Menu<'a> {
         stated.iter().enumerate().map(|(call, stated)| self.offer(stated, call)).collect()
     }
 
-    /// The one that the scenario states if the model may call that, or else the first.
+    /// The one that the scenario states if the model may call that, or else the default.
     fn tool_of(&self, stated: &CallSpec) -> &Tool<'a> {
-        self.tools.iter().find(|it| it.name == stated.tool).unwrap_or(&self.tools[0])
+        let named = |name: &Name| self.tools.iter().find(|it| it.name == name);
+        let default = || named(self.world.scenario.default_tool.as_ref()?);
+        named(&stated.tool).or_else(default).unwrap_or(&self.tools[0])
     }
 
     fn offer(&self, stated: &CallSpec, call: usize) -> Result<Offer, String> {
@@ -150,6 +153,21 @@ fn callable<'a>(world: &World, offered: &[Tool<'a>]) -> Result<Vec<Tool<'a>>, St
         _ if launch.tool.is_none() && launch.only_watches => Ok(Vec::new()),
         _ => Err(no_tool_to_call(world, offered)),
     }
+}
+
+/// Played with another tool, a saved case would pass and show nothing.
+fn require_saved_tool(world: &World, offered: &[Tool], callable: &[Tool]) -> Result<(), String> {
+    let is_open = world.scenario.saved.is_some() && world.launch.tool.is_none();
+    let Some(saved) = world.scenario.default_tool.as_ref().filter(|_| is_open) else {
+        return Ok(());
+    };
+    let is_among = |tools: &[Tool]| tools.iter().any(|it| it.name == saved);
+    if is_among(offered) && !is_among(callable) {
+        return Err(format!(
+            "this case was found with the tool `{saved}`: name that in failshut.toml, or with --tool"
+        ));
+    }
+    Ok(())
 }
 
 /// What the settings or an MCP server call a tool, if it is one of theirs. Under another name it may be
