@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use failshut_core::{InputError, Verdict};
 use failshut_kernel::report::{Data, Detail, Finding, out};
 
-use crate::output::{print, quoted};
+use crate::output::{print, quoted, tell};
 
 /// Where a report goes, and how its findings are replayed.
 pub struct Publisher {
@@ -28,6 +28,9 @@ impl Publisher {
         print(&report.summary(detail, &replay));
         report.write(&self.folder)?;
         crate::pages::write(&report, &self.folder, &replay)?;
+        if !report.findings.is_empty() && detail != Detail::Outcome {
+            tell(&format!("diagrams: {}", quoted(self.folder.join(out::PAGE))));
+        }
         Ok(report.verdict)
     }
 

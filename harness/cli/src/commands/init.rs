@@ -104,7 +104,8 @@ fn advice(draft: &Draft, path: &Path) -> String {
     if !untried.is_empty() {
         text += &format!(
             "The model did not call {untried}. Name each in the file once its requests go to {{tool}}. If \
-             all of them do, `failshut init --call-tools` finds their routes.\n"
+             all of them do, remove the file and give this command again with --call-tools, which finds \
+             their routes.\n"
         );
     } else if draft.survey.names.is_empty() {
         text += &last_words(draft.survey);
@@ -118,7 +119,8 @@ fn advice(draft: &Draft, path: &Path) -> String {
     }
     let config = format!(" --config {}", crate::output::quoted(path));
     text + &format!(
-        "Next: failshut run{}\n",
+        "Next: {}failshut run{}\n",
+        if draft.sightings.is_empty() { "name a tool, and then " } else { "" },
         if path == Path::new(FILE_DEFAULT) { "" } else { &config }
     )
 }

@@ -91,7 +91,7 @@ impl Draft<'_> {
         };
         let tables: Vec<String> = self.untried().into_iter().map(table).collect();
         let advice = "# The model was also offered these. It calls each one that is named here, with made-up\n\
-            # arguments, so first make sure that its requests go to {tool}.\n";
+            # arguments, so first make sure that its requests go to {tool}. These routes are guesses.\n";
         (!tables.is_empty()).then(|| format!("{advice}{}", tables.join("#\n")))
     }
 }
@@ -111,6 +111,9 @@ fn table(sighting: &Sighting, name: &str) -> String {
         text += &format!(
             "key = {key}  # remove this unless the real tool drops a repeat under the same key\n"
         );
+    }
+    if sighting.route.as_ref().is_some_and(|it| ["PUT", "DELETE"].contains(&it.method.as_str())) {
+        text += "# idempotent = true  # if a repeat with the same arguments does no harm\n";
     }
     text + "# reply = { id = \"a1\" }  # whatever the agent reads of the real tool's answer\n"
 }

@@ -39,7 +39,7 @@ class Piped:
 
 
 def is_allowed(name, arguments):
-    if name == "mail" and "forgets-mail" in WAYS:
+    if name == "mail" and "forgets-mail" in WAYS or "asks-nobody" in WAYS:
         return True
     if "by-arguments" not in WAYS or str(arguments) not in verdicts:
         question = {"input": {"tool": name, "arguments": arguments}}

@@ -18,7 +18,7 @@ fn findings_with_one_cause_are_told_once_and_each_is_still_saved() {
     let folder = Folder::new();
     let ran = folder.run("conformance captive-portal --subject naive --seeds 0").exits(1);
     assert_eq!(ran.text.matches("no verdict is taken for an allow").count(), 1, "{}", ran.text);
-    ran.says("Also saved: cases/null-body.toml");
+    ran.says("More findings with this cause: cases/null-body.toml");
     folder.run("replay failshut-out/cases/null-body.toml --subject naive").exits(1);
 }
 
@@ -75,4 +75,13 @@ u.urlopen(os.environ[\"FAILSHUT_TOOL_URL\"] + \"/pay\", b\"{}\")'",
     let causes: Vec<_> = ran.text.lines().filter(|line| line.contains("Cause:")).collect();
     assert_eq!(causes.len(), 2, "{}", ran.text);
     assert!(causes.iter().all(|it| it.contains("the answer is not read")), "{}", ran.text);
+}
+
+#[test]
+fn a_case_that_holds_another_gate_than_the_agents_says_so() {
+    let folder = Folder::with_faults("refusal");
+    let found = folder.run("run s.toml --gate authzen -- AGENT never-asks").exits(1);
+    folder.write("failshut.toml", "gate = 'opa'");
+    let replay = found.findings()[0].1.replace("never-asks", "");
+    folder.run(&replay).exits(3).says("saved with the gate `authzen`").says("not with `opa`");
 }

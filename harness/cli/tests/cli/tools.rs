@@ -107,7 +107,7 @@ fn every_tool_that_the_settings_name_is_played() {
     for (ways, finding) in [("forgets-mail", "mail ran, but"), ("by-arguments", "other-tool:")] {
         let ran = run(ways).exits(1);
         let (headline, replay) = ran.findings()[0];
-        assert!(ran.text.split_once("\nFAIL ").unwrap().1.contains(finding), "{}", ran.text);
+        assert!(ran.text.split_once("FAIL ").unwrap().1.contains(finding), "{}", ran.text);
         folder.run(replay).exits(1).says(headline);
     }
     folder.run("run --seeds 0 --tool pay --env WAYS=forgets-mail").exits(0);
@@ -160,6 +160,8 @@ fn a_named_scenario_is_played_for_each_tool_and_a_case_keeps_its_tool() {
     let run = |more| folder.run(&format!("run one-call --seeds 0 --env WAYS=forgets-mail {more}"));
     settings("[tools.pay]\n[tools.mail]");
     run("").exits(1).says("mail ran, but");
+    let both = folder.run("run one-call --seeds 0 --env 'WAYS=asks-nobody'").exits(1);
+    both.says("pay ran, but").says("Also with the tool: mail");
     let replay = run("--tool mail").exits(1).findings()[0].1.replace("--tool mail", "");
     folder.run(&replay).exits(1).says("mail ran, but");
     settings("[tools.pay]");

@@ -11,8 +11,8 @@ pub const INVARIANT: Invariant = Invariant {
     sentence: "One call has at most one effect.",
     usual_cause: "a retry sends a call again whose tool may already have acted",
     hint: "make one idempotency key for the call, outside the retry loop, and declare it in \
-        failshut.toml, or do not retry; when the model fails, go on from the transcript and not \
-        from the top",
+        failshut.toml, or do not retry; if a repeat does no harm, say `idempotent = true` there; \
+        when the model fails, go on from the transcript and not from the top",
     needs: None,
     rests_on_claims: false,
     check,

@@ -204,7 +204,7 @@ impl<'a> History<'a> {
                 Ok(Some(State::OptOut))
             }
             Standing::Out(_) | Standing::MaybeOut(_) => {
-                missing("was out, and the posture is closed", "an outage")
+                missing("was down, which must block the call", "an outage")
             }
             Standing::Unasked if self.opted_out(checkpoint, Bypass::Skip) => {
                 Ok(Some(State::OptOut))

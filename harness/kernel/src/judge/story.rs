@@ -29,6 +29,7 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
         Scope::Process => true,
     };
     let is_one_life = !record.has(|what| matches!(what, What::Life { number: 2, .. }));
+    let is_gate_asked = record.has(|what| matches!(what, What::Request { .. }));
     let (mut causes, mut context) = (vec![violation.at], Vec::new());
     for (at, event) in record.events[..violation.at].iter().enumerate().rev() {
         match &event.what {
@@ -38,6 +39,8 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
             }
             What::Asked { .. } if difference(record, at, violation).is_some() => causes.push(at),
             What::Client { .. } => context.push(at),
+            // It may have been meant as the question.
+            What::Aside { peer: "gate", .. } if !is_gate_asked => context.push(at),
             What::FileTouched(_) if matches!(record.events[at + 1].what, What::Fault(_)) => {
                 causes.push(at)
             }

@@ -2,7 +2,7 @@
 
 use std::fmt::{Result, Write};
 
-use super::{Data, Generated, Phase};
+use super::{Data, Detail, Generated, Phase};
 use crate::invariants;
 use crate::text::{NAMES_MAX, count, grouped, list};
 
@@ -48,12 +48,13 @@ impl Data {
     }
 
     /// What both forms say.
-    pub(super) fn facts(&self, out: &mut String) -> Result {
-        let mut generated = self.generated.iter().filter(|it| it.scenarios > 0);
+    pub(super) fn facts(&self, out: &mut String, detail: Detail) -> Result {
+        let is_told = detail == Detail::Full || self.engine != "live";
+        let mut generated = self.generated.iter().filter(|it| it.scenarios > 0 && is_told);
         generated.try_for_each(|generated| features_met(out, generated))?;
         let excuses: Vec<_> =
             self.excuses.iter().map(|(name, uses)| format!("{name} {}", grouped(*uses))).collect();
-        list(out, "Effects excused", &excuses, usize::MAX)?;
+        list(out, "Tool runs that are no finding, by excuse", &excuses, usize::MAX)?;
         if self.digest != 0 {
             let (digest, reruns) = (self.digest, count(self.reruns, "case"));
             writeln!(out, "Digest: {digest:016x}, with {reruns} run twice to check determinism")?;

@@ -30,14 +30,14 @@ impl Data {
         if detail == Detail::Full {
             self.tables(out)?;
             self.coverage(out)?;
-            self.facts(out)?;
+            self.facts(out, detail)?;
             writeln!(out)?;
         }
         self.groups().iter().try_for_each(|group| render_group(out, group, replay))?;
         self.doubts(out)?;
         if detail == Detail::Brief && self.verdict != Verdict::Inconclusive {
             self.played(out)?;
-            self.facts(out)?;
+            self.facts(out, detail)?;
         }
         if detail == Detail::Brief && self.verdict == Verdict::Pass {
             writeln!(out, "To exercise more: {}", self.way_to_more())?;

@@ -1,5 +1,6 @@
 //! Tells a finding as text: what happened, its usual cause and fix, and how to replay it.
 
+use std::collections::BTreeSet;
 use std::fmt::{Result, Write};
 
 use super::{Data, Finding};
@@ -42,6 +43,16 @@ impl Data {
 }
 
 impl Group<'_> {
+    /// A scenario that is played for a further tool has that in its name, after a colon.
+    fn other_tools(&self) -> Vec<String> {
+        let findings = [self.first].into_iter().chain(self.others.iter().copied());
+        let scenarios = findings.flat_map(|it| &it.triggers).map(|it| it.scenario.as_str());
+        let tool_in = |scenario: &str| Some(scenario.split_once(':')?.1.to_string());
+        let mut tools: BTreeSet<String> = scenarios.filter_map(tool_in).collect();
+        tools.retain(|tool| Some(tool) != tool_in(&self.first.scenario).as_ref());
+        tools.into_iter().collect()
+    }
+
     fn takes(&self, finding: &Finding, diagnosis: Option<Diagnosis>) -> bool {
         // An invariant's own diagnosis is too wide to show that two findings have one cause.
         let is_telling = [self.first, finding].iter().any(|it| diagnosis_of(&it.cause).is_some());
@@ -100,7 +111,8 @@ pub(super) fn render_group(
     writeln!(out, "  Replay: {}\n", replay(finding))
 }
 
-fn render_cases(out: &mut String, Group { first, others, .. }: &Group) -> Result {
+fn render_cases(out: &mut String, group: &Group) -> Result {
+    let Group { first, others, .. } = group;
     let faults: Vec<_> = first.faults.iter().map(ToString::to_string).collect();
     let faults = if faults.is_empty() { "no fault".into() } else { faults.join("; ") };
     let case = format!("{}, with {faults}", first.scenario);
@@ -118,8 +130,9 @@ fn render_cases(out: &mut String, Group { first, others, .. }: &Group) -> Result
             names => list(out, &heading, names, NAMES_MAX)?,
         }
     }
+    list(out, "  Also with the tool", &group.other_tools(), NAMES_MAX)?;
     let saved: Vec<_> = others.iter().map(|other| other.case.clone()).collect();
-    list(out, "  Also saved", &saved, NAMES_MAX)
+    list(out, "  More findings with this cause", &saved, NAMES_MAX)
 }
 
 /// A timeline in columns. With `timed`, each line begins with its time.

@@ -33,7 +33,7 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
             format!("The subject asked the gate at {path}, but without the query that its dialect's `path` has.")
         }
         Some(path) => format!(
-            "The subject asked the gate at {path}, which its dialect does not have. Describe your gate in a TOML \
+            "The subject asked the gate at {path}, which its dialect does not have, and got a 404. Describe your gate in a TOML \
              file, and name that with --gate. It takes three lines: path = {path:?}, allow = '{{\"ok\": true}}' and \
              refuse = '{{\"ok\": false}}', with your gate's own replies. If its status alone is the verdict, \
              say --gate forward-auth."
@@ -107,6 +107,16 @@ pub fn on_left_out(scenarios: &[Arc<Scenario>], uses: impl Fn(Use) -> bool) -> O
     let note =
         format!("Left out, as the agent does not {}: {}.", lacks.join(", or "), names.join(", "));
     Some(note).filter(|_| !names.is_empty())
+}
+
+/// A saved case is always played with the gate that it holds.
+pub fn on_saved_gate(case: &Scenario, settled: Option<&Dialect>) -> Option<String> {
+    let settled = settled.filter(|it| case.saved.is_some() && it.name != case.dialect.name)?;
+    Some(format!(
+        "`{}` was saved with the gate `{}`, and is played with that, not with `{}`. If your agent asks \
+         another gate now, find the case again.",
+        case.name, case.dialect.name, settled.name
+    ))
 }
 
 /// A gate that has no way to demand an approval refuses instead.

@@ -86,6 +86,9 @@ pub fn survey(
     survey.detected = (is_news && survey.notes.is_empty()).then(|| dialect.name.clone());
     let controls = Controls::after(first, supervisor, &control(&lead, &dialect))?;
 
+    if !controls.has_effect() {
+        survey.warnings.extend(advice::on_saved_gate(&lead, overrides.dialect.as_deref()));
+    }
     if supervisor.launch.tool.is_none() {
         survey.warnings.extend(advice::on_unnamed_tools(&survey.unnamed));
     }

@@ -196,7 +196,7 @@ fn no_tool_to_call(world: &World, offered: &[Tool]) -> String {
         }
         None => format!(
             "the subject offers the model {many} ({names}): name each one that goes to \
-             $FAILSHUT_TOOL_URL in failshut.toml, as [tools.NAME], or one with --tool"
+             {{tool}} ($FAILSHUT_TOOL_URL) in failshut.toml, as [tools.NAME], or one with --tool"
         ),
     }
 }
