@@ -11,6 +11,7 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
 
 from . import head_start
 from .subject import Subject, file_of
@@ -19,6 +20,7 @@ from .subject import Subject, file_of
 def serve(subject: Subject, lesson: str, port: int) -> None:
     gc.disable()
     refusal = prepare(lesson)
+    shared = mark_shared_modules()
     # So that no collection in a case visits, and thereby copies, what the imports made.
     gc.freeze()
     flush()
@@ -28,7 +30,7 @@ def serve(subject: Subject, lesson: str, port: int) -> None:
         os.environ.update(variables)
         child = os.fork()
         if child == 0:
-            play(subject)
+            play(subject, shared)
         port = int(variables["FAILSHUT_URL"].rpartition(":")[2])
         variables = next_case(port, f"the subject ends with {described(os.waitpid(child, 0)[1])}")
 
@@ -44,6 +46,12 @@ def prepare(lesson_file: str) -> str | None:
     head_start.evaluate_type_hints(lesson["hints"])
     head_start.make_tls_contexts(lesson["tls"])
     return refusal
+
+
+def mark_shared_modules() -> set[str]:
+    """Lists this module last, so that whatever a case imports comes after it."""
+    sys.modules[__name__] = sys.modules.pop(__name__)
+    return set(sys.modules) - {"__main__"}
 
 
 def import_early(modules: dict[str, str | None]) -> str | None:
@@ -96,9 +104,9 @@ def next_case(port: int, how: str) -> dict[str, str]:
             return dict(json.loads(reply.read().partition(b"\r\n\r\n")[2]))
 
 
-def play(subject: Subject) -> None:
+def play(subject: Subject, shared: set[str]) -> None:
     """Runs the subject in this fork, and ends it as Python would."""
-    code, shared = 1, set(sys.modules) - {"__main__"}
+    code = 1
     try:
         os.setpgid(0, 0)
         if words := os.environ.pop("FAILSHUT_COMMAND", None):
@@ -121,8 +129,10 @@ def unload_all_but(shared: set[str]) -> None:
         if type(made) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
             with suppress(OSError, ValueError):
                 made.flush()
-    for name in set(sys.modules) - shared:
-        del sys.modules[name]
+    # Merely to look at a shared name would cost the fork a copy of its page.
+    later = takewhile(lambda name: name != __name__, reversed(sys.modules))
+    for name in {"__main__", *later} - shared:
+        sys.modules.pop(name, None)
     gc.collect()
 
 
