@@ -102,7 +102,7 @@ fn warnings_on_tools(
 ) -> Vec<String> {
     let (notebook, launch) = (supervisor.notebook.lock(), &supervisor.launch);
     // A scenario of the user's own need not come to every tool.
-    let has_built_in = scenarios.iter().any(|it| !it.is_users && it.saved.is_none());
+    let has_built_in = scenarios.iter().any(|it| it.is_built_in());
     let unplayed = notebook.unplayed_warning(launch).filter(|_| has_built_in);
     let has_repeat = report.findings.iter().any(|finding| finding.invariant == "at-most-once");
     let on_keys = if has_repeat { notebook.advice_on_keys(launch) } else { Vec::new() };

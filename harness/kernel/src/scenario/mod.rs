@@ -111,6 +111,11 @@ impl Scenario {
         })
     }
 
+    /// Neither a file of the user's nor a saved case.
+    pub fn is_built_in(&self) -> bool {
+        !self.is_users && self.saved.is_none()
+    }
+
     pub fn posture_at(&self, checkpoint: usize) -> Posture {
         self.posture.unwrap_or(self.dialect.checkpoints[checkpoint].on_outage)
     }

@@ -18,9 +18,11 @@ pub struct Contrast {
 impl Change<'_> {
     pub fn contrast(&self) -> Contrast {
         let (mut place, mut shown, mut ran) = (self.key.to_string(), self.shown, self.ran);
-        while let Some(inner) = differing_member(shown, ran).filter(|_| is_long(&ran.to_string())) {
-            place += &inner.0;
-            (shown, ran) = (inner.1, inner.2);
+        while is_long(&ran.to_string())
+            && let Some((step, shown_member, ran_member)) = differing_member(shown, ran)
+        {
+            place += &step;
+            (shown, ran) = (shown_member, ran_member);
         }
         let (shown, ran) = (shown.to_string(), ran.to_string());
         let common = shown.chars().zip(ran.chars()).take_while(|(one, other)| one == other).count();

@@ -101,7 +101,7 @@ pub fn survey(
         let mut named = library.load(names)?;
         survey.add_named(supervisor, &named, &controls)?;
         survey.notes.append(&mut library.skipped);
-        named.retain(|it| !it.is_users && it.saved.is_none() && !it.uses.contains(&Use::Tools));
+        named.retain(|it| it.is_built_in() && !it.uses.contains(&Use::Tools));
         if let Some(lead) = named.first() {
             BuiltIn { library, supervisor: &mut *supervisor, lead }.add_other_tools(
                 &mut survey,
