@@ -32,7 +32,7 @@ use crate::clock::{CaseClock, Library, in_turns};
 use crate::last_words::LastWords;
 use crate::launch::Launch;
 use crate::limits::Limits;
-use crate::lives::{Company, Lives};
+use crate::lives::{Company, Lives, Remains};
 use crate::notebook::Notebook;
 use crate::place::Place;
 use crate::servers::Servers;
@@ -244,7 +244,7 @@ impl Supervisor {
             (lives.play(bystander).await, lives.finish().await)
         };
         let played = until(&mut serving, playing).await;
-        let (ending, (mut waiting, stderr)) =
+        let (ending, Remains { mut waiting, stderr, core }) =
             played.expect("the servers go on until they are closed");
         if !may_be_kept || ending.is_err() {
             join_all(waiting.drain(..).map(|mut process| async move { process.end().await })).await;
@@ -253,8 +253,11 @@ impl Supervisor {
         closing.send_replace(true);
         world.close_orders();
         let lives_on = waiting.iter().any(|process| !process.is_zygote);
+        // The next case would start a zygote of its own, if it had the core before this one's is free.
+        let core = core.filter(|_| !lives_on);
         let drained = timeout(if lives_on { DRAINING_FOR_WORKER } else { DRAINING }, serving).await;
         waiting.into_iter().for_each(|process| self.starter.keep(process));
+        drop(core);
         if place.watches_files {
             world.lock().traits.left_files = files_in(&place.state());
         }

@@ -62,6 +62,15 @@ pub struct Lives<'a> {
     stderr: String,
 }
 
+/// What the lives of a case leave behind.
+pub struct Remains<'a> {
+    /// The worker loops and zygotes that can take another case.
+    pub waiting: Vec<Process>,
+    /// The end of the last life's standard error.
+    pub stderr: String,
+    pub core: Option<SemaphorePermit<'a>>,
+}
+
 /// How the lives since the last restart have ended.
 #[derive(Default)]
 struct Fate {
@@ -237,14 +246,13 @@ impl<'a> Lives<'a> {
         }
     }
 
-    /// The worker loops and zygotes that can take another case, and the end of the last life's
-    /// standard error. The servers must go on meanwhile.
-    pub async fn finish(mut self) -> (Vec<Process>, String) {
+    /// The servers must go on meanwhile.
+    pub async fn finish(mut self) -> Remains<'a> {
         self.end_those_running().await;
         let waiting = self.seats.into_iter().filter_map(|seat| match seat {
             Seat::Waiting(process) => Some(*process),
             Seat::Cold(..) => None,
         });
-        (waiting.collect(), self.stderr)
+        Remains { waiting: waiting.collect(), stderr: self.stderr, core: self.core }
     }
 }

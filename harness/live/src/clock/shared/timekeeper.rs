@@ -40,6 +40,10 @@ const EXACT_JUMPS: u32 = 10;
 const STRIDE_SHARE: i64 = 3;
 const PAUSE_MIN: Duration = Duration::from_micros(10);
 const PAUSE_MAX: Duration = Duration::from_millis(2);
+/// Each look takes a processor from the subject, so one that works on and on gets fewer.
+const PAUSE_IN_WORK_MAX: Duration = Duration::from_millis(8);
+/// A wait that follows work is noticed within this share of the work's time.
+const PAUSE_IN_WORK_SHARE: u32 = 8;
 
 pub struct Timekeeper<'a> {
     clock: &'a VirtualClock,
@@ -80,14 +84,21 @@ impl<'a> Timekeeper<'a> {
     }
 
     pub fn run(mut self) {
-        let mut pause = PAUSE_MAX;
+        let (mut pause, mut last_jump) = (PAUSE_MAX, Instant::now());
         loop {
             std::thread::park_timeout(pause);
             if self.clock.is_over.load(SeqCst) {
                 return;
             }
             pause = match self.tick() {
-                Pace::Jumped => PAUSE_MIN,
+                Pace::Jumped => {
+                    last_jump = self.last_look;
+                    PAUSE_MIN
+                }
+                Pace::Work if self.runner.is_some() => {
+                    let share = last_jump.elapsed() / PAUSE_IN_WORK_SHARE;
+                    share.clamp(PAUSE_MAX, PAUSE_IN_WORK_MAX).min(pause * 2)
+                }
                 Pace::Work | Pace::Real => PAUSE_MAX.min(pause * 2),
             };
         }
