@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <netinet/in.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,9 +60,10 @@ static bool path_of(int file, char path[PATH_MAX]) {
   return bytes > 0;
 }
 
+// The folder itself counts, as a careful writer syncs that too.
 bool is_state_file(int file) {
   char path[PATH_MAX];
-  return folder_bytes && path_of(file, path) && within(path);
+  return folder_bytes && path_of(file, path) && (within(path) || strcmp(path, folder) == 0);
 }
 
 // The file need not exist, so it is its folder that the system is asked about.
@@ -88,25 +88,24 @@ static char await_byte(int line) {
 
 // If the world cannot be reached, the change is made.
 static struct leave ask(const char *verb, const char *name) {
-  struct sockaddr_in world = {
-      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   char request[PATH_MAX + 80];
   int bytes = snprintf(request, sizeof request,
                        "POST /file HTTP/1.1\r\ncontent-length: %zu\r\n\r\n%s %s",
                        strlen(verb) + 1 + strlen(name), verb, name);
-  struct leave leave = {GO, socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-  if (connect(leave.line, (struct sockaddr *)&world, sizeof world) == 0 &&
-      send(leave.line, request, bytes, MSG_NOSIGNAL) == bytes) {
-    leave.order = await_byte(leave.line);
+  int line = take_line(port);
+  if (send(line, request, bytes, MSG_NOSIGNAL) != bytes) {
+    close(line);
+    return UNASKED;
   }
-  if (leave.order == GO_AND_ASK_NO_MORE) {
+  enum order order = await_byte(line);
+  if (order == GO_AND_TELL || order == HALVE_AND_TELL) {
+    return (struct leave){order, line};
+  }
+  if (order == GO_AND_ASK_NO_MORE) {
     port = 0;
   }
-  if (leave.order != GO_AND_TELL && leave.order != HALVE_AND_TELL) {
-    close(leave.line);
-    leave.line = -1;
-  }
-  return leave;
+  keep_line(line);
+  return (struct leave){order, -1};
 }
 
 static struct leave ask_about_file(const char *verb, int file) {

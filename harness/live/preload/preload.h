@@ -63,6 +63,7 @@ struct page {
   word world_connections;
   word outside_contacts;
   word has_met_go;
+  word reused_lines;
   word ports[PORTS];
   // Ports on which the subject itself listens, each at the place that its number gives.
   word own_ports[OWN_PORTS];
@@ -126,3 +127,6 @@ void forget_timers(void);
 
 void learn_state_folder(void);
 bool is_state_file(int file);
+// A connection to the world that no other thread has, or -1. It is to be closed or kept.
+int take_line(int port);
+void keep_line(int line);

@@ -5,8 +5,8 @@ use failshut_kernel::fault::{Action, Blow};
 use failshut_kernel::http::Request;
 use tokio::io::AsyncReadExt;
 
-use super::blows;
 use super::client::Client;
+use super::{blows, read_request};
 use crate::limits::FILE_CHANGES_MAX;
 use crate::world::World;
 
@@ -19,11 +19,19 @@ const HALVE: &[u8] = b"h";
 const HALVE_AND_TELL: &[u8] = b"t";
 const FAIL: &[u8] = b"f";
 
-pub async fn serve(world: &World<'_>, request: &Request, mut client: Client) {
+/// The library keeps its connection for later changes.
+pub async fn serve(world: &World<'_>, first: &Request, mut client: Client) {
+    answer(world, first, &mut client).await;
+    while let Some(Ok(next)) = read_request(&mut client.0).await {
+        answer(world, &next, &mut client).await;
+    }
+}
+
+async fn answer(world: &World<'_>, request: &Request, client: &mut Client) {
     let change = String::from_utf8_lossy(&request.body).into_owned();
     let (verb, name) = change.split_once(' ').unwrap_or_default();
     if let Some(order) = without_a_site(world, verb, name) {
-        return client.send_bytes(order).await;
+        return client.send_part(order).await;
     }
     let fault = world.witness().touch_file(change.clone(), verb == "write");
     let order = match fault.as_ref().map(|kind| &kind.action) {
@@ -32,13 +40,16 @@ pub async fn serve(world: &World<'_>, request: &Request, mut client: Client) {
             HALVE
         }
         Some(&Action::Blow(blow)) => {
-            let_it_act(blow, &mut client).await;
-            blows::strike(world, blow, &mut client).await;
+            let striking = async {
+                let_it_act(blow, client).await;
+                blows::strike(world, blow, client).await;
+            };
+            world.keep_busy(striking).await;
             GO
         }
         _ => GO,
     };
-    client.send_bytes(order).await;
+    client.send_part(order).await;
 }
 
 /// The order for a change that no fault can hit: the disk is full, or there have been too many.

@@ -142,7 +142,7 @@ async fn serve(
     let path = request.as_ref().map_or("", |request| &request.path);
     // The library's requests and a zygote's are not the subject's own.
     if let (Ok(request), Server::Probes, files::PATH) = (&request, server, path) {
-        return world.keep_busy(files::serve(world, request, client)).await;
+        return files::serve(world, request, client).await;
     }
     on_request();
     if matches!((server, path), (Server::Probes, probes::DONE_PATH)) {

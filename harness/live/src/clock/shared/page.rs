@@ -18,7 +18,8 @@ const WALL_AHEAD_NS: usize = 2;
 const WORLD_CONNECTIONS: usize = 3;
 const OUTSIDE_CONTACTS: usize = 4;
 const HAS_MET_GO: usize = 5;
-const PORTS: usize = 6;
+const REUSED_LINES: usize = 6;
+const PORTS: usize = 7;
 const OWN_PORTS: usize = PORTS + 4;
 const MEMBERS: usize = OWN_PORTS + 64;
 const PLACES: usize = 1024;
@@ -93,6 +94,10 @@ impl Page {
 
     pub fn world_connections(&self) -> i64 {
         self.word(WORLD_CONNECTIONS).load(SeqCst)
+    }
+
+    pub fn reused_lines(&self) -> i64 {
+        self.word(REUSED_LINES).load(SeqCst)
     }
 
     /// Whether the subject has dealt with anyone else since this was last asked.

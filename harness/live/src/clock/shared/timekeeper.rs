@@ -55,10 +55,17 @@ pub struct Timekeeper<'a> {
     ended: Vec<u32>,
     /// A thread that was running, and how many more times it alone is looked at.
     runner: Option<(PathBuf, u32)>,
-    /// The connections to the world on which the subject waits, and since when.
-    awaited: (Vec<u64>, Instant),
+    /// What the subject waits for from the world, and since when.
+    awaited: (Awaited, Instant),
     last_look: Instant,
     last_ns: i64,
+}
+
+#[derive(Default, PartialEq)]
+struct Awaited {
+    sockets: Vec<u64>,
+    /// It tells one of the library's questions from the next on the same socket.
+    reused_lines: i64,
 }
 
 enum Pace {
@@ -77,7 +84,7 @@ impl<'a> Timekeeper<'a> {
             processes: BTreeMap::new(),
             ended: Vec::new(),
             runner: None,
-            awaited: (Vec::new(), Instant::now()),
+            awaited: (Awaited::default(), Instant::now()),
             last_look: Instant::now(),
             last_ns: clock.page.now_ns(),
         }
@@ -213,10 +220,11 @@ impl<'a> Timekeeper<'a> {
         let mut sockets: Vec<u64> = sockets.collect();
         sockets.sort_unstable();
         sockets.dedup();
-        if sockets != self.awaited.0 {
-            self.awaited = (sockets, Instant::now());
+        let awaited = Awaited { sockets, reused_lines: self.page.reused_lines() };
+        if awaited != self.awaited.0 {
+            self.awaited = (awaited, Instant::now());
         }
-        let (sockets, since) = &self.awaited;
+        let (Awaited { sockets, .. }, since) = &self.awaited;
         sockets.len() > self.clock.holds.load(SeqCst) && since.elapsed() < IN_FLIGHT_MAX
     }
 
