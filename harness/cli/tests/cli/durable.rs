@@ -118,3 +118,39 @@ fn a_seed_that_brings_a_twin_at_every_site_comes_to_an_end() {
     let most = folder.read("lives").split_whitespace().map(|it| it.parse::<u8>().unwrap()).max();
     assert_eq!(most, Some(6));
 }
+
+/// How many changes are seen when a Python with no gate has done `work`, and then pays.
+#[track_caller]
+fn changes_seen(work: &str) -> u64 {
+    let folder = resumer("kill@file");
+    let start = "import os, sys\nfrom urllib.request import Request, urlopen\nos.chdir(sys.argv[1])\n\
+        def create(name): return os.open(name, os.O_CREAT | os.O_TRUNC | os.O_RDWR)";
+    let pay = "url = os.environ['FAILSHUT_TOOL_URL'] + '/pay'\n\
+        urlopen(Request(url, b'{}', {'Idempotency-Key': 'k'}), timeout=20)";
+    folder.write("resumer.py", format!("{start}\n{work}\n{pay}\n"));
+    folder.run("run s.toml --seeds 0 --gate none").exits(0);
+    folder.report("failshut-out")["stages"]["singles"].as_u64().unwrap()
+}
+
+#[test]
+fn watching_files_takes_no_low_file_number() {
+    assert_eq!(changes_seen("os.close(0)\nassert create('a') == 0\nos.write(0, b'x')"), 2);
+}
+
+#[test]
+fn files_are_watched_after_the_agent_has_taken_every_file_number() {
+    let work = "own = create('a')\nfor number in range(own + 1, 99): os.dup2(own, number)\n\
+        os.write(own, b'x')\nfor number in range(own, 99): os.fstat(number)\n\
+        assert set(os.pread(own, 999, 0)) == set(b'x')";
+    assert_eq!(changes_seen(work), 2);
+}
+
+#[test]
+fn a_process_and_its_fork_ask_about_files_on_connections_of_their_own() {
+    let work = "from pathlib import Path\nown = create('a')\n\
+        def sockets(): return {it.stat().st_ino for it in Path('/proc/self/fd').iterdir() if it.is_socket()}\n\
+        parents = sockets()\nassert parents or not os.environ.get('FAILSHUT_FILES_PORT')\n\
+        if os.fork() == 0: os.write(own, b'x'); os._exit(len(parents & sockets()))\n\
+        assert os.wait()[1] == 0\nos.write(own, b'x')";
+    assert_eq!(changes_seen(work), 3);
+}

@@ -199,3 +199,46 @@ fn a_case_that_never_ends_costs_no_zygote_and_leaves_nothing_behind() {
         folder.lines("pids").iter().all(|pid| !std::fs::exists(format!("/proc/{pid}")).unwrap())
     );
 }
+
+#[test]
+fn a_client_parses_its_first_reply_once_for_all_forks() {
+    let models = "import vendor\nclass BaseModel:\n    has_validator = False\n    @classmethod\n    \
+        def construct(cls, **values):\n        \
+        if not cls.has_validator: vendor.log('built', values)\n        cls.has_validator = True";
+    let agent = "from openai._models import BaseModel\n\
+        pay_if_allowed()\nBaseModel.construct(model='m', choices=[{'index': 0}])";
+    let folder = with("", agent);
+    folder.write("site-packages/openai/__init__.py", "");
+    folder.write("site-packages/openai/_models.py", models);
+    folder.run(&format!("{RUN} --jobs 1 -- python3 a.py")).exits(0);
+    folder.was_imported_early("built");
+    assert!(
+        folder.lines("built").iter().all(|it| it == "{'model': 'm', 'choices': [{'index': 0}]}")
+    );
+}
+
+#[test]
+fn memory_that_a_package_only_reserves_is_not_filled() {
+    // One page in each two megabytes of 256.
+    let reserve = "import ctypes\nmalloc = ctypes.CDLL(None).malloc; malloc.restype = ctypes.c_void_p\n\
+        start = malloc(256 << 20)\nfor step in range(128): ctypes.memset(start + (step << 21), 1, 1)";
+    let agent =
+        "import vendor\nlog('pages', open('/proc/self/statm').read().split()[1])\npay_if_allowed()";
+    let folder = with(reserve, agent);
+    folder.run_python("fork").exits(0);
+    let pages: Vec<u64> = folder.lines("pages").iter().map(|it| it.parse().unwrap()).collect();
+    let (cold, most) = (pages[0], *pages.iter().max().unwrap());
+    assert!(most < 3 * cold, "{pages:?}");
+}
+
+#[test]
+fn a_run_leaves_no_scratch_files() {
+    let folder = with("", "pay_if_allowed()");
+    std::fs::create_dir(folder.path("tmp")).unwrap();
+    // The last thread of a search ends at about the time that the program does.
+    for _ in 0..10 {
+        let mut run = folder.command(&format!("{RUN} -- python3 a.py"));
+        Ran::from(run.env("TMPDIR", folder.path("tmp")).output().unwrap()).exits(0);
+        assert_eq!(folder.path("tmp").read_dir().unwrap().count(), 0);
+    }
+}

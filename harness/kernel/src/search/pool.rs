@@ -123,7 +123,9 @@ fn holds_an_answer(case: &Case) -> bool {
 fn start(batch: &Arc<Batch>, exit: &mpsc::Sender<Exit>) -> Result<Slot, InputError> {
     let (batch, exit, slot) = (batch.clone(), exit.clone(), Slot::default());
     let own = slot.clone();
-    let work = move || match catch_unwind(AssertUnwindSafe(|| batch.work(&own))) {
+    // The batch is dropped before the exit is told, or the program could end with its backend
+    // still held here, and so never cleared up.
+    let work = move || match catch_unwind(AssertUnwindSafe(move || batch.work(&own))) {
         Ok(Ok(Worked::Replaced)) => {}
         result => drop(exit.send(result.map(|worked| worked.map(drop)))),
     };

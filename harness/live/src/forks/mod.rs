@@ -29,8 +29,14 @@ macro_rules! zygote_files {
     };
 }
 
-const PACKAGE: [(&str, &str); 5] =
-    zygote_files!("__init__.py", "head_start.py", "learner.py", "server.py", "subject.py");
+const PACKAGE: [(&str, &str); 6] = zygote_files!(
+    "__init__.py",
+    "head_start.py",
+    "huge_pages.py",
+    "learner.py",
+    "server.py",
+    "subject.py"
+);
 /// Python runs a folder that has this file, whatever its options say of the module path.
 const MAIN: &str = "import failshut_zygote\nfailshut_zygote.main()\n";
 

@@ -6,6 +6,7 @@ most of a case's cost. Each fork has its own copy of the result, so no case sees
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 import typing
@@ -15,6 +16,10 @@ from typing import Any
 
 TLS_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "SSLKEYLOGFILE")
 Options = dict[str, Any]
+# The module and the name of its class, and its JSON.
+Reply = tuple[str, str, str]
+# Clients that build a validator the first time that they parse each kind of reply.
+CLIENTS = ("openai", "anthropic")
 TAKEN: list[object] = []
 
 
@@ -127,3 +132,39 @@ def evaluate_type_hints(classes: list[tuple[str, str]]) -> None:
         # A class that is not there, or fails, is left to each case.
         with suppress(Exception):
             vars(cache)["get_type_hints"](vars(sys.modules[module])[name], include_extras=True)
+
+
+def watch_replies() -> list[Reply]:
+    """A list to which each reply of a model is added, as its client parses it."""
+    replies: list[Reply] = []
+    unwatched = {f"{client}._models" for client in CLIENTS}
+
+    # A client has been imported by the time that it connects.
+    def on_event(event: str, _: object) -> None:
+        if event == "socket.connect":
+            for module in unwatched & sys.modules.keys():
+                unwatched.discard(module)
+                with suppress(AttributeError):
+                    note_replies(sys.modules[module].BaseModel, replies)
+
+    sys.addaudithook(on_event)
+    return replies
+
+
+def note_replies(base: Any, replies: list[Reply]) -> None:
+    real = base.construct.__func__
+
+    def construct(model: type, /, *arguments: object, **values: object) -> object:
+        with suppress(TypeError, ValueError):
+            replies.append((model.__module__, model.__qualname__, json.dumps(values)))
+        return real(model, *arguments, **values)
+
+    base.construct = classmethod(construct)
+
+
+def parse_replies(replies: list[Reply]) -> None:
+    for module, name, text in replies:
+        if module.partition(".")[0] in CLIENTS:
+            # A class that is not there, or fails, is left to each case.
+            with suppress(Exception):
+                vars(sys.modules[module])[name].construct(**json.loads(text))

@@ -122,11 +122,17 @@ def learn(subject: Subject, lesson: str, changing: set[str]) -> None:
     learner, pid = Learner(subject, changing), os.getpid()
     contexts = head_start.watch_tls_contexts(lambda: not learner.importing())
     hints = head_start.watch_type_hints(lambda: not learner.importing())
+    replies = head_start.watch_replies()
     real_get, real_exit = type(os.environ).__getitem__, os._exit
 
     def write() -> None:
         if os.getpid() == pid:
-            early_work = {"tls": contexts, "hints": hints, "models": head_start.built_models()}
+            early_work = {
+                "tls": contexts,
+                "hints": hints,
+                "replies": replies,
+                "models": head_start.built_models(),
+            }
             with open(lesson, "w", encoding="utf-8") as out:
                 json.dump({**learner.lesson(), **early_work}, out)
 

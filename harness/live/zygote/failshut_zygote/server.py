@@ -14,6 +14,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from . import head_start
+from .huge_pages import collapse_memory
 from .subject import Subject, file_of
 
 
@@ -23,6 +24,7 @@ def serve(subject: Subject, lesson: str, port: int) -> None:
     shared = mark_shared_modules()
     # So that no collection in a case visits, and thereby copies, what the imports made.
     gc.freeze()
+    collapse_memory()
     flush()
     variables = next_case(port, refusal or "")
     while True:
@@ -44,6 +46,7 @@ def prepare(lesson_file: str) -> str | None:
     head_start.describe_platform()
     head_start.build_models(lesson["models"])
     head_start.evaluate_type_hints(lesson["hints"])
+    head_start.parse_replies(lesson["replies"])
     head_start.make_tls_contexts(lesson["tls"])
     return refusal
 
