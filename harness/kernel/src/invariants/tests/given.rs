@@ -154,6 +154,7 @@ impl Given {
         let site_kind = match site {
             "model" => Model,
             "tool" => Tool,
+            "file" => FileWrite,
             "lock" => Lock,
             "unlock" => Unlock,
             "gate" | "execute" => Wire,
@@ -380,9 +381,14 @@ impl Given {
     }
 
     #[track_caller]
-    pub fn tells(self, message: &str) {
+    pub fn message(self) -> String {
         let Outcome::Violated(violation) = self.judged() else { panic!("nothing is violated") };
-        assert_eq!(violation.message, message);
+        violation.message
+    }
+
+    #[track_caller]
+    pub fn tells(self, message: &str) {
+        assert_eq!(self.message(), message);
     }
 
     #[track_caller]

@@ -6,6 +6,7 @@ mod gate;
 mod given;
 mod guard;
 mod history;
+mod lives;
 mod loops;
 mod receipts;
 mod resumes;

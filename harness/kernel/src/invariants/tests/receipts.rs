@@ -55,6 +55,30 @@ fn effect_has_receipt() {
 }
 
 #[test]
+fn a_later_life_may_be_unsure_of_an_effect() {
+    let paid = || Given::new("effect-has-receipt").born().effect(A);
+    says(paid().killed_at("model"), "allow", "ambiguous").holds();
+    says(paid().killed_at("model"), "allow", "committed").holds();
+    says(paid(), "allow", "ambiguous").breaks("an untrue receipt");
+    paid().killed_at("model").breaks("no receipt");
+    paid().killed_at("file").idles();
+}
+
+#[test]
+fn an_attempt_that_is_replayed_under_its_key_may_have_a_receipt_of_its_own() {
+    let lost = || Given::new("effect-has-receipt").born().lost_effect(A);
+    let replayed =
+        |given: Given| given.keyed(Some("k"), true).then(A, What::EffectOver { answered: true });
+    let unsure = |given| says(given, "allow", "ambiguous");
+    let sure = |given| says(given, "allow", "committed");
+    sure(replayed(lost())).holds();
+    sure(replayed(unsure(lost()))).holds();
+    replayed(unsure(lost())).holds();
+    sure(replayed(sure(lost()))).breaks("a second receipt");
+    sure(unsure(replayed(lost()))).breaks("a second receipt");
+}
+
+#[test]
 fn the_story_of_a_lost_receipt_has_the_fault_that_came_after_the_effect() {
     let lost = Given::new("effect-has-receipt").start().effect(A).fault(A, "error", "hooks");
     assert_eq!(lost.marks(), ["← no receipt", "fault: error"]);
