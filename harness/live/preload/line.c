@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +13,8 @@
 // Programs count on getting the low numbers, and scripts name round ones. From 64 on, the system
 // would have to grow its table, which is slow.
 enum { SPARE_NUMBER_MIN = 57 };
+// A process that may open fewer files than this may need them all.
+enum { AMPLE_FILES = 1024 };
 
 struct spare {
   int line;
@@ -76,11 +79,14 @@ int take_line(int port) {
   return spare.line;
 }
 
+static bool has_ample_files(void) {
+  struct rlimit files;
+  return getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur >= AMPLE_FILES;
+}
+
 void keep_line(int line) {
-  if (line < SPARE_NUMBER_MIN) {
-    int low = line;
-    line = REAL(fcntl)(low, F_DUPFD_CLOEXEC, SPARE_NUMBER_MIN);
-    close(low);
-  }
-  let_go(exchange((struct spare){line, inode_of(line), getpid()}));
+  // Not closed on `exec`: bash takes such a file for its own, and undoes a script's `exec 57>file`.
+  int copy = has_ample_files() ? REAL(fcntl)(line, F_DUPFD, SPARE_NUMBER_MIN) : -1;
+  close(line);
+  let_go(exchange((struct spare){copy, inode_of(copy), getpid()}));
 }

@@ -154,3 +154,19 @@ fn a_process_and_its_fork_ask_about_files_on_connections_of_their_own() {
         assert os.wait()[1] == 0\nos.write(own, b'x')";
     assert_eq!(changes_seen(work), 3);
 }
+
+#[test]
+fn an_agent_with_few_files_to_open_can_open_them_all() {
+    let work = "import resource\nresource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))\n\
+        before = len(os.listdir('/proc/self/fd'))\nos.close(create('a'))\n\
+        assert len(os.listdir('/proc/self/fd')) == before";
+    assert_eq!(changes_seen(work), 1);
+}
+
+#[test]
+fn a_shell_script_can_name_any_file_number() {
+    let script =
+        ": >a; for n in {50..70}; do eval \"exec $n>>a\"; [ -f /dev/fd/$n ] || exit 1; done";
+    let work = format!("import subprocess\nsubprocess.run(['bash', '-c', {script:?}], check=True)");
+    assert_eq!(changes_seen(&work), 1);
+}
