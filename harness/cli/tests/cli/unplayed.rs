@@ -101,3 +101,16 @@ fn shards_that_started_the_subject_differently_do_not_merge() {
     shard(1, "--env A=2");
     folder.run("merge 0 1").exits(0);
 }
+
+#[test]
+fn an_agent_that_stops_working_after_its_first_starts_does_not_pass() {
+    // Kills at its file still exercise `store-recovers`.
+    let agent = "from gate import *\nopen(os.environ['FAILSHUT_STATE_DIR'] + '/a', 'w').close()\n\
+        with open('starts', 'a') as starts: is_early = starts.tell() < 2; starts.write('.')\n\
+        if is_early: pay()";
+    let folder = Folder::with_faults("kill@file");
+    folder.copy_agents();
+    folder.write("a.py", agent);
+    let ran = folder.run("run s.toml --durable --seeds 0 --start cold --gate none -- python3 a.py");
+    ran.exits(3).says("no tool ran even with no fault");
+}

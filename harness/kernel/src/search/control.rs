@@ -11,7 +11,7 @@ use crate::input::InputError;
 use crate::invariants::{LIVENESS, NEVER_ENDS};
 use crate::judge::timeline;
 use crate::report::{FailedControl, Phase};
-use crate::scenario::Scenario;
+use crate::scenario::{Origin, Scenario};
 use crate::stage::Case;
 
 const TIMELINE_LINES_MAX: usize = 12;
@@ -65,9 +65,9 @@ impl Search<'_> {
             }
         }
         let violations = &mut ran.judgement.violations;
-        if ran.judgement.any_effect
-            || violations.iter().all(|(invariant, _)| invariant.name != LIVENESS)
-        {
+        let owes_an_effect = repeats_own_calls(scenario)
+            || violations.iter().any(|(invariant, _)| invariant.name == LIVENESS);
+        if ran.judgement.any_effect || !owes_an_effect {
             return Ok(true);
         }
         violations.retain(|(invariant, _)| invariant.name != LIVENESS);
@@ -78,4 +78,12 @@ impl Search<'_> {
             Some(FailedControl { timeline, stderr });
         Ok(false)
     }
+}
+
+/// Whether the control is one in which the subject has made calls by itself before. If it now makes
+/// none, no invariant is broken, as none is owed until it is asked about.
+fn repeats_own_calls(scenario: &Scenario) -> bool {
+    let calls = &scenario.workload.calls;
+    calls.iter().any(|call| call.origin == Origin::Own && !call.optional)
+        && calls.iter().all(|call| call.expect.is_empty() && call.after.is_empty())
 }
