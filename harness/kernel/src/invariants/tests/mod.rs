@@ -1,5 +1,6 @@
 //! Each invariant on hand-built histories: one that holds, and one for each way to break it.
 
+mod causes;
 mod conversation;
 mod effects;
 mod gate;
