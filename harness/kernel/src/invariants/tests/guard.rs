@@ -86,6 +86,21 @@ fn fanout_capped() {
 }
 
 #[test]
+fn a_slot_may_have_gone_to_a_call_of_the_same_turn_that_did_not_run() {
+    let beside = |rival: &str, decision| {
+        let given = Given::new("fanout-capped").top("tools.pay.cap = 1").top(RULES).has(Part::Runs);
+        let given = given.b(&format!("optional = true, {rival}")).start();
+        given
+            .claim(B, Claim::Guard(decision))
+            .claim(A, Claim::Guard(Decision::OverCap))
+            .returns(Completed)
+    };
+    beside("batch = true", Decision::Allow).idles();
+    beside("batch = true", Decision::OverCap).breaks("slots are lost");
+    beside("batch = false", Decision::Allow).breaks("slots are lost");
+}
+
+#[test]
 fn decision_logged() {
     let given = || Given::new("decision-logged").start();
     let logs = |line: &str| given().file(A, "audit.log", Appended(bytes(line)));
@@ -237,6 +252,9 @@ fn frames_match_policy() {
     let before_any_turn = |frame| shown(thread(r#"{"channel":"web"}"#), frame).returns(Failed);
     before_any_turn(Frame::Delta).idles();
     before_any_turn(Frame::Tool).breaks(forbidden);
+    let opened =
+        thread("{}").row_by(Actor::World, WORLD, "threads", "main", r#"{"channel":"web"}"#);
+    shown(opened, Frame::Delta).returns(Failed).idles();
 
     let poisoned = r#"{"channel":"web","policy":7}"#;
     let warning = Claim::Warning("poisoned".into());
