@@ -223,3 +223,17 @@ fn lock_discipline() {
     lock(false).returns(Cancelled).breaks("the loser is not told to retry");
     lock(false).fault(RUN, "cancel", "lock").returns(Cancelled).holds();
 }
+
+#[test]
+fn a_run_may_name_a_refused_sibling_and_not_the_throw() {
+    let fails = |a, b, hit| {
+        let given = Given::new("outcome-agrees").top("fatal_sites = ['hooks']").a(a).b(b);
+        let threw = given.start().stored(Running).fault(hit, "error", "hooks");
+        finalised(threw, Failed).fails(told(None, false))
+    };
+    let (refused, lost) = ("expect.gate = 'deny'", "the cause is lost");
+    fails("", refused, A).holds();
+    fails("", "", A).breaks(lost);
+    fails(refused, "", A).breaks(lost);
+    fails("", refused, RUN).breaks(lost);
+}

@@ -56,6 +56,21 @@ fn a_run_is_parked_or_cancelled_only_for_its_reason() {
 }
 
 #[test]
+fn a_late_cancel_needs_its_transcript_unless_that_write_has_failed() {
+    let crashed = || Given::new("outcome-agrees").start().stored(Running).ends(Ending::Crashed);
+    let published = |given: Given| given.stored(Cancelled).claim(RUN, Claim::Ended(Cancelled));
+    let threw = |given: Given, site| given.fault(RUN, "error", site);
+    let early = "published before it was durable";
+    published(threw(crashed(), "transcripts:write")).idles();
+    published(threw(crashed(), "runs:write")).breaks(early);
+    threw(published(crashed()), "transcripts:write").breaks(early);
+    threw(crashed(), "transcripts:write")
+        .stored(Failed)
+        .claim(RUN, Claim::Ended(Failed))
+        .breaks(early);
+}
+
+#[test]
 fn no_tool_runs_between_visits() {
     let locked = |given: Given| given.then(RUN, What::Lock { granted: true });
     let parked = || {
