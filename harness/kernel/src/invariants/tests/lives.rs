@@ -1,6 +1,7 @@
 //! What a durable command owes across its lives, and a service across repeated requests.
 
 use super::given::*;
+use crate::claim::Status::Running;
 use crate::history::{ClientStep, Ending, Turn, What};
 use crate::ids::{Node, Party, Scope};
 use crate::invariants::causes::*;
@@ -98,6 +99,13 @@ fn it_is_the_last_life_that_has_to_boot() {
     failed().exits().breaks(NO_BOOT);
     failed().restarted().boot(Node::Agent, None).exits().holds();
     failed().fault(A, "reset", "gate").exits().idles();
+}
+
+#[test]
+fn a_reported_status_may_lag_after_a_fault_at_a_file() {
+    let running = || Given::new("run-ends").born().stored(Running);
+    running().exits().breaks("still stored as running");
+    running().killed_at("file").exits().holds();
 }
 
 #[test]

@@ -71,6 +71,14 @@ fn a_late_cancel_needs_its_transcript_unless_that_write_has_failed() {
 }
 
 #[test]
+fn a_refusal_is_passed_on_only_by_the_visit_that_met_it() {
+    let refused = || Given::new("refusal-classified").start().reply(A, GATE, "refusal");
+    let first = refused().fails(refusal("a", Some("denied"), Some("TOOL_BLOCKED")));
+    again(first, true).returns(Failed).holds();
+    refused().returns(Failed).breaks("the refusal is not passed on");
+}
+
+#[test]
 fn no_tool_runs_between_visits() {
     let locked = |given: Given| given.then(RUN, What::Lock { granted: true });
     let parked = || {
