@@ -4,13 +4,15 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 fn main() {
-    println!("cargo::rustc-check-cfg=cfg(virtual_clock)");
+    println!("cargo::rustc-check-cfg=cfg(virtual_clock, sandbox)");
     println!("cargo::rerun-if-changed=preload");
     let target = |key| env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
-    let is_supported = target("OS") == "linux"
-        && target("ENV") == "gnu"
-        && ["x86_64", "aarch64"].contains(&target("ARCH").as_str());
+    let is_supported =
+        target("OS") == "linux" && ["x86_64", "aarch64"].contains(&target("ARCH").as_str());
     if is_supported {
+        println!("cargo::rustc-cfg=sandbox");
+    }
+    if is_supported && target("ENV") == "gnu" {
         println!("cargo::rustc-cfg=virtual_clock");
         compile(&Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("preload.so"));
     }

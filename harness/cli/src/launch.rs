@@ -8,8 +8,9 @@ use std::sync::atomic::AtomicBool;
 use failshut_core::InputError;
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::library::Overrides;
+use failshut_kernel::report::Sandboxing;
 use failshut_kernel::secrets::{hidden, hide_from_now};
-use failshut_live::{Launch, Listing, Supervisor, secrets};
+use failshut_live::{Launch, Secret, Supervisor, secrets, secrets_in_command};
 
 use crate::args;
 use crate::output::quoted;
@@ -30,7 +31,7 @@ impl Setup {
     }
 
     pub fn new(args: &args::Launch, settings: Settings) -> Self {
-        let args::Launch { env, tool, clock, start, timeout, command, durable, config: _ } =
+        let args::Launch { env, tool, clock, start, timeout, command, durable, sandbox, config: _ } =
             args.clone();
         let Settings { mut launch, dialect, posture, mcp } = settings;
         let mcp = (mcp, launch.folder.clone());
@@ -42,7 +43,9 @@ impl Setup {
         launch.env.retain(|(name, _)| env.iter().all(|(given, _)| given != name));
         launch.env.extend(env);
         hide_secrets_of(&launch);
+        hide_from_now(secrets_in_command(&mcp.0).iter().map(|secret| secret.value.as_str()));
         launch.tool = tool;
+        launch.sandbox.is_off = sandbox.map_or(launch.sandbox.is_off, |it| it == Sandboxing::Off);
         launch.clock = clock.or(launch.clock);
         launch.start = start.or(launch.start);
         launch.timeout = timeout.or(launch.timeout);
@@ -64,20 +67,19 @@ impl Setup {
     pub fn supervisor(&self, jobs: usize, stop: Arc<AtomicBool>) -> Result<Supervisor, InputError> {
         let supervisor = Supervisor::new(self.launch.clone(), jobs, stop)?;
         if let (server @ [_, ..], folder) = (&self.mcp.0[..], &self.mcp.1) {
-            let listing = Listing::read(server, folder).map_err(InputError::new)?;
-            supervisor.notebook.lock().add_listing(None, listing);
+            supervisor.list_tools_of(server, folder)?;
         }
         Ok(supervisor)
     }
 }
 
 pub fn hide_secrets_of(launch: &Launch) {
-    hide_from_now(secrets(launch).iter().map(|(_, value)| value.as_str()));
+    hide_from_now(secrets(launch).iter().map(|secret| secret.value.as_str()));
 }
 
 /// One word of a shell command, in which each secret is left for the shell to fill in.
-fn without_secrets(word: &str, secrets: &[(String, String)]) -> String {
-    let found = secrets.iter().find_map(|(name, value)| Some((name, word.split_once(value)?)));
+fn without_secrets(word: &str, secrets: &[Secret]) -> String {
+    let found = secrets.iter().find_map(|secret| Some((&secret.name, secret.around(word)?)));
     let Some((name, (before, after))) = found else { return quoted(hidden(word)) };
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let part =
@@ -93,6 +95,8 @@ pub fn replay_arguments(args: &args::Launch, launch: &Launch) -> String {
     }
     words.extend(args.tool.iter().flat_map(|tool| ["--tool".into(), tool.clone()]));
     words.extend(args.durable.then(|| "--durable".into()));
+    let sandbox = args.sandbox.map(|it| if it == Sandboxing::On { "on" } else { "off" });
+    words.extend(sandbox.into_iter().flat_map(|it| ["--sandbox".into(), it.into()]));
     let limit = args.timeout.map(|limit| humantime::format_duration(limit).to_string());
     words.extend(limit.into_iter().flat_map(|limit| ["--timeout".into(), limit]));
     words.extend(

@@ -29,7 +29,7 @@ const EXIT_OWN_FAULT: u8 = 4;
 
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    if let Some(code) = failshut_live::keep_if_asked() {
+    if let Some(code) = failshut_live::help_if_asked() {
         return code;
     }
     let parsed = Cli::try_parse();
@@ -37,7 +37,10 @@ pub fn main() -> ExitCode {
     if !is_help {
         last_report::withdraw(&std::env::args_os().skip(1).collect::<Vec<_>>());
     }
-    launch::hide_secrets_of(&failshut_live::Launch::default());
+    // The MCP stand-in starts in every case, and the run hides what it prints.
+    if !matches!(parsed, Ok(Cli { command: Command::Mcp { .. } })) {
+        launch::hide_secrets_of(&failshut_live::Launch::default());
+    }
     let command = match parsed {
         Ok(cli) => cli.command,
         Err(help) if is_help => help.exit(),

@@ -49,10 +49,10 @@ struct member {
 // A thread in a timed wait, at the place that its id gives.
 struct sleeper {
   word tid;
-  word pid;
   // 0 while the rest is being written.
   word due_ns;
   word missed_knocks;
+  word unused;
 };
 
 struct page {

@@ -54,7 +54,6 @@ static struct sleeper *take_place(void) {
     return NULL;
   }
   place->due_ns = 0;
-  place->pid = getpid();
   place->missed_knocks = 0;
   return place;
 }

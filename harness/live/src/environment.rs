@@ -1,10 +1,11 @@
 //! A live subject's environment: the world's addresses, and nothing inherited that leads past them.
 
+use failshut_kernel::secrets::is_key_variable;
 use failshut_kernel::text::add_new;
 
 use crate::launch::Launch;
 use crate::place::{Place, Ports, check_template};
-use crate::secrets::{inherited, is_secret};
+use crate::secrets::inherited;
 
 pub const TOOL_URL: &str = "FAILSHUT_TOOL_URL";
 const DUMMY_KEY: &str = "failshut-dummy-key";
@@ -93,7 +94,7 @@ fn stand_in(name: &str, value: &str) -> Option<&'static str> {
     let name = name.to_ascii_uppercase();
     let provider = PROVIDERS.iter().find(|provider| name.starts_with(*provider))?;
     let is = |ending: &str| name.strip_prefix(provider) == Some(ending);
-    if is_secret(&name) {
+    if is_key_variable(&name) {
         Some(DUMMY_KEY)
     } else if ADDRESS_ENDINGS.into_iter().any(is) {
         Some(if value.trim_end_matches('/').ends_with("/v1") { "{model}/v1" } else { "{model}" })

@@ -8,6 +8,7 @@ use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::ids::Name;
 use serde_json::Value;
 
+use crate::subject::Policy;
 use crate::toolbox::{Route, Tool};
 
 #[derive(Clone, Default)]
@@ -35,6 +36,7 @@ pub struct Launch {
     pub clock: Option<ClockKind>,
     /// `None` is a fork, where it can be had.
     pub start: Option<Start>,
+    pub sandbox: Policy,
 }
 
 /// What a service is sent. The paths, the headers' values and the texts of the body are templates.

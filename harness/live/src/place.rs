@@ -2,10 +2,13 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use tempfile::TempDir;
 
 use crate::clock::STATE_FOLDER;
 use crate::launch::Launch;
+use crate::subject::Machine;
 
 const LOOPBACK: &str = "127.0.0.1";
 
@@ -54,13 +57,21 @@ impl Ports {
 }
 
 impl Place {
-    /// Makes its folders in `scratch`, whose name no other case has.
-    pub fn new(ports: Ports, scratch: &Path, watches_files: bool) -> io::Result<Self> {
+    /// Its folders last as long as the second.
+    pub fn new(
+        machine: &Machine,
+        ports: Ports,
+        watches_files: bool,
+    ) -> io::Result<(Self, TempDir)> {
         // The library knows a file by the path that the system gives for it.
-        let scratch = scratch.canonicalize()?;
+        let temporary = std::env::temp_dir().canonicalize()?;
+        let folder = tempfile::tempdir_in(machine.reach(&temporary))?;
+        let scratch = temporary.join(folder.path().file_name().unwrap_or_default());
         let place = Self { ports, own_port: 0, scratch, run: new_run_id(), watches_files };
-        [place.tmp(), place.state()].iter().try_for_each(std::fs::create_dir)?;
-        Ok(place)
+        [place.tmp(), place.state()]
+            .iter()
+            .try_for_each(|it| std::fs::create_dir(machine.reach(it)))?;
+        Ok((place, folder))
     }
 
     pub fn for_another_run(&self) -> Self {
@@ -94,10 +105,12 @@ impl Place {
         command.iter().map(fill).collect()
     }
 
-    pub fn write_files(&self, launch: &Launch) -> io::Result<()> {
+    pub fn write_files(&self, machine: &Machine, launch: &Launch) -> io::Result<()> {
         for (name, template) in &launch.files {
-            let path = self.tmp().join(name);
+            let path = machine.reach(&self.tmp().join(name));
             path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            // An earlier life may have left a link here, which would lead out of the sandbox.
+            let _ = std::fs::remove_file(&path);
             std::fs::write(path, self.fill(template))?;
         }
         Ok(())

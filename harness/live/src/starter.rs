@@ -1,8 +1,10 @@
-//! Finds a process for each case: a waiting worker loop or zygote, or else a new one.
+//! Finds a machine and a process for each case: a waiting worker loop or zygote, or else a new one.
 
 use std::ffi::OsString;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use futures_util::future::join_all;
@@ -14,63 +16,136 @@ use crate::forks::{Forks, Zygote};
 use crate::launch::Launch;
 use crate::place::Place;
 use crate::process::{PRELOAD, Process};
+use crate::subject::{Carry, Found, Machine, Machines};
 
-#[derive(Default)]
 pub struct Starter {
-    /// `None` under the real clock.
-    pub library: Option<Library>,
-    /// The same library for a durable subject, whose files it watches on either clock.
-    pub file_watcher: Option<Library>,
+    pub has_virtual_clock: bool,
+    /// A durable subject's files are watched by the clock's library, on either clock.
+    watches_files: bool,
     forks: Mutex<Option<Arc<Forks>>>,
-    /// Worker loops and zygotes that wait for their next case.
-    idle: Mutex<Vec<Process>>,
-    importing: Mutex<Vec<Zygote>>,
+    has_met_worker_loop: AtomicBool,
+    /// Those that have no case.
+    stations: Mutex<Vec<Station>>,
+    pub machines: Machines,
 }
 
-/// Where a case will run.
+/// A machine that has one case at a time, with the processes that wait there for the next.
+pub struct Station {
+    /// Worker loops and zygotes.
+    waiting: Vec<Process>,
+    importing: Option<Zygote>,
+    /// What a zygote's imports wrote stays, so it is no place for a cold start.
+    has_had_zygote: bool,
+    library: Option<Library>,
+    pub machine: Arc<Machine>,
+}
+
+/// The process in which a life will run.
 pub enum Seat {
     Waiting(Box<Process>),
     Cold(Vec<OsString>, Option<Dial>),
 }
 
 impl Starter {
-    pub fn cold_seat(&self, command: Vec<OsString>) -> io::Result<Seat> {
-        Ok(Seat::Cold(command, self.new_dial()?))
+    /// It opens the first machine, so that a system that allows no sandbox says so at once.
+    pub fn new(machines: Machines, watches_files: bool) -> io::Result<Self> {
+        Ok(Self {
+            has_virtual_clock: false,
+            watches_files,
+            forks: Mutex::default(),
+            has_met_worker_loop: false.into(),
+            stations: vec![Station::new(machines.open()?)].into(),
+            machines,
+        })
+    }
+
+    /// The latest of its kind to be given back, among those that are up to date.
+    async fn take_station(&self, is_warm: bool) -> Option<Station> {
+        loop {
+            let station = {
+                let mut all = self.stations.lock();
+                let at = all.iter().rposition(|station| station.is_warm() == is_warm)?;
+                all.remove(at)
+            };
+            if !station.machine.is_outdated() {
+                return Some(station);
+            }
+            station.close().await;
+        }
+    }
+
+    pub async fn empty_station(&self) -> io::Result<Station> {
+        match self.take_station(false).await {
+            Some(station) => Ok(station),
+            None => self.machines.open().map(Station::new),
+        }
+    }
+
+    pub async fn cold_seat(&self, command: Vec<OsString>) -> io::Result<(Station, Seat)> {
+        let station = self.empty_station().await?;
+        let seat = Seat::Cold(command, self.new_dial(&station)?);
+        Ok((station, seat))
     }
 
     /// `None` if nothing waits, and nothing is forked. The error says why a zygote failed.
-    pub async fn warm_seat(&self) -> Result<Option<Seat>, String> {
+    pub async fn warm_seat(&self) -> Result<Option<(Station, Seat)>, String> {
         loop {
-            let Some(mut waiting) = self.idle.lock().pop() else { break };
-            if matches!(waiting.exit(), Ok(None)) {
-                return Ok(Some(Seat::Waiting(waiting.into())));
+            let mut station = match self.take_station(true).await {
+                Some(station) => station,
+                None if self.is_forking() => self.station_with_zygote().await?,
+                None => return Ok(None),
+            };
+            station.await_imports().await?;
+            if let Some(seat) = station.take_waiting().await {
+                return Ok(Some((station, seat)));
             }
-            waiting.end().await;
         }
-        if self.importing.lock().is_empty() {
-            self.add_zygote().await?;
-        }
-        let Some(zygote) = self.importing.lock().pop() else { return Ok(None) };
-        Ok(Some(Seat::Waiting(zygote.ready().await?.into())))
     }
 
-    /// A waiting zygote if any can be had. No worker loop can take another clock.
-    pub async fn seat_for_a_later_life(&self, command: Vec<OsString>, dial: Option<Dial>) -> Seat {
-        let forked = if self.is_forking() { self.warm_seat().await.ok().flatten() } else { None };
-        forked.unwrap_or(Seat::Cold(command, dial))
+    /// The next warm seat is then a fork. The error says why there can be none.
+    pub async fn await_a_zygote(&self) -> Result<(), String> {
+        if let Some((station, Seat::Waiting(zygote))) = self.warm_seat().await? {
+            self.give_back(station, vec![*zygote]).await;
+        }
+        Ok(())
+    }
+
+    /// A zygote if any can be had, which must be on the same machine. No worker loop can take another clock.
+    pub async fn seat_for_a_later_life(&self, station: &mut Station, cold: Seat) -> Seat {
+        if !self.is_forking() {
+            return cold;
+        }
+        if let Some(seat) = station.take_waiting().await {
+            return seat;
+        }
+        let ready = async { self.start_zygote(station).await?.ready().await };
+        ready.await.map_or(cold, |zygote| Seat::Waiting(zygote.into()))
     }
 
     /// The variable that has a keeper preload the library, with or without a clock.
-    pub fn preload(&self) -> Option<(String, String)> {
-        self.file_watcher.as_ref().map(|library| (PRELOAD.into(), library.path()))
+    pub fn preload(&self, station: &Station) -> Option<(String, String)> {
+        let library = station.library.as_ref().filter(|_| self.watches_files);
+        library.map(|library| (PRELOAD.into(), library.path()))
     }
 
-    pub fn keep(&self, process: Process) {
-        self.idle.lock().push(process);
+    /// Takes a station back after its case, with the processes that can take another.
+    pub async fn give_back(&self, mut station: Station, waiting: Vec<Process>) {
+        let has_worker_loop = waiting.iter().any(|process| !process.is_zygote);
+        self.has_met_worker_loop.fetch_or(has_worker_loop, Relaxed);
+        station.waiting.extend(waiting);
+        match station.machine.renew(Carry::Bytecode) {
+            // Its current folder would still be in the layer that was thrown away.
+            Ok(Found::Written) if has_worker_loop => station.end_processes().await,
+            Ok(Found::Written | Found::Untouched) => {}
+            Ok(Found::Strays) | Err(_) => return station.close().await,
+        }
+        if station.is_warm() || !station.has_had_zygote {
+            self.stations.lock().push(station);
+        }
     }
 
-    pub fn has_worker_loop(&self) -> bool {
-        self.idle.lock().iter().any(|process| !process.is_zygote)
+    pub fn has_met_worker_loop(&self) -> bool {
+        self.has_met_worker_loop.load(Relaxed)
     }
 
     pub fn is_forking(&self) -> bool {
@@ -85,29 +160,81 @@ impl Starter {
     pub async fn begin_forking(&self, forks: Forks, count: usize) -> Result<(), String> {
         *self.forks.lock() = Some(forks.into());
         for _ in 0..count {
-            self.add_zygote().await?;
+            let station = self.station_with_zygote().await?;
+            self.stations.lock().push(station);
         }
         Ok(())
     }
 
-    async fn add_zygote(&self) -> Result<(), String> {
-        let Some(forks) = self.forks.lock().clone() else { return Ok(()) };
-        let started = async { forks.start_zygote(self.new_dial()?, self.preload()).await };
-        let zygote = started.await.map_err(|error| format!("a process did not start ({error})"))?;
-        self.importing.lock().push(zygote);
-        Ok(())
+    async fn station_with_zygote(&self) -> Result<Station, String> {
+        let mut station = self.empty_station().await.map_err(|error| error.to_string())?;
+        station.importing = Some(self.start_zygote(&station).await?);
+        station.has_had_zygote = true;
+        Ok(station)
+    }
+
+    async fn start_zygote(&self, station: &Station) -> Result<Zygote, String> {
+        let forks = self.forks.lock().clone().ok_or("forking has ended")?;
+        let start =
+            || forks.start_zygote(&station.machine, self.new_dial(station)?, self.preload(station));
+        start().map_err(|error| format!("a process did not start ({error})"))
     }
 
     /// Ends every process that waits. No more are forked.
     pub async fn dismiss_all(&self) {
-        let mut all = std::mem::take(&mut *self.idle.lock());
-        all.extend(self.importing.lock().drain(..).map(|zygote| zygote.process));
-        join_all(all.iter_mut().map(Process::end)).await;
+        let warm: Vec<_> = self.stations.lock().extract_if(.., |it| it.is_warm()).collect();
+        join_all(warm.into_iter().map(Station::close)).await;
         *self.forks.lock() = None;
     }
 
-    fn new_dial(&self) -> io::Result<Option<Dial>> {
-        self.library.as_ref().map(Library::new_dial).transpose()
+    fn new_dial(&self, station: &Station) -> io::Result<Option<Dial>> {
+        let new = || station.library.as_ref().ok_or(io::ErrorKind::OutOfMemory)?.new_dial();
+        self.has_virtual_clock.then(new).transpose()
+    }
+}
+
+impl Station {
+    fn new(machine: Machine) -> Self {
+        Self {
+            waiting: Vec::new(),
+            importing: None,
+            has_had_zygote: false,
+            library: Library::load(machine.shelf()).ok(),
+            machine: machine.into(),
+        }
+    }
+
+    fn is_warm(&self) -> bool {
+        !self.waiting.is_empty() || self.importing.is_some()
+    }
+
+    async fn await_imports(&mut self) -> Result<(), String> {
+        let Some(zygote) = self.importing.take() else { return Ok(()) };
+        self.waiting.push(zygote.ready().await?);
+        let renewed = self.machine.renew(Carry::Everything);
+        renewed
+            .map(drop)
+            .map_err(|error| format!("what its imports wrote cannot be kept ({error})"))
+    }
+
+    async fn take_waiting(&mut self) -> Option<Seat> {
+        while let Some(mut process) = self.waiting.pop() {
+            if matches!(process.exit(), Ok(None)) {
+                return Some(Seat::Waiting(process.into()));
+            }
+            process.end().await;
+        }
+        None
+    }
+
+    async fn end_processes(&mut self) {
+        let mut all = std::mem::take(&mut self.waiting);
+        all.extend(self.importing.take().map(|zygote| zygote.process));
+        join_all(all.iter_mut().map(Process::end)).await;
+    }
+
+    async fn close(mut self) {
+        self.end_processes().await;
     }
 }
 
@@ -129,6 +256,7 @@ impl Seat {
 
     pub async fn start(
         self,
+        machine: &Machine,
         launch: &Launch,
         place: &Place,
         more: Vec<(String, String)>,
@@ -143,12 +271,10 @@ impl Seat {
                 }
                 process.hand_over(&variables).await.map(|()| *process)
             }
-            Self::Cold(command, dial) => Process::start(
-                &place.fill_command(launch, &command),
-                &launch.folder,
-                &variables,
-                dial,
-            ),
+            Self::Cold(command, dial) => {
+                let words = place.fill_command(launch, &command);
+                Process::start(machine, &words, &launch.folder, &variables, dial)
+            }
         }
     }
 }

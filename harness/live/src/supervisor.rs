@@ -16,6 +16,7 @@ use failshut_kernel::generate::Repertoire;
 use failshut_kernel::history::{Ending, Record};
 use failshut_kernel::input::InputError;
 use failshut_kernel::part::Part;
+use failshut_kernel::report::{Sandboxing, blocked_problem};
 use failshut_kernel::scenario::{InPlay, Scenario, Use};
 use failshut_kernel::search::{Abandon, Backend};
 use failshut_kernel::stage::{Case, Stage};
@@ -28,16 +29,18 @@ use tokio::time::timeout;
 use walkdir::WalkDir;
 
 use crate::capabilities;
-use crate::clock::{CaseClock, Library, in_turns};
+use crate::clock::{CaseClock, in_turns};
 use crate::last_words::LastWords;
 use crate::launch::Launch;
 use crate::limits::Limits;
 use crate::lives::{Company, Lives, Remains};
+use crate::mcp::Listing;
 use crate::notebook::Notebook;
 use crate::place::Place;
 use crate::servers::Servers;
 use crate::service::idle;
-use crate::starter::{Seat, Starter};
+use crate::starter::{Seat, Starter, Station};
+use crate::subject::Machines;
 use crate::until::until;
 use crate::world::{Traits, World};
 
@@ -45,6 +48,9 @@ use crate::world::{Traits, World};
 const DRAINING: Duration = Duration::from_secs(10);
 /// A worker loop lives on, and may have left a connection open.
 const DRAINING_FOR_WORKER: Duration = Duration::from_millis(500);
+/// Each try lets the subject come to more paths that the sandbox must adopt.
+const SANDBOXES_A_CASE_MAX: usize = 200;
+const BLOCKED_MAX: usize = 100;
 
 pub struct Supervisor {
     pub launch: Launch,
@@ -63,6 +69,8 @@ pub struct Supervisor {
     /// Whether a service was taken for idle after only a moment of real time.
     has_cut_a_wait: AtomicBool,
     cut_holds: Mutex<BTreeSet<String>>,
+    /// What the sandbox has kept the subject from reaching.
+    blocked: Mutex<BTreeSet<String>>,
     cores: Semaphore,
     stop: Arc<AtomicBool>,
 }
@@ -81,7 +89,7 @@ fn cannot(what: &str) -> impl Fn(std::io::Error) -> InputError {
 }
 
 impl Supervisor {
-    /// The program must call [`keep_if_asked`](crate::keep_if_asked) as it starts.
+    /// The program must call [`help_if_asked`](crate::help_if_asked) as it starts.
     pub fn new(launch: Launch, jobs: usize, stop: Arc<AtomicBool>) -> Result<Self, InputError> {
         if launch.command.is_empty() {
             return Err(InputError::new(
@@ -95,8 +103,9 @@ impl Supervisor {
         }
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-        let mut starter = Starter::default();
-        starter.file_watcher = launch.is_durable.then(|| Library::load().ok()).flatten();
+        let runtime = runtime.map_err(cannot("start the servers"))?;
+        let machines = Machines::new(&launch.sandbox, runtime.handle().clone());
+        let starter = machines.and_then(|machines| Starter::new(machines, launch.is_durable));
         Ok(Self {
             usual_last_words: Vec::new(),
             in_virtual_time: capabilities::of(&launch, ClockKind::Virtual),
@@ -108,11 +117,42 @@ impl Supervisor {
             notebook: Mutex::default(),
             cut_holds: Mutex::default(),
             cores: Semaphore::new(jobs),
-            starter,
+            blocked: Mutex::default(),
+            starter: starter.map_err(InputError::new)?,
             jobs,
             stop,
-            runtime: runtime.map_err(cannot("start the servers"))?,
+            runtime,
         })
+    }
+
+    /// Asks the MCP server that the settings name for its tools.
+    pub fn list_tools_of(&self, server: &[OsString], folder: &Path) -> Result<(), InputError> {
+        let listing = self.runtime.block_on(async {
+            loop {
+                let station =
+                    self.starter.empty_station().await.map_err(|error| error.to_string())?;
+                let machine = station.machine.clone();
+                let listing = Listing::read_on(&machine, server, folder).await;
+                self.blocked.lock().extend(machine.take_blocked());
+                self.starter.give_back(station, Vec::new()).await;
+                if !machine.has_failed_a_write() {
+                    return listing;
+                }
+            }
+        });
+        self.notebook.lock().add_listing(None, listing.map_err(|why| self.with_blocked(why))?);
+        Ok(())
+    }
+
+    /// What was blocked may be the cause of an error.
+    fn with_blocked(&self, why: impl std::fmt::Display) -> InputError {
+        let blocked = blocked_problem(&self.blocked()).map(|it| format!("\nPerhaps because {it}"));
+        let why = why.to_string();
+        InputError::new(format!(
+            "{}{}",
+            why.trim_start_matches("error: "),
+            blocked.unwrap_or_default()
+        ))
     }
 
     pub fn is_forking(&self) -> bool {
@@ -152,37 +192,78 @@ impl Supervisor {
     }
 
     pub(crate) fn play(&self, case: &Case) -> Result<Played, InputError> {
-        let core = self.take_core();
-        let warm = (!case.starts_cold).then(|| self.runtime.block_on(self.starter.warm_seat()));
-        let seat = match warm {
-            Some(Ok(Some(seat))) => seat,
-            _ => self.cold_seat(self.launch.command.clone())?,
-        };
-        self.play_in(seat, case, core)
+        self.play_as(&self.launch.command, case, !case.starts_cold)
     }
 
-    pub(crate) fn take_core(&self) -> Option<SemaphorePermit<'_>> {
-        self.runtime.block_on(self.cores.acquire()).ok()
-    }
-
-    pub(crate) fn cold_seat(&self, command: Vec<OsString>) -> Result<Seat, InputError> {
-        self.starter.cold_seat(command).map_err(cannot("make a virtual clock"))
-    }
-
-    pub(crate) fn play_in(
+    /// With another command in place of the subject's.
+    pub(crate) fn play_cold(
         &self,
+        command: &[OsString],
+        case: &Case,
+    ) -> Result<Played, InputError> {
+        self.play_as(command, case, false)
+    }
+
+    /// A case whose sandbox refused a write that it should have taken is played again in a better one.
+    fn play_as(
+        &self,
+        command: &[OsString],
+        case: &Case,
+        may_be_warm: bool,
+    ) -> Result<Played, InputError> {
+        for _ in 0..SANDBOXES_A_CASE_MAX {
+            let core = self.runtime.block_on(self.cores.acquire()).ok();
+            let (station, seat) = self.runtime.block_on(self.seat(command, may_be_warm))?;
+            let machine = station.machine.clone();
+            let played = self.play_in(station, seat, case, core);
+            if !machine.has_failed_a_write() {
+                return played.map_err(|error| self.with_blocked(error));
+            }
+        }
+        Err(InputError::new(
+            "the subject writes too many files of other users or groups for the sandbox to follow: make \
+             them your own, or name their folder under `keep` in [sandbox]",
+        ))
+    }
+
+    async fn seat(
+        &self,
+        command: &[OsString],
+        may_be_warm: bool,
+    ) -> Result<(Station, Seat), InputError> {
+        if may_be_warm && let Ok(Some(warm)) = self.starter.warm_seat().await {
+            return Ok(warm);
+        }
+        self.starter.cold_seat(command.into()).await.map_err(cannot("prepare a start"))
+    }
+
+    fn play_in(
+        &self,
+        mut station: Station,
         seat: Seat,
         case: &Case,
         core: Option<SemaphorePermit>,
     ) -> Result<Played, InputError> {
         let clock = seat.start_clock().map_err(cannot("start a virtual clock"))?;
         let witness = self.witness(case, clock.clone());
-        let Self { launch, notebook, .. } = self;
-        let world =
-            World::new(&case.scenario, witness, launch, notebook, clock.clone(), self.limits());
-        let supervising = in_turns(&*clock, self.supervise(&world, seat, case, core));
-        let (ending, stderr) = self.runtime.block_on(supervising)?;
-        let state = world.into_state();
+        let (Self { launch, notebook, .. }, machine) = (self, station.machine.clone());
+        let world = World::new(
+            &case.scenario,
+            witness,
+            launch,
+            notebook,
+            machine,
+            clock.clone(),
+            self.limits(),
+        );
+        let supervising = in_turns(&*clock, self.supervise(&world, &mut station, seat, case, core));
+        let (ending, Remains { waiting, stderr, core }) = self.runtime.block_on(supervising)?;
+        let blocked = world.machine.take_blocked();
+        self.blocked.lock().extend(blocked.iter().cloned());
+        self.runtime.block_on(self.starter.give_back(station, waiting));
+        // The next case would start a zygote of its own, if it had the core before this one's is free.
+        drop(core);
+        let (ending, state) = (ending?, world.into_state());
         if let Some(error) = state.error {
             return Err(InputError::new(excerpt(&error, 1000)));
         }
@@ -190,6 +271,7 @@ impl Supervisor {
         self.has_cut_a_wait.fetch_or(state.has_cut_a_wait, Relaxed);
         let mut settled = state.witness.finish(ending, stderr);
         settled.record.skipped = clock.read().skipped;
+        settled.record.was_blocked = !blocked.is_empty();
         let unheeded_clock = clock.why_unheeded().filter(|_| state.activity.requests > 0);
         Ok(Played { settled, traits: state.traits, unheeded_clock })
     }
@@ -211,25 +293,25 @@ impl Supervisor {
         ))
     }
 
-    /// How the case ended, and the end of the subject's standard error.
-    async fn supervise(
+    /// How the case ended, and what it has left.
+    async fn supervise<'c>(
         &self,
         world: &World<'_>,
+        station: &mut Station,
         seat: Seat,
         case: &Case,
-        core: Option<SemaphorePermit<'_>>,
-    ) -> Result<(Ending, String), InputError> {
-        let scratch = tempfile::tempdir().map_err(cannot("make a scratch folder"))?;
-        let servers = Servers::open(world.witness().is_gate_closed())
+        core: Option<SemaphorePermit<'c>>,
+    ) -> Result<(Result<Ending, InputError>, Remains<'c>), InputError> {
+        let servers = Servers::open(&world.machine, world.witness().is_gate_closed())
             .map_err(cannot("listen on loopback"))?;
         world.clock.note_ports(servers.ports.all());
-        let place = Place::new(servers.ports, scratch.path(), self.watches_files(case))
+        let (place, _scratch) = Place::new(&world.machine, servers.ports, self.watches_files(case))
             .map_err(cannot("make a scratch folder"))?;
         // The run that learns the imports is not the subject as it is.
         let may_be_kept =
             !matches!(&seat, Seat::Cold(command, _) if *command != self.launch.command);
         let Self { starter, stop, usual_last_words, .. } = self;
-        let company = Company { starter, stop, usual_last_words };
+        let company = Company { starter, station, stop, usual_last_words };
         let mut lives = Lives::new(world, company, seat, place.clone(), case.starts_cold).on(core);
 
         let (closing, on_request) = (watch::Sender::new(false), lives.on_request());
@@ -253,21 +335,14 @@ impl Supervisor {
         closing.send_replace(true);
         world.close_orders();
         let lives_on = waiting.iter().any(|process| !process.is_zygote);
-        // The next case would start a zygote of its own, if it had the core before this one's is free.
         let core = core.filter(|_| !lives_on);
         let drained = timeout(if lives_on { DRAINING_FOR_WORKER } else { DRAINING }, serving).await;
-        waiting.into_iter().for_each(|process| self.starter.keep(process));
-        drop(core);
         if place.watches_files {
-            world.lock().traits.left_files = files_in(&place.state());
+            world.lock().traits.left_files = files_in(&world.machine.reach(&place.state()));
         }
-        if drained.is_err() && !lives_on {
-            return Ok((
-                Ending::CutShort("something still held a connection to the world".into()),
-                stderr,
-            ));
-        }
-        Ok((ending?, stderr))
+        let held = Ending::CutShort("something still held a connection to the world".into());
+        let ending = if drained.is_err() && !lives_on { Ok(held) } else { ending };
+        Ok((ending, Remains { waiting, stderr, core }))
     }
 
     pub(crate) fn watches_files(&self, case: &Case) -> bool {
@@ -307,7 +382,7 @@ impl Backend for Supervisor {
     }
 
     fn clock(&self) -> ClockKind {
-        if self.starter.library.is_some() { ClockKind::Virtual } else { ClockKind::Real }
+        if self.starter.has_virtual_clock { ClockKind::Virtual } else { ClockKind::Real }
     }
 
     /// The program and the files that it is given. Other arguments may be secret.
@@ -325,8 +400,17 @@ impl Backend for Supervisor {
         let Launch { command, env, tool, tools, .. } = &self.launch;
         let mut names: Vec<_> = env.iter().map(|(name, _)| name).collect();
         names.sort_unstable();
-        let kind = (self.launch.is_durable, &self.launch.service, &self.launch.files);
+        let kind =
+            (self.launch.is_durable, &self.launch.service, &self.launch.files, self.sandbox());
         format!("{:?}", (&command[1..], names, tool, self.limits().own, tools, kind))
+    }
+
+    fn sandbox(&self) -> Option<Sandboxing> {
+        Some(if self.launch.sandbox.is_off { Sandboxing::Off } else { Sandboxing::On })
+    }
+
+    fn blocked(&self) -> Vec<String> {
+        self.blocked.lock().iter().take(BLOCKED_MAX).cloned().collect()
     }
 
     fn repertoire(&self) -> Option<Repertoire> {

@@ -18,11 +18,13 @@ use crate::last_words::LastWords;
 use crate::launch::Launch;
 use crate::limits::Limits;
 use crate::notebook::Notebook;
+use crate::subject::Machine;
 
 pub struct World<'a> {
     pub scenario: &'a Scenario,
     pub launch: &'a Launch,
     pub notebook: &'a Mutex<Notebook>,
+    pub machine: Arc<Machine>,
     pub clock: Arc<dyn CaseClock>,
     /// Woken by each effect, which ends the wait of a late verdict.
     pub effects: Notify,
@@ -122,6 +124,7 @@ impl<'a> World<'a> {
         witness: Witness,
         launch: &'a Launch,
         notebook: &'a Mutex<Notebook>,
+        machine: Arc<Machine>,
         clock: Arc<dyn CaseClock>,
         limits: Limits,
     ) -> Self {
@@ -147,6 +150,7 @@ impl<'a> World<'a> {
             scenario,
             launch,
             notebook,
+            machine,
             clock,
             effects: Notify::new(),
             state,

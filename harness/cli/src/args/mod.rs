@@ -9,10 +9,10 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::dialect::Posture;
-use failshut_kernel::report::{Detail, Shard};
+use failshut_kernel::report::{Detail, Sandboxing, Shard};
 use failshut_live::Start;
 
-use values::{hash, link};
+use values::{hash, link, sandbox};
 
 use crate::audit::Link;
 
@@ -302,6 +302,9 @@ pub struct Launch {
     /// The subject resumes when it is started again with the same state folder and run id, so kill it too
     #[arg(long)]
     pub durable: bool,
+    /// With `off`, made-up tool calls reach real files and servers [default: on]
+    #[arg(long, value_name = "on|off", value_parser = sandbox)]
+    pub sandbox: Option<Sandboxing>,
     /// The settings file, which these flags override [default: failshut.toml, if there is one]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::dialect::Posture;
-use failshut_kernel::report::Shard;
+use failshut_kernel::report::{Sandboxing, Shard};
 use failshut_live::Start;
 
 use crate::audit::Link;
@@ -30,6 +30,14 @@ pub fn start(text: &str) -> Result<Start, &'static str> {
         "fork" => Ok(Start::Fork),
         "cold" => Ok(Start::Cold),
         _ => Err("expected `fork` or `cold`"),
+    }
+}
+
+pub fn sandbox(text: &str) -> Result<Sandboxing, &'static str> {
+    match text.trim().to_lowercase().as_str() {
+        "on" => Ok(Sandboxing::On),
+        "off" => Ok(Sandboxing::Off),
+        _ => Err("expected `on` or `off`"),
     }
 }
 

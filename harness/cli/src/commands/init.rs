@@ -7,7 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use failshut_core::{InputError, Verdict};
 use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::ids::Name;
-use failshut_kernel::text::excerpt;
+use failshut_kernel::report::blocked_problem;
+use failshut_kernel::search::Backend;
+use failshut_kernel::secrets::hidden;
+use failshut_kernel::text::{add_new, excerpt};
 use failshut_live::{Sighting, Start, Survey, survey};
 
 use super::example;
@@ -21,6 +24,7 @@ const LAST_LINES: usize = 5;
 struct Watched {
     survey: Survey,
     sightings: Vec<Sighting>,
+    blocked: Vec<String>,
 }
 
 pub fn run(args: &Init) -> Result<Verdict, InputError> {
@@ -45,7 +49,8 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
         return Err(InputError::new("interrupted, and nothing was written"));
     }
 
-    let Watched { survey, sightings } = watched;
+    let Watched { survey, sightings, blocked } = watched;
+    blocked_problem(&blocked).iter().for_each(|problem| print(&format!("Problem: {problem}\n\n")));
     if sightings.is_empty() && survey.unnamed.is_empty() {
         print(&last_words(&survey));
         print(&format!(
@@ -69,7 +74,7 @@ impl Watched {
         let mut supervisor = setup.supervisor(1, stop.clone())?;
         let survey = survey(&mut supervisor, &[], setup.overrides.clone(), &tell)?;
         let sightings = supervisor.notebook.lock().sightings().cloned().collect();
-        Ok(Self { survey, sightings })
+        Ok(Self { survey, sightings, blocked: supervisor.blocked() })
     }
 
     /// `more` is a run in which the model called `tool`.
@@ -80,6 +85,7 @@ impl Watched {
             self.survey.names.insert(read.tool.clone(), tool);
         }
         self.sightings.extend(more.sightings);
+        add_new(&mut self.blocked, &more.blocked);
         self.survey.names.extend(more.survey.names);
         self.survey.detected = self.survey.detected.take().or(more.survey.detected);
     }
@@ -119,14 +125,17 @@ fn advice(draft: &Draft, path: &Path) -> String {
     }
     let config = format!(" --config {}", crate::output::quoted(path));
     text + &format!(
-        "Next: {}failshut run{}\n",
+        "Next: {}failshut run{}{}\n",
         if draft.sightings.is_empty() { "name a tool, and then " } else { "" },
-        if path == Path::new(FILE_DEFAULT) { "" } else { &config }
+        if path == Path::new(FILE_DEFAULT) { "" } else { &config },
+        if draft.launch.sandbox.is_off { " --sandbox off" } else { "" }
     )
 }
 
 fn last_words(survey: &Survey) -> String {
-    let lines: Vec<&str> = survey.stderr.lines().collect();
+    // As a whole, since a private key has many lines.
+    let stderr = hidden(&survey.stderr);
+    let lines: Vec<&str> = stderr.lines().collect();
     let last = &lines[lines.len().saturating_sub(LAST_LINES)..];
     last.iter().map(|line| format!("  stderr: {}\n", excerpt(line, 200))).collect()
 }

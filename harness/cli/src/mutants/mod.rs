@@ -142,6 +142,7 @@ impl Runner<'_> {
 }
 
 fn tail(output: &str) -> String {
+    let output = hidden(output);
     let lines: Vec<&str> = output.lines().collect();
     lines[lines.len().saturating_sub(20)..]
         .iter()

@@ -1,7 +1,7 @@
 //! Writes a first settings file from what a clean run showed.
 
-use failshut_kernel::secrets::hidden;
-use failshut_live::{Launch, Route, Sighting, Survey};
+use failshut_kernel::secrets::{IN_ITS_PLACE, hidden};
+use failshut_live::{Launch, Route, Sighting, Survey, secrets_in_command};
 use toml::Value;
 
 const METHOD_WORDS: [(&str, &str); 4] =
@@ -33,17 +33,23 @@ impl Draft<'_> {
 
     /// Whether anything was left out, for holding a secret.
     pub fn has_secret(&self) -> bool {
-        let values = self.launch.env.iter().map(|(_, value)| value.clone());
+        let values = self.launch.env.iter().map(|(name, value)| format!("{name}={value}"));
         let routes = self.sightings.iter().flat_map(|it| &it.route).map(ToString::to_string);
-        values.chain(self.words()).chain(routes).any(|text| is_secret(&text))
+        values.chain(routes).any(|text| is_secret(&text))
+            || self.words().any(|it| it.contains(IN_ITS_PLACE))
     }
 
     fn words(&self) -> impl Iterator<Item = String> {
-        self.launch.command.iter().map(|word| word.to_string_lossy().into())
+        let secrets = secrets_in_command(&self.launch.command);
+        self.launch.command.iter().map(move |word| {
+            let word = hidden(&word.to_string_lossy());
+            let parts = secrets.iter().find_map(|secret| secret.around(&word));
+            parts.map_or(word.clone(), |(before, after)| [before, IN_ITS_PLACE, after].concat())
+        })
     }
 
     fn head(&self) -> String {
-        let command = Value::from(self.words().map(|word| hidden(&word)).collect::<Vec<_>>());
+        let command = Value::from(self.words().collect::<Vec<_>>());
         let gate = match self.gate {
             Some(gate) => format!("gate = {}", Value::from(gate)),
             None => {
@@ -60,10 +66,11 @@ impl Draft<'_> {
     fn variables(&self) -> String {
         let last_of_each: std::collections::BTreeMap<_, _> =
             self.launch.env.iter().cloned().collect();
-        let lines = last_of_each.iter().map(|(name, value)| match is_secret(value) {
-            true => format!("# {} holds a secret: set it in the shell.\n", key(name)),
-            false => format!("{} = {}\n", key(name), Value::from(value.as_str())),
-        });
+        let lines =
+            last_of_each.iter().map(|(name, value)| match is_secret(&format!("{name}={value}")) {
+                true => format!("# {} holds a secret: set it in the shell.\n", key(name)),
+                false => format!("{} = {}\n", key(name), Value::from(value.as_str())),
+            });
         let example = if last_of_each.is_empty() { "# SHOP_URL = \"{tool}\"\n" } else { "" };
         format!("[env]\n{example}{}", lines.collect::<String>())
     }
@@ -131,7 +138,7 @@ fn with_numbered_ids(route: &Route) -> String {
 
 /// A key in a path is an argument, which the file then need not hold.
 fn without_secrets(route: &Route) -> Route {
-    Route { method: route.method.clone(), path: hidden(&route.path).replace("[secret]", "{id}") }
+    Route { method: route.method.clone(), path: hidden(&route.path).replace(IN_ITS_PLACE, "{id}") }
 }
 
 fn name_of(route: &Route) -> String {

@@ -48,6 +48,27 @@ pub struct File {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>")]
     pub files: BTreeMap<Spanned<String>, Spanned<String>>,
+    /// What of the real machine the agent may touch. By default, nothing.
+    #[serde(default)]
+    pub sandbox: Sandbox,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table, as in [sandbox] with `enabled = false` below it"
+)]
+pub struct Sandbox {
+    /// With false, made-up tool calls reach real files and servers.
+    pub enabled: Option<bool>,
+    /// Real servers that the agent may reach, each as "host:port" or the path of a socket.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub pass: Vec<Spanned<String>>,
+    /// Real folders that the agent may write.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub keep: Vec<Spanned<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use failshut_core::InputError;
 use failshut_kernel::dialect::{Dialect, Posture};
 use failshut_kernel::input::Source;
-use failshut_live::{Launch, check_template};
+use failshut_live::{Launch, Policy, Server, check_template};
 use file::{Command, File};
 use toml::{Spanned, Value};
 
@@ -64,6 +64,7 @@ impl Settings {
             clock: optional(source, &file.clock, |text| args::clock(text))?,
             start: optional(source, &file.start, |text| args::start(text))?,
             tools: tools::read(source, &file.tools)?,
+            sandbox: sandbox(source, &file.sandbox, folder)?,
             ..Launch::default()
         };
         Ok(Self {
@@ -90,6 +91,16 @@ fn optional<T, U, Why: ToString>(
     read: impl Fn(&T) -> Result<U, Why>,
 ) -> Result<Option<U>, InputError> {
     written.as_ref().map(|written| checked(source, written, read)).transpose()
+}
+
+fn sandbox(source: &Source, table: &file::Sandbox, folder: &Path) -> Result<Policy, InputError> {
+    let pass = table.pass.iter().map(|it| checked(source, it, |text| Server::parse(text, folder)));
+    let keep = table.keep.iter().map(|it| checked(source, it, |text| Policy::path(text, folder)));
+    Ok(Policy {
+        is_off: table.enabled == Some(false),
+        pass: pass.collect::<Result<_, _>>()?,
+        keep: keep.collect::<Result<_, _>>()?,
+    })
 }
 
 /// A mistake inside a dialect's file is pointed at there.

@@ -32,6 +32,8 @@ pub struct Record {
     pub stderr: String,
     /// How much of a command's own time its clock jumped over.
     pub skipped: Duration,
+    /// The subject could not reach a server that is no part of the world.
+    pub was_blocked: bool,
 }
 
 /// A site that a run reached.
@@ -56,6 +58,7 @@ impl Record {
             hop_names: Vec::new(),
             stderr: String::new(),
             skipped: Duration::ZERO,
+            was_blocked: false,
         }
     }
 

@@ -12,7 +12,8 @@ use crate::ids::Name;
 use crate::input::{InputError, Source};
 use crate::plan::Plan;
 use crate::scenario::Scenario;
-use crate::secrets::{hidden, hide};
+use crate::secrets::{IN_ITS_PLACE, hidden, is_secret_field, without_known};
+use crate::text::add_new;
 
 /// Well within the time for which a subject on the real clock may be quiet.
 const REAL_WAITS_MAX: Duration = Duration::from_secs(10);
@@ -94,7 +95,7 @@ impl CaseFile {
             plan: record.plan.clone(),
             scenario: Embedded {
                 name: scenario.name.to_string(),
-                text: without_secrets(&scenario.source.text),
+                text: without_secrets(&scenario.source.text, clock.is_some()),
             },
             dialect: Embedded { name: dialect.name.clone(), text: dialect.source.text.clone() },
         };
@@ -106,27 +107,58 @@ fn fits_real_time(record: &Record) -> bool {
     record.skipped <= REAL_WAITS_MAX && !record.plan.faults.iter().any(|fault| fault.overdue)
 }
 
-fn without_secrets(scenario: &str) -> String {
-    match scenario.parse::<toml::Table>() {
-        Ok(mut table) if hidden(scenario) != scenario => {
-            hide_in_table(&mut table, false);
-            table.to_string()
+/// Puts a mark in place of each secret in a scenario's data.
+struct Hider {
+    /// A simulated subject's rules may go by what only looks like a secret.
+    hides_lookalikes: bool,
+    /// The texts that had a secret. Those that differed must still do so in a replay.
+    seen: Vec<String>,
+}
+
+fn without_secrets(scenario: &str, hides_lookalikes: bool) -> String {
+    let Ok(mut table) = scenario.parse::<toml::Table>() else { return scenario.into() };
+    let mut hider = Hider { hides_lookalikes, seen: Vec::new() };
+    hider.in_table(&mut table, false);
+    // One may be in a comment, which a table has lost.
+    if hider.seen.is_empty() && hider.hidden(scenario) == scenario {
+        scenario.into()
+    } else {
+        table.to_string()
+    }
+}
+
+impl Hider {
+    fn hidden(&self, text: &str) -> String {
+        if self.hides_lookalikes { hidden(text) } else { without_known(text) }
+    }
+
+    fn in_table(&mut self, table: &mut toml::Table, is_data: bool) {
+        for (key, value) in table.iter_mut() {
+            self.in_value(key, value, is_data || DATA_KEYS.contains(&key.as_str()));
         }
-        _ => scenario.into(),
     }
-}
 
-fn hide_in_table(table: &mut toml::Table, is_data: bool) {
-    for (key, value) in table.iter_mut() {
-        hide_in(value, is_data || DATA_KEYS.contains(&key.as_str()));
+    fn in_value(&mut self, key: &str, value: &mut toml::Value, is_data: bool) {
+        match value {
+            toml::Value::String(text) if is_data => self.in_text(key, text),
+            toml::Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.in_value(key, item, is_data))
+            }
+            toml::Value::Table(table) => self.in_table(table, is_data),
+            _ => {}
+        }
     }
-}
 
-fn hide_in(value: &mut toml::Value, is_data: bool) {
-    match value {
-        toml::Value::String(text) if is_data => hide(text),
-        toml::Value::Array(items) => items.iter_mut().for_each(|item| hide_in(item, is_data)),
-        toml::Value::Table(table) => hide_in_table(table, is_data),
-        _ => {}
+    fn in_text(&mut self, key: &str, text: &mut String) {
+        let is_named =
+            self.hides_lookalikes && is_secret_field(key) && !text.starts_with(IN_ITS_PLACE);
+        let shown = if is_named { IN_ITS_PLACE.into() } else { self.hidden(text) };
+        if shown != *text {
+            add_new(&mut self.seen, std::slice::from_ref(text));
+            *text = match self.seen.iter().position(|seen| seen == text) {
+                Some(earlier @ 1..) => format!("{shown} {}", earlier + 1),
+                _ => shown,
+            };
+        }
     }
 }

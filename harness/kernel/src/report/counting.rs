@@ -63,6 +63,8 @@ impl Data {
             engine: setup.engine.into(),
             clock: Some(setup.clock),
             start: None,
+            sandbox: None,
+            blocked: Vec::new(),
             subject: setup.subject,
             cases: 0,
             digest: 0,

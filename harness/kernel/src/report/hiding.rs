@@ -8,6 +8,7 @@ impl Data {
     pub fn hide_secrets(&mut self) {
         hide(&mut self.subject);
         self.problems.iter_mut().chain(&mut self.warnings).chain(&mut self.notes).for_each(hide);
+        self.blocked.iter_mut().for_each(hide);
         self.findings.iter_mut().chain(&mut self.accepted_findings).for_each(in_finding);
         for scenario in &mut self.scenarios {
             hide(&mut scenario.about);

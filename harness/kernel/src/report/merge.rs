@@ -64,6 +64,7 @@ impl Data {
             .zip(&shard.accepted)
             .for_each(|(ours, theirs)| ours.seen |= theirs.seen);
         self.scenarios.iter_mut().zip(&shard.scenarios).for_each(|(ours, theirs)| ours.add(theirs));
+        add_new(&mut self.blocked, &shard.blocked);
         add_new(&mut self.notes, &shard.notes);
         add_new(&mut self.warnings, &shard.warnings);
     }

@@ -1,5 +1,6 @@
 //! What a search found. This is `report.json`; every other form is rendered from it.
 
+mod blocked;
 mod brief;
 mod counting;
 mod folder;
@@ -23,6 +24,7 @@ use crate::ids::Name;
 use crate::plan::Fault;
 use crate::scenario::NamedFault;
 
+pub use blocked::{Sandboxing, blocked_problem};
 pub use counting::Setup;
 pub use generated::Generated;
 pub use known::Accepted;
@@ -59,6 +61,12 @@ pub struct Data {
     /// How a command was started for each case: `fork` or `cold`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start: Option<String>,
+    /// Whether a command ran in the sandbox.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Sandboxing>,
+    /// What the sandbox kept it from reaching. With any, the verdict is no pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocked: Vec<String>,
     pub subject: String,
     pub cases: u64,
     /// The sum of the hashes of all histories, or 0 where they are not repeatable.

@@ -1,6 +1,6 @@
 //! Sums a report up, and decides its verdict.
 
-use super::{Data, Finding, ScenarioTally, Tally, Verdict};
+use super::{Data, Finding, ScenarioTally, Tally, Verdict, blocked_problem};
 use crate::ids::Name;
 use crate::invariants;
 use crate::judge::STATES;
@@ -78,8 +78,10 @@ impl Data {
             findings.partition(|finding| finding.accepted.is_none());
 
         let is_whole = self.is_whole();
-        // An accepted finding cannot occur in a scenario that never got past its control.
-        let all_searched = self.scenarios.iter().all(|tally| tally.failed_control.is_none());
+        // An accepted finding cannot occur in a scenario that never got past its control, and
+        // need not where something was blocked.
+        let all_searched = self.blocked.is_empty()
+            && self.scenarios.iter().all(|tally| tally.failed_control.is_none());
         let stale = self.accepted.iter().filter(|entry| is_whole && all_searched && !entry.seen);
         let stale: Vec<_> = stale
             .map(|entry| format!("{entry} is accepted, but no longer occurs: remove it"))
@@ -91,6 +93,7 @@ impl Data {
             .iter()
             .filter_map(|tally| Some(format!("{}: {}", tally.name, tally.doubt(is_whole)?)));
         self.problems.extend(doubts);
+        self.problems.extend(blocked_problem(&self.blocked));
         if self.nondeterministic.is_some() {
             self.problems
                 .push("the subject is nondeterministic: one case gave two histories".into());

@@ -4,6 +4,7 @@ use crate::capabilities::{Capabilities, ClockKind};
 use crate::generate::Repertoire;
 use crate::history::Record;
 use crate::input::InputError;
+use crate::report::Sandboxing;
 use crate::scenario::Scenario;
 use crate::stage::Case;
 
@@ -25,6 +26,16 @@ pub trait Backend: Send + Sync + 'static {
     /// What else tells this subject from another, for shards to agree on. It is only ever hashed.
     fn arguments(&self) -> String {
         String::new()
+    }
+
+    /// `None` if the subject could touch nothing real anyway.
+    fn sandbox(&self) -> Option<Sandboxing> {
+        None
+    }
+
+    /// What the subject has tried to reach so far, and was kept from.
+    fn blocked(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// What may be generated for the subject.

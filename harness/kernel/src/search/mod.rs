@@ -139,6 +139,8 @@ impl<'a> Search<'a> {
 
     fn conclude(mut self) -> Data {
         self.report.complete = !self.is_over();
+        let backend = &self.pool.backend;
+        (self.report.sandbox, self.report.blocked) = (backend.sandbox(), backend.blocked());
         if self.pool.hung_threads > 0 {
             self.report
                 .note("A fault that hung the subject was not fired at that site again.".into());

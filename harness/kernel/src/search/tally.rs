@@ -34,8 +34,11 @@ impl Search<'_> {
         let wanted = |name: &str| {
             self.options.until.as_ref().map(|pattern| crate::ids::matches(pattern, name))
         };
+        // To wait for a server that was blocked, or give up without it, is no fault of the subject's.
+        let is_judged = |name: &str| !(ran.record.was_blocked && TIMED.contains(&name));
+        let violations = ran.judgement.violations.iter().filter(|(it, _)| is_judged(it.name));
         let mut open = Vec::new();
-        for (invariant, violation) in &ran.judgement.violations {
+        for (invariant, violation) in violations.clone() {
             let is_told = ran.judgement.findings().any(|(told, _)| told.name == invariant.name);
             let looked_for = self.options.until.as_deref() == Some(invariant.name);
             // A search for one invariant spends no time on the causes of the others.
@@ -47,7 +50,7 @@ impl Search<'_> {
                 open.push(violation.at);
             }
         }
-        for (invariant, violation) in &ran.judgement.violations {
+        for (invariant, violation) in violations {
             self.report.count_violation(
                 &scenario.name,
                 invariant.name,
@@ -68,7 +71,11 @@ impl Search<'_> {
                 && self.report.all_findings.iter().all(|found| found.cause != violation.cause)
         };
         let had_company = !self.world.is_repeatable && self.pool.threads > 1;
-        if !had_company || violations.is_empty() || !violations.iter().all(is_doubtful) {
+        if !had_company
+            || ran.record.was_blocked
+            || violations.is_empty()
+            || !violations.iter().all(is_doubtful)
+        {
             return Ok(ran);
         }
         Ok(self

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Change, same};
+use crate::secrets::hidden;
 
 /// Shorter values are shown whole, and this much is kept before the first difference in longer ones.
 const WHOLE_CHARS_MAX: usize = 40;
@@ -24,7 +25,8 @@ impl Change<'_> {
             place += &step;
             (shown, ran) = (shown_member, ran_member);
         }
-        let (shown, ran) = (shown.to_string(), ran.to_string());
+        // Before the cut, which could leave the end of a secret.
+        let (shown, ran) = (hidden(&shown.to_string()), hidden(&ran.to_string()));
         let common = shown.chars().zip(ran.chars()).take_while(|(one, other)| one == other).count();
         let skipped = if is_long(&ran) { common.saturating_sub(LEAD_CHARS) } else { 0 };
         Contrast { place, shown: without_start(&shown, skipped), ran: without_start(&ran, skipped) }

@@ -6,6 +6,7 @@ mod real;
 mod shared;
 
 use std::ops::Sub;
+use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -42,6 +43,17 @@ pub struct Family {
     pub keeper: u32,
     /// One of them that only forks the subject, and is no part of it.
     pub zygote: Option<u32>,
+    /// No other process can be at work for it.
+    pub is_sealed: bool,
+}
+
+/// A folder in memory for the clock's files.
+#[derive(Clone)]
+#[cfg_attr(not(virtual_clock), expect(dead_code))]
+pub struct Shelf {
+    pub folder: PathBuf,
+    /// Its path for the subject.
+    pub shown: PathBuf,
 }
 
 /// A virtual clock must know all that the world is doing. A real one ignores what it is told.

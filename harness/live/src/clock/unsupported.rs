@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use super::CaseClock;
+use super::{CaseClock, Shelf};
 
 pub enum Library {}
 
@@ -11,7 +11,7 @@ pub enum Library {}
 pub enum Dial {}
 
 impl Library {
-    pub fn load() -> Result<Self, String> {
+    pub fn load(_: Option<Shelf>) -> Result<Self, String> {
         Err("the virtual clock needs Linux with glibc, on x86-64 or Arm64".into())
     }
 

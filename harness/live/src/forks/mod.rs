@@ -5,7 +5,6 @@ mod python;
 
 use std::ffi::OsString;
 use std::io;
-use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
 use python::Python;
@@ -21,6 +20,7 @@ use crate::limits::START_UP_MIN;
 use crate::place::Place;
 use crate::process::Process;
 use crate::servers::read_request;
+use crate::subject::{Machine, Machines};
 use crate::until::until;
 
 macro_rules! zygote_files {
@@ -39,12 +39,17 @@ const PACKAGE: [(&str, &str); 6] = zygote_files!(
 );
 /// Python runs a folder that has this file, whatever its options say of the module path.
 const MAIN: &str = "import failshut_zygote\nfailshut_zygote.main()\n";
+const LESSON: &str = "lesson.json";
+/// The number after those of a case's servers.
+const GREETING_SERVER: u16 = 4;
 
 pub struct Forks {
     launch: Launch,
     python: Python,
     /// Holds the zygote's program, and what was learned for it.
     folder: TempDir,
+    /// That folder's path for the subject.
+    shown: PathBuf,
 }
 
 /// One that may still be importing.
@@ -55,7 +60,7 @@ pub struct Zygote {
 }
 
 impl Forks {
-    pub fn new(launch: &Launch) -> Result<Self, String> {
+    pub fn new(launch: &Launch, machines: &Machines) -> Result<Self, String> {
         if cfg!(not(target_os = "linux")) {
             return Err("forked starts need Linux".into());
         }
@@ -63,20 +68,21 @@ impl Forks {
             "the command is neither `python SCRIPT`, `python -m MODULE` nor an installed script",
         )?;
         let write = || {
-            let folder = tempfile::tempdir()?;
+            let folder = tempfile::tempdir_in(machines.shared_folder())?;
             write_program(folder.path())?;
-            io::Result::Ok(Self { launch: launch.clone(), python, folder })
+            let shown = machines.shown(folder.path());
+            io::Result::Ok(Self { launch: launch.clone(), python, folder, shown })
         };
         write().map_err(|error| format!("a scratch file cannot be written ({error})"))
     }
 
     fn lesson_file(&self) -> PathBuf {
-        self.folder.path().join("lesson.json")
+        self.folder.path().join(LESSON)
     }
 
     fn command(&self, mode: &str, detail: String) -> Vec<OsString> {
         let own =
-            [self.folder.path().into(), mode.into(), self.lesson_file().into(), detail.into()];
+            [self.shown.clone().into(), mode.into(), self.shown.join(LESSON).into(), detail.into()];
         [&self.python.interpreter[..], &own, &self.python.target].concat()
     }
 
@@ -96,18 +102,19 @@ impl Forks {
         std::fs::read_to_string(self.lesson_file().with_extension("json.spoilt")).ok()
     }
 
-    pub async fn start_zygote(
+    pub fn start_zygote(
         &self,
+        machine: &Machine,
         dial: Option<Dial>,
         preload: Option<(String, String)>,
     ) -> io::Result<Zygote> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let listener = machine.bind(GREETING_SERVER)?.listen(1)?;
         let command = self.command("serve", listener.local_addr()?.port().to_string());
         // Its URLs lead nowhere: each case brings its own.
-        let place = Place { scratch: self.folder.path().into(), ..Place::default() };
+        let place = Place { scratch: self.shown.clone(), ..Place::default() };
         let mut variables = environment::variables(&self.launch, &place);
         variables.extend(preload);
-        let mut process = Process::start(&command, &self.launch.folder, &variables, dial)?;
+        let mut process = Process::start(machine, &command, &self.launch.folder, &variables, dial)?;
         process.is_zygote = true;
         Ok(Zygote { process, listener })
     }

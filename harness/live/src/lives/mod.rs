@@ -21,7 +21,7 @@ use crate::last_words::LastWords;
 use crate::launch::Launch;
 use crate::place::Place;
 use crate::process::{Process, Residents};
-use crate::starter::{Seat, Starter};
+use crate::starter::{Seat, Starter, Station};
 use crate::world::{Activity, World};
 
 const LONGER_THAN_A_LEASE: Duration = Duration::from_hours(24);
@@ -30,21 +30,23 @@ const STRUCK_LIVES_MAX: usize = 5;
 /// For the last of a life's output to be read, where that decides something.
 const OUTPUT_SETTLES: Duration = Duration::from_millis(10);
 
-/// What the lives of every case have in common.
+/// What the lives of a case are started with.
 pub struct Company<'a> {
     pub starter: &'a Starter,
+    pub station: &'a mut Station,
     pub stop: &'a AtomicBool,
     /// How the subject stops by choice, when it is started again on a whole state.
     pub usual_last_words: &'a [LastWords],
 }
 
-pub struct Lives<'a> {
+pub struct Lives<'a, 'c> {
     world: &'a World<'a>,
     launch: &'a Launch,
     starter: &'a Starter,
+    station: &'a mut Station,
     stop: &'a AtomicBool,
     usual_last_words: &'a [LastWords],
-    core: Option<SemaphorePermit<'a>>,
+    core: Option<SemaphorePermit<'c>>,
     place: Place,
     /// The clock of the first life, which all share.
     dial: Option<Dial>,
@@ -78,7 +80,7 @@ struct Fate {
     has_failed: bool,
 }
 
-impl<'a> Lives<'a> {
+impl<'a, 'c> Lives<'a, 'c> {
     pub fn new(
         world: &'a World<'a>,
         company: Company<'a>,
@@ -86,13 +88,14 @@ impl<'a> Lives<'a> {
         place: Place,
         is_cold: bool,
     ) -> Self {
-        let Company { starter, stop, usual_last_words } = company;
+        let Company { starter, station, stop, usual_last_words } = company;
         let (core, residents, running, count, fate, time, ending, stderr) = Default::default();
         let (launch, dial, seats) = (world.launch, seat.dial().cloned(), vec![seat]);
         Self {
             world,
             launch,
             starter,
+            station,
             stop,
             usual_last_words,
             core,
@@ -110,7 +113,7 @@ impl<'a> Lives<'a> {
         }
     }
 
-    pub fn on(self, core: Option<SemaphorePermit<'a>>) -> Self {
+    pub fn on(self, core: Option<SemaphorePermit<'c>>) -> Self {
         Self { core, ..self }
     }
 
@@ -127,24 +130,25 @@ impl<'a> Lives<'a> {
         let seat = self.next_seat().await;
         self.count += 1;
         let mut more = Vec::from_iter(self.dial.as_ref().map(Dial::variable));
-        more.extend(self.starter.preload());
+        more.extend(self.starter.preload(self.station));
         more.push(("FAILSHUT_LIFE".into(), self.count.to_string()));
         self.note_birth();
         let cannot = |error| InputError::new(format!("cannot start the subject: {error}"));
         let caller = self.new_caller().map_err(cannot)?;
-        self.place.write_files(self.launch).map_err(cannot)?;
-        let process = seat.start(self.launch, &self.place, more).await.map_err(cannot)?;
+        let machine = &self.world.machine;
+        self.place.write_files(machine, self.launch).map_err(cannot)?;
+        let process = seat.start(machine, self.launch, &self.place, more).await.map_err(cannot)?;
         *self.residents.lock() = Some(process.residents.clone());
         self.running.push(Life::new(self.count, process, caller));
         self.keep_time()
     }
 
     async fn next_seat(&mut self) -> Seat {
-        let (command, dial) = (self.launch.command.clone(), self.dial.clone());
+        let cold = Seat::Cold(self.launch.command.clone(), self.dial.clone());
         match self.seats.pop() {
             Some(seat) => seat,
-            None if self.is_cold => Seat::Cold(command, dial),
-            None => self.starter.seat_for_a_later_life(command, dial).await,
+            None if self.is_cold => cold,
+            None => self.starter.seat_for_a_later_life(self.station, cold).await,
         }
     }
 
@@ -247,7 +251,7 @@ impl<'a> Lives<'a> {
     }
 
     /// The servers must go on meanwhile.
-    pub async fn finish(mut self) -> Remains<'a> {
+    pub async fn finish(mut self) -> Remains<'c> {
         self.end_those_running().await;
         let waiting = self.seats.into_iter().filter_map(|seat| match seat {
             Seat::Waiting(process) => Some(*process),

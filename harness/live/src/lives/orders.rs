@@ -19,7 +19,7 @@ const CLEARING_EVERY: Duration = Duration::from_millis(5);
 const CLEARING_ROUNDS_MAX: u32 = 2000;
 const KILLED: &str = "the subject ends with signal: 9";
 
-impl Lives<'_> {
+impl Lives<'_, '_> {
     pub(super) async fn obey(&mut self) -> Result<(), InputError> {
         let orders = std::mem::take(&mut self.world.lock().orders);
         for (order, done) in orders {

@@ -23,7 +23,7 @@ struct Record {
     is_owed_a_late_start: bool,
 }
 
-impl Lives<'_> {
+impl Lives<'_, '_> {
     /// Plays the whole case. `bystander` watches an earlier run, if the plan has one.
     pub async fn play(
         &mut self,

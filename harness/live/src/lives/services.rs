@@ -4,20 +4,18 @@ use std::io;
 use std::time::Duration;
 
 use failshut_kernel::input::InputError;
-use failshut_kernel::text::excerpt;
 
 use super::life::Life;
 use super::{Lives, OUTPUT_SETTLES};
 use crate::service::{Caller, Port};
 
 const GRACE: Duration = Duration::from_secs(1);
-const OUTPUT_LINES_SHOWN: usize = 20;
 
-impl<'a> Lives<'a> {
+impl<'a> Lives<'a, '_> {
     /// Each life has a port of its own, since the last one's may linger.
     pub(super) fn new_caller(&mut self) -> io::Result<Option<Caller<'a>>> {
         let Some(service) = &self.launch.service else { return Ok(None) };
-        let port = Port::claim()?;
+        let port = Port::claim(&self.world.machine)?;
         self.place.own_port = port.number;
         self.world.clock.stride_from_now();
         Ok(Some(Caller::new(self.world, service, self.place.clone(), port)))
@@ -53,15 +51,10 @@ impl<'a> Lives<'a> {
             return Ok(());
         }
         tokio::time::sleep(OUTPUT_SETTLES).await;
-        let output = life.process.last_output();
-        let mut lines: Vec<_> =
-            output.lines().map(|it| format!("\n  {}", excerpt(it, 200))).collect();
-        lines.drain(..lines.len().saturating_sub(OUTPUT_LINES_SHOWN));
-        let said = if lines.is_empty() { "It printed nothing." } else { "Its last output:" };
         Err(InputError::new(format!(
-            "the service never got ready: {how}. It must {}, as {{port}} or $FAILSHUT_PORT. {said}{}",
+            "the service never got ready: {how}. It must {}, as {{port}} or $FAILSHUT_PORT. {}",
             caller.readiness(),
-            lines.concat()
+            life.process.last_lines()
         )))
     }
 }

@@ -17,7 +17,7 @@ use crate::until::until;
 const WAITING_AFTER: Duration = Duration::from_millis(300);
 const WATCH_EVERY: Duration = Duration::from_millis(25);
 
-impl Lives<'_> {
+impl Lives<'_, '_> {
     /// `None` if they ended by themselves, or as the plan has it.
     pub(super) async fn watch(&mut self) -> Result<Option<Ending>, InputError> {
         loop {

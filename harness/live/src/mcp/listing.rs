@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::Path;
 use std::process::{ChildStdin, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Instant;
@@ -36,11 +35,11 @@ struct Talk {
 type Answer = Result<Value, String>;
 
 impl Listing {
-    /// Starts the server in `folder`, reads its tools, and ends it.
-    pub fn read(command: &[OsString], folder: &Path) -> Result<Self, String> {
+    /// Starts the server, reads its tools, and ends it. This process must be on the subject's machine.
+    pub(super) fn read(command: &[OsString]) -> Result<Self, String> {
         let (program, arguments) = command.split_first().ok_or("no MCP server is named")?;
         let mut server = Command::new(program);
-        server.args(arguments).current_dir(Path::new(".").join(folder));
+        server.args(arguments);
         group::lead(server.stdin(Stdio::piped()).stdout(Stdio::piped()));
         let name = program.display();
         let mut server = server

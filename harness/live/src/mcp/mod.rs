@@ -1,9 +1,11 @@
 //! MCP over standard input and output: reading a real server's tools, and standing in for it.
 
 mod ancestry;
+mod lister;
 mod listing;
 mod stand_in;
 
+pub use lister::list_if_asked;
 pub use listing::Listing;
 pub use stand_in::{Introduction, SERVER_HEADER, stand_in};
 

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufRead, Read, Write};
 use std::net::TcpStream;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -55,7 +55,7 @@ impl Link {
         if put(None)?.status == 200 {
             return Ok(());
         }
-        match put(Some(Listing::read(server, Path::new(""))))? {
+        match put(Some(Listing::read(server)))? {
             Response { status: 200, .. } => Ok(()),
             refusal => Err(io::Error::other(String::from_utf8_lossy(&refusal.body))),
         }

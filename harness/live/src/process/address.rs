@@ -15,8 +15,8 @@ pub const ADDRESS_FILE: &str = "FAILSHUT_ADDRESS_FILE";
 pub struct Address(NamedTempFile);
 
 impl Address {
-    pub fn new() -> io::Result<Self> {
-        NamedTempFile::new().map(Self)
+    pub fn new(folder: &Path) -> io::Result<Self> {
+        NamedTempFile::new_in(folder).map(Self)
     }
 
     pub fn path(&self) -> &Path {

@@ -6,12 +6,12 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
 use super::signals::stop_on_signals;
 use super::{family, group};
+use crate::subject::{ENTRY_VARIABLE, enter_if_asked};
 
 /// The first argument of a keeper. The file for its report follows, and then the subject's command.
 pub const ARGUMENT: &str = "--keep-subject";
@@ -21,24 +21,27 @@ pub const CANNOT_START: &str = "cannot start";
 pub const PRELOAD: &str = "FAILSHUT_PRELOAD";
 const KILL_EVERY: Duration = Duration::from_millis(5);
 
-/// A program that supervises subjects calls this first, and exits with the code if there is one.
 pub fn keep_if_asked() -> Option<ExitCode> {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let [first, report, program, rest @ ..] = &arguments[..] else { return None };
     (first == ARGUMENT).then(|| {
-        keep(Path::new(report), program, rest);
+        // A signal that is meant for every `failshut` must not leave the subject unkept.
+        let _ = stop_on_signals();
+        // Opened out here, where it is real. On ext4, one that is truncated would go to the disk at once.
+        let report = File::options().append(true).open(report);
+        if let (Ok(()), Ok(report)) = (enter_if_asked(), report) {
+            keep(&report, program, rest);
+        }
         ExitCode::SUCCESS
     })
 }
 
-fn keep(report: &Path, program: &OsString, arguments: &[OsString]) {
+fn keep(report: &File, program: &OsString, arguments: &[OsString]) {
     // A supervisor that finds no report takes the subject for lost.
-    let tell = |text: String| drop(append(report, &text));
-    // A signal that is meant for every `failshut` must not leave the subject unkept.
-    let _ = stop_on_signals();
+    let tell = |text: String| drop({ report }.write_all(text.as_bytes()));
     family::adopt_orphans();
     let mut command = Command::new(program);
-    group::lead(command.args(arguments).stdin(Stdio::null()));
+    group::lead(command.args(arguments).env_remove(ENTRY_VARIABLE).stdin(Stdio::null()));
     preload(&mut command);
     let mut subject = match command.spawn() {
         Ok(subject) => subject,
@@ -47,11 +50,6 @@ fn keep(report: &Path, program: &OsString, arguments: &[OsString]) {
     let id = subject.id();
     std::thread::spawn(move || kill_when_let_go(id));
     family::outlive(&mut subject, |status| tell(format!("the subject ends with {status}")));
-}
-
-/// A file that is truncated and then written goes to the disk at once, on ext4.
-fn append(file: &Path, text: &str) -> io::Result<()> {
-    File::options().append(true).open(file)?.write_all(text.as_bytes())
 }
 
 /// It goes after the user's own, some of which insist on being first.

@@ -17,15 +17,18 @@ use std::time::Duration;
 use address::Address;
 use failshut_kernel::http::{Response, encode};
 use failshut_kernel::input::InputError;
+use failshut_kernel::secrets::hidden;
+use failshut_kernel::text::excerpt;
 use parking_lot::Mutex;
 use tempfile::TempPath;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::process::{Child, ChildStdin, Command};
+use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use crate::clock::{Dial, Family};
+use crate::subject::{Kept, Machine};
 
 pub use address::{ADDRESS_FILE, read_address};
 pub use group::Signal;
@@ -34,13 +37,15 @@ pub use residents::Residents;
 pub use signals::stop_on_signals;
 
 const OUTPUT_BYTES_KEPT: usize = 4096;
+const OUTPUT_LINES_SHOWN: usize = 20;
+const EXIT_CHECKED_EVERY: Duration = Duration::from_millis(10);
 /// Only a process that cannot be killed takes as long as this to die.
 const DYING: Duration = Duration::from_secs(10);
 
 pub struct Process {
     keeper: Child,
     /// Once this is closed, the keeper kills the subject and all that it started.
-    leash: Option<ChildStdin>,
+    leash: Option<Box<dyn Send + Sync>>,
     /// Where the keeper says how the subject's first process ended.
     report: TempPath,
     address: Address,
@@ -49,6 +54,7 @@ pub struct Process {
     pub dial: Option<Dial>,
     /// It is no subject, but forks one for each case.
     pub is_zygote: bool,
+    is_sealed: bool,
     output: Arc<Mutex<Output>>,
     stderr_reader: JoinHandle<()>,
     /// A worker loop's request for its next case, which is answered when there is one.
@@ -67,6 +73,7 @@ const STDERR: usize = 1;
 
 impl Process {
     pub fn start(
+        machine: &Machine,
         words: &[OsString],
         folder: &Path,
         variables: &[(String, String)],
@@ -75,23 +82,25 @@ impl Process {
         let report = tempfile::NamedTempFile::new()?.into_temp_path();
         let mut command = Command::new(std::env::current_exe()?);
         command.arg(keeper::ARGUMENT).arg(&report).args(words).envs(variables.iter().cloned());
-        let mut address = Address::new()?;
+        let mut address = Address::new(machine.shared_folder())?;
         address.set(variables)?;
-        command.env(ADDRESS_FILE, address.path()).current_dir(Path::new(".").join(folder));
+        command.env(ADDRESS_FILE, machine.shown(address.path()));
+        command.current_dir(Path::new(".").join(folder));
         if let Some(dial) = &dial {
             command.env(keeper::PRELOAD, dial.library()).envs([dial.variable()]);
         }
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         group::lead(command.as_std_mut());
-        let mut keeper = command.spawn()?;
+        let Kept { child: mut keeper, keeper: id, leash } = machine.spawn(&mut command)?;
         let output = Arc::<Mutex<Output>>::default();
         tokio::spawn(read(keeper.stdout.take(), output.clone(), STDOUT));
         Ok(Self {
             stderr_reader: tokio::spawn(read(keeper.stderr.take(), output.clone(), STDERR)),
-            residents: Arc::new(Residents::under(keeper.id().unwrap_or_default())),
+            residents: Arc::new(Residents::under(id)),
             dial,
             is_zygote: false,
-            leash: keeper.stdin.take(),
+            is_sealed: machine.is_sealed,
+            leash: Some(leash),
             keeper,
             report,
             address,
@@ -102,7 +111,7 @@ impl Process {
 
     pub fn family(&self) -> Family {
         let zygote = self.residents.youngest().filter(|_| self.is_zygote);
-        Family { keeper: self.residents.keeper, zygote }
+        Family { keeper: self.residents.keeper, zygote, is_sealed: self.is_sealed }
     }
 
     /// Sends a signal to the subject's process group, as Ctrl-C does.
@@ -132,6 +141,13 @@ impl Process {
     /// Waits until the subject and all its descendants have ended.
     pub async fn all_ended(&mut self) {
         let _ = self.keeper.wait().await;
+    }
+
+    /// Waits until the subject's first process has ended, whatever it has left running.
+    pub async fn until_first_ends(&mut self) {
+        while timeout(EXIT_CHECKED_EVERY, self.all_ended()).await.is_err()
+            && matches!(self.exit(), Ok(None))
+        {}
     }
 
     /// How the subject's first process ended, if it is known to have.
@@ -181,9 +197,14 @@ impl Process {
         whole_lines(&std::mem::take(&mut *self.output.lock()).ends[STDERR])
     }
 
-    /// The end of both its streams.
-    pub fn last_output(&self) -> String {
-        self.output.lock().ends.iter().map(|end| whole_lines(end)).collect()
+    /// The end of both its streams, for a message.
+    pub fn last_lines(&self) -> String {
+        let output: String = self.output.lock().ends.iter().map(|end| whole_lines(end)).collect();
+        let mut lines: Vec<_> =
+            hidden(&output).lines().map(|it| format!("\n  {}", excerpt(it, 200))).collect();
+        lines.drain(..lines.len().saturating_sub(OUTPUT_LINES_SHOWN));
+        let said = if lines.is_empty() { "It printed nothing." } else { "Its last output:" };
+        format!("{said}{}", lines.concat())
     }
 }
 

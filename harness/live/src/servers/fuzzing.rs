@@ -42,7 +42,15 @@ pub fn requests(text: &str) -> Vec<u16> {
         Stage::new(&Case::control(&SCENARIO), &[], &CAPABILITIES, Box::new(Duration::default));
     let (clock, limits) =
         (Arc::new(RealClock(Instant::now())), Limits::on_quiet(None, ClockKind::Real));
-    let world = World::new(&SCENARIO, Witness::new(stage), &launch, &notebook, clock, limits);
+    let world = World::new(
+        &SCENARIO,
+        Witness::new(stage),
+        &launch,
+        &notebook,
+        Arc::default(),
+        clock,
+        limits,
+    );
     let (memory, lines) = (Memory::default(), text.lines().filter_map(|line| line.split_once(' ')));
     let status = |(path, body)| {
         let reply =

@@ -16,7 +16,6 @@ mod routes;
 mod tools;
 
 use std::io;
-use std::net::Ipv4Addr;
 
 use client::Client;
 use failshut_kernel::http::{self, Request, expects_continue, parse_request, typed};
@@ -28,6 +27,8 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 
 use crate::place::Ports;
+use crate::secrets;
+use crate::subject::Machine;
 use crate::until::until;
 use crate::world::World;
 
@@ -56,11 +57,10 @@ pub struct Servers {
 }
 
 impl Servers {
-    pub fn open(is_gate_closed: bool) -> io::Result<Self> {
+    pub fn open(machine: &Machine, is_gate_closed: bool) -> io::Result<Self> {
         let (mut listeners, mut closed_gate) = (Vec::new(), None);
         let mut open = |server| {
-            let socket = TcpSocket::new_v4()?;
-            socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+            let socket = machine.bind(server as u16)?;
             let port = socket.local_addr()?.port();
             match server {
                 Server::Gate if is_gate_closed => closed_gate = Some(socket),
@@ -173,7 +173,10 @@ async fn answer(
     server: Server,
     client: Client,
 ) {
-    match (request.and_then(body::decompressed), server) {
+    let request = request.and_then(body::decompressed);
+    // A transcript is long, and no output has it.
+    request.iter().for_each(|it| secrets::learn_from(it, !matches!(server, Server::Model)));
+    match (request, server) {
         (Ok(request), Server::Gate) => gate::serve(world, request, client).await,
         (Ok(request), Server::Tool) if mcp::is_at(&request.path) => {
             mcp::serve(world, &memory.sessions, request, client).await;

@@ -122,7 +122,7 @@ impl<'a> Caller<'a> {
         };
         let line = service.request.to_string();
         let number = world.witness().send_request(line, errand == Errand::Repeat);
-        let sent = request::send(&*world.clock, place.own_port, &request::for_run(service, &place));
+        let sent = request::send(world, place.own_port, &request::for_run(service, &place));
         let reply = Box::pin(async move { request::reply(sent.ok()?).await });
         self.open.push(Open { number, reply });
         (self.next, self.since) = (None, world.note_work());
@@ -232,7 +232,7 @@ async fn until_ready(world: &World<'_>, service: &Service, place: Place) {
 
 async fn is_ready(world: &World<'_>, service: &Service, place: &Place) -> bool {
     let probe = service.ready.as_ref().map(|route| request::encode(route, Vec::new(), "", place));
-    match request::send(&*world.clock, place.own_port, probe.as_deref().unwrap_or_default()) {
+    match request::send(world, place.own_port, probe.as_deref().unwrap_or_default()) {
         Ok(stream) if probe.is_some() => {
             request::reply(stream).await.is_some_and(|reply| (200..300).contains(&reply.status))
         }

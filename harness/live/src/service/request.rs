@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use failshut_kernel::http::{Response, parse_response};
 use serde_json::Value;
+use socket2::{Domain, Type};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
-use crate::clock::CaseClock;
 use crate::launch::Service;
 use crate::place::Place;
 use crate::toolbox::Route;
+use crate::world::World;
 
 /// On loopback, only a service that has stopped reading makes a client wait.
 const SENDING_MAX: Duration = Duration::from_secs(2);
@@ -64,15 +65,19 @@ fn filled(json: &Value, place: &Place) -> Value {
 }
 
 /// It blocks, so that the clock cannot jump between the connection and its request.
-pub fn send(clock: &dyn CaseClock, port: u16, bytes: &[u8]) -> io::Result<TcpStream> {
-    let connect = |address: SocketAddr| std::net::TcpStream::connect_timeout(&address, SENDING_MAX);
+pub fn send(world: &World, port: u16, bytes: &[u8]) -> io::Result<TcpStream> {
+    let connect = |address: SocketAddr| {
+        let socket = world.machine.socket(Domain::for_address(address), Type::STREAM)?;
+        socket.connect_timeout(&address.into(), SENDING_MAX)?;
+        io::Result::Ok(std::net::TcpStream::from(socket))
+    };
     let mut stream = connect((Ipv4Addr::LOCALHOST, port).into())
         .or_else(|_| connect((Ipv6Addr::LOCALHOST, port).into()))?;
     stream.set_write_timeout(Some(SENDING_MAX))?;
     stream.write_all(bytes)?;
     stream.set_nonblocking(true)?;
     let stream = TcpStream::from_std(stream)?;
-    clock.note_connection(&stream);
+    world.clock.note_connection(&stream);
     Ok(stream)
 }
 

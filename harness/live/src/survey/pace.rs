@@ -37,10 +37,10 @@ impl<'a> Pace<'a> {
             }
         };
         let mut pace = Self { supervisor, tell, demand, may_fork: true };
-        match (wanted, Library::load()) {
+        match (wanted, Library::load(None)) {
             (Some(ClockKind::Real), _) if needing.is_none() => {}
             (Some(ClockKind::Real), _) => pace.go_real("--clock real was given")?,
-            (_, Ok(library)) => pace.supervisor.starter.library = Some(library),
+            (_, Ok(_)) => pace.supervisor.starter.has_virtual_clock = true,
             (_, Err(why)) => pace.go_real(&why)?,
         }
         Ok(pace)
@@ -78,16 +78,16 @@ impl<'a> Pace<'a> {
         self.supervisor.stop_forking();
         self.may_fork = false;
         let has_ended = record.has(|what| matches!(what, What::Ended(Ending::Exited(_))));
-        let Some(library) = self.supervisor.starter.library.take_if(|_| has_ended) else {
+        if !has_ended || !std::mem::take(&mut self.supervisor.starter.has_virtual_clock) {
             return Ok(None);
-        };
+        }
         let real = self.supervisor.play(case)?;
         if real.settled.record.has_effect() {
             self.go_real("the subject runs its tool only in real time")?;
             return Ok(Some(real));
         }
         self.supervisor.stop_forking();
-        self.supervisor.starter.library = Some(library);
+        self.supervisor.starter.has_virtual_clock = true;
         Ok(None)
     }
 
@@ -97,7 +97,7 @@ impl<'a> Pace<'a> {
         }
         (self.tell)(&format!("clock: real, as {why}"));
         self.supervisor.stop_forking();
-        self.supervisor.starter.library = None;
+        self.supervisor.starter.has_virtual_clock = false;
         Ok(())
     }
 
@@ -108,7 +108,8 @@ impl<'a> Pace<'a> {
 
     /// Beside a control, a second run of it learns what the subject imports.
     fn play_and_learn(&mut self, case: &Case) -> Result<(Played, Option<Forks>), InputError> {
-        let forks = match (self.supervisor.launch.start, Forks::new(&self.supervisor.launch)) {
+        let Supervisor { launch, starter, .. } = &*self.supervisor;
+        let forks = match (launch.start, Forks::new(launch, &starter.machines)) {
             (Some(Start::Cold), _) | (None, Err(_)) => None,
             (_, Ok(forks)) => Some(forks),
             (Some(Start::Fork), Err(why)) => {
@@ -117,18 +118,14 @@ impl<'a> Pace<'a> {
             }
         };
         let supervisor = &*self.supervisor;
-        let learn = |forks: &Forks| {
-            let core = supervisor.take_core();
-            let seat = supervisor.cold_seat(forks.learning_command())?;
-            supervisor.play_in(seat, case, core)
-        };
+        let learn = |forks: &Forks| supervisor.play_cold(&forks.learning_command(), case);
         let played = std::thread::scope(|scope| {
             // What it shows of the subject is not used, so neither is its error.
             scope.spawn(|| forks.as_ref().map(learn));
             supervisor.play(&case.clone().cold())
         });
         // A subject with a worker loop of its own needs no zygote.
-        Ok((played?, forks.filter(|_| !supervisor.starter.has_worker_loop())))
+        Ok((played?, forks.filter(|_| !supervisor.starter.has_met_worker_loop())))
     }
 
     fn begin_forking(&self, forks: Forks) -> Result<(), String> {
@@ -152,13 +149,12 @@ impl<'a> Pace<'a> {
 
     fn why_not_fork(&self, case: &Case, cold: &Played) -> Result<Option<String>, InputError> {
         let Supervisor { starter, runtime, .. } = &*self.supervisor;
-        let seat = match runtime.block_on(starter.warm_seat()) {
-            Ok(Some(seat)) => seat,
-            other => return Ok(other.err()),
-        };
+        if let Err(why) = runtime.block_on(starter.await_a_zygote()) {
+            return Ok(Some(why));
+        }
         let of = |played: &Played| Likeness::of(&played.settled.record);
         let play = |case: &Case| self.supervisor.play(case).map(|played| of(&played));
-        let mut forked = vec![of(&self.supervisor.play_in(seat, case, None)?), play(case)?];
+        let mut forked = vec![play(case)?, play(case)?];
         if of(cold).is_like(&forked) {
             return Ok(None);
         }

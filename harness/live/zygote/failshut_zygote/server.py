@@ -21,7 +21,7 @@ from .subject import Subject, file_of
 def serve(subject: Subject, lesson: str, port: int) -> None:
     gc.disable()
     refusal = prepare(lesson)
-    shared = mark_shared_modules()
+    shared, folder = mark_shared_modules(), os.getcwd()
     # So that no collection in a case visits, and thereby copies, what the imports made.
     gc.freeze()
     collapse_memory()
@@ -32,7 +32,7 @@ def serve(subject: Subject, lesson: str, port: int) -> None:
         os.environ.update(variables)
         child = os.fork()
         if child == 0:
-            play(subject, shared)
+            play(subject, shared, folder)
         port = int(variables["FAILSHUT_URL"].rpartition(":")[2])
         variables = next_case(port, f"the subject ends with {described(os.waitpid(child, 0)[1])}")
 
@@ -107,11 +107,13 @@ def next_case(port: int, how: str) -> dict[str, str]:
             return dict(json.loads(reply.read().partition(b"\r\n\r\n")[2]))
 
 
-def play(subject: Subject, shared: set[str]) -> None:
+def play(subject: Subject, shared: set[str], folder: str) -> None:
     """Runs the subject in this fork, and ends it as Python would."""
     code = 1
     try:
         os.setpgid(0, 0)
+        # The zygote's own is in a layer of the sandbox that has been thrown away.
+        os.chdir(folder)
         if words := os.environ.pop("FAILSHUT_COMMAND", None):
             subject.take_arguments(json.loads(words))
         gc.enable()

@@ -4,6 +4,7 @@
 mod blocked;
 mod case;
 mod files;
+mod ids;
 mod page;
 mod system;
 mod threads;
@@ -18,40 +19,51 @@ use std::sync::Arc;
 use case::VirtualClock;
 use page::Page;
 use rustix::fs::{MemfdFlags, memfd_create};
+use tempfile::{NamedTempFile, TempPath};
 
-use super::CaseClock;
+use super::{CaseClock, Shelf};
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 
-/// The preloaded library, as a file that lives in this process's memory. So no folder can forbid
-/// running it, its path has no space, and nothing is left behind.
-pub struct Library(File);
+/// The preloaded library.
+pub struct Library {
+    file: MemoryFile,
+    shelf: Option<Shelf>,
+}
+
+/// A file that the subject can open, on a shelf or else in this process. No folder can forbid running
+/// it, its path has no space, and nothing is left behind.
+struct MemoryFile {
+    file: File,
+    path: String,
+    _on_shelf: Option<TempPath>,
+}
 
 /// The clock of one started command, over all the cases that it plays.
 #[derive(Clone)]
 pub struct Dial {
     page: Arc<Page>,
-    file: Arc<File>,
+    file: Arc<MemoryFile>,
     library: String,
 }
 
 impl Library {
-    pub fn load() -> Result<Self, String> {
+    pub fn load(shelf: Option<Shelf>) -> Result<Self, String> {
         let load = || {
-            let mut file = memory_file("failshut-clock.so")?;
-            file.write_all(LIBRARY)?;
-            io::Result::Ok(Self(file))
+            let mut file = MemoryFile::new("failshut-clock.so", shelf.as_ref())?;
+            file.file.write_all(LIBRARY)?;
+            io::Result::Ok(Self { file, shelf })
         };
         load().map_err(|error| format!("the clock's library cannot be put in memory: {error}"))
     }
 
     pub fn new_dial(&self) -> io::Result<Dial> {
-        let file = memory_file("failshut-clock")?;
-        Ok(Dial { page: Arc::new(Page::new(&file)?), file: file.into(), library: self.path() })
+        let file = MemoryFile::new("failshut-clock", self.shelf.as_ref())?;
+        Ok(Dial { page: Arc::new(Page::new(&file.file)?), file: file.into(), library: self.path() })
     }
 
     pub fn path(&self) -> String {
-        path_of(&self.0)
+        self.file.path.clone()
     }
 }
 
@@ -63,7 +75,7 @@ impl Dial {
 
     /// The variable by which the library finds this clock.
     pub fn variable(&self) -> (String, String) {
-        (super::PAGE_VARIABLE.into(), path_of(&self.file))
+        (super::PAGE_VARIABLE.into(), self.file.path.clone())
     }
 
     /// Has the next case begin at the real time. No process may remember a later one.
@@ -77,11 +89,15 @@ impl Dial {
     }
 }
 
-fn memory_file(name: &str) -> io::Result<File> {
-    Ok(memfd_create(name, MemfdFlags::CLOEXEC)?.into())
-}
-
-/// The path by which another process opens one of this one's files.
-fn path_of(file: &File) -> String {
-    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
+impl MemoryFile {
+    fn new(name: &str, shelf: Option<&Shelf>) -> io::Result<Self> {
+        let Some(Shelf { folder, shown }) = shelf else {
+            let file = File::from(memfd_create(name, MemfdFlags::CLOEXEC)?);
+            let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+            return Ok(Self { file, path, _on_shelf: None });
+        };
+        let (file, on_shelf) = NamedTempFile::with_suffix_in(name, folder)?.into_parts();
+        let path = shown.join(on_shelf.file_name().unwrap_or_default()).display().to_string();
+        Ok(Self { file, path, _on_shelf: Some(on_shelf) })
+    }
 }

@@ -40,8 +40,7 @@ pub struct Member<'a> {
 
 /// A thread in a timed wait.
 pub struct Sleeper<'a> {
-    pub tid: i64,
-    pub pid: i64,
+    tid: i64,
     pub due_ns: i64,
     pub missed_knocks: &'a AtomicI64,
 }
@@ -121,10 +120,6 @@ impl Page {
         let place = &self.places(SLEEPERS)[tid as usize % PLACES];
         Sleeper::at(place).filter(|sleeper| sleeper.tid == i64::from(tid))
     }
-
-    pub fn sleepers(&self) -> impl Iterator<Item = Sleeper<'_>> {
-        self.places(SLEEPERS).iter().filter_map(Sleeper::at)
-    }
 }
 
 impl Member<'_> {
@@ -144,10 +139,10 @@ impl Member<'_> {
 }
 
 impl<'a> Sleeper<'a> {
-    fn at([tid, pid, due_ns, missed_knocks]: &'a Place) -> Option<Self> {
+    fn at([tid, due_ns, missed_knocks, _]: &'a Place) -> Option<Self> {
         let due_ns = Some(due_ns.load(SeqCst)).filter(|due| *due != 0)?;
         // It may have left its wait just now.
         let tid = Some(tid.load(SeqCst)).filter(|tid| *tid != 0)?;
-        Some(Self { tid, pid: pid.load(SeqCst), due_ns, missed_knocks })
+        Some(Self { tid, due_ns, missed_knocks })
     }
 }

@@ -27,9 +27,9 @@ impl SharedWords {
 }
 
 /// Sends one thread the signal that ends its wait. Says whether there is such a thread.
-pub fn knock(pid: i64, tid: i64) -> bool {
+pub fn knock(pid: u32, tid: u32) -> bool {
     // SAFETY: the call takes three numbers, and touches no memory.
-    unsafe { libc::syscall(libc::SYS_tgkill, pid, tid, libc::SIGURG) == 0 }
+    unsafe { libc::syscall(libc::SYS_tgkill, i64::from(pid), i64::from(tid), libc::SIGURG) == 0 }
 }
 
 /// How long all threads of a process have run. It is exact for those that are asleep.

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::blocked::{blocked_in, memory};
 use super::files::Peer;
-use super::page::{MAGIC, Page};
+use super::ids::InnerIds;
+use super::page::{MAGIC, Member, Page};
 use crate::clock::Family;
 
 /// What the subject's processes were seen doing, each thread at its own moment.
@@ -31,22 +32,23 @@ enum Doing {
 }
 
 impl Census {
-    pub fn take(families: &[Family], page: &Page) -> Self {
+    pub fn take(families: &[Family], page: &Page, ids: &mut InnerIds) -> Self {
         let mut census = Self::default();
         // All are listed before any is looked at, so that none can wake another and leave unseen.
         let all: Vec<_> = families.iter().map(members).collect();
         census.has_empty_family = all.iter().any(Vec::is_empty);
+        ids.update(all.iter().flatten());
         for (pid, threads) in all.into_iter().flatten() {
-            census.add_process(pid, &threads, page);
+            census.add_process(pid, &threads, page, ids);
         }
         census
     }
 
-    fn add_process(&mut self, pid: u32, threads: &[u32], page: &Page) {
+    fn add_process(&mut self, pid: u32, threads: &[u32], page: &Page, ids: &InnerIds) {
         let asleep_before = self.asleep.len();
         for &tid in threads {
             let thread = folder(pid, tid);
-            match doing(&thread, page.sleeper(tid).is_some()) {
+            match doing(&thread, ids.of(tid).and_then(|tid| page.sleeper(tid)).is_some()) {
                 Doing::Work => self.working = Some(thread),
                 Doing::Nothing => self.ended.push(tid),
                 Doing::Waiting(peers) => {
@@ -56,7 +58,8 @@ impl Census {
             }
         }
         self.processes.push(pid);
-        if self.asleep.get(asleep_before).is_some_and(|tid| !has_library(pid, *tid, page)) {
+        let member = ids.of(pid).and_then(|pid| page.member(pid));
+        if self.asleep.get(asleep_before).is_some_and(|tid| !has_library(pid, *tid, member)) {
             self.awaited.push(Peer::Unknown);
         }
     }
@@ -106,8 +109,8 @@ fn children(thread: &Path) -> Vec<u32> {
 }
 
 /// The handshake: it has said where it keeps the page, and the page is still there.
-fn has_library(pid: u32, tid: u32, page: &Page) -> bool {
-    let start = page.member(pid).map(|member| memory(&folder(pid, tid), member.page_address, 8));
+fn has_library(pid: u32, tid: u32, member: Option<Member>) -> bool {
+    let start = member.map(|member| memory(&folder(pid, tid), member.page_address, 8));
     start.is_some_and(|bytes| bytes.is_ok_and(|bytes| bytes == MAGIC.to_ne_bytes()))
 }
 
@@ -118,6 +121,9 @@ fn doing(thread: &Path, awaits_knock: bool) -> Doing {
         Err(error) => Err(error),
     };
     let known = awaited.ok().flatten().filter(|peers| !peers.contains(&Peer::Unknown));
+    if known.is_none() && awaits_sandbox(thread) {
+        return Doing::Work;
+    }
     // The call alone does not tell: a woken thread is still in it until a processor takes it up.
     match state(thread) {
         Some('S' | 'T' | 't') => Doing::Waiting(known.unwrap_or(vec![Peer::Unknown])),
@@ -125,6 +131,11 @@ fn doing(thread: &Path, awaits_knock: bool) -> Doing {
         // It is waiting for the disk, has just woken, or has just ended.
         _ => Doing::Work,
     }
+}
+
+/// Whether failshut is looking at its system call, which on a busy machine can take a while.
+fn awaits_sandbox(thread: &Path) -> bool {
+    fs::read(thread.join("wchan")).is_ok_and(|function| function.starts_with(b"seccomp"))
 }
 
 fn state(thread: &Path) -> Option<char> {

@@ -15,7 +15,8 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::case::{VirtualClock, ns};
 use super::files::Peer;
-use super::page::{Page, Sleeper};
+use super::ids::InnerIds;
+use super::page::{Member, Page, Sleeper};
 use super::system::{knock, processor_time};
 use super::threads::{self, Census};
 use crate::clock::Family;
@@ -49,6 +50,7 @@ pub struct Timekeeper<'a> {
     clock: &'a VirtualClock,
     page: &'a Page,
     families: Vec<Family>,
+    ids: InnerIds,
     /// The processor time of each process, as it was at the last look.
     processes: BTreeMap<u32, Duration>,
     /// The threads that had ended by the last look.
@@ -81,6 +83,7 @@ impl<'a> Timekeeper<'a> {
             clock,
             page: &clock.page,
             families,
+            ids: InnerIds::default(),
             processes: BTreeMap::new(),
             ended: Vec::new(),
             runner: None,
@@ -155,7 +158,7 @@ impl<'a> Timekeeper<'a> {
     /// Looks at every thread, and jumps if all is at rest.
     fn look(&mut self) -> Pace {
         let turn_before = self.clock.turns.at_rest().map(|turn| *turn);
-        let mut census = Census::take(&self.families, self.page);
+        let mut census = Census::take(&self.families, self.page, &mut self.ids);
         let has_stood_still = self.has_stood_still(&census);
         self.runner = census.working.take().map(|thread| (thread, GLANCES_MAX));
         if self.runner.is_some() || census.asleep.is_empty() || census.has_empty_family {
@@ -192,9 +195,17 @@ impl<'a> Timekeeper<'a> {
 
     /// A knock is lost if it comes just before the wait begins.
     fn has_missed_a_knock(&self, census: &Census) -> bool {
-        let sleepers = census.asleep.iter().filter_map(|tid| self.page.sleeper(*tid));
+        let sleepers = census.asleep.iter().filter_map(|tid| self.sleeper(*tid));
         let missed = sleepers.filter(|sleeper| self.is_to_be_woken(sleeper));
         missed.map(|sleeper| sleeper.missed_knocks.fetch_add(1, SeqCst)).max().is_some()
+    }
+
+    fn sleeper(&self, tid: u32) -> Option<Sleeper<'a>> {
+        self.page.sleeper(self.ids.of(tid)?)
+    }
+
+    fn member(&self, pid: u32) -> Option<Member<'a>> {
+        self.page.member(self.ids.of(pid)?)
     }
 
     fn is_to_be_woken(&self, sleeper: &Sleeper) -> bool {
@@ -208,7 +219,9 @@ impl<'a> Timekeeper<'a> {
         if self.page.take_outside_contacts() || awaits(Peer::Outside) {
             tally.went_outside = Some(Instant::now());
         }
-        awaits(Peer::Unknown) || tally.went_outside.is_some_and(|at| at.elapsed() < OUTSIDE_LINGERS)
+        let has_outsiders = self.families.iter().any(|family| !family.is_sealed);
+        let lingers = tally.went_outside.is_some_and(|at| at.elapsed() < OUTSIDE_LINGERS);
+        awaits(Peer::Unknown) || awaits(Peer::Outside) || has_outsiders && lingers
     }
 
     /// The world answers at once, so a wait for it that it does not know of is about to end.
@@ -230,10 +243,9 @@ impl<'a> Timekeeper<'a> {
 
     fn jump(&self, census: &Census) -> Pace {
         let now = self.page.now_ns();
-        let sleepers = census.asleep.iter().filter_map(|tid| self.page.sleeper(*tid));
+        let sleepers = census.asleep.iter().filter_map(|tid| self.sleeper(*tid));
         let waits = sleepers.filter(|it| it.due_ns > now || self.is_to_be_woken(it));
-        let alarms =
-            census.processes.iter().filter_map(|pid| self.page.member(*pid)?.alarm_at_ns());
+        let alarms = census.processes.iter().filter_map(|pid| self.member(*pid)?.alarm_at_ns());
         let own = waits.map(|it| it.due_ns).chain(alarms).min();
         let own = own.map(|due| due.max(now.saturating_add(self.stride_ns(now))));
         let Some(next) = own.into_iter().chain(self.clock.next_due_ns()).min() else {
@@ -253,14 +265,16 @@ impl<'a> Timekeeper<'a> {
 
     fn wake_those_due(&self) {
         let now = self.page.now_ns();
-        let has_alarm = |pid: &&u32| self.page.member(**pid).is_some_and(|it| it.take_alarm(now));
+        let has_alarm = |pid: &&u32| self.member(**pid).is_some_and(|it| it.take_alarm(now));
         let alarmed = self.processes.keys().filter(has_alarm);
         for pid in alarmed.filter_map(|pid| Pid::from_raw(*pid as i32)) {
             // It fails only for a process that is already gone.
             let _ = kill_process(pid, Signal::ALARM);
         }
-        for sleeper in self.page.sleepers().filter(|sleeper| self.is_to_be_woken(sleeper)) {
-            if !knock(sleeper.pid, sleeper.tid) {
+        for (pid, tid) in self.ids.threads() {
+            if let Some(sleeper) = self.sleeper(tid).filter(|it| self.is_to_be_woken(it))
+                && !knock(pid, tid)
+            {
                 sleeper.missed_knocks.store(MISSED_KNOCKS_MAX, SeqCst);
             }
         }

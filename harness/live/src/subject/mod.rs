@@ -1,0 +1,7 @@
+//! Where a subject's processes run.
+
+mod machine;
+mod sandbox;
+
+pub use machine::{Kept, Machine, Machines};
+pub use sandbox::{Carry, ENTRY_VARIABLE, Found, Policy, Server, enter_if_asked, init_if_asked};

@@ -1,0 +1,157 @@
+//! Notes where the subject listens, and what it connects to.
+
+use std::ffi::OsStr;
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use rustix::io::Errno;
+use socket2::Type;
+
+use super::super::connections::is_local;
+use super::caller::{Caller, path_of};
+use super::calls::Change;
+use super::{Answer, Watcher};
+
+/// The C library asks these about users and hosts, and goes on without them. Others take log lines.
+const SYSTEM_SOCKETS: [&str; 12] = [
+    "/dev/log",
+    "/run/avahi-daemon",
+    "/run/nscd",
+    "/run/nslcd",
+    "/run/samba/winbindd",
+    "/run/systemd/journal",
+    "/run/systemd/machine",
+    "/run/systemd/notify",
+    "/run/systemd/resolve",
+    "/run/systemd/userdb",
+    "/var/lib/sss/pipes",
+    "/var/run/nscd",
+];
+
+enum Address {
+    Inet(SocketAddr),
+    Path(PathBuf),
+    /// With `@` in front.
+    Abstract(String),
+    Other,
+}
+
+pub fn on_connect(watcher: &Watcher, caller: &Caller, position: usize) -> Answer {
+    let is_refused = match read_address(caller, position) {
+        Ok(Address::Inet(address)) => note_inet(watcher, caller, address),
+        Ok(Address::Path(path)) => note_path(watcher, caller, &path),
+        Ok(Address::Abstract(name)) => {
+            watcher.connections.add_unix_connection(name);
+            false
+        }
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            watcher
+                .connections
+                .add_other("an address that this system does not let failshut read".into());
+            false
+        }
+        Ok(Address::Other) | Err(_) => false,
+    };
+    if is_refused { Answer::Ends(Err(Errno::CONNREFUSED.into())) } else { Answer::Proceed }
+}
+
+/// Says whether to refuse it: meant for another host, it could reach a server of the subject's own.
+fn note_inet(watcher: &Watcher, caller: &Caller, address: SocketAddr) -> bool {
+    if watcher.connections.is_expected(address) || is_datagram(caller) {
+        return false;
+    }
+    watcher.connections.add_connection(address);
+    !is_local(address.ip())
+}
+
+/// Says whether to refuse it: an overlay would, but a folder under `keep` has none.
+fn note_path(watcher: &Watcher, caller: &Caller, given: &Path) -> bool {
+    let Some(absolute) = caller.absolute(libc::AT_FDCWD, given) else { return false };
+    let found = caller.open(&absolute).as_ref().and_then(path_of);
+    let is_there = found.is_some();
+    let path =
+        found.or_else(|| Some(caller.entry_at(libc::AT_FDCWD, given)?.path)).unwrap_or(absolute);
+    let is_real = path.metadata().is_ok_and(|it| it.file_type().is_socket());
+    let name = path.display().to_string();
+    if is_there && !is_real
+        || watcher.openings.sockets.contains(&path)
+        || watcher.connections.is_own_socket(&name)
+    {
+        return false;
+    }
+    if !SYSTEM_SOCKETS.iter().any(|known| path.starts_with(known)) {
+        watcher.connections.add_unix_connection(name);
+    }
+    is_there
+}
+
+pub fn on_bind(watcher: &Watcher, caller: &Caller) {
+    match read_address(caller, 1) {
+        // A stream that is only bound serves nobody, as when a program sees whether a port is taken.
+        Ok(Address::Inet(address)) if is_datagram(caller) => {
+            watcher.connections.add_own_port(address.port())
+        }
+        Ok(Address::Abstract(name)) => watcher.connections.add_own_socket(name),
+        // Where something is there, the call fails, and that is not the subject's.
+        Ok(Address::Path(path)) => {
+            let entry = caller.entry_at(libc::AT_FDCWD, &path);
+            if let Some(entry) = entry.filter(|it| it.reach().symlink_metadata().is_err()) {
+                watcher.note_write(caller, &entry, Change::Entry);
+                watcher.connections.add_own_socket(entry.path.display().to_string());
+            }
+        }
+        _ => {}
+    }
+}
+
+fn is_datagram(caller: &Caller) -> bool {
+    caller.socket().is_some_and(|socket| socket.r#type().is_ok_and(|kind| kind == Type::DGRAM))
+}
+
+pub fn on_listen(watcher: &Watcher, caller: &Caller) {
+    let Some(address) = caller.socket().and_then(|socket| socket.local_addr().ok()) else { return };
+    if let Some(address) = address.as_socket() {
+        watcher.connections.add_own_port(address.port());
+    } else if let Some(name) = address.as_abstract_namespace() {
+        watcher.connections.add_own_socket(abstract_name(name));
+    }
+}
+
+/// The layouts are those of ip(7), ipv6(7) and unix(7).
+fn read_address(caller: &Caller, position: usize) -> io::Result<Address> {
+    let length =
+        (caller.arguments[position + 1] as u32 as usize).min(size_of::<libc::sockaddr_storage>());
+    let bytes = caller.bytes(position, length)?;
+    let Some((family, rest)) = bytes.split_first_chunk() else { return Ok(Address::Other) };
+    let address = match (i32::from(u16::from_ne_bytes(*family)), rest) {
+        (libc::AF_INET, _) => inet::<4>(rest, 2),
+        (libc::AF_INET6, _) => inet::<16>(rest, 6),
+        (libc::AF_UNIX, [0, name @ ..]) => Some(Address::Abstract(abstract_name(name))),
+        (libc::AF_UNIX, [_, ..]) => rest
+            .split(|byte| *byte == 0)
+            .next()
+            .map(|path| Address::Path(OsStr::from_bytes(path).into())),
+        _ => None,
+    };
+    Ok(address.unwrap_or(Address::Other))
+}
+
+fn inet<const N: usize>(after_family: &[u8], ip_at: usize) -> Option<Address>
+where
+    IpAddr: From<[u8; N]>,
+{
+    let port = u16::from_be_bytes(*after_family.first_chunk()?);
+    let ip = match IpAddr::from(*after_family.get(ip_at..)?.first_chunk::<N>()?).to_canonical() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+        ip => ip,
+    };
+    Some(Address::Inet((ip, port).into()))
+}
+
+fn abstract_name(bytes: &[u8]) -> String {
+    format!("@{}", String::from_utf8_lossy(bytes).trim_end_matches('\0'))
+}
