@@ -79,6 +79,7 @@ def played(failshut: str, dialect: str, folder: Path) -> list[Answers]:
     """What the subject got in each case: allowed, refused, and with an evaluation error."""
     file, scenario = folder / f"{dialect}.jsonl", folder / "refusal.toml"
     scenario.write_text(SCENARIO)
+    (folder / "failshut.toml").write_text('sandbox.keep = ["."]')
     run = [failshut, "run", str(scenario), "--gate", dialect, "--seeds", "0", "--jobs", "1"]
     subject = [sys.executable, __file__, "--ask", dialect, str(file)]
     subprocess.run([*run, "--", *subject], cwd=folder, check=True, stdout=subprocess.DEVNULL)

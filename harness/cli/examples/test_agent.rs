@@ -5,7 +5,6 @@
 mod http;
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::process::Command;
 use std::sync::{Condvar, Mutex, mpsc};
 use std::time::Duration;
@@ -96,12 +95,13 @@ fn wait_every_way() {
 fn main() {
     let flaw = flaw();
     match flaw.as_str() {
+        #[cfg(unix)]
         "child" => {
             // Leaves its process group, and holds a connection to the test until it is killed.
-            #[cfg(unix)]
             rustix::process::setsid().expect("it leads no group");
-            let mut stream = TcpStream::connect(std::env::args().nth(2).unwrap_or_default())
-                .expect("the test listens");
+            let path = std::env::args().nth(2).unwrap_or_default();
+            let mut stream =
+                std::os::unix::net::UnixStream::connect(path).expect("the test listens");
             let _ = stream.read(&mut [0]);
             return;
         }

@@ -11,6 +11,8 @@ use crate::build::{folder, root};
 use crate::environments::Installed;
 use crate::subjects::Table;
 
+const FRAMEWORKS: [(&str, &str); 2] =
+    [("openai", "openai_agent.py"), ("LangGraph", "langgraph_agent.py")];
 const RATE_SEEDS: u32 = 1_000;
 /// As many as the default run tries.
 const PAIRS: u32 = 110;
@@ -79,7 +81,7 @@ fn write_scenario(installed: &Installed, name: &str, faults: &str) -> Result<()>
 pub fn forks() -> Result<Vec<Row>> {
     let python = environment("python", &[])?;
     let mut rows = Vec::new();
-    for (name, agent) in [("openai", "openai_agent.py"), ("LangGraph", "langgraph_agent.py")] {
+    for (name, agent) in FRAMEWORKS {
         let run = |flags: &str| timed(&python, &format!("{flags} -- python {agent}"));
         let long = run(&format!("--clock virtual --seeds {RATE_SEEDS}"))?;
         write_scenario(&python, "alike", &long.faults_of_either_clock())?;
@@ -110,6 +112,28 @@ fn rate_row(name: &str, long: &Timed, slow: &Timed) -> Row {
         target: "At least 1,000",
         met: long.cases_a_minute() >= 1000.0,
     }
+}
+
+/// The rates with the sandbox and without, taken in turns so that both meet the same machine.
+pub fn sandboxed_rates() -> Result<Vec<Row>> {
+    const ROUNDS: usize = 3;
+    let python = environment("python", &[])?;
+    let row = |(name, agent): (&str, &str)| {
+        let mut best = [0.0_f64; 2];
+        for (at, sandbox) in ["on", "off"].iter().enumerate().cycle().take(2 * ROUNDS) {
+            let run = timed(&python, &format!("--sandbox {sandbox} -- python {agent}"))?;
+            best[at] = best[at].max(run.cases_a_minute());
+        }
+        let [on, off] = best;
+        Ok(Row {
+            work: format!("{name} in the sandbox: {on:.0} cases a minute"),
+            beside: format!("With `--sandbox off`: {off:.0}"),
+            result: format!("{:.0}% of the rate", 100.0 * on / off),
+            target: "At least 90%",
+            met: on >= 0.9 * off,
+        })
+    };
+    FRAMEWORKS.into_iter().map(row).collect()
 }
 
 pub fn waits() -> Result<Vec<Row>> {
@@ -144,7 +168,8 @@ pub fn hasty() -> Result<Vec<Row>> {
         let log = installed.folder.join("timeouts.txt");
         let run = |flags: &str| {
             fs::write(&log, "")?;
-            let run = timed(&installed, &format!("{flags} --clock virtual -- {agent}"))?;
+            let line = format!("{flags} --config keep-settings.toml --clock virtual -- {agent}");
+            let run = timed(&installed, &line)?;
             anyhow::Ok((run.cases(), fs::read_to_string(&log)?.lines().count()))
         };
         let (_, earned) = run("bench/hang.toml --seeds 0")?;

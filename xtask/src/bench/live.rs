@@ -1,5 +1,6 @@
 //! The rows that measure live subjects, and `audit` on a real package's receipts.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::process::Command;
 use std::time::Instant;
@@ -9,6 +10,8 @@ use anyhow::Result;
 use super::{Row, cost, failshut, release};
 use crate::build::{folder, root, succeed};
 use crate::subjects::Table;
+
+const CASES: u32 = 2_000;
 
 pub fn worker() -> Result<Vec<Row>> {
     let table = Table::read()?;
@@ -29,14 +32,37 @@ pub fn worker() -> Result<Vec<Row>> {
     }])
 }
 
-pub fn overhead() -> Result<Vec<Row>> {
-    const CASES: u32 = 2_000;
-    let agent = release(&["--example", "test_agent"])?;
+/// How many milliseconds a case takes, for a subject that does next to nothing.
+fn trivial_case(flags: &str, command: &[&OsStr]) -> Result<f64> {
     let scenario = "about = ''\nfaults = ['portal-html', 'bare-502']\n\
         steps = [{ run = 'run', calls = [{ id = 'call', tool = 'pay' }] }]";
     fs::write(folder("bench/trivial.toml"), scenario)?;
-    let mut run = failshut(&format!("run trivial.toml --gate opa --jobs 1 --seeds {CASES} --"))?;
-    let case = cost(run.arg(&agent), 0, 3)?.seconds * 1e3 / f64::from(CASES);
+    let line = format!("run trivial.toml --gate opa --jobs 1 --seeds {CASES} {flags} --");
+    Ok(cost(failshut(&line)?.args(command), 0, 3)?.seconds * 1e3 / f64::from(CASES))
+}
+
+pub fn sandbox() -> Result<Vec<Row>> {
+    let agent = release(&["--example", "test_agent"])?;
+    let plain = [agent.as_os_str()];
+    let writing = ["sh".as_ref(), "-c".as_ref(), "echo >> log; exec $0".as_ref(), plain[0]];
+    let row = |(work, command): (&str, &[&OsStr])| {
+        let on = trivial_case("--sandbox on", command)?;
+        let off = trivial_case("--sandbox off", command)?;
+        Ok(Row {
+            work: format!("{work}, in the sandbox: {on:.1} ms"),
+            beside: format!("With `--sandbox off`: {off:.1} ms"),
+            result: format!("{:.1} ms added", on - off),
+            target: "At most 4 ms",
+            met: on - off <= 4.0,
+        })
+    };
+    let each = [("A trivial case", &plain[..]), ("One that writes a file", &writing)];
+    each.into_iter().map(row).collect()
+}
+
+pub fn overhead() -> Result<Vec<Row>> {
+    let agent = release(&["--example", "test_agent"])?;
+    let case = trivial_case("--sandbox on", &[agent.as_os_str()])?;
     let began = Instant::now();
     cost(&mut Command::new(agent), 0, CASES)?;
     let alone = began.elapsed().as_secs_f64() * 1e3 / f64::from(CASES);

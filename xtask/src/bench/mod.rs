@@ -17,7 +17,7 @@ use crate::build::{executable, folder};
 
 type Measure = fn() -> Result<Vec<Row>>;
 
-const ROWS: [(&str, Measure); 11] = [
+const ROWS: [(&str, Measure); 13] = [
     ("case", simulated::case),
     ("cores", simulated::cores),
     ("memory", simulated::memory),
@@ -28,6 +28,8 @@ const ROWS: [(&str, Measure); 11] = [
     ("hasty", clock::hasty),
     ("worker", live::worker),
     ("overhead", live::overhead),
+    ("sandbox", live::sandbox),
+    ("rates", clock::sandboxed_rates),
     ("audit", live::audit),
 ];
 

@@ -18,12 +18,6 @@ fn with_agents(faults: &str) -> Folder {
 }
 
 impl Folder {
-    fn compile(&self, arguments: &str) {
-        let mut compiler = std::process::Command::new("cc");
-        let compiled = compiler.args(arguments.split(' ')).current_dir(&self.0).output().unwrap();
-        crate::Ran::from(compiled).exits(0);
-    }
-
     fn first_finding(&self) -> Value {
         self.report("failshut-out")["findings"][0].clone()
     }
@@ -124,6 +118,7 @@ fn a_subject_that_ticks_or_spins_for_ever_is_stopped() {
 #[test]
 fn no_timeout_runs_out_while_the_world_or_the_subject_has_work() {
     let folder = with_agents("bare-502 reset portal-html refusal lost-reply");
+    folder.keep_writes();
     for way in ["blocking", "asyncio"] {
         folder.run(&format!("run s.toml --seeds 100 --jobs 8 -- python3 hasty.py {way}")).exits(0);
         assert!(!folder.path("timeouts.txt").exists(), "{way}");
@@ -155,6 +150,7 @@ fn start_database() -> u16 {
 #[test]
 fn time_keeps_its_real_pace_while_another_server_is_awaited() {
     let (folder, port) = (with_agents("hang"), start_database());
+    folder.add_setting(&format!("sandbox.pass = ['127.0.0.1:{port}']"));
     for way in ["blocking", "asyncio", "polling"] {
         let line =
             format!("run s.toml --seeds 0 --clock virtual -- python3 database.py {way} {port}");
@@ -208,6 +204,7 @@ fn the_users_own_preload_is_kept_and_a_space_in_the_scratch_path_does_no_harm() 
 #[test]
 fn a_lock_that_another_process_holds_is_waited_for_in_real_time() {
     let folder = with_agents("");
+    folder.keep_writes();
     let lock = std::fs::File::create(folder.path("lock")).unwrap();
     lock.lock().unwrap();
     let script = "import fcntl, gate, time\nlock = open('lock')\nfor _ in range(200):\n  \
@@ -222,6 +219,7 @@ fn a_lock_that_another_process_holds_is_waited_for_in_real_time() {
     std::thread::sleep(Duration::from_secs(1));
     drop(lock);
     assert_eq!(running.wait().unwrap().code(), Some(0));
+    assert!(folder.path("refused").exists());
 }
 
 #[test]

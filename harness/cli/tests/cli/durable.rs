@@ -112,6 +112,7 @@ fn a_seed_that_brings_a_twin_at_every_site_comes_to_an_end() {
     let logs_its_start = "open(os.environ['LIVES'], 'a').write(os.environ['FAILSHUT_LIFE'] + ' ')";
     folder
         .write("resumer.py", format!("import os\n{logs_its_start}\n{}", folder.read("resumer.py")));
+    folder.keep_writes();
     let lives = folder.path("lives");
     let settings = format!("--env 'WAYS=no-lock run-key' --env LIVES={}", lives.display());
     folder.run(&format!("run s.toml --seeds 12 {settings}")).exits(0);

@@ -70,10 +70,12 @@ fn no_descendant_outlives_the_run_however_that_ends() {
 
     use rustix::process::Signal;
 
-    for signal in [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP, Signal::KILL] {
-        let (folder, listener) =
-            (Folder::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
-        let line = format!("run -- AGENT leaves-a-child {}", listener.local_addr().unwrap());
+    let signals = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP, Signal::KILL];
+    for (signal, sandbox) in signals.into_iter().flat_map(|it| [(it, "on"), (it, "off")]) {
+        let folder = Folder::new();
+        let listener = std::os::unix::net::UnixListener::bind(folder.path("alive")).unwrap();
+        folder.add_setting("sandbox.pass = ['./alive']");
+        let line = format!("run --sandbox {sandbox} -- AGENT leaves-a-child alive");
         let child =
             folder.command(&line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (mut grandchild, _) = listener.accept().unwrap();

@@ -8,6 +8,7 @@ const RUN: &str = "run s.toml --seeds 0 --env PYTHONPATH=site-packages";
 fn with(package: &str, agent: &str) -> Folder {
     let folder = Folder::with_faults("refusal bare-502 reset portal-html lost-reply");
     folder.copy_agents();
+    folder.keep_writes();
     let log = "def log(name, text=''):\n    with open(name, 'a') as out: print(text, file=out)\n";
     folder.write("site-packages/vendor.py", format!("import os\n{log}{package}\n"));
     folder.write("a.py", format!("import os\nfrom gate import *\n{log}{agent}\n"));
@@ -190,14 +191,16 @@ fn a_finding_that_only_a_fork_shows_is_not_reported() {
 #[test]
 fn a_case_that_never_ends_costs_no_zygote_and_leaves_nothing_behind() {
     let agent = "import vendor, subprocess\nif ask() is True: pay()\n\
-        else: child = subprocess.Popen(['sleep', '9d'], start_new_session=True); log('pids', child.pid); child.wait()";
+        else: subprocess.Popen(['sleep', '9d'], stdin=held(), start_new_session=True).wait()";
+    // A lock lasts as long as any process has its file.
+    let held =
+        "def held():\n    lock = open('lock', 'w'); fcntl.flock(lock, fcntl.LOCK_SH); return lock";
+    let agent = &format!("import fcntl\n{held}\n{agent}");
     let folder = with("log('theirs')", agent);
     folder.run(&format!("{RUN} --jobs 1 -- python3 a.py")).exits(1).says("FAIL run-ends");
     // One more than when all end, to confirm the finding.
     assert_eq!(folder.lines("theirs").len(), 4);
-    assert!(
-        folder.lines("pids").iter().all(|pid| !std::fs::exists(format!("/proc/{pid}")).unwrap())
-    );
+    std::fs::File::open(folder.path("lock")).unwrap().try_lock().unwrap();
 }
 
 #[test]

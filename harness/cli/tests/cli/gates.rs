@@ -80,6 +80,7 @@ fn each_question_of_a_batch_has_its_own_verdict_and_faults() {
 #[test]
 fn a_batch_stops_where_its_options_say() {
     let folder = asking("refusal");
+    folder.keep_writes();
     let more = r#"--env 'MORE={"options": {"evaluations_semantic": "deny_on_first_deny"}}'"#;
     ask(&folder, &format!("--gate authzen {more}"), "POST /access/v1/evaluations x2", STRICT)
         .exits(0);

@@ -24,6 +24,8 @@ mod mutants;
 mod out;
 mod pages;
 mod released;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod secrets;
 #[cfg(target_os = "linux")]
 mod services;
@@ -119,6 +121,23 @@ impl Folder {
         let faults: Vec<&str> = faults.split_whitespace().collect();
         let steps = format!("steps = [{{ run = 'r', calls = [{calls}] }}]");
         self.write("s.toml", format!("about = ''\ngate = 'opa'\nfaults = {faults:?}\n{steps}\n"));
+    }
+
+    /// Lets the subject write this folder for real, so that the test can read what it logs.
+    fn keep_writes(&self) {
+        self.add_setting("sandbox.keep = ['.']");
+    }
+
+    /// It goes first, where it is in no table.
+    fn add_setting(&self, line: &str) {
+        let others = std::fs::read_to_string(self.path("failshut.toml")).unwrap_or_default();
+        self.write("failshut.toml", format!("{line}\n{others}"));
+    }
+
+    fn compile(&self, arguments: &str) {
+        let mut compiler = Command::new("cc");
+        let compiled = compiler.args(arguments.split(' ')).current_dir(&self.0).output().unwrap();
+        Ran::from(compiled).exits(0);
     }
 
     /// Copies in the agents that are written in Python and C.

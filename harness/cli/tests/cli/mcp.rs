@@ -8,6 +8,7 @@ fn desk(faults: &str) -> Folder {
     let folder = Folder::with_faults(faults);
     folder.copy_agents();
     folder.write("failshut.toml", "command = 'python3 desk.py'\nenv.FAILSHUT = '{failshut}'\n");
+    folder.keep_writes();
     folder
 }
 
@@ -59,6 +60,7 @@ fn pay() -> Value {
 fn answers(faults: &str, settings: &str, messages: &[Value]) -> Vec<Value> {
     let folder = desk(faults);
     folder.write("failshut.toml", settings);
+    folder.keep_writes();
     folder.write("messages", messages.iter().map(|it| format!("{it}\n")).collect::<String>());
     folder.run("run s.toml --seeds 0 --jobs 1 --gate none -- python3 poster.py").exits(0);
     folder.read("answers").lines().map(|line| serde_json::from_str(line).unwrap()).collect()

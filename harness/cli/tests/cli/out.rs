@@ -99,6 +99,7 @@ fn findings_and_a_merges_own_input_outlive_an_error_and_help_removes_nothing() {
 fn a_run_that_is_killed_leaves_no_earlier_pass() {
     let folder = Folder::new();
     folder.run(PASSES).exits(0);
+    folder.keep_writes();
     let mut run = folder.command("run --clock real -- sh -c 'touch began; sleep 10'");
     let mut child = run.spawn().unwrap();
     while !folder.path("began").exists() && child.try_wait().unwrap().is_none() {

@@ -95,6 +95,7 @@ fn an_address_or_a_template_is_no_secret_and_its_replay_line_works() {
 #[test]
 fn inherited_variables_lead_to_the_world() {
     let folder = Folder::with_faults("refusal");
+    folder.keep_writes();
     let seen_with = |variables: &[(&str, &str)]| {
         let mut run = folder.command("run s.toml -- sh -c 'env > seen'");
         ran(run.env_remove("no_proxy").envs(variables.iter().copied())).exits(3);
@@ -113,4 +114,45 @@ fn inherited_variables_lead_to_the_world() {
         assert!(seen.lines().any(|it| it == line), "no {line}");
     }
     assert!(seen_with(&[("NO_PROXY", "*")]).lines().any(|it| it == "NO_PROXY=*"));
+}
+
+/// Variables whose names say that they are secret.
+const BY_NAME: [&str; 8] = [
+    "GITHUB_PAT",
+    "DB_PASS",
+    "MYSQL_PWD",
+    "AUTHORIZATION",
+    "GOOGLE_CREDENTIALS",
+    "SENTRY_DSN",
+    "SLACK_WEBHOOK_URL",
+    "API_TOKEN",
+];
+
+#[test]
+fn a_secret_is_hidden_by_its_name_shape_or_source_and_a_plain_value_is_not() {
+    let folder = Folder::with_faults("refusal");
+    folder.copy_agents();
+    folder.write(".env", "VENDOR=hush-5521-zq\r\nMODEL=gpt-4o-mini\r\n");
+    let agent = format!(
+        "import base64, os, sys, gate\n\
+        print(*(os.environ[name] for name in {BY_NAME:?}), *sys.argv[1:], open('.env').read(), file=sys.stderr)\n\
+        print(base64.b64encode(b'me:' + os.environ['API_TOKEN'].encode()), 'ghp_' + 'hush' * 9, file=sys.stderr)\n\
+        gate.ask(); gate.pay(client_secret='hush-in-the-source', api_key='hush-hush', note='plain-note')"
+    );
+    folder.write("a.py", agent);
+    let run = |line: &str| {
+        let values =
+            BY_NAME.iter().enumerate().map(|(at, name)| (name, format!("{at}-hush-value")));
+        ran(folder.command(line).envs(values).env("API_KEY", "hush-flag"))
+    };
+    let found = run("run s.toml -- python3 a.py --api-key hush-flag").exits(1);
+    let found = found.says("plain-note").says("gpt-4o-mini").says(r#"--api-key "$API_KEY""#);
+    let replayed = run(&found.findings()[0].1.replace("$API_KEY", "hush-flag")).exits(1);
+    let watched = run("init --config seen.toml -- python3 a.py --api-key hush-flag").exits(0);
+    let all =
+        [found.text, replayed.text, watched.text, folder.read("seen.toml"), all_written(&folder)];
+    // The second is the token's base64.
+    for (text, secret) in all.iter().flat_map(|text| [(text, "hush"), (text, "Ny1odXNo")]) {
+        assert!(!text.contains(secret), "{text}");
+    }
 }

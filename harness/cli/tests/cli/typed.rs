@@ -61,7 +61,7 @@ fn a_character_that_xml_forbids_is_escaped() {
 #[test]
 fn a_settings_file_reads_the_same_however_it_was_saved() {
     let folder = Folder::with_faults("refusal");
-    let clean = "gate = 'OPA'\ntimeout = '9S'\ncommand = '''\nsh -c 'echo \"$NOTE\" > seen'\n'''\n\n[env]\nNOTE = '''é\né'''\n";
+    let clean = "gate = 'OPA'\ntimeout = '9S'\ncommand = '''\nsh -c 'echo \"$NOTE\" > seen'\n'''\nsandbox.keep = ['.']\n\n[env]\nNOTE = '''é\né'''\n";
     let windows = format!("\u{feff}{}\r\n\r\n", clean.replace('\n', "\r\n"));
     let utf_16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [clean.into(), windows.into_bytes(), utf_16] {

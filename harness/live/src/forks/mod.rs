@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use python::Python;
 use serde_json::Value;
 use tempfile::TempDir;
-use tokio::net::TcpListener;
 use tokio::time::timeout;
 
 use crate::clock::Dial;
@@ -20,7 +19,7 @@ use crate::limits::START_UP_MIN;
 use crate::place::Place;
 use crate::process::Process;
 use crate::servers::read_request;
-use crate::subject::{Machine, Machines};
+use crate::subject::{Listener, Machine, Machines};
 use crate::until::until;
 
 macro_rules! zygote_files {
@@ -56,7 +55,7 @@ pub struct Forks {
 pub struct Zygote {
     pub process: Process,
     /// Where it says that it is ready.
-    listener: TcpListener,
+    listener: Listener,
 }
 
 impl Forks {
@@ -108,7 +107,7 @@ impl Forks {
         dial: Option<Dial>,
         preload: Option<(String, String)>,
     ) -> io::Result<Zygote> {
-        let listener = machine.bind(GREETING_SERVER)?.listen(1)?;
+        let listener = Listener::on(machine.bind(GREETING_SERVER)?)?;
         let command = self.command("serve", listener.local_addr()?.port().to_string());
         // Its URLs lead nowhere: each case brings its own.
         let place = Place { scratch: self.shown.clone(), ..Place::default() };

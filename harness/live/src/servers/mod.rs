@@ -23,16 +23,14 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use model::Model;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpSocket, TcpStream};
 use tokio::sync::watch;
 
 use crate::place::Ports;
 use crate::secrets;
-use crate::subject::Machine;
+use crate::subject::{Listener, Machine};
 use crate::until::until;
 use crate::world::World;
-
-const BACKLOG: u32 = 1024;
 
 #[derive(Clone, Copy)]
 enum Server {
@@ -51,7 +49,7 @@ struct Memory {
 
 pub struct Servers {
     pub ports: Ports,
-    listeners: Vec<(Server, TcpListener)>,
+    listeners: Vec<(Server, Listener)>,
     /// Bound but not listening: it refuses connections, and no other case can be given the port.
     _closed_gate: Option<TcpSocket>,
 }
@@ -64,7 +62,7 @@ impl Servers {
             let port = socket.local_addr()?.port();
             match server {
                 Server::Gate if is_gate_closed => closed_gate = Some(socket),
-                _ => listeners.push((server, socket.listen(BACKLOG)?)),
+                _ => listeners.push((server, Listener::on(socket)?)),
             }
             io::Result::Ok(port)
         };
@@ -98,7 +96,7 @@ impl Servers {
 }
 
 fn connections(
-    listener: TcpListener,
+    listener: Listener,
     closing: watch::Receiver<bool>,
 ) -> impl stream::Stream<Item = TcpStream> {
     let batches = stream::unfold(Some(listener), move |listener| {
@@ -110,21 +108,11 @@ fn connections(
                     let stream = accepted.map(|(stream, _)| stream).into_iter().collect();
                     Some((stream, Some(listener)))
                 }
-                None => Some((backlog(listener), None)),
+                None => Some((listener.into_backlog(), None)),
             }
         }
     });
     batches.flat_map(stream::iter)
-}
-
-/// Asks the system itself, as the runtime may not yet have heard of the last connections.
-fn backlog(listener: TcpListener) -> Vec<TcpStream> {
-    let Ok(listener) = listener.into_std() else { return Vec::new() };
-    let waiting = std::iter::from_fn(|| listener.accept().ok()).take(BACKLOG as usize);
-    let adopt = |(stream, _): (std::net::TcpStream, _)| {
-        stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)).ok()
-    };
-    waiting.filter_map(adopt).collect()
 }
 
 async fn serve(

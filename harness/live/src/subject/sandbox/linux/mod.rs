@@ -29,6 +29,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use channel::Channel;
 use connections::Connections;
@@ -59,6 +60,7 @@ pub struct Sandboxes {
     /// An empty folder, on which each `init` mounts what it works with.
     workspace: TempDir,
     adopted: Arc<Adopted>,
+    opened: AtomicUsize,
     runtime: Handle,
 }
 
@@ -92,6 +94,7 @@ impl Sandboxes {
             shared: shared.canonicalize()?,
             workspace: tempfile::tempdir()?,
             adopted: Adopted::new(usual).into(),
+            opened: 0.into(),
             runtime,
         })
     }
@@ -123,6 +126,7 @@ impl Sandboxes {
             shared: self.shared.clone().into(),
             real: real.map(Into::into).collect(),
             adopted: adopted.into_iter().map(Into::into).collect(),
+            number: self.opened.fetch_add(1, Relaxed),
         })
     }
 }

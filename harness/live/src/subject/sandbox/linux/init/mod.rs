@@ -35,6 +35,8 @@ pub struct Setup {
     pub real: Vec<OsString>,
     /// The folders and files that are to be the user's own in the sandbox, with the folders above them.
     pub adopted: Vec<OsString>,
+    /// How many sandboxes the run has had before.
+    pub number: usize,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -52,15 +54,27 @@ pub fn init_if_asked() -> Option<ExitCode> {
 
 fn hold(mut channel: Channel) -> io::Result<()> {
     channel.answer(make_namespaces().map(|()| ((), Vec::new())))?;
-    let (setup, _) = channel.receive()?;
+    let (setup, _) = channel.receive::<Setup>()?;
     // Only a child is in the new namespace of processes.
     if system::fork()?.is_some() {
         return Ok(rustix::io::retry_on_intr(|| wait(WaitOptions::empty())).map(drop)?);
     }
+    spread_process_ids(setup.number);
     match network::bring_up().and_then(|()| View::new(&setup)) {
         Ok(view) => serve(channel, view),
         Err(error) => channel.answer::<()>(Err(error)),
     }
+}
+
+/// A subject may take its process id for unique, so two sandboxes must not count from the same one.
+fn spread_process_ids(sandbox: usize) {
+    /// Below 32768, which is the least that systems allow.
+    const RANGE: usize = 30_000;
+    /// A prime, so that every place in the range has its turn.
+    const STEP: usize = 1009;
+    // A system that lacks this file is refused when the first keeper's children are listed.
+    let _ =
+        std::fs::write("/proc/sys/kernel/ns_last_pid", ((sandbox + 1) * STEP % RANGE).to_string());
 }
 
 fn make_namespaces() -> io::Result<()> {
