@@ -14,6 +14,8 @@ jobs:
         shard: [0, 1, 2, 3]
     steps:
       - uses: actions/checkout@v7
+      - name: Allow the sandbox
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       # Every shard must have the same seed; the commit gives each change new cases.
       - run: >
           cargo xtask failshut conformance --seed "$((16#${GITHUB_SHA:0:12}))" --for 10m

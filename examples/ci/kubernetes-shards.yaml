@@ -1,4 +1,5 @@
 # Eight pods share one search. Give it an image that has `failshut`, and a ReadWriteMany claim.
+# For your own agent, use `run ... -- COMMAND` in place of `conformance`.
 # When the job has ended, `failshut merge /reports/shard-*` gives the verdict.
 apiVersion: batch/v1
 kind: Job
@@ -22,6 +23,9 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      # The sandbox of `failshut run` needs this and the `securityContext` below. A claim on NFS cannot be
+      # mounted so: there, leave this out, and make the context `privileged: true` with a `runAsUser`.
+      hostUsers: false
       containers:
         - name: failshut
           image: your-registry.example/failshut
@@ -30,6 +34,10 @@ spec:
             - >
               exec failshut conformance --for 30m
               --shard "$JOB_COMPLETION_INDEX/8" --out "/reports/shard-$JOB_COMPLETION_INDEX"
+          securityContext:
+            procMount: Unmasked
+            seccompProfile: {type: Unconfined}
+            appArmorProfile: {type: Unconfined}
           resources:
             requests: {cpu: "2", memory: 256Mi}
             # failshut starts a job for each core that it may use, which is else the node's every one.

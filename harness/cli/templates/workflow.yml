@@ -16,6 +16,8 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
+      - name: Allow the sandbox
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: pip install --no-index --find-links "$FAILSHUT_WHEELS" failshut
       - run: failshut run -- python3 agent.py
       - run: failshut run failshut-scenarios --out failshut-out/own -- python3 agent.py

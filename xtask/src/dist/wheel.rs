@@ -44,6 +44,7 @@ pub fn try_out(wheel: &Path) -> Result<Machine> {
     fs::create_dir(machine.path("wheels"))?;
     fs::copy(wheel, machine.path("wheels").join(wheel.file_name().unwrap_or_default()))?;
     let workflow = fs::read_to_string(root().join("harness/cli/templates/workflow.yml"))?;
+    // The step that changes the system's settings has a name first, and so is left out.
     let mut steps = workflow.lines().filter_map(|line| line.trim().strip_prefix("- run: "));
     let install = steps.next().context("the workflow of `init` has no steps")?;
     succeed(machine.command(install).env("FAILSHUT_WHEELS", "wheels"))?;
