@@ -84,7 +84,7 @@ fn make_namespaces() -> io::Result<()> {
     system::unshare(others).map_err(failed_to("make its namespaces"))?;
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
         .map_err(failed_to("change a mount"))?;
-    Ok(std::env::set_current_dir("/")?)
+    std::env::set_current_dir("/")
 }
 
 fn serve(mut channel: Channel, mut view: View) -> io::Result<()> {
