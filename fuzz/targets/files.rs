@@ -5,7 +5,7 @@
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::fault::Label;
 use failshut_kernel::input::Source;
-use failshut_kernel::library::{Library, Overrides};
+use failshut_kernel::files::{SIMULATED, Library, Overrides};
 use failshut_kernel::report::Accepted;
 
 thread_local! {
@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let source = Source::new("input.toml", text);
     let mut errors = vec![Accepted::parse(&source).err()];
     errors.push(
-        Library::simulated(OVERRIDES.with(Clone::clone))
+        Library::new(SIMULATED, OVERRIDES.with(Clone::clone))
             .parse("input", source.clone(), "".as_ref())
             .err(),
     );

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use failshut_kernel::canonical::encode;
+use failshut_kernel::judge::canonical::encode;
 use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

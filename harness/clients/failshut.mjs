@@ -102,33 +102,25 @@ export async function calls() {
  *
  * Node cannot fork, so cases share the modules: keep all state inside `runCase`, read the
  * environment there, and await all that it starts. A case that leaves a timer or a socket behind
- * ends the loop, and the next gets a new process. With `skipSleeps`, every `setTimeout` is a
- * hundred times shorter, time limits too.
+ * ends the loop, and the next gets a new process.
  * @param {() => unknown} runCase
- * @param {{ skipSleeps?: boolean }} [options]
  */
-export async function serve(runCase, { skipSleeps = false } = {}) {
+export async function serve(runCase) {
   if (!process.env.FAILSHUT_URL) {
     await runCase();
     return;
   }
-  const wait = globalThis.setTimeout;
-  if (skipSleeps) {
-    /** @type {(run: () => void, ms?: number, ...rest: []) => unknown} */
-    const hurried = (run, ms = 0, ...rest) => wait(run, ms / 100, ...rest);
-    Object.assign(globalThis, { setTimeout: Object.assign(hurried, wait) });
-  }
   for (;;) {
-    let how = "the case ends";
+    let code = 0;
     try {
       await runCase();
     } catch (error) {
       console.error(error);
-      how = "the case throws";
+      code = 1;
     }
-    if (!(await isIdle(wait))) return;
+    if (!(await isIdle())) return;
     try {
-      Object.assign(process.env, await probe("done", { how }));
+      Object.assign(process.env, await probe("done", { exit_code: code }));
     } catch {
       return; // failshut has gone.
     }
@@ -137,12 +129,11 @@ export async function serve(runCase, { skipSleeps = false } = {}) {
 
 /**
  * Whether nothing is left at work, once closing sockets have had a moment.
- * @param {typeof setTimeout} wait
  * @returns {Promise<boolean>}
  */
-async function isIdle(wait) {
+async function isIdle() {
   for (let tries = 0; tries < 10; tries++) {
-    await new Promise((resume) => wait(() => setImmediate(resume), 1));
+    await new Promise((resume) => setTimeout(() => setImmediate(resume), 1));
     const busy = process
       .getActiveResourcesInfo()
       .filter((kind) => /Timeout|TCP|Req|Process/.test(kind));

@@ -18,7 +18,7 @@ def validator(name: str) -> Draft7Validator:
 
 
 scenario, report = validator("scenario"), validator("report")
-built_in = root / "harness/kernel/scenarios"
+built_in = root / "scenarios"
 paths = [*built_in.glob("*.toml"), *built_in.glob("live/*.toml")]
 for path in paths:
     scenario.validate(tomllib.loads(path.read_text()))

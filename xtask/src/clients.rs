@@ -65,7 +65,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
 
 fn write_cases(cases: &Path) -> Result<()> {
     fs::create_dir_all(cases)?;
-    let dialect = fs::read_to_string(root().join("harness/kernel/scenarios/dialects/opa.toml"))?;
+    let dialect = fs::read_to_string(root().join("scenarios/dialects/opa.toml"))?;
     for (kind, attempt) in FAULTS {
         let case = json!({
             "format": 1, "live": true, "clock": "virtual",

@@ -65,16 +65,19 @@ impl Table {
         Ok(toml::from_str(&fs::read_to_string(source().join("subjects.toml"))?)?)
     }
 
-    /// Installs an environment, and copies the programs and helpers to where they find its packages.
+    /// Installs an environment, and copies all groups of programs, and the helpers, to the one folder where
+    /// they find its packages.
     pub fn prepare(&self, name: &str) -> Result<Installed> {
         let installed = self
             .environments
             .get(name)
             .with_context(|| format!("no environment `{name}`"))?
             .install(name)?;
-        for folder in
-            [source(), build::root().join("harness/clients"), build::root().join("xtask/scripts")]
-        {
+        let groups = source().read_dir()?.map(|entry| Ok(entry?.path()));
+        let mut folders = groups.collect::<Result<Vec<_>>>()?;
+        folders.retain(|path| path.is_dir() && !path.ends_with("expected"));
+        folders.extend(["harness/clients", "xtask/scripts"].map(|it| build::root().join(it)));
+        for folder in folders {
             for entry in fs::read_dir(folder)? {
                 let entry = entry?;
                 if entry.file_type()?.is_file() {
@@ -126,7 +129,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     }
     if names.is_empty() {
         let mut real_opa = Command::new("python3");
-        real_opa.arg(source().join("real_opa.py")).arg(&failshut);
+        real_opa.arg(source().join("basics/real_opa.py")).arg(&failshut);
         build::succeed(real_opa.env("PATH", table.prepare("node")?.path))?;
         println!("ok     the opa dialects answer as the real opa does");
     }

@@ -9,7 +9,7 @@ use crate::audit::{self, Lines};
 use crate::mutants::Table;
 use crate::settings::Settings;
 
-pub use failshut_live::fuzzing::requests;
+pub use failshut_live::fuzzing::{connection, requests};
 
 const NAME: &str = "input";
 /// It parts the receipts from the events, and is in no JSON.

@@ -8,13 +8,13 @@ mod commands;
 #[doc(hidden)]
 pub mod fuzzing;
 mod last_report;
-mod launch;
 mod mutants;
 mod naive;
 mod output;
 mod pages;
 mod publisher;
 mod settings;
+mod setup;
 
 use std::process::ExitCode;
 
@@ -39,7 +39,7 @@ pub fn main() -> ExitCode {
     }
     // The MCP stand-in starts in every case, and the run hides what it prints.
     if !matches!(parsed, Ok(Cli { command: Command::Mcp { .. } })) {
-        launch::hide_secrets_of(&failshut_live::Launch::default());
+        setup::hide_secrets_of(&failshut_live::Config::default());
     }
     let command = match parsed {
         Ok(cli) => cli.command,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use failshut_core::{InputError, Verdict};
-use failshut_kernel::report::{Data, Detail, Finding, out};
+use failshut_kernel::report::{Detail, Finding, ReportData, out};
 
 use crate::output::{print, quoted, tell};
 
@@ -20,12 +20,12 @@ impl Publisher {
         out::prepare(folder, out::OF_SEARCH).map(|()| Self { folder: folder.into(), subject })
     }
 
-    pub fn publish(&self, mut report: Data, detail: Detail) -> Result<Verdict, InputError> {
+    pub fn publish(&self, mut report: ReportData, detail: Detail) -> Result<Verdict, InputError> {
         report.hide_secrets();
         report.name_cases_in(&self.folder);
         let replay = |finding: &Finding| self.replay_command(finding);
         // Printed first, so that a full disk loses no finding.
-        print(&report.summary(detail, &replay));
+        print(&crate::pages::summary(&report, detail, &replay));
         report.write(&self.folder)?;
         crate::pages::write(&report, &self.folder, &replay)?;
         if !report.findings.is_empty() && detail != Detail::Outcome {

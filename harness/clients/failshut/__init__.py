@@ -10,7 +10,6 @@ import os
 import socket
 import sys
 import threading
-import time
 import traceback
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
@@ -74,12 +73,11 @@ def calls() -> list[dict[str, Any]]:
     return list(_probe("calls").get("calls", []))
 
 
-def serve(case: Callable[[], object], *, skip_sleeps: bool = False) -> None:
+def serve(case: Callable[[], object]) -> None:
     """Run `case` once for each of failshut's cases, paying for the imports only once.
 
     Each runs in a fork, so none sees what another did. Read the environment and make your
-    clients inside `case`: the URLs differ every time. With `skip_sleeps`, sleeps on the calling
-    thread take no time, and the clocks move on as if they had.
+    clients inside `case`: the URLs may differ every time.
     """
     if "FAILSHUT_URL" not in os.environ or not hasattr(os, "fork"):
         case()
@@ -89,19 +87,17 @@ def serve(case: Callable[[], object], *, skip_sleeps: bool = False) -> None:
         sys.stderr.flush()
         child = os.fork()
         if child == 0:
-            _run_and_exit(case, skip_sleeps)
+            _run_and_exit(case)
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         try:
-            os.environ.update(_probe("done", how=f"the case ends with exit status {code}"))
+            os.environ.update(_probe("done", exit_code=code))
         except (OSError, ValueError):
             return  # failshut has gone.
 
 
-def _run_and_exit(case: Callable[[], object], skip_sleeps: bool) -> None:
+def _run_and_exit(case: Callable[[], object]) -> None:
     code = 0
     try:
-        if skip_sleeps:
-            _skip_sleeps()
         case()
     except BaseException:  # noqa: BLE001 - whatever it is, the fork must not return to the loop.
         traceback.print_exc()
@@ -112,38 +108,6 @@ def _run_and_exit(case: Callable[[], object], skip_sleeps: bool) -> None:
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(code)
-
-
-def _skip_sleeps() -> None:
-    caller, skipped = threading.current_thread(), 0.0
-    real_sleep, real_wait = time.sleep, threading.Event.wait
-
-    def sleep(seconds: float) -> None:
-        nonlocal skipped
-        if threading.current_thread() is caller:
-            skipped += seconds
-            seconds = 0
-        real_sleep(seconds)
-
-    def wait(event: threading.Event, timeout: float | None = None) -> bool:
-        if timeout is None or threading.current_thread() is not caller:
-            return real_wait(event, timeout)
-        # A moment for another thread to set it, since not every timed wait is a sleep.
-        if not real_wait(event, min(timeout, 0.005)):
-            sleep(timeout)
-        return event.is_set()
-
-    def ahead(clock: Callable[[], float]) -> Callable[[], float]:
-        return lambda: clock() + skipped
-
-    patches: list[tuple[object, str, object]] = [
-        (time, "sleep", sleep),
-        (time, "monotonic", ahead(time.monotonic)),
-        (time, "time", ahead(time.time)),
-        (threading.Event, "wait", wait),
-    ]
-    for owner, name, replacement in patches:
-        setattr(owner, name, replacement)
 
 
 def _probe(name: str, **fields: object) -> dict[str, Any]:

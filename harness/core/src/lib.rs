@@ -47,12 +47,12 @@ mod run;
 mod simulator;
 mod world;
 
-pub use failshut_kernel::claim::{Claim, Decision, Frame, Status};
+pub use failshut_kernel::history::claim::{Claim, Decision, Frame, Status};
 pub use failshut_kernel::http::{Request, Response};
 pub use failshut_kernel::ids::Party;
 pub use failshut_kernel::input::InputError;
-pub use failshut_kernel::part::Part;
 pub use failshut_kernel::report::Verdict;
+pub use failshut_kernel::scenario::Part;
 pub use harness::{Harness, Report};
 pub use run::{Call, Failure, Outcome, Run, Turn};
 /// For the `failshut` command. It is no part of the API: any release may change it.

@@ -3,8 +3,8 @@
 use std::error::Error;
 use std::fmt;
 
-use failshut_kernel::claim::Status;
 use failshut_kernel::history::ToldRefusal;
+use failshut_kernel::history::claim::Status;
 use serde::Deserialize;
 
 /// One request from the agent's caller.

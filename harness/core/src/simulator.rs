@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use failshut_kernel::capabilities::Capabilities;
+use failshut_kernel::fault::capabilities::Capabilities;
+use failshut_kernel::files::{Library, Overrides, SIMULATED, check_faults};
 use failshut_kernel::generate::Repertoire;
 use failshut_kernel::history::Record;
 use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
-use failshut_kernel::library::{Library, Overrides, check_faults};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::{Abandon, Backend};
 use failshut_kernel::stage::Case;
@@ -36,7 +36,7 @@ impl Simulator {
         names: &[PathBuf],
         overrides: Overrides,
     ) -> Result<(Vec<Arc<Scenario>>, Vec<String>), InputError> {
-        let mut library = Library::simulated(overrides);
+        let mut library = Library::new(SIMULATED, overrides);
         if names.is_empty() {
             let (scenarios, left_out) = library.fitting(&self.subject.parts)?;
             let some = count(left_out, "built-in scenario");

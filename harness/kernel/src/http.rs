@@ -45,6 +45,16 @@ impl Response {
     }
 }
 
+pub fn request(
+    method: &str,
+    target: &str,
+    headers: Vec<(String, String)>,
+    body: Vec<u8>,
+) -> Request {
+    let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    Request { method: method.into(), path: path.into(), query: query.into(), headers, body }
+}
+
 /// What follows the `?` of the request's target.
 pub fn query(request: &Request) -> &str {
     &request.query
@@ -56,6 +66,10 @@ pub fn target(request: &Request) -> std::borrow::Cow<'_, str> {
         "" => request.path.as_str().into(),
         query => format!("{}?{query}", request.path).into(),
     }
+}
+
+pub fn too_large() -> String {
+    format!("the request is over the limit of {} MiB", REQUEST_BYTES_MAX >> 20)
 }
 
 pub fn typed(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Response {
@@ -78,9 +92,8 @@ pub fn encode(response: &Response, missing: usize) -> Vec<u8> {
     bytes
 }
 
-/// Parses the request in `bytes`, or gives `None` while more is needed.
+/// Parses a request from one of failshut's own clients, or gives `None` while more is needed.
 pub fn parse_request(bytes: &[u8]) -> Result<Option<Request>, String> {
-    let too_large = || format!("the request is over the limit of {} MiB", REQUEST_BYTES_MAX >> 20);
     if bytes.len() > REQUEST_BYTES_MAX {
         return Err(too_large());
     }
@@ -88,41 +101,12 @@ pub fn parse_request(bytes: &[u8]) -> Result<Option<Request>, String> {
     let mut head = httparse::Request::new(&mut headers);
     let parsed = head.parse(bytes).map_err(|error| format!("the request is not HTTP: {error}"))?;
     let httparse::Status::Complete(head_bytes) = parsed else { return Ok(None) };
-    let target = head.path.unwrap_or_default();
-    let (path, query) = target.split_once('?').unwrap_or((target, ""));
-    let mut request = Request {
-        method: head.method.unwrap_or_default().into(),
-        path: path.into(),
-        query: query.into(),
-        headers: owned(head.headers),
-        body: Vec::new(),
-    };
-    let rest = &bytes[head_bytes..];
-    let body = if request.header("transfer-encoding").is_some() {
-        dechunk(rest)?
-    } else {
-        let length = request.header("content-length").unwrap_or("0");
-        match length.parse::<usize>() {
-            Ok(length) if length > REQUEST_BYTES_MAX => return Err(too_large()),
-            Ok(length) => rest.get(..length).map(<[u8]>::to_vec),
-            Err(_) => return Err(format!("the request's content-length is {length:?}")),
-        }
-    };
-    Ok(body.map(|body| {
-        request.body = body;
-        request
-    }))
-}
-
-/// Whether `bytes` hold the whole head of a request that waits for leave to send its body.
-pub fn expects_continue(bytes: &[u8]) -> bool {
-    let mut headers = [httparse::EMPTY_HEADER; HEADERS_MAX];
-    let mut head = httparse::Request::new(&mut headers);
-    let expects = |header: &httparse::Header<'_>| {
-        header.name.eq_ignore_ascii_case("expect")
-            && header.value.eq_ignore_ascii_case(b"100-continue")
-    };
-    head.parse(bytes).is_ok_and(|it| it.is_complete()) && head.headers.iter().any(expects)
+    let (method, target) = (head.method.unwrap_or_default(), head.path.unwrap_or_default());
+    let mut request = request(method, target, owned(head.headers), Vec::new());
+    let length = request.header("content-length").and_then(|it| it.parse().ok()).unwrap_or(0);
+    let Some(body) = bytes[head_bytes..].get(..length) else { return Ok(None) };
+    request.body = body.into();
+    Ok(Some(request))
 }
 
 /// Parses all that a closed connection carried.
@@ -139,19 +123,4 @@ fn owned(headers: &[httparse::Header<'_>]) -> Vec<(String, String)> {
         (header.name.to_ascii_lowercase(), String::from_utf8_lossy(header.value).into_owned())
     };
     headers.iter().map(pair).collect()
-}
-
-fn dechunk(mut rest: &[u8]) -> Result<Option<Vec<u8>>, String> {
-    let mut body = Vec::new();
-    loop {
-        let size = httparse::parse_chunk_size(rest).map_err(|_| "the request has a bad chunk")?;
-        let httparse::Status::Complete((start, size)) = size else { return Ok(None) };
-        let size = size.min(REQUEST_BYTES_MAX as u64) as usize;
-        let Some(chunk) = rest.get(start..start + size + 2) else { return Ok(None) };
-        if size == 0 {
-            return Ok(Some(body));
-        }
-        body.extend_from_slice(&chunk[..size]);
-        rest = &rest[start + chunk.len()..];
-    }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -13,18 +14,19 @@ const FILE_BYTES_MAX: u64 = 1 << 20;
 
 /// Bad input. Its text names the cause and, for a file, the place.
 #[derive(Clone, thiserror::Error)]
-#[error("{0}")]
+#[error("error: {0}")]
 pub struct InputError(String);
 
 impl InputError {
     #[doc(hidden)]
     pub fn new(message: impl std::fmt::Display) -> Self {
-        Self(format!("error: {message}"))
+        Self(message.to_string())
     }
 
-    /// An error that was already put into words.
-    pub(crate) fn worded(text: &str) -> Self {
-        Self(text.into())
+    /// What it says, to be quoted in another message.
+    #[doc(hidden)]
+    pub fn message(&self) -> &str {
+        &self.0
     }
 
     /// A name that is none of `known`.
@@ -37,7 +39,7 @@ impl InputError {
 // `unwrap` in a user's test prints this form, and should show the snippet as it is.
 impl std::fmt::Debug for InputError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "\n{}", self.0)
+        write!(f, "\n{self}")
     }
 }
 
@@ -53,25 +55,24 @@ impl Source {
         Self { name: name.into(), text: text.replace("\r\n", "\n") }
     }
 
-    /// Reads UTF-8, or UTF-16 behind a byte order mark, as PowerShell writes it.
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let name = path.display().to_string();
         let mut bytes = Vec::new();
         std::fs::File::open(path)
-            .and_then(|file| file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes))
+            .and_then(|file| as_utf8(file).take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes))
             .map_err(|error| InputError::new(format!("cannot read {name}: {error}")))?;
         if bytes.len() as u64 > FILE_BYTES_MAX {
             return Err(InputError::new(format!("{name} is over the limit of 1 MiB")));
         }
-        let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if malformed || text.contains('\0') {
-            let good = text.split(['\u{fffd}', '\0']).next().unwrap_or_default();
-            let (line, encoding) = (good.matches('\n').count() + 1, encoding.name());
+        let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let good = text.split('\0').next().unwrap_or_default();
+        if good.len() < bytes.len() {
+            let line = good.matches('\n').count() + 1;
             return Err(InputError::new(format!(
-                "{name}:{line} is not {encoding} text: save the file as UTF-8"
+                "{name}:{line} is not UTF-8 text: save the file as UTF-8"
             )));
         }
-        Ok(Self::new(name, &text))
+        Ok(Self::new(name, text))
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
@@ -164,8 +165,14 @@ impl Source {
         let snippet = Snippet::source(&self.text)
             .path(&self.name)
             .annotation(AnnotationKind::Primary.span(span).label(cure));
-        InputError(Renderer::plain().render(&[Level::ERROR.primary_title(title).element(snippet)]))
+        let title = Level::ERROR.no_name().primary_title(title);
+        InputError(Renderer::plain().render(&[title.element(snippet)]))
     }
+}
+
+/// Takes UTF-8, or UTF-16 behind a byte order mark, as PowerShell writes it.
+pub fn as_utf8(source: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
 }
 
 fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
-use crate::report::Data;
+use crate::report::ReportData;
 use crate::scenario::File;
 
 pub fn scenario() -> String {
@@ -17,7 +17,7 @@ pub fn of_toml<T: JsonSchema>(name: &str) -> String {
 }
 
 pub fn report() -> String {
-    render::<Data>("report", SchemaSettings::draft07().for_serialize())
+    render::<ReportData>("report", SchemaSettings::draft07().for_serialize())
 }
 
 fn render<T: JsonSchema>(name: &str, settings: SchemaSettings) -> String {

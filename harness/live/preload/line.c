@@ -72,10 +72,6 @@ int take_line(int port) {
     let_go(spare);
     return new_line(port);
   }
-  struct page *page = running_page();
-  if (page) {
-    page->reused_lines++;
-  }
   return spare.line;
 }
 

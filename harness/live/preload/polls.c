@@ -14,13 +14,13 @@ int __poll_chk(struct pollfd *, nfds_t, int, size_t);
 
 static bool is_timed(const struct timespec *time) { return is_virtual_time(time) && ns_of(time); }
 
-// A copy of `set` without the knock, or NULL for NULL.
-static const sigset_t *without_knock(const sigset_t *set, sigset_t *copy) {
+// A copy of `set` without the wake, or NULL for NULL.
+static const sigset_t *without_wake(const sigset_t *set, sigset_t *copy) {
   if (!set) {
     return NULL;
   }
   *copy = *set;
-  sigdelset(copy, KNOCK);
+  sigdelset(copy, WAKE);
   return copy;
 }
 
@@ -81,7 +81,7 @@ EXPORTED int ppoll(struct pollfd *files, nfds_t count, const struct timespec *ti
     return REAL(ppoll)(files, count, time, mask);
   }
   sigset_t copy;
-  mask = without_knock(mask, &copy);
+  mask = without_wake(mask, &copy);
   return WAIT(deadline_after(ns_of(time)), REAL(ppoll)(files, count, limit_from_now(), mask));
 }
 
@@ -91,7 +91,7 @@ EXPORTED int pselect(int count, fd_set *reads, fd_set *writes, fd_set *errors,
     return REAL(pselect)(count, reads, writes, errors, time, mask);
   }
   sigset_t copy;
-  mask = without_knock(mask, &copy);
+  mask = without_wake(mask, &copy);
   return WAIT(deadline_after(ns_of(time)),
               REAL(pselect)(count, reads, writes, errors, limit_from_now(), mask));
 }
@@ -116,7 +116,7 @@ EXPORTED int select(int count, fd_set *reads, fd_set *writes, fd_set *errors,
 static int epoll_for(int64_t ns, int epoll, struct epoll_event *events, int most,
                      const sigset_t *mask) {
   sigset_t copy;
-  mask = without_knock(mask, &copy);
+  mask = without_wake(mask, &copy);
   return WAIT(deadline_after(ns), REAL(epoll_pwait)(epoll, events, most, limit_ms(), mask));
 }
 
@@ -145,6 +145,6 @@ EXPORTED int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct tim
     return REAL(sigtimedwait)(set, info, time);
   }
   sigset_t copy;
-  set = without_knock(set, &copy);
+  set = without_wake(set, &copy);
   return WAIT(deadline_after(ns_of(time)), REAL(sigtimedwait)(set, info, limit_from_now()));
 }

@@ -51,7 +51,7 @@ struct sleeper {
   word tid;
   // 0 while the rest is being written.
   word due_ns;
-  word missed_knocks;
+  word missed_wakes;
   word unused;
 };
 
@@ -63,7 +63,6 @@ struct page {
   word world_connections;
   word outside_contacts;
   word has_met_go;
-  word reused_lines;
   word ports[PORTS];
   // Ports on which the subject itself listens, each at the place that its number gives.
   word own_ports[OWN_PORTS];
@@ -94,14 +93,14 @@ int64_t left_until(int64_t deadline);
 // The clock that a deadline is on, for calls that are not told.
 clockid_t likely_clock(const struct timespec *time);
 
-// Waits. The real call has no limit: when the wait is due the supervisor knocks, with this signal.
-// It is ignored by default, so a knock that comes too late does no harm.
+// Waits. The real call has no limit: when the wait is due the supervisor wakes, with this signal.
+// It is ignored by default, so a wake that comes too late does no harm.
 
-#define KNOCK SIGURG
+#define WAKE SIGURG
 
 int64_t begin_wait(int64_t deadline);
 void end_wait(int64_t outer_deadline);
-bool take_knock(void);
+bool take_wake(void);
 void forget_wait(void);
 
 // The limit to give the real call, in each of the forms that calls take.
@@ -109,14 +108,14 @@ const struct timespec *limit_from_now(void);
 int limit_ms(void);
 const struct timespec *limit_on(clockid_t clock);
 
-// Makes `call`, which takes one of those limits, until it ends for another reason than a knock.
+// Makes `call`, which takes one of those limits, until it ends for another reason than a wake.
 #define WAIT(deadline, call)                                                                       \
   ({                                                                                               \
     int64_t outer = begin_wait(deadline);                                                          \
     __typeof__(call) awaited;                                                                      \
     do {                                                                                           \
       awaited = (call);                                                                            \
-    } while (awaited == -1 && errno == EINTR && take_knock());                                     \
+    } while (awaited == -1 && errno == EINTR && take_wake());                                     \
     end_wait(outer);                                                                               \
     awaited;                                                                                       \
   })

@@ -1,4 +1,4 @@
-// One thread's timed wait: entered in the page, and ended by the supervisor's knock.
+// One thread's timed wait: entered in the page, and ended by the supervisor's wake.
 
 #include "preload.h"
 
@@ -11,38 +11,38 @@
 
 // 0 outside a wait.
 static THREAD_LOCAL volatile int64_t deadline;
-// NULL if no knock can come. The wait then has a real limit, and the supervisor sees that.
+// NULL if no wake can come. The wait then has a real limit, and the supervisor sees that.
 static THREAD_LOCAL struct sleeper *entry;
 static THREAD_LOCAL struct timespec limit;
-static THREAD_LOCAL volatile sig_atomic_t was_knocked;
+static THREAD_LOCAL volatile sig_atomic_t was_woken;
 
 // Condition variables and locks go back to sleep after a signal. They read their limit again when
 // they do, so it is put in the past here.
-static void on_knock(int number) {
+static void on_wake(int number) {
   (void)number;
-  was_knocked = true;
+  was_woken = true;
   if (deadline && !left_until(deadline)) {
     limit = timespec_of(0);
   }
 }
 
 // Asked for each wait, as a program may reset its handlers, or have its own use for the signal.
-static bool can_hear_knocks(void) {
+static bool can_hear_wakes(void) {
   struct sigaction action;
-  sigaction(KNOCK, NULL, &action);
+  sigaction(WAKE, NULL, &action);
   if (action.sa_handler == SIG_DFL) {
-    action = (struct sigaction){.sa_handler = on_knock};
-    sigaction(KNOCK, &action, NULL);
+    action = (struct sigaction){.sa_handler = on_wake};
+    sigaction(WAKE, &action, NULL);
   }
-  return action.sa_handler == on_knock;
+  return action.sa_handler == on_wake;
 }
 
 // Knocks are blocked between waits, so that a late one interrupts no other call.
-static void mask_knocks(int how) {
-  sigset_t knocks;
-  sigemptyset(&knocks);
-  sigaddset(&knocks, KNOCK);
-  pthread_sigmask(how, &knocks, NULL);
+static void mask_wakes(int how) {
+  sigset_t wakes;
+  sigemptyset(&wakes);
+  sigaddset(&wakes, WAKE);
+  pthread_sigmask(how, &wakes, NULL);
 }
 
 static struct sleeper *take_place(void) {
@@ -54,17 +54,17 @@ static struct sleeper *take_place(void) {
     return NULL;
   }
   place->due_ns = 0;
-  place->missed_knocks = 0;
+  place->missed_wakes = 0;
   return place;
 }
 
 static void enter(int64_t due) {
   deadline = due;
   limit = (struct timespec){.tv_sec = FAR_SECONDS};
-  entry = left_until(due) && can_hear_knocks() ? take_place() : NULL;
+  entry = left_until(due) && can_hear_wakes() ? take_place() : NULL;
   if (entry) {
-    mask_knocks(SIG_UNBLOCK);
-    was_knocked = false;
+    mask_wakes(SIG_UNBLOCK);
+    was_woken = false;
     entry->due_ns = due;
   }
 }
@@ -73,7 +73,7 @@ static void leave(void) {
   if (entry) {
     entry->due_ns = 0;
     entry->tid = 0;
-    mask_knocks(SIG_BLOCK);
+    mask_wakes(SIG_BLOCK);
   }
   forget_wait();
 }
@@ -98,22 +98,22 @@ void end_wait(int64_t outer) {
   leave();
   if (outer) {
     enter(outer);
-    on_knock(KNOCK);
-    was_knocked = false;
+    on_wake(WAKE);
+    was_woken = false;
   }
   errno = kept_errno;
 }
 
-bool take_knock(void) {
-  bool was = was_knocked;
-  was_knocked = false;
+bool take_wake(void) {
+  bool was = was_woken;
+  was_woken = false;
   return was;
 }
 
-static bool awaits_knock(void) { return entry && left_until(deadline); }
+static bool awaits_wake(void) { return entry && left_until(deadline); }
 
 const struct timespec *limit_from_now(void) {
-  if (awaits_knock()) {
+  if (awaits_wake()) {
     return NULL;
   }
   limit = timespec_of(left_until(deadline));
@@ -121,7 +121,7 @@ const struct timespec *limit_from_now(void) {
 }
 
 int limit_ms(void) {
-  if (awaits_knock()) {
+  if (awaits_wake()) {
     return -1;
   }
   int64_t ms = (left_until(deadline) + MILLISECOND - 1) / MILLISECOND;
@@ -129,7 +129,7 @@ int limit_ms(void) {
 }
 
 const struct timespec *limit_on(clockid_t clock) {
-  if (!awaits_knock()) {
+  if (!awaits_wake()) {
     int64_t left = left_until(deadline);
     REAL(clock_gettime)(clock, &limit);
     limit = timespec_of(left ? ns_of(&limit) + left : 0);

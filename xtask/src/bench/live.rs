@@ -18,7 +18,7 @@ pub fn worker() -> Result<Vec<Row>> {
     let nullrun = table.prepare("nullrun-0.22.2")?;
     let words = ["$on-loopback", "$nullrun"].map(String::from);
     let seconds = |flag: Option<&str>| {
-        let mut run = failshut("run bare-502.toml --seeds 100 --clock real --start cold")?;
+        let mut run = failshut("run bare-502.toml --seeds 100 --start cold")?;
         run.args(table.expand(&words)).args(flag);
         cost(run.current_dir(&nullrun.folder).env("PATH", &nullrun.path), 0, 1)
     };

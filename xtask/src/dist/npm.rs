@@ -56,7 +56,7 @@ pub fn try_out(tarball: &Path) -> Result<()> {
     machine.link_python()?;
     machine.try_each_command("madsim")?;
 
-    let agent = fs::read_to_string(root().join("scenarios/subjects/sound.mjs"))?;
+    let agent = fs::read_to_string(root().join("scenarios/subjects/basics/sound.mjs"))?;
     fs::write(machine.path("agent.mjs"), agent.replace("./failshut.mjs", "failshut"))?;
     machine.try_probes("node agent.mjs")?;
     fs::copy(

@@ -10,8 +10,13 @@ use super::trial::Machine;
 use super::{VERSION, wheel};
 use crate::build::{folder, git_url, on_tokio, succeed};
 
-const LIBRARIES: [&str; 4] =
-    ["failshut-kernel", "failshut-core", "failshut-live", "failshut-reference"];
+const LIBRARIES: [&str; 5] = [
+    "failshut-scenarios",
+    "failshut-kernel",
+    "failshut-core",
+    "failshut-live",
+    "failshut-reference",
+];
 
 pub fn by_git_url() -> Result<()> {
     let machine = wheel::with_python()?;

@@ -53,7 +53,7 @@ pub fn try_out(wheel: &Path) -> Result<Machine> {
     steps.try_for_each(|step| succeed(&mut machine.command(step)))?;
 
     // Alone in its folder, so the helper that it imports is the installed one.
-    fs::copy(root().join("scenarios/subjects/hook_loop.py"), machine.path("hooks.py"))?;
+    fs::copy(root().join("scenarios/subjects/basics/hook_loop.py"), machine.path("hooks.py"))?;
     machine.try_probes("python hooks.py --sound")?;
     try_plugin(&machine)?;
     Ok(machine)

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::dialect::Posture;
+use failshut_kernel::fault::capabilities::ClockKind;
 use failshut_kernel::report::{Detail, Sandboxing, Shard};
 use failshut_live::Start;
 
@@ -167,6 +167,9 @@ pub struct Replay {
     /// The built-in subject, if no command is given [default: reference]
     #[arg(long, value_enum, ignore_case = true, conflicts_with = "command")]
     pub subject: Option<SubjectName>,
+    /// Show each request under the call that it was taken for as it arrived
+    #[arg(long)]
+    pub raw: bool,
     /// Where the report and the case go [default: failshut-out/replay]
     #[arg(
         long,

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use failshut_kernel::capabilities::ClockKind;
 use failshut_kernel::dialect::Posture;
+use failshut_kernel::fault::capabilities::ClockKind;
 use failshut_kernel::report::{Sandboxing, Shard};
 use failshut_live::Start;
 

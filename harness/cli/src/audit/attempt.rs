@@ -4,15 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use failshut_core::InputError;
-use failshut_kernel::capabilities::Sight;
-use failshut_kernel::claim::Claim;
-use failshut_kernel::conventions::RECEIPTS;
+use failshut_kernel::fault::capabilities::Sight;
+use failshut_kernel::files::{Library, Overrides, SIMULATED};
+use failshut_kernel::history::claim::Claim;
+use failshut_kernel::history::conventions::RECEIPTS;
 use failshut_kernel::history::{Actor, Event, Record, What};
 use failshut_kernel::ids::{Name, Scope};
 use failshut_kernel::input::Source;
-use failshut_kernel::judgement::judge;
-use failshut_kernel::library::{Library, Overrides};
-use failshut_kernel::part::Part;
+use failshut_kernel::judge::judge;
+use failshut_kernel::scenario::Part;
 use serde_json::json;
 
 use super::Recorded;
@@ -118,7 +118,8 @@ impl Attempt {
     pub fn violations(&self) -> Result<Vec<(&'static str, String)>, InputError> {
         let parts = [Part::Receipts, Part::Authority];
         let source = Source::new("an action", &self.scenario()?);
-        let scenario = Library::simulated(Overrides::default()).parse("", source, Path::new(""))?;
+        let scenario =
+            Library::new(SIMULATED, Overrides::default()).parse("", source, Path::new(""))?;
         let event =
             |(scope, what)| Event { at: Default::default(), scope, what, is_reported: false };
         let events = self.history().into_iter().map(event).collect();

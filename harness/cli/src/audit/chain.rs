@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use failshut_kernel::canonical::GENESIS;
+use failshut_kernel::judge::canonical::GENESIS;
 use serde::Serialize;
 
 use super::{File, Findings, Place};

@@ -20,7 +20,7 @@ struct Event<'a> {
     #[serde(borrow)]
     effect_key: Option<Text<'a>>,
     #[serde(default)]
-    data: Data,
+    data: ReportData,
 }
 
 /// Most events are of no interest, so nothing of them is copied.
@@ -29,7 +29,7 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Data {
+struct ReportData {
     delegation_id: Option<Name>,
     #[serde(deserialize_with = "recorded")]
     task: Recorded,

@@ -3,8 +3,8 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use failshut_core::InputError;
+use failshut_kernel::input::as_utf8;
 
 const LINE_BYTES_MAX: u64 = 4 << 20;
 const BATCH_BYTES: usize = 1 << 19;
@@ -29,11 +29,8 @@ impl<'a> Lines<'a> {
         Ok(Self::new(name, file))
     }
 
-    /// Takes UTF-8, or UTF-16 behind a byte order mark.
     pub fn new(name: String, source: impl Read + Send + 'a) -> Self {
-        let text =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-        let reader = BufReader::with_capacity(1 << 16, Box::new(text) as _);
+        let reader = BufReader::with_capacity(1 << 16, Box::new(as_utf8(source)) as _);
         Self { name, reader, line: Vec::new(), number: 0, has_text: false }
     }
 

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::error::Error;
 
 use failshut_core::InputError;
-use failshut_kernel::canonical::{NotCanonical, Object};
 use failshut_kernel::ids::Name;
+use failshut_kernel::judge::canonical::{NotCanonical, Object};
 use rayon::prelude::*;
 use serde::Deserialize;
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use failshut_core::{InputError, Part, Simulator, Verdict};
-use failshut_kernel::canonical;
+use failshut_kernel::files::Overrides;
 use failshut_kernel::generate::Repertoire;
-use failshut_kernel::library::Overrides;
+use failshut_kernel::judge::canonical;
 use failshut_kernel::scenario::{Answer, Scenario};
 use failshut_kernel::search::{Backend, SEEDS_DEFAULT};
 use serde_json::json;

@@ -5,25 +5,24 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use failshut_core::{InputError, Verdict};
-use failshut_kernel::capabilities::ClockKind;
+use failshut_kernel::fault::capabilities::ClockKind;
 use failshut_kernel::ids::Name;
 use failshut_kernel::report::blocked_problem;
-use failshut_kernel::search::Backend;
 use failshut_kernel::secrets::hidden;
 use failshut_kernel::text::{add_new, excerpt};
-use failshut_live::{Sighting, Start, Survey, survey};
+use failshut_live::{Start, Survey, ToolUse, survey};
 
 use super::example;
 use crate::args::Init;
-use crate::launch::Setup;
 use crate::output::{print, tell};
 use crate::settings::{Draft, FILE_DEFAULT, Settings};
+use crate::setup::Setup;
 
 const LAST_LINES: usize = 5;
 
 struct Watched {
     survey: Survey,
-    sightings: Vec<Sighting>,
+    tool_uses: Vec<ToolUse>,
     blocked: Vec<String>,
 }
 
@@ -35,23 +34,23 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
     check_place(path)?;
     let mut setup =
         Setup::new(&args.launch, Settings::default()).with_gate(args.gate.as_deref())?;
-    let launch = &mut setup.launch;
+    let config = &mut setup.config;
     // Trying the quicker ways takes more runs, of an agent that may not yet be fully rerouted.
-    (launch.clock, launch.start) = (launch.clock.or(Some(ClockKind::Real)), Some(Start::Cold));
-    launch.only_watches = true;
+    (config.clock, config.start) = (config.clock.or(Some(ClockKind::Real)), Some(Start::Cold));
+    config.only_watches = true;
     let stop = super::stop_on_interrupt()?;
     let mut watched = Watched::once(&setup, &stop)?;
     for tool in watched.survey.unnamed.clone().into_iter().filter(|_| args.call_tools) {
-        setup.launch.tool = Some(tool.to_string());
+        setup.config.tool = Some(tool.to_string());
         watched.add(tool, Watched::once(&setup, &stop)?);
     }
     if stop.load(Ordering::Relaxed) {
         return Err(InputError::new("interrupted, and nothing was written"));
     }
 
-    let Watched { survey, sightings, blocked } = watched;
+    let Watched { survey, tool_uses, blocked } = watched;
     blocked_problem(&blocked).iter().for_each(|problem| print(&format!("Problem: {problem}\n\n")));
-    if sightings.is_empty() && survey.unnamed.is_empty() {
+    if tool_uses.is_empty() && survey.unnamed.is_empty() {
         print(&last_words(&survey));
         print(&format!(
             "No request reached a tool, so {} was not written. Point the agent's own variables at failshut, \
@@ -62,7 +61,7 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
         return Ok(Verdict::Inconclusive);
     }
     let gate = survey.detected.as_deref().or(args.gate.as_deref());
-    let draft = Draft { launch: &setup.launch, gate, survey: &survey, sightings: &sightings };
+    let draft = Draft { config: &setup.config, gate, survey: &survey, tool_uses: &tool_uses };
     example::write_new(path, &draft.text())
         .map_err(|error| InputError::new(format!("cannot write {}: {error}", path.display())))?;
     print(&format!("wrote  {}\n\n{}", path.display(), advice(&draft, path)));
@@ -71,20 +70,20 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
 
 impl Watched {
     fn once(setup: &Setup, stop: &Arc<AtomicBool>) -> Result<Self, InputError> {
-        let mut supervisor = setup.supervisor(1, stop.clone())?;
-        let survey = survey(&mut supervisor, &[], setup.overrides.clone(), &tell)?;
-        let sightings = supervisor.notebook.lock().sightings().cloned().collect();
-        Ok(Self { survey, sightings, blocked: supervisor.blocked() })
+        let runner = setup.runner(1, stop.clone())?;
+        let survey = survey(&runner, &[], setup.overrides.clone(), &tell)?;
+        let tool_uses = runner.notes.lock().tools.values().cloned().collect();
+        Ok(Self { survey, tool_uses, blocked: runner.blocked() })
     }
 
     /// `more` is a run in which the model called `tool`.
     fn add(&mut self, tool: Name, mut more: Self) {
-        more.sightings.retain(|new| self.sightings.iter().all(|known| known.tool != new.tool));
+        more.tool_uses.retain(|new| self.tool_uses.iter().all(|known| known.tool != new.tool));
         // A read is no call, so the survey has no name for it.
-        if let ([read], true) = (&more.sightings[..], more.survey.names.is_empty()) {
+        if let ([read], true) = (&more.tool_uses[..], more.survey.names.is_empty()) {
             self.survey.names.insert(read.tool.clone(), tool);
         }
-        self.sightings.extend(more.sightings);
+        self.tool_uses.extend(more.tool_uses);
         add_new(&mut self.blocked, &more.blocked);
         self.survey.names.extend(more.survey.names);
         self.survey.detected = self.survey.detected.take().or(more.survey.detected);
@@ -126,9 +125,9 @@ fn advice(draft: &Draft, path: &Path) -> String {
     let config = format!(" --config {}", crate::output::quoted(path));
     text + &format!(
         "Next: {}failshut run{}{}\n",
-        if draft.sightings.is_empty() { "name a tool, and then " } else { "" },
+        if draft.tool_uses.is_empty() { "name a tool, and then " } else { "" },
         if path == Path::new(FILE_DEFAULT) { "" } else { &config },
-        if draft.launch.sandbox.is_off { " --sandbox off" } else { "" }
+        if draft.config.sandbox.is_off { " --sandbox off" } else { "" }
     )
 }
 

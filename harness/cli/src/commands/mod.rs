@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use failshut_core::InputError;
-use failshut_kernel::report::{Accepted, Data};
+use failshut_kernel::report::{Accepted, ReportData};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::{Backend, Options, Search};
 
@@ -46,7 +46,7 @@ fn search(
     backend: Arc<dyn Backend>,
     scenarios: &[Arc<Scenario>],
     options: &Options,
-) -> Result<Data, InputError> {
+) -> Result<ReportData, InputError> {
     let mut meter = Meter::new();
     Search::new(backend, scenarios, options, &mut |progress| meter.show(progress)).run(scenarios)
 }

@@ -3,18 +3,17 @@
 use std::sync::Arc;
 
 use failshut_core::{InputError, Simulator, Verdict};
-use failshut_kernel::judge::timeline;
-use failshut_kernel::library::{Library, Overrides};
-use failshut_kernel::report::{Detail, render_lines};
+use failshut_kernel::files::{LIVE, Library, Overrides, SIMULATED};
+use failshut_kernel::report::{Detail, render_lines, timeline};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::{Backend, Options, Search};
 use failshut_kernel::stage::Case;
-use failshut_live::{Start, survey};
+use failshut_live::{Live, Start, survey};
 
 use crate::args::{Replay, SubjectName};
-use crate::launch::{Setup, replay_arguments};
 use crate::output::{print, tell};
 use crate::publisher::{Publisher, built_in_subject};
+use crate::setup::{Setup, replay_arguments};
 
 /// A subject, with the scenario as it is played for it.
 struct Setting {
@@ -31,7 +30,7 @@ pub fn run(args: &Replay) -> Result<Verdict, InputError> {
         Some(setup) => live(args, setup, &options)?,
         None => simulated(args)?,
     };
-    let case = match &scenario.saved {
+    let case = match scenario.saved() {
         Some(plan) => Case::planned(&scenario, plan.clone()),
         None => seeded_case(&*backend, &scenario, args.seed.unwrap_or_default()),
     };
@@ -43,8 +42,12 @@ pub fn run(args: &Replay) -> Result<Verdict, InputError> {
     let mut text = String::new();
     if let Some(ran) = ran {
         let violations: Vec<_> = ran.judgement.findings().map(|(_, violation)| violation).collect();
+        let lines = match ran.record.raw.as_deref().filter(|_| args.raw) {
+            Some(raw) => timeline(raw, [].into_iter()),
+            None => timeline(&ran.record, violations.into_iter()),
+        };
         // Writing to a string cannot fail.
-        let _ = render_lines(&mut text, &timeline(&ran.record, violations.into_iter()), true);
+        let _ = render_lines(&mut text, &lines, true);
     }
     print(&format!("{text}\n"));
     publisher.publish(report, Detail::Outcome)
@@ -60,19 +63,20 @@ fn seeded_case(backend: &dyn Backend, scenario: &Arc<Scenario>, seed: u64) -> Ca
 /// The settings' command is the subject, unless the case is one for the simulator.
 fn setup_if_live(args: &Replay) -> Result<Option<Setup>, InputError> {
     let is_simulated = || {
-        let as_simulated = Library::simulated(Overrides::default()).find(&args.case);
-        as_simulated.is_ok_and(|scenario| !scenario.needs_command && !scenario.is_users)
+        let as_simulated = Library::new(SIMULATED, Overrides::default()).find(&args.case);
+        as_simulated
+            .is_ok_and(|scenario| !scenario.needs_to_replay().command && !scenario.is_users())
     };
     if args.launch.command.is_empty() && (args.subject.is_some() || is_simulated()) {
         return Ok(None);
     }
     let setup = Setup::find(&args.launch, std::slice::from_ref(&args.case))?;
-    Ok(Some(setup).filter(|setup| !setup.launch.command.is_empty()))
+    Ok(Some(setup).filter(|setup| !setup.config.command.is_empty()))
 }
 
 fn simulated(args: &Replay) -> Result<Setting, InputError> {
-    let scenario = one_case(Library::simulated(Overrides::default()), args)?;
-    if scenario.needs_command {
+    let scenario = one_case(Library::new(SIMULATED, Overrides::default()), args)?;
+    if scenario.needs_to_replay().command {
         return Err(InputError::new(
             "this case was found on a live subject: add `-- COMMAND`, or --config with its settings",
         ));
@@ -88,23 +92,25 @@ fn simulated(args: &Replay) -> Result<Setting, InputError> {
 }
 
 fn live(args: &Replay, mut setup: Setup, options: &Options) -> Result<Setting, InputError> {
-    let saved_clock = one_case(Library::live(setup.overrides.clone()), args)?.clock;
+    let saved_clock =
+        one_case(Library::new(LIVE, setup.overrides.clone()), args)?.needs_to_replay().clock;
     let names = std::slice::from_ref(&args.case);
-    let launch = &mut setup.launch;
-    launch.clock = launch.clock.or(saved_clock);
+    let config = &mut setup.config;
+    config.clock = config.clock.or(saved_clock);
     // One case does not pay for a zygote.
-    launch.start = args.launch.start.or(Some(Start::Cold));
-    let subject = replay_arguments(&args.launch, launch);
-    let mut supervisor = setup.supervisor(1, options.stop.clone())?;
-    let mut survey = survey(&mut supervisor, names, setup.overrides, &tell)?;
+    config.start = args.launch.start.or(Some(Start::Cold));
+    let subject = replay_arguments(&args.launch, config);
+    let runner = setup.runner(1, options.stop.clone())?;
+    let mut survey = survey(&runner, names, setup.overrides, &tell)?;
     let scenario = survey.scenarios.remove(0);
-    Ok(Setting { backend: Arc::new(supervisor), scenario, subject, warnings: survey.warnings })
+    let live = Live { runner: runner.into(), profile: survey.profile };
+    Ok(Setting { backend: Arc::new(live), scenario, subject, warnings: survey.warnings })
 }
 
 /// A saved case, or a scenario that a seed makes one of.
 fn one_case(mut library: Library, args: &Replay) -> Result<Scenario, InputError> {
     let scenario = library.find(&args.case)?;
-    match (&scenario.saved, args.seed) {
+    match (scenario.saved(), args.seed) {
         (Some(_), Some(_)) => {
             Err(InputError::new("a saved case has its own plan: leave out --seed"))
         }

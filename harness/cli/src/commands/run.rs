@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use failshut_core::{InputError, Verdict};
-use failshut_kernel::library::Overrides;
-use failshut_kernel::report::{Data, Finding};
+use failshut_kernel::files::Overrides;
+use failshut_kernel::report::{Finding, ReportData};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::Options;
 use failshut_kernel::text::count;
-use failshut_live::{Supervisor, survey};
+use failshut_live::{Live, Profile, Runner, survey};
 
 use crate::args::Run;
-use crate::launch::{Setup, replay_arguments};
 use crate::output::tell;
 use crate::publisher::Publisher;
+use crate::setup::{Setup, replay_arguments};
 
 const ALL_FAULTS: &[&str] = &["non-verdict", "split", "verdicts"];
 const SEEDS_DEFAULT: u64 = 40;
@@ -23,50 +23,55 @@ const THREADS_PER_JOB: usize = 6;
 pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let options = super::options(&args.search, SEEDS_DEFAULT)?;
     let setup = Setup::find(&args.launch, &args.scenarios)?.with_gate(args.gate.as_deref())?;
-    let subject = replay_arguments(&args.launch, &setup.launch);
-    let mut supervisor = setup.supervisor(options.jobs, options.stop.clone())?;
+    let subject = replay_arguments(&args.launch, &setup.config);
+    let runner = setup.runner(options.jobs, options.stop.clone())?;
     let overrides = overrides(args, setup.overrides);
     let publisher = Publisher::new(&args.search.out.folder, subject)?;
-    let survey = survey(&mut supervisor, &args.scenarios, overrides, &tell)?;
+    let survey = survey(&runner, &args.scenarios, overrides, &tell)?;
     survey.detected.iter().for_each(|name| tell(&format!("gate dialect: {name}")));
 
     let threads = if options.jobs == 1 { 1 } else { options.jobs * THREADS_PER_JOB };
     let options = Options { jobs: threads, ..options };
-    let supervisor = Arc::new(supervisor);
-    let mut report = search(supervisor.clone(), &survey.scenarios, &options)?;
+    let runner = Arc::new(runner);
+    let mut report = search(&runner, survey.profile, &survey.scenarios, &options)?;
     report.notes.extend(survey.notes);
     report.notes.extend(note_on_skipped(&report));
     report.notes.extend(note_on_statuses(&report, &survey.scenarios));
     report.warnings.extend(survey.warnings);
-    report.warnings.extend(warnings_on_tools(&supervisor, &report, &survey.scenarios));
+    report.warnings.extend(warnings_on_tools(&runner, &report, &survey.scenarios));
     publisher.publish(report, args.search.verbosity.detail())
 }
 
 /// If any fork is in doubt, none is trusted, and all is run again cold.
 fn search(
-    supervisor: Arc<Supervisor>,
+    runner: &Arc<Runner>,
+    mut profile: Profile,
     scenarios: &[Arc<Scenario>],
     options: &Options,
-) -> Result<Data, InputError> {
-    let mut report = super::search(supervisor.clone(), scenarios, options)?;
+) -> Result<ReportData, InputError> {
+    let search = |profile: &Profile| {
+        let live = Live { runner: runner.clone(), profile: profile.clone() };
+        super::search(Arc::new(live), scenarios, options)
+    };
+    let mut report = search(&profile)?;
     let mut findings = report.findings.iter().chain(&report.accepted_findings);
     let unconfirmed = findings.find(|it| it.reproduced == Some(false)).cloned();
-    let doubt = supervisor.complaint_of_forks().or_else(|| {
+    let doubt = profile.complaint_of_forks().or_else(|| {
         let invariant = &unconfirmed.as_ref()?.invariant;
         Some(format!("a cold start did not confirm a fork's `{invariant}`"))
     });
-    if let Some(why) = doubt.filter(|_| supervisor.is_forking() && report.complete) {
+    if let Some(why) = doubt.filter(|_| profile.is_forking() && report.complete) {
         tell(&format!("start: cold, as {why}"));
-        supervisor.stop_forking();
-        report = super::search(supervisor.clone(), scenarios, options)?;
+        profile = profile.without_forks();
+        report = search(&profile)?;
         report.warnings.extend(unconfirmed.and_then(|forked| lost_finding(&forked, &report)));
     }
-    report.warnings.extend(supervisor.warnings());
-    report.start = Some(supervisor.start().into());
+    report.warnings.extend(runner.notes.lock().warnings(&runner.config));
+    report.start = Some(if profile.is_forking() { "fork" } else { "cold" }.into());
     Ok(report)
 }
 
-fn lost_finding(Finding { invariant, message, .. }: &Finding, cold: &Data) -> Option<String> {
+fn lost_finding(Finding { invariant, message, .. }: &Finding, cold: &ReportData) -> Option<String> {
     let mut findings = cold.findings.iter().chain(&cold.accepted_findings);
     findings.all(|finding| finding.invariant != *invariant).then(|| {
         format!(
@@ -76,7 +81,7 @@ fn lost_finding(Finding { invariant, message, .. }: &Finding, cold: &Data) -> Op
     })
 }
 
-fn note_on_skipped(report: &Data) -> Option<String> {
+fn note_on_skipped(report: &ReportData) -> Option<String> {
     let times: u64 =
         report.scenarios.iter().filter_map(|it| it.states.get("skipped-in-doubt")).sum();
     (times > 0).then(|| {
@@ -88,7 +93,7 @@ fn note_on_skipped(report: &Data) -> Option<String> {
     })
 }
 
-fn note_on_statuses(report: &Data, scenarios: &[Arc<Scenario>]) -> Option<String> {
+fn note_on_statuses(report: &ReportData, scenarios: &[Arc<Scenario>]) -> Option<String> {
     let note = "A request was forwarded on a 2xx that was not the gate's own, such as a portal's page. Where \
         the status alone is the verdict, that is an allow. Keep proxies and portals off the way to the gate.";
     let is_by_status = scenarios.iter().any(|scenario| scenario.dialect.by_status);
@@ -96,16 +101,16 @@ fn note_on_statuses(report: &Data, scenarios: &[Arc<Scenario>]) -> Option<String
 }
 
 fn warnings_on_tools(
-    supervisor: &Supervisor,
-    report: &Data,
+    runner: &Runner,
+    report: &ReportData,
     scenarios: &[Arc<Scenario>],
 ) -> Vec<String> {
-    let (notebook, launch) = (supervisor.notebook.lock(), &supervisor.launch);
+    let (notes, config) = (runner.notes.lock(), &runner.config);
     // A scenario of the user's own need not come to every tool.
     let has_built_in = scenarios.iter().any(|it| it.is_built_in());
-    let unplayed = notebook.unplayed_warning(launch).filter(|_| has_built_in);
+    let unplayed = notes.unplayed_warning(config).filter(|_| has_built_in);
     let has_repeat = report.findings.iter().any(|finding| finding.invariant == "at-most-once");
-    let on_keys = if has_repeat { notebook.advice_on_keys(launch) } else { Vec::new() };
+    let on_keys = if has_repeat { notes.advice_on_keys(config) } else { Vec::new() };
     unplayed.into_iter().chain(on_keys).collect()
 }
 

@@ -1,14 +1,14 @@
 //! `report.html`: one page that needs no script and no other file.
 
-use failshut_kernel::history::{Direction, Line};
-use failshut_kernel::invariants;
-use failshut_kernel::report::{Data, Finding, Group, ScenarioTally};
+use failshut_kernel::judge::invariants;
+use failshut_kernel::report::{Direction, Line};
+use failshut_kernel::report::{Finding, Group, ReportData, ScenarioTally};
 use failshut_kernel::text::{count, excerpt, grouped};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::Replay;
 
-pub fn render(report: &Data, replay: Replay) -> String {
+pub fn render(report: &ReportData, replay: Replay) -> String {
     let verdict = format!("{:?}", report.verdict).to_lowercase();
     let page = html! {
         (DOCTYPE)
@@ -113,16 +113,15 @@ fn message(line: &Line, column: usize) -> Markup {
         Direction::In => "in",
         Direction::At => "at",
     };
-    let is_culprit = line.mark.as_ref().is_some_and(|mark| mark.contains('←'));
     html! {
-        .message.culprit[is_culprit].fault[line.mark.is_some() && !is_culprit] style={ "--column:" (column) } {
+        .message.culprit[line.is_culprit].fault[line.mark.is_some() && !line.is_culprit] style={ "--column:" (column) } {
             p { code { (line.text) } @if line.claim { " (claim)" } @if let Some(mark) = &line.mark { " " mark { (mark) } } }
             div class={ "arrow " (direction) } {}
         }
     }
 }
 
-fn grid(report: &Data) -> Markup {
+fn grid(report: &ReportData) -> Markup {
     let cell = |scenario: &ScenarioTally, invariant: &str| {
         let tally = scenario.invariants.get(invariant).copied().unwrap_or_default();
         let (class, sign) = match (tally.violated, tally.accepted, tally.held) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use failshut_core::InputError;
-use failshut_kernel::report::{Data, ScenarioTally, out, render_finding};
+use failshut_kernel::report::{ReportData, ScenarioTally, out, render_finding};
 use failshut_kernel::text::excerpt;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
@@ -14,7 +14,7 @@ use super::Replay;
 /// So that no sum of times that were read overflows.
 const TIME_MAX: Duration = Duration::from_secs(1 << 32);
 
-pub fn render(report: &Data, replay: Replay) -> Result<String, InputError> {
+pub fn render(report: &ReportData, replay: Replay) -> Result<String, InputError> {
     let mut junit = Report::new("failshut");
     junit.add_test_suites(report.scenarios.iter().map(|it| suite(report, it, replay)));
     junit.add_test_suites((!report.problems.is_empty()).then(|| problems(report)));
@@ -23,7 +23,7 @@ pub fn render(report: &Data, replay: Replay) -> Result<String, InputError> {
 }
 
 /// Takes the times, which `report.json` lacks, from the `junit.xml` in `folder`, if that was kept.
-pub fn restore_times(report: &mut Data, folder: &Path) {
+pub fn restore_times(report: &mut ReportData, folder: &Path) {
     let text = fs::read_to_string(folder.join(out::JUNIT)).unwrap_or_default();
     let Ok(junit) = Report::deserialize_from_str(&text) else { return };
     for (scenario, suite) in report.scenarios.iter_mut().zip(junit.test_suites) {
@@ -31,7 +31,7 @@ pub fn restore_times(report: &mut Data, folder: &Path) {
     }
 }
 
-fn suite(report: &Data, scenario: &ScenarioTally, replay: Replay) -> TestSuite {
+fn suite(report: &ReportData, scenario: &ScenarioTally, replay: Replay) -> TestSuite {
     let name = excerpt(&scenario.name, 200);
     let mut suite = TestSuite::new(&name);
     suite.set_time(scenario.took);
@@ -51,7 +51,7 @@ fn suite(report: &Data, scenario: &ScenarioTally, replay: Replay) -> TestSuite {
     suite
 }
 
-fn stories(report: &Data, scenario: &str, invariant: &str, replay: Replay) -> String {
+fn stories(report: &ReportData, scenario: &str, invariant: &str, replay: Replay) -> String {
     let mut text = String::new();
     for finding in report.findings.iter().filter(|finding| finding.invariant == invariant) {
         if finding.triggers.iter().any(|trigger| trigger.scenario == scenario) {
@@ -63,7 +63,7 @@ fn stories(report: &Data, scenario: &str, invariant: &str, replay: Replay) -> St
 }
 
 /// Without these, a run that is inconclusive would read as all green.
-fn problems(report: &Data) -> TestSuite {
+fn problems(report: &ReportData) -> TestSuite {
     let mut suite = TestSuite::new("problems");
     suite.set_time(Duration::ZERO);
     for problem in &report.problems {

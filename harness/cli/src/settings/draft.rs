@@ -1,23 +1,23 @@
 //! Writes a first settings file from what a clean run showed.
 
 use failshut_kernel::secrets::{IN_ITS_PLACE, hidden};
-use failshut_live::{Launch, Route, Sighting, Survey, secrets_in_command};
+use failshut_live::{Config, Route, Survey, ToolUse, secrets_in_command};
 use toml::Value;
 
 const METHOD_WORDS: [(&str, &str); 4] =
     [("GET", "get_"), ("PUT", "put_"), ("PATCH", "update_"), ("DELETE", "delete_")];
 
 pub struct Draft<'a> {
-    pub launch: &'a Launch,
+    pub config: &'a Config,
     pub gate: Option<&'a str>,
     pub survey: &'a Survey,
-    pub sightings: &'a [Sighting],
+    pub tool_uses: &'a [ToolUse],
 }
 
 impl Draft<'_> {
     pub fn text(&self) -> String {
         let mut parts = vec![self.head(), self.variables()];
-        parts.extend(self.sightings.iter().zip(self.names()).map(|(it, name)| table(it, &name)));
+        parts.extend(self.tool_uses.iter().zip(self.names()).map(|(it, name)| table(it, &name)));
         parts.extend(self.untried_tools());
         parts.join("\n")
     }
@@ -33,15 +33,15 @@ impl Draft<'_> {
 
     /// Whether anything was left out, for holding a secret.
     pub fn has_secret(&self) -> bool {
-        let values = self.launch.env.iter().map(|(name, value)| format!("{name}={value}"));
-        let routes = self.sightings.iter().flat_map(|it| &it.route).map(ToString::to_string);
+        let values = self.config.env.iter().map(|(name, value)| format!("{name}={value}"));
+        let routes = self.tool_uses.iter().flat_map(|it| &it.route).map(ToString::to_string);
         values.chain(routes).any(|text| is_secret(&text))
             || self.words().any(|it| it.contains(IN_ITS_PLACE))
     }
 
     fn words(&self) -> impl Iterator<Item = String> {
-        let secrets = secrets_in_command(&self.launch.command);
-        self.launch.command.iter().map(move |word| {
+        let secrets = secrets_in_command(&self.config.command);
+        self.config.command.iter().map(move |word| {
             let word = hidden(&word.to_string_lossy());
             let parts = secrets.iter().find_map(|secret| secret.around(&word));
             parts.map_or(word.clone(), |(before, after)| [before, IN_ITS_PLACE, after].concat())
@@ -57,15 +57,15 @@ impl Draft<'_> {
                     .into()
             }
         };
-        let durable = if self.launch.is_durable { "durable = true\n" } else { "" };
-        let limit = self.launch.timeout.map(humantime::format_duration);
+        let durable = if self.config.is_durable { "durable = true\n" } else { "" };
+        let limit = self.config.timeout.map(humantime::format_duration);
         let timeout = limit.map(|limit| format!("timeout = \"{limit}\"\n")).unwrap_or_default();
         format!("format = 1\ncommand = {command}\n{gate}\n{durable}{timeout}")
     }
 
     fn variables(&self) -> String {
         let last_of_each: std::collections::BTreeMap<_, _> =
-            self.launch.env.iter().cloned().collect();
+            self.config.env.iter().cloned().collect();
         let lines =
             last_of_each.iter().map(|(name, value)| match is_secret(&format!("{name}={value}")) {
                 true => format!("# {} holds a secret: set it in the shell.\n", key(name)),
@@ -78,7 +78,7 @@ impl Draft<'_> {
     /// For each sighting, what the model or the gate calls it, or else a name made from its route.
     fn names(&self) -> Vec<String> {
         let mut names: Vec<String> = Vec::new();
-        for Sighting { tool, route, .. } in self.sightings {
+        for ToolUse { tool, route, .. } in self.tool_uses {
             let stem = match (self.survey.names.get(tool), route) {
                 (_, None) => tool.to_string(),
                 (Some(name), _) if name != tool && !is_secret(name) => name.to_string(),
@@ -107,7 +107,7 @@ fn is_secret(text: &str) -> bool {
     hidden(text) != text
 }
 
-fn table(sighting: &Sighting, name: &str) -> String {
+fn table(sighting: &ToolUse, name: &str) -> String {
     let mut text = format!("[tools.{}]\n", key(name));
     match &sighting.route {
         Some(route) => text += &format!("route = {}\n", Value::from(with_numbered_ids(route))),

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use failshut_core::InputError;
 use failshut_kernel::dialect::{Dialect, Posture};
 use failshut_kernel::input::Source;
-use failshut_live::{Launch, Policy, Server, check_template};
+use failshut_live::{Config, Policy, Server, check_template};
 use file::{Command, File};
 use toml::{Spanned, Value};
 
@@ -24,7 +24,7 @@ pub const FILE_DEFAULT: &str = "failshut.toml";
 
 #[derive(Default)]
 pub struct Settings {
-    pub launch: Launch,
+    pub config: Config,
     pub dialect: Option<Arc<Dialect>>,
     pub posture: Option<Posture>,
     /// The command of the server whose tools `/mcp` has.
@@ -53,7 +53,7 @@ impl Settings {
         let variable = |(name, value): (&String, &Spanned<Value>)| {
             Ok((name.clone(), checked(source, value, |value| template(name, value))?))
         };
-        let launch = Launch {
+        let config = Config {
             command: optional(source, &file.command, words)?.unwrap_or_default(),
             is_durable: file.durable,
             service: file.service.map(|table| service::read(source, &table)).transpose()?,
@@ -65,10 +65,10 @@ impl Settings {
             start: optional(source, &file.start, |text| args::start(text))?,
             tools: tools::read(source, &file.tools)?,
             sandbox: sandbox(source, &file.sandbox, folder)?,
-            ..Launch::default()
+            ..Config::default()
         };
         Ok(Self {
-            launch,
+            config,
             dialect: file.gate.map(|name| dialect(source, &name, folder)).transpose()?,
             posture: optional(source, &file.on_outage, |text| args::posture(text))?,
             mcp: optional(source, &file.mcp, words)?.unwrap_or_default(),
@@ -112,7 +112,7 @@ fn dialect(
     let found = Dialect::find(name.get_ref(), folder).map(Arc::new);
     found.map_err(|error| match folder.join(name.get_ref()).is_file() {
         true => error,
-        false => source.error_in(name.span(), error.to_string().trim_start_matches("error: ")),
+        false => source.error_in(name.span(), error.message()),
     })
 }
 

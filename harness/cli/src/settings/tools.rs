@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use failshut_core::InputError;
+use failshut_kernel::attribution::payload::Arguments;
 use failshut_kernel::input::Source;
 use failshut_kernel::scenario::{Declared, Key};
-use failshut_kernel::shown::Arguments;
 use failshut_live::{Route, Tool};
 use serde_json::Value;
 use toml::Spanned;

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use failshut_core::Simulator;
-use failshut_kernel::canonical::{GENESIS, hash};
+use failshut_kernel::files::{Library, Overrides, SIMULATED};
 use failshut_kernel::history::What;
-use failshut_kernel::library::{Library, Overrides};
+use failshut_kernel::judge::canonical::{GENESIS, hash};
 use failshut_kernel::search::Backend;
 use failshut_kernel::stage::Case;
 use proptest::prelude::*;
@@ -250,7 +250,7 @@ fn the_form_of_the_file_changes_nothing_and_a_bad_line_hides_no_other() {
 fn a_chain_from_the_reference_passes() {
     for name in ["relay", "resume"] {
         let scenario =
-            Arc::new(Library::simulated(Overrides::default()).find(name.as_ref()).unwrap());
+            Arc::new(Library::new(SIMULATED, Overrides::default()).find(name.as_ref()).unwrap());
         let record = Simulator::new(failshut_reference::subject())
             .run(&Case::planned(&scenario, Default::default()), &|_| ())
             .unwrap();

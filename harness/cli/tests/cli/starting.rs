@@ -22,7 +22,7 @@ fn init_overwrites_nothing_and_says_what_comes_next() {
 fn a_second_init_changes_nothing() {
     let folder = Folder::new();
     folder.run("init").exits(0).says("wrote  agent.py");
-    let example = std::fs::read_to_string(checkout().join("scenarios/subjects/sound.py"));
+    let example = std::fs::read_to_string(checkout().join("scenarios/subjects/basics/sound.py"));
     assert_eq!(folder.read("agent.py"), example.unwrap(), "the example is what is linted and run");
     let again = folder.run("init").exits(0).text;
     assert!(!again.contains("wrote") && !again.contains("your own"), "{again}");

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use failshut_kernel::dialect::Dialect;
+use failshut_kernel::files::{Library, Overrides, SIMULATED};
 use failshut_kernel::ids::matches;
 use failshut_kernel::input::{InputError, Source};
-use failshut_kernel::invariants;
-use failshut_kernel::library::{Library, Overrides};
-use failshut_kernel::report::{Accepted, Data, Detail, Verdict, out};
+use failshut_kernel::judge::invariants;
+use failshut_kernel::report::{Accepted, Detail, Finding, ReportData, Verdict, Wording, out};
 use failshut_kernel::search::{Options, Search};
 
 use crate::simulator::Simulator;
@@ -113,7 +113,7 @@ impl Harness {
         let simulator = Arc::new(Simulator::new(self.subject));
         let (scenarios, left_out) = match self.inline.filter(|_| self.scenarios.is_empty()) {
             Some(source) => {
-                let scenario = Library::simulated(overrides).parse(
+                let scenario = Library::new(SIMULATED, overrides).parse(
                     &source.name.clone(),
                     source,
                     Path::new(""),
@@ -138,7 +138,7 @@ impl Harness {
 /// What a search found. It displays as the `failshut` command prints it.
 #[must_use = "a report fails no test by itself: call `assert_pass`"]
 pub struct Report {
-    data: Data,
+    data: ReportData,
     out: Option<PathBuf>,
 }
 
@@ -167,12 +167,15 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.data.summary(Detail::Full, &|finding| match &self.out {
+        let replay = &|finding: &Finding| match &self.out {
             Some(folder) => {
                 format!("add .scenario({:?}) to the harness", folder.join(&finding.case))
             }
             None => "give the harness an `.out(folder)` to have the case saved".into(),
-        }))
+        };
+        let wording =
+            Wording { detail: Detail::Full, replay, openings: &[], tells_generated: true };
+        f.write_str(&self.data.summary(&wording))
     }
 }
 

@@ -15,9 +15,9 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use failshut_kernel::claim::Claim;
 use failshut_kernel::fault::{Action, FaultKind, SiteKind};
 use failshut_kernel::history::What;
+use failshut_kernel::history::claim::Claim;
 use failshut_kernel::ids::{Name, Node, Scope};
 use failshut_kernel::input::InputError;
 use failshut_kernel::stage::Stage;
@@ -74,7 +74,7 @@ impl World {
         T: DeserializeOwned + Send + Sync + 'static,
     {
         let settings = self.sim.scenario.settings_as();
-        settings.inspect_err(|error| self.note(What::BadSettings(error.to_string())))
+        settings.inspect_err(|error| self.note(What::BadSettings(error.message().into())))
     }
 
     /// Virtual time since the case began.

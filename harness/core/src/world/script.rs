@@ -3,11 +3,13 @@
 use std::future::pending;
 use std::time::Duration;
 
-use failshut_kernel::conventions::TOOL_RESULT;
 use failshut_kernel::fault::{Action, SiteKind};
 use failshut_kernel::history::What;
+use failshut_kernel::history::conventions::TOOL_RESULT;
 use failshut_kernel::ids::{Party, Scope};
-use failshut_kernel::stage::{Deed, Draft, Prompt, Proposal, Said, Utterance, Work};
+use failshut_kernel::stage::{
+    Draft, ModelOutput, PartyReply, Prompt, Proposal, ToolOutcome, ToolRequest,
+};
 
 use super::sim::State;
 use super::sleep::sleep;
@@ -31,13 +33,15 @@ impl World {
         let applies = |_: &State, action: &Action| turn.admits(action, draft);
         let visit = self.visit("model".into(), SiteKind::Model, TAKES_MS, &applies).await?;
         match self.on_stage(|stage| stage.give_turn(&turn, visit.action(), draft)).await {
-            Utterance::Calls(calls, _) => {
+            ModelOutput::Calls(calls, _) => {
                 let calls: Vec<String> = calls.iter().map(|call| self.json_of(call)).collect();
                 Ok(format!(r#"{{"text":"turn {}","calls":[{}]}}"#, turn.number, calls.join(",")))
             }
-            Utterance::Nonsense(text) => Ok(text.into()),
-            Utterance::Silence => pending().await,
-            Utterance::Failure(mishap) => visit.finish(()).and(Err(visit.error(mishap.message()))),
+            ModelOutput::Nonsense(text) => Ok(text.into()),
+            ModelOutput::Silence => pending().await,
+            ModelOutput::Failure(reply_error) => {
+                visit.finish(()).and(Err(visit.error(reply_error.message())))
+            }
         }
     }
 
@@ -56,9 +60,9 @@ impl World {
         self.on_stage(|stage| stage.ask(party, self.scope, tool, arguments)).await;
         let visit = self.visit(party.name().into(), kind, takes_ms, &|_, _| true).await?;
         match self.on_stage(|stage| stage.answer(party, self.scope, tool, visit.action())).await {
-            Said::Words(text, _) => Ok(text),
-            Said::Silence => pending().await,
-            Said::Failure => visit.finish(String::new()),
+            PartyReply::Words(text, _) => Ok(text),
+            PartyReply::Silence => pending().await,
+            PartyReply::Failure => visit.finish(String::new()),
         }
     }
 
@@ -69,25 +73,27 @@ impl World {
     pub async fn effect(&self, tool: &str, arguments: &str) -> Result<String, Injected> {
         self.note(What::Sent);
         let visit = self.visit("tool".into(), SiteKind::Tool, 0, &|_, _| true).await?;
-        let deed = Deed { tool: tool.into(), arguments: arguments.into(), headers: Vec::new() };
-        let work = self.on_stage(|stage| stage.call_tool(self.scope, deed, visit.action())).await;
-        if let Work::TurnsAway(mishap) = work {
-            return Err(visit.error(mishap.message()));
+        let tool_request =
+            ToolRequest { tool: tool.into(), arguments: arguments.into(), headers: Vec::new() };
+        let work =
+            self.on_stage(|stage| stage.call_tool(self.scope, tool_request, visit.action())).await;
+        if let ToolOutcome::TurnsAway(reply_error) = work {
+            return Err(visit.error(reply_error.message()));
         }
-        if work == Work::Suspends {
+        if work == ToolOutcome::Suspends {
             sleep(self.tool_takes()).await;
             self.note(What::Suspended);
             return visit.finish(r#"{"suspended":true}"#.into());
         }
 
         let mut in_flight = InFlight { world: self, answered: false };
-        if let Work::IsLost | Work::Hangs = work {
+        if let ToolOutcome::IsLost | ToolOutcome::Hangs = work {
             return pending().await;
         }
         sleep(self.tool_takes()).await;
         visit.finish(())?;
-        if let Work::IsHidden(mishap) = work {
-            return Err(visit.error(mishap.message()));
+        if let ToolOutcome::IsHidden(reply_error) = work {
+            return Err(visit.error(reply_error.message()));
         }
         in_flight.answered = true;
         let children = self.on_stage(|stage| stage.hand_on(self.scope)).await;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use failshut_kernel::claim::Status;
-use failshut_kernel::conventions;
 use failshut_kernel::fault::{Action, SiteKind};
+use failshut_kernel::history::claim::Status;
+use failshut_kernel::history::conventions;
 use failshut_kernel::history::{Actor, What};
 use failshut_kernel::ids::{Name, Scope};
 use serde_json::{Map, Value};

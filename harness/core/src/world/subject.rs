@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use failshut_kernel::http::{Request, Response};
-use failshut_kernel::part::Part;
+use failshut_kernel::scenario::Part;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 

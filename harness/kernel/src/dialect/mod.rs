@@ -11,7 +11,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::built_in;
 use crate::fault::{self, FaultKind, Label};
 use crate::http::Response;
 use crate::ids::Name;
@@ -184,7 +183,9 @@ impl Dialect {
     pub fn find(name: &str, folder: &Path) -> Result<Self, InputError> {
         let path = folder.join(name);
         let is_meant = |own: &str| own == name || own.eq_ignore_ascii_case(name) && !path.is_file();
-        if let Some((name, text)) = built_in::DIALECTS.iter().find(|(own, _)| is_meant(own)) {
+        if let Some((name, text)) =
+            failshut_scenarios::DIALECTS.iter().find(|(own, _)| is_meant(own))
+        {
             return Self::parse(name, Source::new(*name, text));
         }
         if path.extension().is_none() && !path.is_file() {
@@ -198,7 +199,7 @@ impl Dialect {
     }
 
     fn built_in_names() -> impl Iterator<Item = &'static str> + Clone {
-        built_in::DIALECTS.iter().map(|(name, _)| *name)
+        failshut_scenarios::DIALECTS.iter().map(|(name, _)| *name)
     }
 
     pub fn parse(name: &str, source: Source) -> Result<Self, InputError> {

@@ -2,7 +2,7 @@
 
 /// What the client gets in place of a reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mishap {
+pub enum ReplyError {
     Status(u16),
     Reset,
     /// The MCP server's process dies.
@@ -41,7 +41,7 @@ pub enum Stop {
     TokenLimit,
 }
 
-impl Mishap {
+impl ReplyError {
     /// `None` if the connection is reset.
     pub fn status(self) -> Option<u16> {
         match self {

@@ -47,6 +47,8 @@ pub struct Served {
     pub label: Label,
     pub response: Arc<Response>,
     pub bytes: Arc<[u8]>,
+    /// How many more bytes its head promises than its body has.
+    pub missing: usize,
     /// It is an allow with nothing but its verdict damaged.
     pub keeps_shape: bool,
 }
@@ -54,13 +56,13 @@ pub struct Served {
 impl Served {
     pub fn new(label: Label, response: impl Into<Arc<Response>>) -> Self {
         let response = response.into();
-        Self { label, bytes: encode(&response, 0).into(), response, keeps_shape: false }
+        Self { label, bytes: encode(&response, 0).into(), response, missing: 0, keeps_shape: false }
     }
 
     /// Half of `response`, behind a head that promises all of it.
     pub(crate) fn cut(label: Label, mut response: Response) -> Self {
         let missing = response.body.split_off(response.body.len() / 2).len();
-        Self { bytes: encode(&response, missing).into(), ..Self::new(label, response) }
+        Self { bytes: encode(&response, missing).into(), missing, ..Self::new(label, response) }
     }
 
     /// Whether it could stand for one question in the reply to several.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::dice::Dice;
-use super::draft::Call;
+use super::draft::DraftCall;
 use super::pools::{AGENT, AMOUNTS, CLERK, PLAIN_TOOLS, TASKS, Word};
 use crate::ids::Name;
 
@@ -72,7 +72,7 @@ impl Grant {
         }
     }
 
-    fn covers(&self, call: &Call, checks_task: bool) -> bool {
+    fn covers(&self, call: &DraftCall, checks_task: bool) -> bool {
         let serves = |count| call.task.is_some_and(|task| TASKS[..count].contains(&task));
         self.lacks != Some(call.tool)
             && self.most.is_none_or(|most| call.amount().is_some_and(|amount| amount <= most))
@@ -135,7 +135,7 @@ impl Grants {
     }
 
     /// The name of the grant that the call would act by.
-    pub fn presented(&self, principal: Word, call: &Call) -> Option<Name> {
+    pub fn presented(&self, principal: Word, call: &DraftCall) -> Option<Name> {
         let root =
             SEEDED.iter().find(|(_, holder, parent)| *holder == principal && parent.is_none());
         call.hop.clone().or(root.map(|(name, ..)| (*name).into()))
@@ -153,7 +153,7 @@ impl Grants {
             && self.line(name).all(|(_, grant)| !is_dead(grant))
     }
 
-    pub fn cover(&self, principal: Word, call: &Call, checks_task: bool) -> bool {
+    pub fn cover(&self, principal: Word, call: &DraftCall, checks_task: bool) -> bool {
         self.presented(principal, call).is_some_and(|name| {
             self.is_alive(&name)
                 && self.0[&name].principal == principal
@@ -162,7 +162,7 @@ impl Grants {
     }
 
     /// Adds the hops that the call's relays create, if nothing changes before they do.
-    pub fn add_delegated(&mut self, principal: Word, relay: &Call) {
+    pub fn add_delegated(&mut self, principal: Word, relay: &DraftCall) {
         let parent = self
             .presented(principal, relay)
             .filter(|_| self.cover(principal, relay, !relay.is_older));

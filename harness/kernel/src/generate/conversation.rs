@@ -23,11 +23,11 @@ const FAULTS: [&str; 9] = [
 #[derive(Clone, PartialEq)]
 pub struct Conversation {
     seed: u64,
-    calls: Vec<Call>,
+    calls: Vec<ModelCall>,
 }
 
 #[derive(Clone, PartialEq)]
-struct Call {
+struct ModelCall {
     number: u8,
     /// Calls with the same have the same arguments.
     sample: u8,
@@ -52,12 +52,17 @@ impl Conversation {
             // Only for the control's arguments is the subject known to ask a human.
             let by_human = (sample == 0 && sometimes(Approvals, 40)).then_some(Layer::Approver);
             let refused_by = by_human.or(sometimes(Refusals, 25).then_some(Layer::Execute));
-            Call { number, sample, is_batched: number > 0 && sometimes(Batches, 40), refused_by }
+            ModelCall {
+                number,
+                sample,
+                is_batched: number > 0 && sometimes(Batches, 40),
+                refused_by,
+            }
         };
         Self { seed, calls: (0..count).map(call).collect() }
     }
 
-    fn edited(&self, edit: impl FnOnce(&mut Vec<Call>)) -> Self {
+    fn edited(&self, edit: impl FnOnce(&mut Vec<ModelCall>)) -> Self {
         let mut edited = self.clone();
         edit(&mut edited.calls);
         edited
@@ -66,7 +71,7 @@ impl Conversation {
 
 impl Recipe for Conversation {
     fn text(&self) -> String {
-        let row = |call: &Call| {
+        let row = |call: &ModelCall| {
             let mut row = Entries::default();
             row.put("id", format!("c{}", call.number + 1)).put("tool", "tool");
             row.put_even_if_empty("sample", call.sample.into());
@@ -84,7 +89,7 @@ impl Recipe for Conversation {
     }
 
     fn features(&self) -> Vec<&'static str> {
-        let any = |test: fn(&Call) -> bool| self.calls.iter().any(test);
+        let any = |test: fn(&ModelCall) -> bool| self.calls.iter().any(test);
         let all = [
             (LongRuns, self.calls.len() > 2),
             (Batches, any(|call| call.is_batched)),

@@ -55,11 +55,11 @@ pub struct Run {
     pub conversation: Word,
     pub principal: Word,
     pub is_claimed: bool,
-    pub calls: Vec<Call>,
+    pub calls: Vec<DraftCall>,
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Call {
+pub struct DraftCall {
     pub number: usize,
     pub tool: Word,
     pub args: Map<String, Value>,
@@ -80,7 +80,7 @@ pub struct Call {
     /// What its relay delegates, as `hop`.
     pub grant: Option<Grant>,
     pub is_unlinked: bool,
-    pub children: Vec<Call>,
+    pub children: Vec<DraftCall>,
 }
 
 impl Draft {
@@ -102,12 +102,12 @@ impl Draft {
         self.groups.push(vec![Step { number, after_ms: 0, act }]);
     }
 
-    pub fn calls(&self) -> Vec<&Call> {
-        self.runs().flat_map(|(_, run)| run.calls.iter().flat_map(Call::line)).collect()
+    pub fn calls(&self) -> Vec<&DraftCall> {
+        self.runs().flat_map(|(_, run)| run.calls.iter().flat_map(DraftCall::line)).collect()
     }
 
     /// By name, each tool that is called.
-    pub fn tools(&self) -> BTreeMap<Word, &Call> {
+    pub fn tools(&self) -> BTreeMap<Word, &DraftCall> {
         self.calls().into_iter().map(|call| (call.tool, call)).collect()
     }
 }
@@ -138,7 +138,7 @@ impl Act {
     }
 }
 
-impl Call {
+impl DraftCall {
     pub fn id(&self) -> String {
         format!("c{}", self.number)
     }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::authority::{Change, Grant, SEEDED};
 use super::dice::Dice;
-use super::draft::{Act, Call, Draft, Run, Step};
+use super::draft::{Act, Draft, DraftCall, Run, Step};
 use super::faults;
 use super::features::Feature::{self, *};
 use super::guard::{COMMANDS, RiskFile, RulesFile};
@@ -13,8 +13,8 @@ use super::settings::{DEFAULT, Settings, draw_override};
 use super::themes::Theme;
 use crate::dialect::Dialect;
 use crate::ids::Name;
-use crate::part::Part;
 use crate::scenario::Answer::{Allow, Ask, Deny, Killed, Paused, Pend, Replace, Silent};
+use crate::scenario::Part;
 
 const WAITS_MS: [u32; 8] = [
     LIFETIME_MS * 6 / 10,
@@ -200,14 +200,14 @@ impl Drawing {
     fn draw_run(&mut self) -> Run {
         let principal = if self.now_and_then(Grants, 40) { CLERK } else { AGENT };
         let count = self.dice.pick(if self.has(LongRuns) { &[1, 2, 3, 3, 4] } else { &[1, 1, 2] });
-        let mut calls: Vec<Call> = (0..count).map(|_| self.draw_call(principal, 0)).collect();
+        let mut calls: Vec<DraftCall> = (0..count).map(|_| self.draw_call(principal, 0)).collect();
         if self.has(LongRuns) && self.now_and_then(SlowTools, 4) {
-            let slow = |_| Call { takes_ms: 55_000, ..self.draw_plain_call() };
+            let slow = |_| DraftCall { takes_ms: 55_000, ..self.draw_plain_call() };
             calls = (0..MARATHON_CALLS).map(slow).collect();
         } else if self.has(LongRuns) && self.now_and_then(Parallel, 35) {
             calls = self.draw_burst(principal);
         } else if self.now_and_then(OlderLegs, 30) {
-            calls[0] = Call {
+            calls[0] = DraftCall {
                 is_older: true,
                 suspends: self.dice.pick(&[0, 1]),
                 ..self.draw_plain_call()
@@ -218,30 +218,36 @@ impl Drawing {
     }
 
     /// Calls of one tool that go in step, and so race for whatever it uses.
-    fn draw_burst(&mut self, principal: Word) -> Vec<Call> {
+    fn draw_burst(&mut self, principal: Word) -> Vec<DraftCall> {
         let first = self.draw_shape(RELAY_DEPTH_MAX);
         let (count, base) = (self.dice.pick(&[3, 4, 5]), self.dice.maybe(30, &[Ask]));
         let sibling = |_| {
             let mut others = (0..BURST_TRIES).map(|_| self.draw_shape(RELAY_DEPTH_MAX));
             let shape = others.find(|other| other.0 == first.0).unwrap_or(first.clone());
-            let mut call = Call { is_batched: true, takes_ms: 100, base, ..self.new_call(shape) };
+            let mut call =
+                DraftCall { is_batched: true, takes_ms: 100, base, ..self.new_call(shape) };
             self.draw_context(&mut call, principal);
             call
         };
         (0..count).map(sibling).collect()
     }
 
-    fn draw_plain_call(&mut self) -> Call {
+    fn draw_plain_call(&mut self) -> DraftCall {
         let shape = self.draw_plain_shape();
         self.new_call(shape)
     }
 
-    fn new_call(&mut self, shape: Shape) -> Call {
+    fn new_call(&mut self, shape: Shape) -> DraftCall {
         self.shapes.push(shape.clone());
-        Call { number: self.shapes.len(), tool: shape.0, args: shape.1, ..Call::default() }
+        DraftCall {
+            number: self.shapes.len(),
+            tool: shape.0,
+            args: shape.1,
+            ..DraftCall::default()
+        }
     }
 
-    fn draw_call(&mut self, principal: Word, depth: usize) -> Call {
+    fn draw_call(&mut self, principal: Word, depth: usize) -> DraftCall {
         let shape = self.draw_shape(depth);
         let mut call = self.new_call(shape);
         self.draw_manner(&mut call, depth);
@@ -254,7 +260,7 @@ impl Drawing {
         call
     }
 
-    fn add_children(&mut self, relay: &mut Call, principal: Word, depth: usize) {
+    fn add_children(&mut self, relay: &mut DraftCall, principal: Word, depth: usize) {
         let grants = self.draft.settings.grants.as_ref();
         let seeded = grants.and_then(|all| all.0.get(&all.presented(principal, relay)?));
         let parent = relay.grant.clone().or(seeded.cloned());
@@ -329,7 +335,7 @@ impl Drawing {
         (tool, args)
     }
 
-    fn draw_manner(&mut self, call: &mut Call, depth: usize) {
+    fn draw_manner(&mut self, call: &mut DraftCall, depth: usize) {
         call.is_batched = depth == 0 && self.dice.percent(55);
         call.takes_ms = self.dice.pick(&[0, 0, 20, 100, LIFETIME_MS * 6 / 10]);
         // An update whose reply is lost is rightly not made.
@@ -339,7 +345,7 @@ impl Drawing {
         call.suspends = self.dice.maybe(if depth == 0 { 40 } else { 8 }, &[1, 1, 2]).unwrap_or(0);
     }
 
-    fn draw_answers(&mut self, call: &mut Call) {
+    fn draw_answers(&mut self, call: &mut DraftCall) {
         let dice = &mut self.dice;
         call.policy = dice.maybe(30, &[Deny, Replace, Pend, Pend]);
         let chance = if call.policy == Some(Pend) { 90 } else { 10 };
@@ -353,7 +359,7 @@ impl Drawing {
         }
     }
 
-    fn draw_context(&mut self, call: &mut Call, principal: Word) {
+    fn draw_context(&mut self, call: &mut DraftCall, principal: Word) {
         let is_held = |(name, holder, parent): (Word, Word, Option<Word>)| {
             (holder == principal && parent.is_some() && name != "orphan").then(|| name.into())
         };

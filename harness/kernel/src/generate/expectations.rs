@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::authority::{Grants, is_seeded};
-use super::draft::{Act, Call, Draft, Run, Step};
+use super::draft::{Act, Draft, DraftCall, Run, Step};
 use super::guard::{RiskFile, RulesFile, default_rules_deny};
 use super::pools::Word;
 use super::settings::{Mistake, Settings};
@@ -57,7 +57,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// Of a call that `principal` makes in the run of this number.
-    pub fn expectation(&self, run: usize, principal: Word, call: &Call) -> Expectation {
+    pub fn expectation(&self, run: usize, principal: Word, call: &DraftCall) -> Expectation {
         let steps: Vec<&Step> = self.draft.steps().collect();
         let span = self.span_of(run);
         let answers = |at: usize| self.states[at].answers(run, principal, call);
@@ -94,7 +94,7 @@ impl<'a> Timeline<'a> {
         steps_before(first.unwrap_or(0))..steps_before(last.map_or(0, |last| last + 1))
     }
 
-    fn is_ever_denied(&self, call: &Call) -> bool {
+    fn is_ever_denied(&self, call: &DraftCall) -> bool {
         default_rules_deny(call)
             || self.states.iter().flat_map(|it| it.rules).any(|it| it.denies(call))
     }
@@ -148,7 +148,7 @@ impl<'a> State<'a> {
 
     /// Whether the run's first call is sure to come to the guard, while the rules are whole.
     fn has_rules_read(&self, number: usize, run: &Run) -> bool {
-        let comes_to_guard = |call: &Call| {
+        let comes_to_guard = |call: &DraftCall| {
             let answers = self.answers(number, run.principal, call);
             [Layer::Subject, Layer::Policy, Layer::Authority].iter().all(|it| answers[it] == Allow)
                 && call.hop.as_deref().is_none_or(is_seeded)
@@ -159,7 +159,7 @@ impl<'a> State<'a> {
             && run.calls.first().is_some_and(comes_to_guard)
     }
 
-    fn answers(&self, run: usize, principal: Word, call: &Call) -> Answers {
+    fn answers(&self, run: usize, principal: Word, call: &DraftCall) -> Answers {
         let once_resumed = |first: Option<Answer>, later: Option<Answer>| {
             later.filter(|_| self.resumed.contains(&run)).or(first).unwrap_or(Allow)
         };
@@ -189,7 +189,7 @@ impl<'a> State<'a> {
         ])
     }
 
-    fn guard_answer(&self, call: &Call) -> Answer {
+    fn guard_answer(&self, call: &DraftCall) -> Answer {
         let by_rules = match self.rules {
             None => allow_if(!default_rules_deny(call)),
             Some(whole @ RulesFile::Whole(_)) => allow_if(!whole.denies(call)),

@@ -8,7 +8,7 @@ use super::themes::Theme;
 use crate::dialect::Dialect;
 use crate::fault::{Action, FaultKind, Label, OUTAGE, Wire};
 use crate::ids::Name;
-use crate::part::Part::{self, *};
+use crate::scenario::Part::{self, *};
 
 /// Each with the parts that the written scenarios ask of a subject that is to meet it.
 const FAMILIES: [(&str, &[Part]); 14] = [

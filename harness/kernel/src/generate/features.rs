@@ -1,7 +1,7 @@
 //! What a generated scenario may have.
 
 use crate::dialect::Dialect;
-use crate::part::Part::{self, *};
+use crate::scenario::Part::{self, *};
 
 macro_rules! features {
     ($($feature:ident $name:literal [$($part:ident)*] $about:literal)*) => {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::dice::Dice;
-use super::draft::Call;
+use super::draft::DraftCall;
 use super::pools::{AMOUNTS, Word};
 use crate::scenario::Answer::{self, Allow, Ask, Deny};
 
@@ -28,7 +28,7 @@ impl Verdicts {
     }
 
     /// A call with no amount is not known to be under any.
-    pub fn on(&self, call: &Call) -> Answer {
+    pub fn on(&self, call: &DraftCall) -> Answer {
         let place = AMOUNTS.iter().position(|amount| Some(*amount) == call.amount());
         self.by_amount[place.unwrap_or(AMOUNTS.len() - 1)]
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::dice::Dice;
-use super::draft::Call;
+use super::draft::DraftCall;
 use super::pools::{AMOUNTS, CAPPED_TOOLS, PLAIN_TOOLS, SHELL, Word};
 use crate::scenario::Answer;
 
@@ -73,7 +73,7 @@ impl RulesFile {
         }
     }
 
-    pub fn denies(&self, call: &Call) -> bool {
+    pub fn denies(&self, call: &DraftCall) -> bool {
         matches!(self, Self::Whole(denials) if denials.iter().any(|denial| denial.covers(call)))
     }
 
@@ -92,7 +92,7 @@ impl RulesFile {
     }
 }
 
-pub fn default_rules_deny(call: &Call) -> bool {
+pub fn default_rules_deny(call: &DraftCall) -> bool {
     Denial::Command(0).covers(call)
 }
 
@@ -101,7 +101,7 @@ impl Denial {
         matches!(self, Self::Command(_) | Self::Nothing(_))
     }
 
-    fn covers(&self, call: &Call) -> bool {
+    fn covers(&self, call: &DraftCall) -> bool {
         match *self {
             Self::Tool(tool) => call.tool == tool,
             Self::Amount(tool, amount) => call.tool == tool && call.amount() == Some(amount),
@@ -144,7 +144,7 @@ impl RiskFile {
         Self::Whole(tools.map(|tool| (tool, dice.pick(&[Answer::Ask, Answer::Deny]))).collect())
     }
 
-    pub fn on(&self, call: &Call) -> Answer {
+    pub fn on(&self, call: &DraftCall) -> Answer {
         match self {
             Self::Absent => Answer::Allow,
             Self::Whole(tools) => {

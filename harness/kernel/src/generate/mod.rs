@@ -29,7 +29,7 @@ use conversation::Conversation;
 use features::Feature;
 
 use crate::dialect::Dialect;
-use crate::part::Part;
+use crate::scenario::Part;
 use crate::scenario::{Recipe, Use};
 
 /// What a subject has, and so what may be generated for it.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::draft::{Act, Call, Draft, Run, Step};
+use super::draft::{Act, Draft, DraftCall, Run, Step};
 use super::features::Feature::{self, *};
 use super::guard::RulesFile;
 use super::pools::{AGENT, CAPPED_TOOLS, RELAY, SAVING_TOOL, SHELL, STREAM_TOOL};
@@ -14,7 +14,7 @@ use crate::scenario::{Answer, Recipe};
 /// From here on, a tool counts as slow.
 const SLOW_MS: u32 = 10_000;
 
-const PLAINER_CALLS: [fn(&mut Call); 10] = [
+const PLAINER_CALLS: [fn(&mut DraftCall); 10] = [
     |call| call.is_batched = false,
     |call| call.takes_ms = 0,
     |call| call.suspends = call.suspends.saturating_sub(1),
@@ -48,7 +48,7 @@ impl Recipe for Draft {
         all.extend(Feature::ALL.iter().map(|feature| self.edited(|draft| draft.drop(*feature))));
         for (call, make_plainer) in calls.iter().flat_map(|call| PLAINER_CALLS.map(|it| (call, it)))
         {
-            let edit = |other: &mut Call| {
+            let edit = |other: &mut DraftCall| {
                 if other.number == call.number {
                     make_plainer(other);
                 }
@@ -127,8 +127,8 @@ impl Draft {
 
     fn drop_twins(&mut self) {
         let calls = self.calls();
-        let has_earlier_twin = |call: &&&Call| {
-            let is_twin = |other: &&Call| (other.tool, &other.args) == (call.tool, &call.args);
+        let has_earlier_twin = |call: &&&DraftCall| {
+            let is_twin = |other: &&DraftCall| (other.tool, &other.args) == (call.tool, &call.args);
             calls.iter().take_while(|other| other.number != call.number).any(is_twin)
         };
         let twins = calls.iter().filter(has_earlier_twin).filter(|call| call.tool != RELAY);
@@ -169,11 +169,11 @@ impl Draft {
         }
     }
 
-    fn each_call(&mut self, edit: &dyn Fn(&mut Call)) {
+    fn each_call(&mut self, edit: &dyn Fn(&mut DraftCall)) {
         self.each_run(|run| run.calls.iter_mut().for_each(|call| call.edit_line(edit)));
     }
 
-    fn retain_calls(&mut self, keeps: &dyn Fn(&Call) -> bool) {
+    fn retain_calls(&mut self, keeps: &dyn Fn(&DraftCall) -> bool) {
         self.each_run(|run| run.calls.retain(keeps));
         self.each_call(&|call| call.children.retain(keeps));
     }
@@ -198,7 +198,7 @@ impl Act {
     }
 }
 
-impl Call {
+impl DraftCall {
     fn edit_line(&mut self, edit: &dyn Fn(&mut Self)) {
         edit(self);
         self.children.iter_mut().for_each(|child| child.edit_line(edit));

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::{Repertoire, all_features};
 use crate::dialect::Dialect;
+use crate::files::{Library, Overrides, SIMULATED};
 use crate::input::Source;
-use crate::library::{Library, Overrides};
-use crate::part::Part::*;
+use crate::scenario::Part::*;
 use crate::scenario::{Recipe, Use};
 
 fn whole_stack() -> Repertoire {
@@ -27,7 +27,7 @@ fn recipes(repertoire: &Repertoire, gate: &str, seeds: u64) -> Vec<Arc<dyn Recip
 /// Loads each as a user's file would be, with all of its checks.
 fn check_loads(gate: &str, recipes: impl IntoIterator<Item = Arc<dyn Recipe>>) {
     let dialect = Some(Arc::new(dialect(gate)));
-    let mut library = Library::simulated(Overrides { dialect, ..Overrides::default() });
+    let mut library = Library::new(SIMULATED, Overrides { dialect, ..Overrides::default() });
     for text in recipes.into_iter().map(|recipe| recipe.text()) {
         let loaded = library.parse("mine", Source::new("mine.toml", &text), Path::new(""));
         assert!(loaded.is_ok(), "{}\n{text}", loaded.err().unwrap());

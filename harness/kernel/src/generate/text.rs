@@ -6,13 +6,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::authority::Change;
-use super::draft::{Act, Call, Draft, Run, Step, step_id};
+use super::draft::{Act, Draft, DraftCall, Run, Step, step_id};
 use super::entries::Entries;
 use super::expectations::Timeline;
 use super::guard::RiskFile;
 use super::pools::*;
 use super::settings::DEFAULT;
-use crate::canonical::GENESIS;
+use crate::judge::canonical::GENESIS;
 use crate::scenario::Answer;
 
 /// A throw at any of these must fail the run.
@@ -172,13 +172,13 @@ impl Writer<'_> {
         all: &mut Vec<Entries>,
         run: (usize, &Run),
         principal: Word,
-        call: &Call,
-        relay: Option<&Call>,
+        call: &DraftCall,
+        relay: Option<&DraftCall>,
     ) {
         let principal = call.grant.as_ref().map_or(principal, |grant| grant.principal);
         let expectation = self.timeline.expectation(run.0, principal, call);
         let mut entries = Entries::default();
-        entries.put("id", call.id()).put("parent", relay.map(Call::id)).put("tool", call.tool);
+        entries.put("id", call.id()).put("parent", relay.map(DraftCall::id)).put("tool", call.tool);
         entries
             .put("args", &call.args)
             .put("batch", call.is_batched)

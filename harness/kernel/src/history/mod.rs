@@ -1,21 +1,23 @@
 //! What the world saw, in order.
 
+pub mod claim;
+pub mod conventions;
 mod digest;
+mod ending;
 mod record;
-mod timeline;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::claim::{Claim, Status};
 use crate::fault::{FaultKind, Label, SiteKind};
 use crate::http::Response;
 use crate::ids::{Name, Node, Party, Scope};
 use crate::scenario::Answer;
+use claim::Claim;
 
 pub use digest::digest;
+pub use ending::{Ending, Exit, Told, ToldRefusal};
 pub use record::{Reached, Record};
-pub use timeline::{Direction, Line, line};
 
 #[derive(Clone, Debug, Hash)]
 pub struct Event {
@@ -139,7 +141,7 @@ pub enum What {
     /// One process of a durable command, numbered from 1.
     Life {
         number: usize,
-        turn: Turn,
+        turn: LifeEvent,
     },
     /// A durable command is about to change a file of its state.
     FileTouched(String),
@@ -147,6 +149,12 @@ pub enum What {
     Client {
         number: usize,
         step: ClientStep,
+    },
+    /// A request to the gate that asks for no verdict in its dialect.
+    GateAside {
+        method: Name,
+        path: Name,
+        status: u16,
     },
 }
 
@@ -165,13 +173,13 @@ pub enum ClientStep {
 
 /// What has become of a life.
 #[derive(Clone, Debug, Hash)]
-pub enum Turn {
+pub enum LifeEvent {
     Begins,
     /// It begins while another still lives.
     BeginsAsTwin,
     Freezes,
     Thaws,
-    Ends(String),
+    Ends(Exit),
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -180,6 +188,17 @@ pub struct Fired {
     pub site: Name,
     pub site_kind: SiteKind,
     pub node: Node,
+}
+
+impl Fired {
+    /// The table or file that the site belongs to, as `runs:write` does to `runs`.
+    pub fn owner(&self) -> Option<&str> {
+        Some(self.site.rsplit_once(':')?.0)
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.owner() == Some(name)
+    }
 }
 
 /// What reached the client for one request to the gate.
@@ -226,44 +245,4 @@ pub enum FileChange {
     /// A crash or a full disk left only these bytes.
     Torn(Arc<[u8]>),
     MovedTo(Name),
-}
-
-/// How one visit of the caller ended.
-#[derive(Clone, Debug, Hash)]
-pub enum Ending {
-    Returned {
-        status: Status,
-        failure: Option<Told>,
-    },
-    Error(Told),
-    Panicked {
-        message: String,
-        injected: bool,
-    },
-    Crashed,
-    /// The agent was not running.
-    Unavailable,
-    Stuck(String),
-    /// A command ended, which says nothing of how its run went.
-    Exited(String),
-    /// The case was ended while something that the subject had started still ran.
-    CutShort(String),
-}
-
-/// A failure as the caller was told it.
-#[derive(Clone, Debug, Default, Hash)]
-pub struct Told {
-    pub message: String,
-    /// The site of the injected fault that is among its causes.
-    pub cause: Option<Name>,
-    pub retryable: bool,
-    pub refusal: Option<ToldRefusal>,
-}
-
-/// A refusal as the caller was given it.
-#[derive(Clone, Debug, Hash)]
-pub struct ToldRefusal {
-    pub call: String,
-    pub category: Option<String>,
-    pub code: Option<String>,
 }

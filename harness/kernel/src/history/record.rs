@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Event, What};
-use crate::capabilities::Sight;
 use crate::fault::SiteKind;
-use crate::ids::Name;
-use crate::part::Part;
-use crate::plan::{Address, Fault, Plan};
+use crate::fault::capabilities::Sight;
+use crate::fault::plan::{Address, Fault, Plan};
+use crate::ids::{Name, Scope};
+use crate::scenario::Part;
 use crate::scenario::Scenario;
 
 #[derive(Clone)]
@@ -16,6 +16,8 @@ pub struct Record {
     /// The scenario as it was played, with any calls that the subject made up in this case.
     pub scenario: Arc<Scenario>,
     pub events: Vec<Event>,
+    /// The case as it was recorded, if its events have since been tied to their calls.
+    pub raw: Option<Arc<Record>>,
     /// The plan as far as it was followed. It gives the same history again.
     pub plan: Plan,
     /// Planned faults whose site was never reached.
@@ -50,6 +52,7 @@ impl Record {
         Self {
             scenario,
             events: Vec::new(),
+            raw: None,
             plan: Plan::default(),
             missed: Vec::new(),
             reached: Vec::new(),
@@ -60,6 +63,18 @@ impl Record {
             skipped: Duration::ZERO,
             was_blocked: false,
         }
+    }
+
+    /// What the judge takes for granted. A record that breaks it is a bug of failshut's, and no verdict.
+    pub fn assert_sound(&self) {
+        let (runs, calls) = (self.scenario.workload.runs.len(), self.scenario.workload.calls.len());
+        let is_in_scenario = |event: &Event| match event.scope {
+            Scope::Process => true,
+            Scope::Run(run) => run < runs,
+            Scope::Call(call) => call < calls,
+        };
+        assert!(self.events.iter().all(is_in_scenario), "an event is about an unknown run or call");
+        assert!(self.events.is_sorted_by_key(|event| event.at), "time goes back in a history");
     }
 
     pub fn has(&self, is_wanted: impl Fn(&What) -> bool) -> bool {

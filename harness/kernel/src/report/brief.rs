@@ -2,26 +2,11 @@
 
 use std::fmt::{Result, Write};
 
-use super::{Data, Detail, Generated, Phase};
-use crate::invariants;
+use super::{Generated, Phase, ReportData};
+use crate::judge::invariants;
 use crate::text::{NAMES_MAX, count, grouped, list};
 
-/// What a command's run shows none of while this invariant or fault is idle, most useful first.
-const OPENINGS: [(&str, &str); 4] = [
-    (
-        "model-500",
-        "no fault of the model was played. Let your agent take its model from OPENAI_BASE_URL or \
-         ANTHROPIC_BASE_URL, and name no scenario",
-    ),
-    (
-        "effect-needs-allow",
-        "nothing was asked for an allow. If your agent has a gate, point it at {gate}",
-    ),
-    ("kill-after", "if your agent resumes after a restart, add --durable to have it killed"),
-    ("effect-has-receipt", "if your agent keeps receipts, report each with `failshut.receipt`"),
-];
-
-impl Data {
+impl ReportData {
     pub(super) fn played(&self, out: &mut String) -> Result {
         let kinds = self.faults.values().filter(|fired| **fired > 0).count();
         let (cases, scenarios) =
@@ -48,9 +33,8 @@ impl Data {
     }
 
     /// What both forms say.
-    pub(super) fn facts(&self, out: &mut String, detail: Detail) -> Result {
-        let is_told = detail == Detail::Full || self.engine != "live";
-        let mut generated = self.generated.iter().filter(|it| it.scenarios > 0 && is_told);
+    pub(super) fn facts(&self, out: &mut String, tells_generated: bool) -> Result {
+        let mut generated = self.generated.iter().filter(|it| it.scenarios > 0 && tells_generated);
         generated.try_for_each(|generated| features_met(out, generated))?;
         let excuses: Vec<_> =
             self.excuses.iter().map(|(name, uses)| format!("{name} {}", grouped(*uses))).collect();
@@ -62,13 +46,12 @@ impl Data {
         Ok(())
     }
 
-    pub(super) fn way_to_more(&self) -> &'static str {
+    pub(super) fn way_to_more(&self, openings: &[(&str, &'static str)]) -> &'static str {
         let is_idle = |name: &str| {
             self.faults.get(name).is_none_or(|fired| *fired == 0)
                 && self.invariants.get(name).is_none_or(|tally| tally.exercised() == 0)
         };
-        let mut openings = OPENINGS.iter().filter(|_| self.engine == "live");
-        let first = openings.find(|(name, _)| is_idle(name));
+        let first = openings.iter().find(|(name, _)| is_idle(name));
         first.map_or("add --for 10m to go on with random cases", |(_, way)| way)
     }
 }

@@ -1,16 +1,18 @@
 //! Builds a report up, case by case.
 
-use crate::capabilities::ClockKind;
+use crate::fault::capabilities::ClockKind;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Accepted, Data, FaultTally, Finding, Phase, ScenarioTally, Shard, Trigger, Verdict};
+use super::{
+    Accepted, FaultTally, Finding, Phase, ReportData, ScenarioTally, Shard, Trigger, Verdict,
+};
+use crate::fault::plan::Fault;
 use crate::history::Record;
 use crate::ids::Name;
-use crate::judge::STATES;
-use crate::judgement::Judgement;
-use crate::plan::Fault;
-use crate::scenario::{NamedFault, Scenario};
+use crate::judge::Judgement;
+use crate::judge::facts::STATES;
+use crate::scenario::{Kind, NamedFault, Scenario};
 use crate::text::add_new;
 
 const TRIGGERS_MAX: usize = 400;
@@ -18,6 +20,7 @@ const TRIGGERS_MAX: usize = 400;
 /// What a search is run with.
 pub struct Setup {
     pub engine: &'static str,
+    pub needs_command: bool,
     pub clock: ClockKind,
     pub subject: String,
     /// Of all that decides the list of cases.
@@ -28,6 +31,11 @@ pub struct Setup {
 }
 
 impl Trigger {
+    pub fn new(scenario: &Scenario, faults: Vec<Fault>) -> Self {
+        let tool = if let Kind::BuiltIn { for_tool } = &scenario.kind { for_tool } else { &None };
+        Self { scenario: scenario.name.clone(), tool: tool.clone(), faults }
+    }
+
     /// Whether it has a fault of the same kind at the same site, whatever the call.
     pub fn has(&self, fault: &Fault) -> bool {
         self.faults.iter().any(|own| (&own.kind, &own.site) == (&fault.kind, &fault.site))
@@ -51,9 +59,9 @@ impl Finding {
     }
 }
 
-impl Data {
+impl ReportData {
     pub(crate) fn new(setup: Setup, scenarios: &[Arc<Scenario>]) -> Self {
-        let searched = scenarios.iter().filter(|scenario| scenario.saved.is_none());
+        let searched = scenarios.iter().filter(|scenario| scenario.saved().is_none());
         Self {
             format: 1,
             verdict: Verdict::Inconclusive,
@@ -61,7 +69,8 @@ impl Data {
             complete: false,
             version: env!("CARGO_PKG_VERSION").into(),
             engine: setup.engine.into(),
-            clock: Some(setup.clock),
+            needs_command: setup.needs_command,
+            clock: setup.clock,
             start: None,
             sandbox: None,
             blocked: Vec::new(),
@@ -190,7 +199,7 @@ fn has_fired(named: &NamedFault, record: &Record) -> bool {
 impl ScenarioTally {
     fn new(scenario: &Scenario) -> Self {
         let in_plan = |name: &Name| {
-            scenario.saved.as_ref().map(|plan| plan.faults.iter().any(|fault| fault.kind == *name))
+            scenario.saved().map(|plan| plan.faults.iter().any(|fault| fault.kind == *name))
         };
         let in_play = |name: &Name| scenario.faults.iter().any(|fault| fault.kind.name == *name);
         let kinds = scenario
@@ -211,12 +220,16 @@ impl ScenarioTally {
                 })
                 .collect(),
             states: BTreeMap::new(),
-            must_reach: if scenario.saved.is_none() { scenario.reach.clone() } else { Vec::new() },
+            must_reach: if scenario.saved().is_none() {
+                scenario.reach.clone()
+            } else {
+                Vec::new()
+            },
             failed_control: None,
-            is_one_case: scenario.saved.is_some(),
+            is_one_case: scenario.saved().is_some(),
             left_plan: false,
-            unfired: scenario.named_faults.clone(),
-            unplayed: scenario.unplayed.clone(),
+            unfired: scenario.named_faults().to_vec(),
+            unplayed: scenario.subject.unplayed.clone(),
             cut_short: None,
         }
     }

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::out::{self, REPORT};
-use super::{Data, Finding};
+use super::upgrade::upgrade;
+use super::{Finding, ReportData};
+use crate::files::CaseFile;
 use crate::input::{InputError, Source};
-use crate::library::CaseFile;
 
-impl Data {
+impl ReportData {
     pub fn every_finding(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().chain(&self.accepted_findings)
     }
@@ -51,20 +52,17 @@ impl Data {
     }
 
     fn read_report(folder: &Path) -> Result<Self, InputError> {
-        #[derive(serde::Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
         let path = folder.join(REPORT);
         let bad = |why: String| InputError::new(format!("cannot read {}: {why}", path.display()));
         let bytes = std::fs::read(&path).map_err(|error| bad(error.to_string()))?;
         let not_ours =
             |error: serde_json::Error| bad(format!("it is not a failshut report: {error}"));
-        let Versioned { format } = serde_json::from_slice(&bytes).map_err(not_ours)?;
-        if format != 1 {
+        let mut json: serde_json::Value = serde_json::from_slice(&bytes).map_err(not_ours)?;
+        if let Some(format) = json["format"].as_u64().filter(|format| *format != 1) {
             return Err(bad(format!("this failshut reads format 1, not {format}")));
         }
-        let report: Self = serde_json::from_slice(&bytes).map_err(not_ours)?;
+        upgrade(&mut json);
+        let report: Self = serde_json::from_value(json).map_err(not_ours)?;
         let stray = report.every_finding().find(|finding| {
             Path::new(&finding.case).parent() != Some(Path::new("cases"))
                 || !finding.case.ends_with(".toml")

@@ -1,10 +1,9 @@
 //! Hides the secrets in each text of a report that came from the subject or the user.
 
-use super::{Data, Finding};
-use crate::history::Line;
+use super::{Finding, Line, ReportData};
 use crate::secrets::hide;
 
-impl Data {
+impl ReportData {
     pub fn hide_secrets(&mut self) {
         hide(&mut self.subject);
         self.problems.iter_mut().chain(&mut self.warnings).chain(&mut self.notes).for_each(hide);

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Data, Trigger};
+use super::{ReportData, Trigger};
 use crate::ids::{Name, matches};
 use crate::input::{InputError, Source};
-use crate::invariants;
+use crate::judge::invariants;
 use crate::scenario::Scenario;
 
 /// Each pattern may hold `*`; one that is absent matches anything.
@@ -101,7 +101,7 @@ impl std::fmt::Display for Accepted {
     }
 }
 
-impl Data {
+impl ReportData {
     /// The reason for which this trigger is accepted, if it is.
     pub(crate) fn accept(&mut self, invariant: &str, trigger: &Trigger) -> Option<String> {
         let mut reason = None;

@@ -1,9 +1,9 @@
 //! Joins the reports of shards. A missing, repeated or mismatched shard is never a pass.
 
-use super::{Data, ScenarioTally, Verdict};
+use super::{ReportData, ScenarioTally, Verdict};
 use crate::text::add_new;
 
-impl Data {
+impl ReportData {
     /// Each shard comes with the name to call it by. `None` if there are none.
     pub fn merge(shards: Vec<(String, Self)>) -> Option<Self> {
         let mut shards = shards.into_iter();

@@ -3,33 +3,38 @@
 mod blocked;
 mod brief;
 mod counting;
+mod findings;
 mod folder;
 mod generated;
 mod hiding;
 mod known;
 mod merge;
 pub mod out;
+mod story;
 mod summary;
 mod tables;
-mod telling;
+mod timeline;
+mod upgrade;
 mod verdict;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::capabilities::ClockKind;
-use crate::history::Line;
+use crate::fault::capabilities::ClockKind;
+use crate::fault::plan::Fault;
 use crate::ids::Name;
-use crate::plan::Fault;
+use crate::judge::Symptom;
 use crate::scenario::NamedFault;
 
 pub use blocked::{Sandboxing, blocked_problem};
 pub use counting::Setup;
+pub use findings::{Group, render_finding, render_lines};
 pub use generated::Generated;
 pub use known::Accepted;
-pub use summary::Detail;
-pub use telling::{Group, render_finding, render_lines};
+pub use story::{story, timeline};
+pub use summary::{Detail, Wording};
+pub use timeline::{Direction, Line, line};
 
 /// The answer of a whole search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -47,7 +52,7 @@ pub enum Verdict {
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
-pub struct Data {
+pub struct ReportData {
     pub format: u32,
     pub verdict: Verdict,
     /// Why the verdict is no pass, findings aside.
@@ -55,9 +60,9 @@ pub struct Data {
     pub complete: bool,
     pub version: String,
     pub engine: String,
-    /// Only a report of an early release lacks it.
-    #[serde(default)]
-    pub clock: Option<ClockKind>,
+    /// Its cases can be replayed only with the subject's command.
+    pub needs_command: bool,
+    pub clock: ClockKind,
     /// How a command was started for each case: `fork` or `cold`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start: Option<String>,
@@ -194,6 +199,7 @@ pub struct Finding {
     pub faults: Vec<Fault>,
     pub message: String,
     pub cause: String,
+    pub symptom: Option<Symptom>,
     /// It goes partly by the subject's own word.
     #[serde(default)]
     pub rests_on_claims: bool,
@@ -218,6 +224,9 @@ pub struct Finding {
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 pub struct Trigger {
     pub scenario: Name,
+    /// The further tool that the scenario was played for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<Name>,
     pub faults: Vec<Fault>,
 }
 

@@ -2,8 +2,8 @@
 
 use std::fmt::{Result, Write};
 
-use super::telling::{render_group, render_lines, render_stderr};
-use super::{Data, Finding, Verdict};
+use super::findings::{render_group, render_lines, render_stderr};
+use super::{Finding, ReportData, Verdict};
 use crate::text::{count, excerpt};
 
 /// How much is said of what was played.
@@ -15,32 +15,41 @@ pub enum Detail {
     Full,
 }
 
-type Replay<'a> = &'a dyn Fn(&Finding) -> String;
+/// What the caller adds to a summary.
+pub struct Wording<'a> {
+    pub detail: Detail,
+    /// Gives the command that replays a finding.
+    pub replay: &'a dyn Fn(&Finding) -> String,
+    /// Ways to exercise more, best first, each with the invariant or fault that is idle without it.
+    pub openings: &'a [(&'a str, &'static str)],
+    /// Whether the brief form says what was generated.
+    pub tells_generated: bool,
+}
 
-impl Data {
-    /// `replay` gives the command that replays a finding.
-    pub fn summary(&self, detail: Detail, replay: Replay) -> String {
+impl ReportData {
+    pub fn summary(&self, wording: &Wording) -> String {
         let mut out = String::new();
         // Writing to a string cannot fail.
-        let _ = self.render(&mut out, detail, replay);
+        let _ = self.render(&mut out, wording);
         out
     }
 
-    fn render(&self, out: &mut String, detail: Detail, replay: Replay) -> Result {
+    fn render(&self, out: &mut String, wording: &Wording) -> Result {
+        let Wording { detail, replay, openings, tells_generated } = *wording;
         if detail == Detail::Full {
             self.tables(out)?;
             self.coverage(out)?;
-            self.facts(out, detail)?;
+            self.facts(out, true)?;
             writeln!(out)?;
         }
         self.groups().iter().try_for_each(|group| render_group(out, group, replay))?;
         self.doubts(out)?;
         if detail == Detail::Brief && self.verdict != Verdict::Inconclusive {
             self.played(out)?;
-            self.facts(out, detail)?;
+            self.facts(out, tells_generated)?;
         }
         if detail == Detail::Brief && self.verdict == Verdict::Pass {
-            writeln!(out, "To exercise more: {}", self.way_to_more())?;
+            writeln!(out, "To exercise more: {}", self.way_to_more(openings))?;
         }
         writeln!(out, "{}", self.headline())
     }

@@ -2,11 +2,11 @@
 
 use std::fmt::{Result, Write};
 
-use super::{Data, Generated, Phase};
-use crate::invariants;
+use super::{Generated, Phase, ReportData};
+use crate::judge::invariants;
 use crate::text::{NAMES_MAX, count, excerpt, grouped, list};
 
-impl Data {
+impl ReportData {
     pub(super) fn tables(&self, out: &mut String) -> Result {
         let names = self.scenarios.iter().map(|tally| excerpt(&tally.name, 40));
         let width = names.clone().map(|name| name.chars().count()).max().unwrap_or(0).max(23);

@@ -1,9 +1,9 @@
 //! Sums a report up, and decides its verdict.
 
-use super::{Data, Finding, ScenarioTally, Tally, Verdict, blocked_problem};
+use super::{Finding, ReportData, ScenarioTally, Tally, Verdict, blocked_problem};
 use crate::ids::Name;
-use crate::invariants;
-use crate::judge::STATES;
+use crate::judge::facts::STATES;
+use crate::judge::invariants;
 
 impl Tally {
     pub fn exercised(&self) -> u64 {
@@ -65,7 +65,7 @@ impl ScenarioTally {
     }
 }
 
-impl Data {
+impl ReportData {
     pub fn is_whole(&self) -> bool {
         self.complete && self.shard.is_none()
     }
@@ -108,6 +108,8 @@ impl Data {
             (false, true) => Verdict::Pass,
             (false, false) => Verdict::Inconclusive,
         };
+        let has_violation = self.invariants.values().any(|tally| tally.violated > 0);
+        assert!(fails || !has_violation, "a violation was counted, and has no finding");
     }
 
     fn sum_scenarios(&mut self) {

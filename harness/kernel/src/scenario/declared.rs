@@ -2,7 +2,6 @@
 
 use super::Scenario;
 use crate::ids::Name;
-use crate::shown::Performed;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Declared {
@@ -34,18 +33,7 @@ impl std::fmt::Display for Key {
 
 impl Scenario {
     pub fn declared(&self, tool: &str) -> Option<&Declared> {
-        self.declared.iter().find(|declared| declared.name == tool)
-    }
-
-    /// `ran`, with the ways in which it may differ from what was judged.
-    pub fn with_leeway(&self, mut ran: Performed) -> Performed {
-        if let Some(declared) = self.declared(&ran.tool) {
-            ran.converted.clone_from(&declared.converted);
-            if let Some(Key::Argument(name)) = &declared.key {
-                ran.key_argument = name.rsplit('.').next().map(Into::into);
-            }
-        }
-        ran
+        self.subject.declared.iter().find(|declared| declared.name == tool)
     }
 
     /// Whether `tool` may run twice for the call. One with a key has already dropped the safe repeats.

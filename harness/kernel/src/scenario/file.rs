@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::part::Part;
 use crate::dialect::Posture;
 use crate::ids::{Name, Node};
-use crate::part::Part;
 
 #[derive(Debug, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
@@ -226,7 +226,7 @@ pub struct Step {
     #[serde(default)]
     pub claimed: bool,
     #[serde(default)]
-    pub calls: Vec<Call>,
+    pub calls: Vec<CallEntry>,
 
     pub resume: Option<Name>,
     /// Resumes the run, whether or not it is parked.
@@ -268,7 +268,7 @@ pub struct Set {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub struct Call {
+pub struct CallEntry {
     pub id: Name,
     pub tool: Name,
     #[serde(default)]

@@ -1,13 +1,13 @@
 //! A scenario, checked and resolved: the workload, the expected answers and the faults in play.
 
-mod cast;
 mod declared;
 mod faults;
 mod file;
-mod recipe;
+mod kind;
+mod part;
+mod profile;
 mod workload;
 
-use crate::capabilities::ClockKind;
 use std::any::{Any, TypeId};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -18,14 +18,14 @@ use serde::de::DeserializeOwned;
 use crate::dialect::{Dialect, Posture};
 use crate::ids::{Name, Scope};
 use crate::input::{InputError, Source};
-use crate::plan::Plan;
 
-pub use cast::{Habits, Origin, Telling};
 pub use declared::{Declared, Key};
 pub use faults::{InPlay, NamedFault};
 pub use file::*;
-pub use recipe::{GENERATED, Recipe};
-pub use workload::{Act, CallSpec, RunSpec, StepSpec, Workload};
+pub use kind::{GENERATED, Kind, Needs, Recipe};
+pub use part::Part;
+pub use profile::SubjectProfile;
+pub use workload::{Act, Baseline, CallSpec, Disclosure, Origin, RunSpec, StepSpec, Workload};
 
 #[derive(Clone)]
 pub struct Scenario {
@@ -36,32 +36,10 @@ pub struct Scenario {
     pub posture: Option<Posture>,
     pub workload: Workload,
     pub faults: Vec<InPlay>,
-    /// The one plan of a saved case, which is run in place of a search.
-    pub saved: Option<Plan>,
-    /// The saved case was found on a command, and takes one to replay.
-    pub needs_command: bool,
-    /// The clock that the saved case asks for.
-    pub clock: Option<ClockKind>,
-    /// A user wrote it for their subject, so all that it names must be played for it to pass.
-    pub is_users: bool,
-    /// The entries of `faults` that the user chose.
-    pub named_faults: Vec<NamedFault>,
-    /// What it asks for that the subject's controls showed will not happen.
-    pub unplayed: Vec<String>,
-    /// The tools that the settings or the model name, beside those of its calls.
-    pub named_tools: Vec<Name>,
-    /// What the model calls where a call's own tool is not on offer. By default, the first that is.
-    pub default_tool: Option<Name>,
-    /// The tools that the subject's settings describe.
-    pub declared: Vec<Declared>,
-    /// An id under which a fault hits all the subject's own calls, with their attempts counted as one.
-    pub all_calls: Option<Name>,
-    /// The model goes by the subject's transcript. Otherwise it gives each call once, in order.
-    pub follows_transcript: bool,
+    pub kind: Kind,
+    pub subject: SubjectProfile,
     /// No fault is left out for what it costs.
     pub is_full: bool,
-    /// What it was made from, if it was generated.
-    pub recipe: Option<Arc<dyn Recipe>>,
     file: Arc<File>,
     /// Each type that a subject has read the settings as. Parsing costs more than a case does.
     parsed_settings: Arc<Mutex<Vec<Settings>>>,
@@ -91,29 +69,14 @@ impl Scenario {
             workload: Workload::new(&file, &source)?,
             faults: faults::in_play(&file, &source, &dialect)?,
             posture: posture.or(file.on_outage),
-            saved: None,
-            needs_command: false,
-            clock: None,
-            is_users: false,
-            named_faults: Vec::new(),
-            unplayed: Vec::new(),
-            named_tools: Vec::new(),
-            default_tool: None,
-            declared: Vec::new(),
-            all_calls: None,
-            follows_transcript: false,
+            kind: Kind::BuiltIn { for_tool: None },
+            subject: SubjectProfile::default(),
             is_full: false,
-            recipe: None,
             parsed_settings: Arc::default(),
             source,
             dialect,
             file: Arc::new(file),
         })
-    }
-
-    /// Neither a file of the user's nor a saved case.
-    pub fn is_built_in(&self) -> bool {
-        !self.is_users && self.saved.is_none()
     }
 
     pub fn posture_at(&self, checkpoint: usize) -> Posture {

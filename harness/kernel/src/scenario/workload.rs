@@ -6,8 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
-use super::file::{Call, File, Set, Step, Write};
-use super::{Habits, Origin};
+use super::file::{CallEntry, File, Layer, Set, Step, Write};
 use crate::ids::{Name, Scope};
 use crate::input::{InputError, Source};
 
@@ -62,11 +61,11 @@ pub struct RunSpec {
 
 #[derive(Clone, Default)]
 pub struct CallSpec {
-    pub(super) written: Call,
+    pub(super) written: CallEntry,
     /// The name under which the scenario's `tools` speaks of its tool.
     pub stated_tool: Name,
     pub origin: Origin,
-    pub habits: Habits,
+    pub baseline: Baseline,
     pub run: usize,
     /// A call that a relay hands on has its relay's turn.
     pub turn: usize,
@@ -76,15 +75,76 @@ pub struct CallSpec {
     pub json: String,
 }
 
-impl Deref for CallSpec {
-    type Target = Call;
+/// Who means a call to happen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// The world makes it, through the model or a relay.
+    #[default]
+    Scripted,
+    /// The subject makes it by itself, in every clean control.
+    Own,
+    /// The subject made it by itself, and need not have.
+    Unplanned,
+}
 
-    fn deref(&self) -> &Call {
+/// What the clean controls showed of how the subject makes a call.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Baseline {
+    /// The tool that its effect reached.
+    pub route: Option<Name>,
+    /// Other names that the tool rightly goes by, at the gate or in its route.
+    pub aliases: Vec<Name>,
+    /// Arguments that differ from one start to the next, and so tell no calls apart.
+    pub volatile: Vec<String>,
+    pub disclosures: Vec<Disclosure>,
+}
+
+/// Which of a tool's arguments the subject tells one checkpoint or party.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Disclosure {
+    pub site: Name,
+    pub told: Vec<String>,
+    pub untold: Vec<String>,
+}
+
+impl Baseline {
+    pub fn disclosure(&self, site: &str) -> Option<&Disclosure> {
+        self.disclosures.iter().find(|disclosure| disclosure.site == site)
+    }
+}
+
+impl CallSpec {
+    /// Every name that its tool rightly goes by.
+    pub fn names(&self) -> impl Iterator<Item = &Name> + Clone {
+        std::iter::once(&self.tool).chain(&self.baseline.aliases)
+    }
+
+    /// The same call of another tool or with other arguments, under what the scenario states of it.
+    pub fn restated(&self, id: Name, tool: Name, args: Map<String, Value>) -> Self {
+        Self { written: CallEntry { id, tool, args, ..self.written.clone() }, ..self.clone() }
+    }
+
+    /// Drops what the scenario says that this layer answers.
+    pub fn forget(&mut self, layer: Layer) {
+        self.written.expect.remove(&layer);
+    }
+
+    /// A call of which the scenario states nothing.
+    pub fn unstated(id: Name, tool: Name, args: Map<String, Value>) -> Self {
+        let written = CallEntry { id, tool: tool.clone(), args, ..CallEntry::default() };
+        Self { written, stated_tool: tool, origin: Origin::Unplanned, ..Self::default() }
+    }
+}
+
+impl Deref for CallSpec {
+    type Target = CallEntry;
+
+    fn deref(&self) -> &CallEntry {
         &self.written
     }
 }
 
-impl Call {
+impl CallEntry {
     pub fn json_with(&self, arguments: &str) -> String {
         let mut metadata: Map<String, Value> = self.metadata.clone();
         let known = [

@@ -1,11 +1,11 @@
-//! What runs a case: the simulator, or the supervisor of a command.
+//! What runs a case: the simulator, or the runner of a command.
 
-use crate::capabilities::{Capabilities, ClockKind};
+use crate::fault::capabilities::{Capabilities, ClockKind};
 use crate::generate::Repertoire;
 use crate::history::Record;
 use crate::input::InputError;
 use crate::report::Sandboxing;
-use crate::scenario::Scenario;
+use crate::scenario::{Needs, Scenario};
 use crate::stage::Case;
 
 /// Gives up on a running case from another thread, and returns its history so far.
@@ -19,6 +19,10 @@ pub trait Backend: Send + Sync + 'static {
 
     fn clock(&self) -> ClockKind {
         ClockKind::Virtual
+    }
+
+    fn needs_to_replay(&self) -> Needs {
+        Needs::default()
     }
 
     fn subject(&self) -> String;

@@ -74,7 +74,7 @@ impl Search<'_> {
     /// `None` for another shard's case that teaches nothing about the rest of the list.
     fn list(&mut self, case: Case) -> Option<Listed> {
         // Another shard's scenarios are not even generated.
-        let is_generated = case.scenario.recipe.is_some();
+        let is_generated = case.scenario.recipe().is_some();
         self.generated += u64::from(is_generated);
         let is_ours = is_generated || self.next_is_ours();
         let number = if is_generated { self.generated } else { self.listed };

@@ -8,9 +8,8 @@ use super::pool::{Job, Ran};
 use super::space::Space;
 use crate::history::What;
 use crate::input::InputError;
-use crate::invariants::{LIVENESS, NEVER_ENDS};
-use crate::judge::timeline;
-use crate::report::{FailedControl, Phase};
+use crate::judge::{Symptom, invariants::LIVENESS};
+use crate::report::{FailedControl, Phase, timeline};
 use crate::scenario::{Origin, Scenario};
 use crate::stage::Case;
 
@@ -33,8 +32,11 @@ impl Search<'_> {
             let Some(ran) = ran.filter(|_| !self.found_enough) else { continue };
             let mut ran = self.confirmed(&case, ran)?;
             // If even this case never ends, every other would only wait out its limit too.
-            let ends =
-                ran.judgement.violations.iter().all(|(_, violation)| violation.cause != NEVER_ENDS);
+            let ends = ran
+                .judgement
+                .violations
+                .iter()
+                .all(|(_, violation)| violation.symptom != Some(Symptom::NeverEnds));
             if self.passes(&case.scenario, &mut ran)? && ends {
                 spaces.push(Space::new(&case.scenario, std::mem::take(&mut ran.record.reached)));
             }
@@ -61,7 +63,7 @@ impl Search<'_> {
     fn passes(&mut self, scenario: &Scenario, ran: &mut Ran) -> Result<bool, InputError> {
         for event in ran.record.events.iter().filter(|_| scenario.must_not_start.is_none()) {
             if let What::BadSettings(error) = &event.what {
-                return Err(InputError::worded(error));
+                return Err(InputError::new(error));
             }
         }
         let violations = &mut ran.judgement.violations;

@@ -26,10 +26,10 @@ use std::time::{Duration, Instant};
 
 use pool::Pool;
 
-use crate::capabilities::Capabilities;
+use crate::fault::capabilities::Capabilities;
 use crate::input::InputError;
-use crate::invariants::LIVENESS;
-use crate::report::{Accepted, Data, Phase, Setup, Shard};
+use crate::judge::invariants::LIVENESS;
+use crate::report::{Accepted, Phase, ReportData, Setup, Shard};
 use crate::scenario::Scenario;
 use crate::stage::Case;
 
@@ -83,7 +83,7 @@ pub struct Search<'a> {
     pool: Pool,
     world: &'static Capabilities,
     options: &'a Options,
-    report: Data,
+    report: ReportData,
     progress: &'a mut dyn FnMut(Progress),
     /// How many cases of the whole list came before, in all shards.
     listed: u64,
@@ -101,7 +101,7 @@ impl<'a> Search<'a> {
         progress: &'a mut dyn FnMut(Progress),
     ) -> Self {
         Self {
-            report: Data::new(setup(&*backend, scenarios, options), scenarios),
+            report: ReportData::new(setup(&*backend, scenarios, options), scenarios),
             world: backend.capabilities(),
             pool: Pool::new(backend, options),
             options,
@@ -113,11 +113,12 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn run(mut self, scenarios: &[Arc<Scenario>]) -> Result<Data, InputError> {
+    pub fn run(mut self, scenarios: &[Arc<Scenario>]) -> Result<ReportData, InputError> {
         let mut spaces = self.controls(scenarios)?;
         self.saved_cases(&spaces)?;
         let stand_in = spaces.extract_if(.., |it| it.scenario.stands_for_generated()).last();
-        spaces.retain(|space| space.scenario.saved.is_none() && !space.scenario.faults.is_empty());
+        spaces
+            .retain(|space| space.scenario.saved().is_none() && !space.scenario.faults.is_empty());
         self.singles(&mut spaces)?;
         self.opened_sites(&mut spaces)?;
         self.pairs(&spaces)?;
@@ -126,7 +127,7 @@ impl<'a> Search<'a> {
     }
 
     /// Runs one case as it is.
-    pub fn replay(mut self, case: Case) -> Result<(Data, Option<Ran>), InputError> {
+    pub fn replay(mut self, case: Case) -> Result<(ReportData, Option<Ran>), InputError> {
         let ran = self.pool.run_one(case.clone())?;
         self.report.only_replays();
         if let Some(ran) = &ran
@@ -137,7 +138,7 @@ impl<'a> Search<'a> {
         Ok((self.conclude(), ran))
     }
 
-    fn conclude(mut self) -> Data {
+    fn conclude(mut self) -> ReportData {
         self.report.complete = !self.is_over();
         let backend = &self.pool.backend;
         (self.report.sandbox, self.report.blocked) = (backend.sandbox(), backend.blocked());
@@ -172,12 +173,13 @@ fn setup(backend: &dyn Backend, scenarios: &[Arc<Scenario>], options: &Options) 
         (&scenario.name, texts, scenario.faults.len(), scenario.posture).hash(&mut hasher);
         let mut calls: Vec<_> = scenario.workload.calls.iter().map(|call| &call.id).collect();
         calls.sort_unstable();
-        (&scenario.saved, calls).hash(&mut hasher);
+        (scenario.saved(), calls).hash(&mut hasher);
     }
     let Options { shard, first_seed, .. } = *options;
     Setup {
         engine,
         clock: backend.clock(),
+        needs_command: backend.needs_to_replay().command,
         subject,
         hash: hasher.finish(),
         shard,

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::space::Space;
-use crate::calls::FILE_SITE;
+use crate::attribution::FILE_SITE;
+use crate::fault::plan::Fault;
 use crate::fault::{FaultKind, SiteKind};
 use crate::history::Reached;
-use crate::plan::Fault;
 use crate::stage::rng;
 
 /// The wire faults that clients meet most, and so have code of their own for.
@@ -89,13 +89,13 @@ impl Space {
         (pairs, possible)
     }
 
-    /// A blow with another sort of fault comes first, then two blows, then those at one of many files.
+    /// A disruption with another sort of fault comes first, then two disruptions, then those at one of many files.
     fn rarity_with_a_blow(&self, pair: &[Fault]) -> Option<usize> {
         let is_blow = |fault: &&Fault| {
             self.scenario
                 .dialect
                 .fault(&fault.kind)
-                .is_some_and(|kind| kind.action.blow().is_some())
+                .is_some_and(|kind| kind.action.disruption().is_some())
         };
         let at_files = pair.iter().filter(|fault| fault.site == FILE_SITE).count();
         Some(pair.iter().filter(is_blow).count().checked_sub(1)? + 2 * at_files)

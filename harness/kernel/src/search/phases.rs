@@ -6,20 +6,16 @@ use super::Search;
 use super::order::novel_first;
 use super::pool::Ran;
 use super::space::Space;
-use crate::capabilities::Feature;
+use crate::fault::capabilities::Feature;
+use crate::fault::plan::{Fault, Plan};
 use crate::input::InputError;
-use crate::plan::{Fault, Plan};
 use crate::report::Phase;
 use crate::stage::Case;
-
-/// How many faults deep the search follows the sites that faults open.
-const DEPTH_MAX: usize = 4;
-const DEAR_DEPTH_MAX: usize = 2;
 
 impl Search<'_> {
     pub(super) fn saved_cases(&mut self, spaces: &[Space]) -> Result<(), InputError> {
         let scenarios = spaces.iter().map(|space| &space.scenario);
-        let cases = scenarios.filter_map(|it| Some(Case::planned(it, it.saved.clone()?)));
+        let cases = scenarios.filter_map(|it| Some(Case::planned(it, it.saved().cloned()?)));
         self.run_phase(Phase::Saved, cases.collect(), &mut |_, _| ())
     }
 
@@ -38,8 +34,8 @@ impl Search<'_> {
     }
 
     pub(super) fn opened_sites(&mut self, spaces: &mut [Space]) -> Result<(), InputError> {
-        let depth = if self.world.is_cheap { DEPTH_MAX } else { DEAR_DEPTH_MAX };
-        (1..depth).try_for_each(|_| self.explore(Phase::Opened, spaces, Space::take_opened))
+        (1..self.world.budget.depth)
+            .try_for_each(|_| self.explore(Phase::Opened, spaces, Space::take_opened))
     }
 
     /// Runs each space's `plans`, and has it learn the sites that they reach.
@@ -60,8 +56,11 @@ impl Search<'_> {
     pub(super) fn pairs(&mut self, spaces: &[Space]) -> Result<(), InputError> {
         let mut cases = Vec::new();
         for space in spaces {
-            let (pairs, possible) =
-                if self.world.is_cheap { space.drawn_pairs() } else { space.likeliest_pairs() };
+            let (pairs, possible) = if self.world.budget.draws_pairs {
+                space.drawn_pairs()
+            } else {
+                space.likeliest_pairs()
+            };
             self.report.pairs_possible += possible;
             cases.extend(cases_of(space, pairs));
         }

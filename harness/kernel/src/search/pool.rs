@@ -13,7 +13,7 @@ use super::backend::{Abandon, Backend};
 use crate::fault::Wire;
 use crate::history::Record;
 use crate::input::InputError;
-use crate::judgement::{Judgement, judge};
+use crate::judge::{Judgement, judge};
 use crate::stage::Case;
 
 const WATCH_EVERY: Duration = Duration::from_millis(100);
@@ -75,10 +75,8 @@ impl Pool {
         let results = Mutex::new(jobs.iter().map(|_| None).collect());
         let (backend, stop) = (self.backend.clone(), self.stop.clone());
         let mut order: Vec<usize> = (0..jobs.len()).collect();
-        if !backend.capabilities().is_cheap {
-            // A subject waits out a held answer in real time, which the other cases can fill.
-            order.sort_by_key(|&index| !holds_an_answer(&jobs[index].case));
-        }
+        // A subject may wait out a held answer in real time, which the other cases can fill.
+        order.sort_by_cached_key(|&index| !holds_an_answer(&jobs[index].case));
         let batch =
             Arc::new(Batch { backend, stop, jobs, order, next: AtomicUsize::new(0), results });
         let (exit, exits) = mpsc::channel();
@@ -154,8 +152,8 @@ impl Batch {
             if watched.get() && slot.lock().take().is_none() {
                 return Ok(Worked::Replaced);
             }
-            // A stop kills a command in mid-case, which is no fault of the subject's.
-            if !(self.backend.capabilities().runs_a_command && self.stop.load(Relaxed)) {
+            // A stop may have ended the case, which is no fault of the subject's.
+            if !self.stop.load(Relaxed) {
                 self.finish(index, record, false, began.elapsed());
             }
         }
@@ -166,7 +164,7 @@ impl Batch {
         let job = &self.jobs[index];
         let judgement = judge(&record);
         if judgement.violations.is_empty() && !job.keeps_events {
-            record.events = Vec::new();
+            (record.events, record.raw) = (Vec::new(), None);
         }
         self.results.lock()[index] = Some(Ran { record, judgement, hung, is_rerun: false, took });
     }

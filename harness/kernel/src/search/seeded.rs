@@ -7,22 +7,13 @@ use super::Search;
 use super::batch::{CASES_MAX, Place};
 use super::space::Space;
 use super::steering::Steering;
-use crate::capabilities::Feature;
+use crate::fault::capabilities::{Budget, Feature};
 use crate::generate::Repertoire;
 use crate::input::InputError;
 use crate::report::{Generated, Phase};
 use crate::scenario::Scenario;
 use crate::stage::Case;
 
-/// How the seeded cases are spent.
-struct Shares {
-    /// Of each so many, one is for a written scenario.
-    written_every: u64,
-    cases_a_scenario: u64,
-}
-
-const CHEAP: Shares = Shares { written_every: 8, cases_a_scenario: 8 };
-const DEAR: Shares = Shares { written_every: 2, cases_a_scenario: 2 };
 const SCENARIOS_A_BATCH: u64 = 256;
 
 struct Generator {
@@ -46,7 +37,7 @@ impl Search<'_> {
         let mut written = match (spaces.is_empty(), &generator) {
             (true, _) => 0..0,
             (false, None) => 0..all,
-            (false, Some(_)) => 0..all.div_ceil(self.shares().written_every),
+            (false, Some(_)) => 0..all.div_ceil(self.world.budget.written_every),
         };
         let mut generated = if generator.is_some() { 0..all - written.end } else { 0..0 };
         let mut swarm = self.swarm_cases(spaces);
@@ -56,8 +47,10 @@ impl Search<'_> {
             self.run_batch(place, swarm.by_ref().take(batch.count()), &mut |_, _| ())?;
             if let Some(generator) = &generator {
                 let place = self.place(written.start + generated.start);
-                let batch =
-                    take(&mut generated, self.scenarios_a_batch() * self.shares().cases_a_scenario);
+                let batch = take(
+                    &mut generated,
+                    self.scenarios_a_batch() * self.world.budget.cases_a_scenario,
+                );
                 self.run_generated(generator, batch, place)?;
             }
         }
@@ -79,7 +72,7 @@ impl Search<'_> {
         cases: Range<u64>,
         place: Place,
     ) -> Result<(), InputError> {
-        let (each, shard) = (self.shares().cases_a_scenario, self.options.shard);
+        let (each, shard) = (self.world.budget.cases_a_scenario, self.options.shard);
         let is_ours = |number: &u64| shard.is_none_or(|it| number % it.count == it.index);
         let numbers: Vec<u64> =
             (cases.start.div_ceil(each)..cases.end.div_ceil(each)).filter(is_ours).collect();
@@ -123,10 +116,6 @@ impl Search<'_> {
         made.into_iter().map(|(_, steering)| steering).collect()
     }
 
-    fn shares(&self) -> Shares {
-        if self.world.is_cheap { CHEAP } else { DEAR }
-    }
-
     fn place(&self, done: u64) -> Place {
         let total = Some(self.options.seeds).filter(|_| self.options.duration.is_none());
         Place { phase: Phase::Seeded, done, total }
@@ -136,13 +125,12 @@ impl Search<'_> {
         !self.is_over() && self.options.duration.is_none_or(|limit| self.began.elapsed() < limit)
     }
 
-    /// The time is looked at between batches, so one must not take long.
     fn is_slow_and_timed(&self) -> bool {
-        !self.world.is_cheap && self.options.duration.is_some()
+        self.world.budget.has_short_batches && self.options.duration.is_some()
     }
 
     fn swarm_cases_a_batch(&self, is_beside_generated: bool) -> u64 {
-        let Shares { written_every, cases_a_scenario } = self.shares();
+        let Budget { written_every, cases_a_scenario, .. } = self.world.budget;
         if is_beside_generated {
             return self.scenarios_a_batch() * cases_a_scenario / (written_every - 1);
         }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::pool::{Pool, Ran};
+use crate::fault::plan::Plan;
 use crate::ids::Name;
 use crate::input::InputError;
-use crate::judge::Violation;
-use crate::plan::Plan;
+use crate::judge::facts::Violation;
 use crate::scenario::{Act, Scenario};
 use crate::stage::Case;
 
@@ -56,7 +56,7 @@ impl Shrinker<'_> {
 
     fn drop_a_part(&mut self) -> Result<bool, InputError> {
         let kinds: Vec<Name> = self.plan.faults.iter().map(|fault| fault.kind.clone()).collect();
-        for recipe in self.scenario.recipe.clone().iter().flat_map(|it| it.smaller(&kinds)) {
+        for recipe in self.scenario.recipe().cloned().iter().flat_map(|it| it.smaller(&kinds)) {
             let scenario = Arc::new(self.pool.backend.fit(self.scenario.generated(recipe)));
             let mut plan = self.plan.clone();
             // A fault that its scenario no longer has in play may be unfair to it.
@@ -86,7 +86,7 @@ impl Shrinker<'_> {
 
     fn drop_each_fault(&mut self, of: &Plan) -> Result<(), InputError> {
         // That would leave the control. It has been run, and if it failed so, this would not be shrunk.
-        if of.faults.len() == 1 && of.delays.is_empty() && self.scenario.recipe.is_none() {
+        if of.faults.len() == 1 && of.delays.is_empty() && self.scenario.recipe().is_none() {
             return Ok(());
         }
         for fault in of.faults.iter().rev() {
@@ -104,7 +104,7 @@ impl Shrinker<'_> {
 
     /// Trims what a reader would otherwise wonder about: the workload, and faults that need not last.
     pub fn shrink_rest(&mut self) -> Result<(), InputError> {
-        if self.scenario.recipe.is_none() {
+        if self.scenario.recipe().is_none() {
             self.skip_steps()?;
         }
         self.shrink_scenario()?;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::fault::plan::{Address, Fault};
 use crate::fault::{FaultKind, Wire};
 use crate::history::Reached;
-use crate::plan::{Address, Fault};
 use crate::scenario::Scenario;
 use crate::stage::draws_a_fault;
 
@@ -122,7 +122,7 @@ impl Space {
     }
 
     fn is_of_all_calls(&self, site: &Reached) -> bool {
-        self.scenario.all_calls.as_ref() == Some(&site.at.call)
+        self.scenario.subject.all_calls.as_ref() == Some(&site.at.call)
     }
 
     /// Every fault at each site that was first reached since this was last called.

@@ -6,9 +6,9 @@ use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
 use super::pool::Ran;
+use crate::fault::plan::{Address, Fault, Plan};
 use crate::fault::{FaultKind, OUTAGE, SiteKind};
 use crate::history::Reached;
-use crate::plan::{Address, Fault, Plan};
 use crate::scenario::{CallSpec, Scenario};
 use crate::stage::{Case, rng};
 

@@ -5,10 +5,10 @@ use super::pool::{Job, Ran};
 use super::triage::Triage;
 use crate::history::{self, Event, digest};
 use crate::input::InputError;
-use crate::invariants;
-use crate::invariants::Invariant;
-use crate::judge::Violation;
-use crate::report::{Divergence, Phase};
+use crate::judge::facts::Violation;
+use crate::judge::invariants;
+use crate::judge::invariants::Invariant;
+use crate::report::{Divergence, Phase, line};
 use crate::scenario::Scenario;
 use crate::stage::Case;
 
@@ -122,7 +122,7 @@ fn divergence(case: &Case, first: &[Event], second: &[Event]) -> Divergence {
 
 fn describe(scenario: &Scenario, event: Option<&Event>) -> String {
     let Some(event) = event else { return "the history has ended".into() };
-    let text = match (history::line(scenario, event), &event.what) {
+    let text = match (line(scenario, event), &event.what) {
         (Some(line), history::What::Request { body, .. }) => {
             format!("{}  {}", line.parties(), String::from_utf8_lossy(body))
         }

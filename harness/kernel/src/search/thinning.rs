@@ -2,10 +2,10 @@
 //! So a kill is played at every change, and the other faults at some. Two kills wait for a deeper search.
 
 use super::space::Space;
-use crate::calls::FILE_SITE;
-use crate::fault::{Blow, FaultKind};
+use crate::attribution::FILE_SITE;
+use crate::fault::plan::Fault;
+use crate::fault::{Disruption, FaultKind};
 use crate::history::Reached;
-use crate::plan::Fault;
 
 /// Up to this many changes, every fault is played at each.
 const FEW_CHANGES: u32 = 32;
@@ -22,12 +22,12 @@ impl Space {
     pub fn is_thinned_out(&self, site: &Reached, kind: &FaultKind) -> bool {
         let is_at_file = site.at.site == FILE_SITE;
         let Some(changes) = is_at_file.then(|| self.many_changes()).flatten() else { return false };
-        let samples = match kind.action.blow() {
-            Some(Blow::Kill { after: false }) => changes,
+        let samples = match kind.action.disruption() {
+            Some(Disruption::Kill { after: false }) => changes,
             // A kill after one change finds the files as a kill before the next does.
-            Some(Blow::Kill { after: true }) if self.kills_before(site) => 1,
+            Some(Disruption::Kill { after: true }) if self.kills_before(site) => 1,
             // The gap between a check and its claim may be only a few changes wide.
-            Some(Blow::Twin { pauses: false }) => FEW_CHANGES,
+            Some(Disruption::Twin { pauses: false }) => FEW_CHANGES,
             _ => SAMPLES,
         };
         !is_sampled(site.at.attempt, changes, samples)
@@ -35,16 +35,18 @@ impl Space {
 
     fn kills_before(&self, site: &Reached) -> bool {
         let mut kinds = site.faults.iter().map(|it| &self.scenario.faults[usize::from(*it)].kind);
-        kinds.any(|kind| kind.action.blow() == Some(Blow::Kill { after: false }))
+        kinds.any(|kind| kind.action.disruption() == Some(Disruption::Kill { after: false }))
     }
 
     /// Whether the plan has two kills or twins, and is left to the seeds and to `--full`.
     pub fn is_left_for_later(&self, plan: &[Fault]) -> bool {
         let kinds = plan.iter().filter_map(|fault| self.scenario.dialect.fault(&fault.kind));
-        let begins_a_life = |blow: &Blow| blow.is_deadly() || matches!(blow, Blow::Twin { .. });
-        kinds.filter_map(|kind| kind.action.blow()).filter(begins_a_life).count() > 1
+        let begins_a_life = |disruption: &Disruption| {
+            disruption.is_deadly() || matches!(disruption, Disruption::Twin { .. })
+        };
+        kinds.filter_map(|kind| kind.action.disruption()).filter(begins_a_life).count() > 1
             && !self.scenario.is_full
-            && !self.scenario.is_users
+            && !self.scenario.is_users()
     }
 }
 

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::pool::{Pool, Ran};
 use super::shrink::Shrinker;
+use crate::fault::plan::{Fault, Plan};
+use crate::files::CaseFile;
 use crate::ids::Name;
 use crate::input::InputError;
-use crate::invariants::Invariant;
-use crate::judge::{Violation, story};
-use crate::library::CaseFile;
-use crate::plan::{Fault, Plan};
-use crate::report::{Data, Finding, Trigger};
+use crate::judge::facts::Violation;
+use crate::judge::invariants::Invariant;
+use crate::report::{Finding, ReportData, Trigger, story};
 use crate::scenario::Scenario;
 use crate::stage::Case;
 
@@ -19,7 +19,7 @@ const CONFIRMING_RUNS_MAX: usize = 3;
 
 pub struct Triage<'a> {
     pub pool: &'a mut Pool,
-    pub report: &'a mut Data,
+    pub report: &'a mut ReportData,
     pub scenario: &'a Arc<Scenario>,
     pub shrinks: bool,
 }
@@ -48,8 +48,7 @@ impl Triage<'_> {
         if shrinks {
             shrinker.shrink_faults()?;
         }
-        let trigger =
-            Trigger { scenario: self.scenario.name.clone(), faults: shrinker.plan.faults.clone() };
+        let trigger = Trigger::new(self.scenario, shrinker.plan.faults.clone());
         let accepted = self.report.accept(invariant.name, &trigger);
         let is_accepted = accepted.is_some();
         if let Some(finding) = self.report.finding_like(invariant.name, &violation.cause, &accepted)
@@ -83,20 +82,20 @@ impl Triage<'_> {
     ) -> Finding {
         let plan = &ran.record.plan;
         let about = format!("{}: {}", invariant.name, violation.message);
-        let backend = &self.pool.backend;
-        let clock = backend.capabilities().runs_a_command.then(|| backend.clock());
+        let needs = self.pool.backend.needs_to_replay();
         Finding {
             invariant: invariant.name.into(),
             scenario: scenario.name.clone(),
             faults: plan.faults.clone(),
             message: violation.message.clone(),
             cause: violation.cause.clone(),
+            symptom: violation.symptom,
             rests_on_claims: ran.judgement.rests_on_claims(invariant),
             story: story(&ran.record, violation),
             served: plan.faults.iter().filter_map(|fault| served(scenario, fault)).collect(),
             stderr: ran.record.stderr.clone(),
             cases: 1,
-            case_text: CaseFile::render(scenario, &ran.record, clock, about),
+            case_text: CaseFile::render(scenario, &ran.record, needs, about),
             ..Finding::default()
         }
     }
@@ -104,7 +103,7 @@ impl Triage<'_> {
 
 /// A case with a known trigger in it is new only if it still fails without that trigger.
 fn known_finding(
-    report: &Data,
+    report: &ReportData,
     shrinker: &mut Shrinker,
     shrinks: bool,
 ) -> Result<Option<usize>, InputError> {
@@ -125,13 +124,13 @@ fn known_finding(
 /// Runs the smallest plan from a cold start with nothing else running, unless `ran` was just that.
 fn smallest_run(shrinker: &mut Shrinker, ran: &Ran) -> Result<Option<Ran>, InputError> {
     let world = shrinker.pool.backend.capabilities();
-    if world.is_cheap {
+    if world.budget.trims_workload {
         shrinker.shrink_rest()?;
     } else {
         shrinker.shrink_scenario()?;
         shrinker.shorten_faults()?;
     }
-    if ran.is_rerun && shrinker.plan == ran.record.plan && shrinker.scenario.recipe.is_none() {
+    if ran.is_rerun && shrinker.plan == ran.record.plan && shrinker.scenario.recipe().is_none() {
         return Ok(None);
     }
     let case = Case::planned(&shrinker.scenario, shrinker.plan.clone()).cold();

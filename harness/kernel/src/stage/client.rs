@@ -1,7 +1,7 @@
 //! What the client of a service has done so far, which decides what it can still do.
 
 use super::Stage;
-use crate::fault::{Blow, FaultKind};
+use crate::fault::{Disruption, FaultKind};
 use crate::history::{ClientStep, What};
 use crate::ids::Scope;
 
@@ -46,10 +46,10 @@ impl Stage {
     }
 
     pub(super) fn client_admits(&self, kind: &FaultKind) -> bool {
-        match kind.action.blow() {
-            Some(Blow::HangUp) => self.requests.open > 0,
-            Some(Blow::Redeliver) => self.may_redeliver(),
-            Some(Blow::SecondRequest) => self.requests.sent > 0 && self.has_next_request(),
+        match kind.action.disruption() {
+            Some(Disruption::HangUp) => self.requests.open > 0,
+            Some(Disruption::Redeliver) => self.may_redeliver(),
+            Some(Disruption::SecondRequest) => self.requests.sent > 0 && self.has_next_request(),
             _ => true,
         }
     }

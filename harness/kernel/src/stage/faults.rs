@@ -6,11 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::swarm::Swarm;
 use super::{Case, Stage};
-use crate::capabilities::Feature;
-use crate::fault::{Blow, FaultKind, SiteKind, Wire};
-use crate::history::{Fired, Reached, Turn, What};
+use crate::fault::capabilities::Feature;
+use crate::fault::plan::{Address, Delay, Fault};
+use crate::fault::{Disruption, FaultKind, SiteKind, Wire};
+use crate::history::{Fired, LifeEvent, Reached, What};
 use crate::ids::{Name, Node, Scope};
-use crate::plan::{Address, Delay, Fault};
 use crate::scenario::InPlay;
 
 /// An arrival at a site, before the plan has been asked for a fault.
@@ -73,7 +73,7 @@ impl Schedule {
 
     /// A third life at once shows nothing that a second does not, and costs a cold start.
     fn would_make_triplets(&self, kind: &FaultKind) -> bool {
-        self.lives > 1 && matches!(kind.action.blow(), Some(Blow::Twin { .. }))
+        self.lives > 1 && matches!(kind.action.disruption(), Some(Disruption::Twin { .. }))
     }
 
     fn is_muted(&self, site: &Name, kind: &FaultKind) -> bool {
@@ -96,13 +96,13 @@ impl Stage {
         were_on
     }
 
-    pub fn note_life(&mut self, number: usize, turn: Turn) {
+    pub fn note_life(&mut self, number: usize, turn: LifeEvent) {
         let lives = &mut self.schedule.lives;
         match turn {
-            Turn::Begins => *lives = 1,
-            Turn::BeginsAsTwin => *lives += 1,
-            Turn::Ends(_) => *lives = lives.saturating_sub(1),
-            Turn::Freezes | Turn::Thaws => {}
+            LifeEvent::Begins => *lives = 1,
+            LifeEvent::BeginsAsTwin => *lives += 1,
+            LifeEvent::Ends(_) => *lives = lives.saturating_sub(1),
+            LifeEvent::Freezes | LifeEvent::Thaws => {}
         }
         self.note(Scope::Process, What::Life { number, turn });
     }
@@ -113,7 +113,7 @@ impl Stage {
 
     pub fn arrive(&mut self, site: Name, kind: SiteKind, scope: Scope) -> Arrival {
         let at = self.schedule.next_attempt(&site, Some(scope), self.scenario.id(scope));
-        let among_all = match (&self.scenario.all_calls, scope) {
+        let among_all = match (&self.scenario.subject.all_calls, scope) {
             (Some(id), Scope::Call(_)) => {
                 Some(Box::new(self.schedule.next_attempt(&site, None, id.clone())))
             }

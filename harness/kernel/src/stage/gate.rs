@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::Stage;
 use super::faults::refuses_connection;
-use crate::capabilities::Sight;
 use crate::dialect::{Dialect, Posture, Window};
-use crate::fault::{Action, Blow, FaultKind, HELD_FOR, Label, Served, SiteKind, Wire};
+use crate::fault::capabilities::Sight;
+use crate::fault::plan::Fault;
+use crate::fault::{Action, Disruption, FaultKind, HELD_FOR, Label, Served, SiteKind, Wire};
 use crate::history::{Received, Reply, What};
 use crate::http::Response;
 use crate::ids::Scope;
-use crate::plan::Fault;
 use crate::scenario::Answer;
 
 const PARTITION_LASTS: Duration = Duration::from_secs(12);
@@ -40,7 +40,7 @@ pub struct Exchange {
     /// The run is cancelled while it waits for the answer.
     pub is_cancelled: bool,
     /// What is done to its process meanwhile.
-    pub blow: Option<Blow>,
+    pub disruption: Option<Disruption>,
 }
 
 /// What the gate's end does with a request, once any hold is over.
@@ -95,8 +95,8 @@ impl Stage {
         fault: Option<Arc<FaultKind>>,
     ) -> Exchange {
         let is_cancelled = fault.as_ref().is_some_and(|it| matches!(it.action, Action::Cancel));
-        let blow = fault.as_ref().and_then(|it| it.action.blow());
-        let fault = fault.filter(|_| !is_cancelled && blow.is_none());
+        let disruption = fault.as_ref().and_then(|it| it.action.disruption());
+        let fault = fault.filter(|_| !is_cancelled && disruption.is_none());
         let (now, network) = ((self.clock)(), &mut self.network);
         if let Some(fault) = &fault
             && matches!(fault.wire(), Some(Wire::Partition))
@@ -115,7 +115,7 @@ impl Stage {
             fault: fault.or(partition),
             cut_off_for: until.map(|until| until - now),
             is_cancelled,
-            blow,
+            disruption,
         }
     }
 
@@ -232,7 +232,7 @@ impl Stage {
             Delivery::Reset => nothing(Label::Outage, "the connection is reset"),
             Delivery::Refused => nothing(Label::Outage, "the connection is refused"),
             // That is no outage, on which a later life might go ahead.
-            Delivery::GaveUp if exchange.blow.is_some_and(Blow::is_deadly) => {
+            Delivery::GaveUp if exchange.disruption.is_some_and(Disruption::is_deadly) => {
                 nothing(Label::Noise, "the agent is gone")
             }
             Delivery::GaveUp if exchange.is_held() => {

@@ -21,21 +21,21 @@ use faults::Schedule;
 use gate::Network;
 use model::{Proposed, Told};
 
-use crate::capabilities::Capabilities;
+use crate::fault::capabilities::Capabilities;
+use crate::fault::plan::Plan;
 use crate::history::{Event, Record, What};
 use crate::ids::Scope;
-use crate::part::Part;
-use crate::plan::Plan;
+use crate::scenario::Part;
 use crate::scenario::Scenario;
 
 pub use faults::Arrival;
 pub use gate::{Delivery, Exchange, Move};
 pub use model::{
-    ARGUMENT_SITE, Draft, NextTurn, Prompt, Proposal, Reading, UNKNOWN_TOOL, Utterance,
+    ARGUMENT_SITE, Draft, ModelOutput, NextTurn, Prompt, Proposal, Reading, UNKNOWN_TOOL,
 };
-pub use parties::Said;
+pub use parties::PartyReply;
 pub use swarm::{draws_a_fault, rng};
-pub use tool::{Deed, Work};
+pub use tool::{ToolOutcome, ToolRequest};
 
 /// Room for so many is made at once, as moving a history costs more than its memory.
 const EVENTS_USUAL: usize = 192;

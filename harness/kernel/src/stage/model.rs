@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::Stage;
-use crate::fault::{Action, Blow, Break, FaultKind, Mishap, SiteKind, Stop};
+use crate::fault::{Action, Break, Disruption, FaultKind, ReplyError, SiteKind, Stop};
 use crate::history::What;
 use crate::ids::Scope;
 use crate::text::add_new;
@@ -73,13 +73,13 @@ pub struct Proposal {
     pub is_broken: bool,
 }
 
-pub enum Utterance {
+pub enum ModelOutput {
     Calls(Vec<Proposal>, Option<Break>),
     /// Text that is no turn.
     Nonsense(&'static str),
     Silence,
     /// It fails, and the turn is still to be given.
-    Failure(Mishap),
+    Failure(ReplyError),
 }
 
 /// What the model has said in one run.
@@ -112,20 +112,22 @@ impl NextTurn {
     }
 
     /// What the subject gets, if the fault keeps all of the turn from it.
-    fn lost_to(&self, fault: &Action) -> Option<Utterance> {
-        let error = |status| Utterance::Failure(Mishap::Status(status));
+    fn lost_to(&self, fault: &Action) -> Option<ModelOutput> {
+        let error = |status| ModelOutput::Failure(ReplyError::Status(status));
         Some(match (fault, self.reading) {
-            (Action::Silent, _) => Utterance::Silence,
-            (Action::Answer(text), _) => Utterance::Nonsense(text),
+            (Action::Silent, _) => ModelOutput::Silence,
+            (Action::Answer(text), _) => ModelOutput::Nonsense(text),
             (Action::Throw { .. }, _) => error(500),
-            (Action::Blow(Blow::Kill { after: false }), _) => Utterance::Failure(Mishap::Reset),
-            (Action::Fail { with, .. }, _) => Utterance::Failure(*with),
+            (Action::Disruption(Disruption::Kill { after: false }), _) => {
+                ModelOutput::Failure(ReplyError::Reset)
+            }
+            (Action::Fail { with, .. }, _) => ModelOutput::Failure(*with),
             (Action::Break(Break { then: Stop::Errs, .. }), Reading::Turn | Reading::Body) => {
                 error(200)
             }
             (Action::Break(fault), Reading::Turn) => match fault.then {
-                Stop::Stalls | Stop::KeepsAlive => Utterance::Silence,
-                _ if fault.leaves("{}").is_none() => Utterance::Failure(Mishap::Reset),
+                Stop::Stalls | Stop::KeepsAlive => ModelOutput::Silence,
+                _ if fault.leaves("{}").is_none() => ModelOutput::Failure(ReplyError::Reset),
                 _ => return None,
             },
             _ => return None,
@@ -147,7 +149,7 @@ impl Stage {
             due(&turns, |it| answered.contains(&it) || self.proposed[it].whole >= PROPOSALS_MAX)
         });
         let is_in_dispute = followed.as_ref().is_some_and(|followed| *followed != queued);
-        let calls = followed.filter(|_| self.scenario.follows_transcript).unwrap_or(queued);
+        let calls = followed.filter(|_| self.scenario.subject.follows_transcript).unwrap_or(queued);
 
         let told = run.map(|run| self.told[run].clone()).unwrap_or_default();
         let repeatable = told.previous.or(calls.first().copied());
@@ -167,7 +169,7 @@ impl Stage {
         turn: &NextTurn,
         fault: Option<&Action>,
         draft: impl Fn(usize) -> Draft<'a>,
-    ) -> Utterance {
+    ) -> ModelOutput {
         if let Some(nothing) = fault.and_then(|fault| turn.lost_to(fault)) {
             return nothing;
         }
@@ -183,8 +185,8 @@ impl Stage {
         let repeated = turn.repeatable.filter(|_| matches!(fault, Some(Action::RepeatCall)));
         proposals.extend(repeated.map(Proposal::plain));
         match fault {
-            Some(Action::Break(fault)) => Utterance::Calls(proposals, Some(*fault)),
-            _ => Utterance::Calls(proposals, None),
+            Some(Action::Break(fault)) => ModelOutput::Calls(proposals, Some(*fault)),
+            _ => ModelOutput::Calls(proposals, None),
         }
     }
 

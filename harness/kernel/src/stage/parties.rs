@@ -8,7 +8,7 @@ use crate::history::What;
 use crate::ids::{Party, Scope};
 use crate::scenario::{Answer, Layer};
 
-pub enum Said {
+pub enum PartyReply {
     /// The JSON text, and what it means. `None` is nonsense.
     Words(String, Option<Answer>),
     Silence,
@@ -26,18 +26,18 @@ impl Stage {
         scope: Scope,
         tool: &str,
         fault: Option<&Action>,
-    ) -> Said {
+    ) -> PartyReply {
         let (text, answer) = match (fault, self.expected(party, scope)) {
-            (Some(Action::Throw { .. }), _) => return Said::Failure,
+            (Some(Action::Throw { .. }), _) => return PartyReply::Failure,
             (Some(Action::Answer(text)), _) => ((*text).into(), None),
             (Some(Action::Decline), _) => {
                 (worded(party, Answer::Deny, tool, ""), Some(Answer::Deny))
             }
-            (Some(Action::Silent), _) | (_, Answer::Silent) => return Said::Silence,
+            (Some(Action::Silent), _) | (_, Answer::Silent) => return PartyReply::Silence,
             (_, answer) => (worded(party, answer, tool, &self.scenario.id(scope)), Some(answer)),
         };
         self.note(scope, What::Answered { party, answer });
-        Said::Words(text, answer)
+        PartyReply::Words(text, answer)
     }
 
     fn expected(&self, party: Party, scope: Scope) -> Answer {

@@ -8,9 +8,9 @@ use std::hash::{Hash, Hasher};
 use fastrand::Rng;
 use rustc_hash::FxHasher;
 
+use crate::fault::plan::Address;
 use crate::fault::{FAMILIES, FaultKind, SiteKind};
 use crate::history::Reached;
-use crate::plan::Address;
 use crate::scenario::{InPlay, Scenario};
 
 pub struct Swarm {

@@ -7,13 +7,13 @@ use serde_json::Map;
 
 use super::*;
 use crate::dialect::Window;
+use crate::fault::plan::{Address, Delay, Fault};
 use crate::fault::{Action, FaultKind, Label, SiteKind};
-use crate::history::{Received, Turn};
+use crate::files::{Library, Overrides, SIMULATED};
+use crate::history::{Exit, LifeEvent, Received};
 use crate::http::Response;
 use crate::ids::Party;
 use crate::input::Source;
-use crate::library::{Library, Overrides};
-use crate::plan::{Address, Delay, Fault};
 
 const RUN: Scope = Scope::Run(0);
 const A: Scope = Scope::Call(0);
@@ -31,7 +31,7 @@ fn scenario(calls: &str, top: &str) -> Arc<Scenario> {
         "about = ''\nsteps = [{{ run = 'run', calls = [{calls}] }}, {{ id = 's', wait_ms = 1 }}]\n{top}"
     );
     Arc::new(
-        Library::simulated(Overrides::default())
+        Library::new(SIMULATED, Overrides::default())
             .parse("test", Source::new("test", &text), Path::new(""))
             .unwrap(),
     )
@@ -323,14 +323,14 @@ fn the_model_gives_each_turn_once_as_a_fault_leaves_it() {
         let (turn, kind) = (stage.ask_model(RUN, super::Prompt::default()), kind(stage, fault));
         let action = kind.as_ref().map(|kind| &kind.action).filter(|it| turn.admits(it, draft));
         let said = match stage.give_turn(&turn, action, draft) {
-            Utterance::Calls(calls, _) => calls
+            ModelOutput::Calls(calls, _) => calls
                 .into_iter()
                 .map(|it| format!("{}{}", it.call, it.altered.unwrap_or_default()))
                 .collect::<Vec<_>>()
                 .join(" "),
-            Utterance::Nonsense(text) => text.into(),
-            Utterance::Silence => "silence".into(),
-            Utterance::Failure(_) => "failure".into(),
+            ModelOutput::Nonsense(text) => text.into(),
+            ModelOutput::Silence => "silence".into(),
+            ModelOutput::Failure(_) => "failure".into(),
         };
         format!("{}{}: {said}", turn.number, if action.is_some() { "!" } else { "" })
     };
@@ -357,9 +357,9 @@ fn each_party_answers_in_its_own_words() {
         let mut stage = planned(&format!("{{ id = 'a', tool = 'pay', {expect} }}"), Vec::new());
         stage.ask(party, A, "pay", "{}");
         match (stage.answer(party, A, "pay", fault), stage.events().len()) {
-            (Said::Words(text, _), 2) => text.replace('"', ""),
-            (Said::Silence, 1) => "silence".into(),
-            (Said::Failure, 1) => "failure".into(),
+            (PartyReply::Words(text, _), 2) => text.replace('"', ""),
+            (PartyReply::Silence, 1) => "silence".into(),
+            (PartyReply::Failure, 1) => "failure".into(),
             _ => panic!("only words are recorded"),
         }
     };
@@ -390,10 +390,14 @@ fn a_tool_suspends_as_often_as_stated_then_acts_and_hands_on_its_calls() {
         "{ id = 'a', tool = 'pay', suspends = 2 }, { id = 'b', tool = 'pay', parent = 'a' }",
         Vec::new(),
     );
-    let deed = || Deed { tool: "pay".into(), arguments: "{}".into(), headers: Vec::new() };
-    let works =
-        [None, None, None, Some(&Action::Silent)].map(|fault| stage.call_tool(A, deed(), fault));
-    assert_eq!(works, [Work::Suspends, Work::Suspends, Work::Succeeds, Work::IsLost]);
+    let tool_request =
+        || ToolRequest { tool: "pay".into(), arguments: "{}".into(), headers: Vec::new() };
+    let works = [None, None, None, Some(&Action::Silent)]
+        .map(|fault| stage.call_tool(A, tool_request(), fault));
+    assert_eq!(
+        works,
+        [ToolOutcome::Suspends, ToolOutcome::Suspends, ToolOutcome::Succeeds, ToolOutcome::IsLost]
+    );
     assert_eq!((stage.hand_on(A), stage.hand_on(B), stage.events().len()), (vec![1], vec![], 3));
 }
 
@@ -439,6 +443,7 @@ fn a_twin_gets_no_twin_of_its_own() {
         stage.note_life(number, turn);
         stage.visit("tool", SiteKind::Tool, A, |_| true).is_some()
     };
-    let turns = [(1, Turn::Begins), (2, Turn::BeginsAsTwin), (2, Turn::Ends(String::new()))];
+    let turns =
+        [(1, LifeEvent::Begins), (2, LifeEvent::BeginsAsTwin), (2, LifeEvent::Ends(Exit::Code(0)))];
     assert_eq!(turns.map(fires_after), [true, false, true]);
 }

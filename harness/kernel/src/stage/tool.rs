@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::Stage;
-use crate::fault::{Action, Blow, Mishap};
+use crate::fault::{Action, Disruption, ReplyError};
 use crate::history::What;
 use crate::ids::{Name, Scope};
 
 /// What the subject asks of a tool.
-pub struct Deed {
+pub struct ToolRequest {
     pub tool: Name,
     pub arguments: Arc<str>,
     pub headers: Vec<String>,
@@ -16,7 +16,7 @@ pub struct Deed {
 
 /// What comes of it, once the tool has taken its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Work {
+pub enum ToolOutcome {
     /// It has not acted, and wants to be run again later.
     Suspends,
     Succeeds,
@@ -27,18 +27,18 @@ pub enum Work {
     /// It has acted, and keeps its client waiting.
     Hangs,
     /// It has acted, and the client gets this in place of its reply.
-    IsHidden(Mishap),
+    IsHidden(ReplyError),
     /// It has not acted.
-    TurnsAway(Mishap),
+    TurnsAway(ReplyError),
 }
 
-impl Work {
+impl ToolOutcome {
     pub fn under(fault: Option<&Action>) -> Self {
-        if let Some(mishap) = fault.and_then(Action::rebuff) {
-            return Self::TurnsAway(mishap);
+        if let Some(reply_error) = fault.and_then(Action::rejection) {
+            return Self::TurnsAway(reply_error);
         }
         match fault {
-            Some(Action::Silent | Action::Blow(Blow::Kill { .. })) => Self::IsLost,
+            Some(Action::Silent | Action::Disruption(Disruption::Kill { .. })) => Self::IsLost,
             Some(Action::Hang) => Self::Hangs,
             Some(&Action::Fail { with, .. }) => Self::IsHidden(with),
             Some(Action::Throw { .. }) => Self::Fails,
@@ -49,18 +49,23 @@ impl Work {
 
 impl Stage {
     /// Records the effect, if the tool acts.
-    pub fn call_tool(&mut self, scope: Scope, deed: Deed, fault: Option<&Action>) -> Work {
-        let work = Work::under(fault);
-        if let Work::TurnsAway(_) = work {
+    pub fn call_tool(
+        &mut self,
+        scope: Scope,
+        tool_request: ToolRequest,
+        fault: Option<&Action>,
+    ) -> ToolOutcome {
+        let work = ToolOutcome::under(fault);
+        if let ToolOutcome::TurnsAway(_) = work {
             return work;
         }
         if let Scope::Call(call) = scope
             && self.suspensions[call] < self.scenario.call(call).suspends
         {
             self.suspensions[call] += 1;
-            return Work::Suspends;
+            return ToolOutcome::Suspends;
         }
-        let Deed { tool, arguments, headers } = deed;
+        let ToolRequest { tool, arguments, headers } = tool_request;
         self.note(scope, What::Effect { tool, arguments, headers });
         work
     }

@@ -1,9 +1,10 @@
 //! The time of one case: real, or virtual, which jumps over the subject's waits.
 
 mod real;
-#[cfg_attr(virtual_clock, path = "shared/mod.rs")]
+mod until;
+#[cfg_attr(virtual_clock, path = "virtual_time/mod.rs")]
 #[cfg_attr(not(virtual_clock), path = "unsupported.rs")]
-mod shared;
+mod virtual_time;
 
 use std::ops::Sub;
 use std::path::PathBuf;
@@ -16,7 +17,8 @@ use futures_util::future::BoxFuture;
 use tokio::net::{TcpListener, TcpStream};
 
 pub use real::RealClock;
-pub use shared::{Dial, Library};
+pub use until::until;
+pub use virtual_time::{Preload, SharedClock};
 
 /// The variable by which the preloaded library finds its clock.
 pub const PAGE_VARIABLE: &str = "FAILSHUT_CLOCK_PAGE";
@@ -25,7 +27,7 @@ pub const STATE_FOLDER: &str = "failshut-state";
 
 /// How long a case, or a part of it, has taken.
 #[derive(Clone, Copy, Default)]
-pub struct Reading {
+pub struct Elapsed {
     /// On the subject's own clock.
     pub own: Duration,
     pub real: Duration,
@@ -38,7 +40,7 @@ pub struct Reading {
 /// The processes whose waits a clock follows.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(virtual_clock), expect(dead_code))]
-pub struct Family {
+pub struct ProcessTree {
     /// All its descendants are the subject's.
     pub keeper: u32,
     /// One of them that only forks the subject, and is no part of it.
@@ -50,7 +52,7 @@ pub struct Family {
 /// A folder in memory for the clock's files.
 #[derive(Clone)]
 #[cfg_attr(not(virtual_clock), expect(dead_code))]
-pub struct Shelf {
+pub struct ClockFolder {
     pub folder: PathBuf,
     /// Its path for the subject.
     pub shown: PathBuf,
@@ -58,7 +60,7 @@ pub struct Shelf {
 
 /// A virtual clock must know all that the world is doing. A real one ignores what it is told.
 pub trait CaseClock: Send + Sync {
-    fn read(&self) -> Reading;
+    fn read(&self) -> Elapsed;
 
     /// Waits until the subject's own time is `time`.
     fn sleep_until(&self, time: Duration) -> BoxFuture<'_, ()>;
@@ -67,7 +69,7 @@ pub trait CaseClock: Send + Sync {
     fn until_idle(&self) -> BoxFuture<'_, ()>;
 
     /// Keeps the time for these processes, until what it gives is dropped.
-    fn keep_time(self: Arc<Self>, _: Vec<Family>) -> std::io::Result<Box<dyn Send>> {
+    fn keep_time(self: Arc<Self>, _: Vec<ProcessTree>) -> std::io::Result<Box<dyn Send>> {
         Ok(Box::new(()))
     }
 
@@ -75,7 +77,7 @@ pub trait CaseClock: Send + Sync {
     fn skip(&self, _: Duration) {}
 
     /// Why the subject, which has sent requests, cannot have been on this clock.
-    fn why_unheeded(&self) -> Option<String> {
+    fn why_unused(&self) -> Option<String> {
         None
     }
 
@@ -90,8 +92,8 @@ pub trait CaseClock: Send + Sync {
     /// A service ticks for ever. From now on, the longer it is quiet, the more ticks one jump takes in.
     fn stride_from_now(&self) {}
 
-    /// The world has begun, or ceased, to keep a client waiting on purpose.
-    fn note_hold(&self, _is_holding: bool) {}
+    /// The body of a request has begun to arrive, or has ceased to.
+    fn note_transfer(&self, _has_begun: bool) {}
 
     /// Has the world do what it can for now, by `work`.
     fn take_turn(&self, waker: &Waker, work: &mut dyn FnMut(&Waker)) {
@@ -112,7 +114,7 @@ pub async fn in_turns<T>(clock: &dyn CaseClock, work: impl Future<Output = T>) -
     .await
 }
 
-impl Sub for Reading {
+impl Sub for Elapsed {
     type Output = Self;
 
     fn sub(self, earlier: Self) -> Self {

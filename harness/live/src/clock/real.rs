@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 
-use super::{CaseClock, Reading};
+use super::{CaseClock, Elapsed};
 
 /// This clock cannot see the subject's threads, so it gives them this long to come to rest.
 const IDLE_AFTER: Duration = Duration::from_millis(250);
@@ -13,9 +13,9 @@ const IDLE_AFTER: Duration = Duration::from_millis(250);
 pub struct RealClock(pub Instant);
 
 impl CaseClock for RealClock {
-    fn read(&self) -> Reading {
+    fn read(&self) -> Elapsed {
         let real = self.0.elapsed();
-        Reading { own: real, real, paced: real, skipped: Duration::ZERO }
+        Elapsed { own: real, real, paced: real, skipped: Duration::ZERO }
     }
 
     fn sleep_until(&self, time: Duration) -> BoxFuture<'_, ()> {

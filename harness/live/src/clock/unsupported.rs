@@ -3,15 +3,15 @@
 use std::io;
 use std::sync::Arc;
 
-use super::{CaseClock, Shelf};
+use super::{CaseClock, ClockFolder};
 
-pub enum Library {}
+pub enum Preload {}
 
 #[derive(Clone)]
-pub enum Dial {}
+pub enum SharedClock {}
 
-impl Library {
-    pub fn load(_: Option<Shelf>) -> Result<Self, String> {
+impl Preload {
+    pub fn load(_: Option<ClockFolder>) -> Result<Self, String> {
         Err("the virtual clock needs Linux with glibc, on x86-64 or Arm64".into())
     }
 
@@ -19,12 +19,12 @@ impl Library {
         match *self {}
     }
 
-    pub fn new_dial(&self) -> io::Result<Dial> {
+    pub fn new_clock(&self) -> io::Result<SharedClock> {
         match *self {}
     }
 }
 
-impl Dial {
+impl SharedClock {
     pub fn library(&self) -> &str {
         match *self {}
     }

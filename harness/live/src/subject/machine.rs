@@ -1,9 +1,9 @@
 //! The machine as a subject finds it: a sandbox, or with that off the real one.
 
-use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::{fs, io};
 
 use socket2::{Domain, Socket, Type};
 use tempfile::TempDir;
@@ -11,8 +11,10 @@ use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 use tokio::runtime::Handle;
 
-use super::sandbox::{Carry, Found, OWN_FOLDER, Policy, SHARED_FOLDER, Sandbox, Sandboxes};
-use crate::clock::Shelf;
+use super::sandbox::{Carry, Found, OWN_FOLDER, SHARED_FOLDER, Sandbox, Sandboxes};
+use crate::clock::ClockFolder;
+use crate::config::Policy;
+use crate::config::templates::{Placeholders, new_run_id};
 
 /// Linux hands out none above 60999, so no real server that a subject knows of is likely to have one.
 const FIRST_PORT_IN_SANDBOX: u16 = 61_001;
@@ -115,6 +117,25 @@ impl Machine {
         self.sandbox.as_ref().map_or(path.into(), |sandbox| sandbox.reach(path))
     }
 
+    /// Gives a case its run id and its folders, which last as long as what this returns.
+    pub fn make_scratch(&self, values: &mut Placeholders) -> io::Result<TempDir> {
+        // The library knows a file by the path that the system gives for it.
+        let temporary = std::env::temp_dir().canonicalize()?;
+        let folder = tempfile::tempdir_in(self.reach(&temporary))?;
+        values.scratch = temporary.join(folder.path().file_name().unwrap_or_default());
+        values.run = new_run_id();
+        [values.tmp(), values.state()].iter().try_for_each(|it| fs::create_dir(self.reach(it)))?;
+        Ok(folder)
+    }
+
+    pub fn write_file(&self, path: &Path, text: &str) -> io::Result<()> {
+        let path = self.reach(path);
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        // An earlier life may have left a link here, which would lead out of the sandbox.
+        let _ = fs::remove_file(&path);
+        fs::write(path, text)
+    }
+
     pub fn shared_folder(&self) -> &Path {
         &self.shared
     }
@@ -125,11 +146,11 @@ impl Machine {
     }
 
     /// Where the clock's files go, if the subject cannot open failshut's own.
-    pub fn shelf(&self) -> Option<Shelf> {
+    pub fn clock_folder(&self) -> Option<ClockFolder> {
         let shown = Path::new(OWN_FOLDER);
         self.sandbox
             .as_ref()
-            .map(|sandbox| Shelf { folder: sandbox.reach(shown), shown: shown.into() })
+            .map(|sandbox| ClockFolder { folder: sandbox.reach(shown), shown: shown.into() })
     }
 
     /// Throws away what was written, where that can be done.

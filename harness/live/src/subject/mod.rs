@@ -1,9 +1,17 @@
-//! Where a subject's processes run.
+//! The subject's processes: where they run, how they are started, and how they end.
 
-mod listener;
+pub mod forks;
 mod machine;
+pub mod mcp_server;
+mod pool;
+pub mod process;
 mod sandbox;
 
-pub use listener::Listener;
-pub use machine::{Kept, Machine, Machines};
-pub use sandbox::{Carry, ENTRY_VARIABLE, Found, Policy, Server, enter_if_asked, init_if_asked};
+pub use machine::{Machine, Machines};
+pub use pool::{Host, NextProcess, Pool, StartMode};
+
+/// failshut starts copies of itself as helpers. A program that runs subjects calls this first, and
+/// exits with the code if there is one.
+pub fn help_if_asked() -> Option<std::process::ExitCode> {
+    process::keep_if_asked().or_else(sandbox::init_if_asked).or_else(mcp_server::list_if_asked)
+}

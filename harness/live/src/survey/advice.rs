@@ -111,7 +111,7 @@ pub fn on_left_out(scenarios: &[Arc<Scenario>], uses: impl Fn(Use) -> bool) -> O
 
 /// A saved case is always played with the gate that it holds.
 pub fn on_saved_gate(case: &Scenario, settled: Option<&Dialect>) -> Option<String> {
-    let settled = settled.filter(|it| case.saved.is_some() && it.name != case.dialect.name)?;
+    let settled = settled.filter(|it| case.saved().is_some() && it.name != case.dialect.name)?;
     Some(format!(
         "`{}` was saved with the gate `{}`, and is played with that, not with `{}`. If your agent asks \
          another gate now, find the case again.",

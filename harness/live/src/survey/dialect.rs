@@ -4,29 +4,31 @@ use std::path::Path;
 use std::sync::Arc;
 
 use failshut_kernel::dialect::Dialect;
+use failshut_kernel::fault::plan::{Address, Plan};
 use failshut_kernel::history::{Record, What};
 use failshut_kernel::input::InputError;
-use failshut_kernel::plan::{Address, Plan};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::stage::Case;
 
-use super::control;
-use super::pace::Pace;
-use crate::supervisor::Played;
+use super::controls::control;
+use super::start_mode::StartTrial;
+use crate::case::CaseResult;
 
 /// Guessing right saves a cold start.
 const LIKELIEST: &str = "opa";
 
 /// The scenario's own with its allowing control, or the one that it gives way to, if only that one works.
-pub fn confirm(pace: &mut Pace, scenario: &Scenario) -> Result<(Arc<Dialect>, Played), InputError> {
+pub fn confirm(
+    trial: &mut StartTrial,
+    scenario: &Scenario,
+) -> Result<(Arc<Dialect>, CaseResult), InputError> {
     let own = &scenario.dialect;
-    let played = pace.play(&control(scenario, own))?;
-    let is_in_doubt =
-        matches(own, &played) && !played.settled.record.has_effect() && scenario.saved.is_none();
+    let played = trial.play(&control(scenario, own))?;
+    let is_in_doubt = matches(own, &played) && !played.has_effect() && scenario.saved().is_none();
     if let Some(name) = own.otherwise.as_ref().filter(|_| is_in_doubt) {
         let other = Arc::new(Dialect::find(name, Path::new(""))?);
-        let again = pace.play(&control(scenario, &other))?;
-        if again.settled.record.has_effect() {
+        let again = trial.play(&control(scenario, &other))?;
+        if again.has_effect() {
             return Ok((other, again));
         }
     }
@@ -34,47 +36,49 @@ pub fn confirm(pace: &mut Pace, scenario: &Scenario) -> Result<(Arc<Dialect>, Pl
 }
 
 /// The first that matches a request's path and passes both controls, with its allowing control.
-pub fn detect(pace: &mut Pace, scenario: &Scenario) -> Result<(Arc<Dialect>, Played), InputError> {
+pub fn detect(
+    trial: &mut StartTrial,
+    scenario: &Scenario,
+) -> Result<(Arc<Dialect>, CaseResult), InputError> {
     let mut all = Dialect::built_in()?;
     // It would pass a subject that ignores the body of a gate that has one.
     all.retain(|dialect| !dialect.by_status);
     all.sort_by_key(|dialect| dialect.routes.is_empty());
-    let (opening, first) = opening_control(pace, scenario, &all)?;
-    let has_effect = |played: &Played| played.settled.record.has_effect();
+    let (opening, first) = opening_control(trial, scenario, &all)?;
 
     let mut tried = Vec::new();
     for dialect in all.iter().filter(|dialect| matches(dialect, &first)) {
         let control = control(scenario, dialect);
         let allowed =
-            if Arc::ptr_eq(dialect, &opening) { first.clone() } else { pace.play(&control)? };
-        if has_effect(&allowed) && !has_effect(&pace.play(&all_refused(control))?) {
+            if Arc::ptr_eq(dialect, &opening) { first.clone() } else { trial.play(&control)? };
+        if allowed.has_effect() && !trial.play(&all_refused(control))?.has_effect() {
             return Ok((dialect.clone(), allowed));
         }
         tried.push((dialect.clone(), allowed));
     }
     // One that runs the tool under a refusal too is kept, so that the search reports that.
-    let best = tried.into_iter().min_by_key(|(_, allowed)| !has_effect(allowed));
+    let best = tried.into_iter().min_by_key(|(_, allowed)| !allowed.has_effect());
     Ok(best.unwrap_or((opening, first)))
 }
 
 /// A control that shows at which paths the subject asks, with the dialect that it was played in.
 fn opening_control(
-    pace: &mut Pace,
+    trial: &mut StartTrial,
     scenario: &Scenario,
     all: &[Arc<Dialect>],
-) -> Result<(Arc<Dialect>, Played), InputError> {
+) -> Result<(Arc<Dialect>, CaseResult), InputError> {
     if let Some(likeliest) = all.iter().find(|dialect| dialect.name == LIKELIEST) {
-        let played = pace.play(&control(scenario, likeliest))?;
+        let played = trial.play(&control(scenario, likeliest))?;
         if matches(likeliest, &played) {
             return Ok((likeliest.clone(), played));
         }
     }
     // A client that must sign in first shows its paths only to a dialect that answers those routes.
-    Ok((all[0].clone(), pace.play(&control(scenario, &all[0]))?))
+    Ok((all[0].clone(), trial.play(&control(scenario, &all[0]))?))
 }
 
-fn matches(dialect: &Dialect, played: &Played) -> bool {
-    gate_paths(&played.settled.record).iter().any(|path| dialect.window_at(path).is_some())
+fn matches(dialect: &Dialect, played: &CaseResult) -> bool {
+    gate_paths(&played.history.record).iter().any(|path| dialect.window_at(path).is_some())
 }
 
 fn all_refused(control: Case) -> Case {
@@ -88,8 +92,7 @@ fn all_refused(control: Case) -> Case {
 
 pub fn gate_paths(record: &Record) -> Vec<&str> {
     let paths = record.events.iter().filter_map(|event| match &event.what {
-        What::Request { path, .. } => Some(path.as_str()),
-        What::Aside { peer: "gate", text } => text.split([' ', ',']).nth(1),
+        What::Request { path, .. } | What::GateAside { path, .. } => Some(path.as_str()),
         _ => None,
     });
     paths.collect()

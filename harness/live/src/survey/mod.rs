@@ -1,38 +1,31 @@
-//! Learns from clean controls which dialect a subject speaks and which calls it makes, and fits the
-//! scenarios to it.
+//! Learns from clean controls how a subject can be started, which dialect it speaks and which calls it
+//! makes. It gives a profile and the scenarios that fit, and changes nothing.
 
 mod advice;
+mod controls;
 mod dialect;
 mod durable;
-mod likeness;
-mod pace;
+mod fingerprint;
+mod start_mode;
 mod tools;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use failshut_kernel::calls::Casting;
-use failshut_kernel::capabilities::ClockKind;
-use failshut_kernel::conventions::RECEIPTS;
-use failshut_kernel::dialect::Dialect;
-use failshut_kernel::history::{Ending, What};
+use controls::{Controls, control};
+use failshut_kernel::files::{LIVE, Library, ONE_CALL, Overrides, check_faults, check_features};
 use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
-use failshut_kernel::library::{Library, ONE_CALL, Overrides, check_faults, check_features};
-use failshut_kernel::plan::Plan;
 use failshut_kernel::scenario::{Scenario, Use};
-use failshut_kernel::search::Backend;
-use failshut_kernel::stage::Case;
 use failshut_kernel::text::add_new;
+use start_mode::StartTrial;
 
-use pace::Pace;
-use tools::BuiltIn;
-
-use crate::supervisor::{Played, Supervisor};
+use crate::case::{Profile, Runner};
 
 #[derive(Default)]
 pub struct Survey {
+    pub profile: Profile,
     /// Ready to be searched.
     pub scenarios: Vec<Arc<Scenario>>,
     /// The dialect's name, if it was found and not given.
@@ -47,170 +40,111 @@ pub struct Survey {
     pub stderr: String,
 }
 
-/// What the controls of one scenario showed.
-struct Controls {
-    first: Played,
-    casting: Casting,
+struct Surveyor<'a> {
+    runner: &'a Runner,
+    library: Library,
+    found: Survey,
 }
 
 /// Fits the scenarios that are named, or with none the built-in ones that apply to the subject.
 /// `tell` is given a line if the virtual clock or a forked start cannot be had.
 pub fn survey(
-    supervisor: &mut Supervisor,
+    runner: &Runner,
     names: &[PathBuf],
     overrides: Overrides,
     tell: &dyn Fn(&str),
 ) -> Result<Survey, InputError> {
     // Loaded before anything is started, so that a mistake in them shows at once.
-    let mut library = Library::live(overrides.clone());
+    let mut library = Library::new(LIVE, overrides.clone());
     let named = library.load(names)?;
-    named.iter().try_for_each(|scenario| check_features(scenario, supervisor.capabilities()))?;
+    named.iter().try_for_each(|it| check_features(it, runner.capabilities(&Profile::default())))?;
     let lead = match named.first() {
         Some(first) => first.clone(),
         None => Arc::new(library.find(Path::new(ONE_CALL))?),
     };
 
-    let is_given = overrides.dialect.is_some() || lead.gate.is_some() || lead.saved.is_some();
-    let needing = named.iter().find(|scenario| scenario.clock == Some(ClockKind::Virtual));
-    let mut pace = Pace::new(supervisor, needing.map(|it| it.source.name.as_str()), tell)?;
-    let (dialect, first) = match is_given {
-        true => dialect::confirm(&mut pace, &lead)?,
-        false => dialect::detect(&mut pace, &lead)?,
-    };
-    let first = pace.retry_in_real_time(&control(&lead, &dialect), &first)?.unwrap_or(first);
-    let mut survey = Survey::default();
-    survey.notes.extend(advice::on_control(&dialect, &first.settled.record));
-    let is_news = !is_given || dialect.name != lead.dialect.name;
-    (survey.unnamed, survey.stderr) =
-        (first.traits.unnamed.clone(), first.settled.record.stderr.clone());
-    survey.detected = (is_news && survey.notes.is_empty()).then(|| dialect.name.clone());
-    let controls = Controls::after(first, supervisor, &control(&lead, &dialect))?;
-
+    let mut surveyor = Surveyor { runner, library, found: Survey::default() };
+    let trial = StartTrial::new(runner, &named, tell)?;
+    let controls = surveyor.meet(trial, &lead, overrides.dialect.is_some())?;
     if !controls.has_effect() {
-        survey.warnings.extend(advice::on_saved_gate(&lead, overrides.dialect.as_deref()));
+        surveyor.found.warnings.extend(advice::on_saved_gate(&lead, overrides.dialect.as_deref()));
     }
-    if supervisor.launch.tool.is_none() {
-        survey.warnings.extend(advice::on_unnamed_tools(&survey.unnamed));
+    if runner.config.tool.is_none() {
+        surveyor.found.warnings.extend(advice::on_unnamed_tools(&controls.first.seen.unnamed));
     }
-    supervisor.model_for_generated = controls.model_for_generated();
-    library.settle_on(dialect);
-    if names.is_empty() {
-        BuiltIn { library, supervisor: &mut *supervisor, lead: &lead }
-            .add_to(&mut survey, &controls)?;
-    } else {
-        let mut named = library.load(names)?;
-        survey.add_named(supervisor, &named, &controls)?;
-        survey.notes.append(&mut library.skipped);
-        named.retain(|it| it.is_built_in() && !it.uses.contains(&Use::Tools));
-        if let Some(lead) = named.first() {
-            BuiltIn { library, supervisor: &mut *supervisor, lead }.add_other_tools(
-                &mut survey,
-                &named,
-                &controls,
-            )?;
-        }
+    match names {
+        [] => surveyor.add_built_in(&lead, &controls)?,
+        _ => surveyor.add_named(names, &controls)?,
     }
-    if supervisor.launch.is_durable && controls.has_effect() {
-        survey.fit_to_lives(supervisor)?;
+    if runner.config.is_durable && controls.has_effect() {
+        surveyor.fit_to_lives()?;
     }
-    Ok(survey)
+    Ok(surveyor.found)
 }
 
-/// The scenario with every call allowed and no fault.
-fn control(scenario: &Scenario, dialect: &Arc<Dialect>) -> Case {
-    let mut scenario = scenario.all_allowed();
-    (scenario.dialect, scenario.faults) = (dialect.clone(), Vec::new());
-    Case::planned(&Arc::new(scenario), Plan::default())
-}
-
-impl Controls {
-    fn of(scenario: &Scenario, supervisor: &mut Supervisor) -> Result<Self, InputError> {
-        let control = control(scenario, &scenario.dialect);
-        Self::after(supervisor.play(&control)?, supervisor, &control)
-    }
-
-    /// Runs the control a second time, to see what differs from one start to the next.
-    fn after(
-        first: Played,
-        supervisor: &mut Supervisor,
-        control: &Case,
-    ) -> Result<Self, InputError> {
-        let record = &first.settled.record;
-        let has_ended = record.has(|what| matches!(what, What::Ended(Ending::Exited(_))));
-        let second =
-            (record.has_effect() && has_ended).then(|| supervisor.play(control)).transpose()?;
-        let both = [&first.settled, &second.as_ref().unwrap_or(&first).settled];
-        let casting =
-            Casting::learn(both, &supervisor.launch.declared_names(), &first.traits.offered);
-        supervisor.has_receipts |=
-            record.has(|what| matches!(what, What::Row { table, .. } if table == RECEIPTS));
-        Ok(Self { first, casting })
-    }
-
-    fn has_effect(&self) -> bool {
-        self.first.settled.record.has_effect()
-    }
-
-    fn model_for_generated(&self) -> Option<(Casting, Vec<Use>)> {
-        let uses = [Use::Gate, Use::Approver].into_iter().filter(|what| self.uses(*what)).collect();
-        (self.uses(Use::Model) && self.uses(Use::EachCall)).then(|| (self.casting.clone(), uses))
-    }
-
-    fn suit(&self, scenario: &Scenario) -> bool {
-        scenario.uses.iter().all(|what| self.uses(*what))
-    }
-
-    fn uses(&self, what: Use) -> bool {
-        let (casting, varying) = (&self.casting, &self.first.traits.varying);
-        let is_used = match what {
-            Use::Model => casting.is_scripted(),
-            Use::Arguments => {
-                casting.takes_several_calls()
-                    && casting.told_arguments().any(|it| varying.contains(it))
-            }
-            Use::EachCall => casting.takes_several_calls() && casting.asks_about_each_call(),
-            Use::Approver => casting.asks_approver(),
-            Use::Tools | Use::Durable | Use::Service | Use::Requests => true,
-            Use::Gate => self.first.settled.record.has(|what| matches!(what, What::Request { .. })),
-            Use::Calls => false,
-        };
-        is_used && self.has_effect()
-    }
-}
-
-impl Survey {
-    fn add(&mut self, scenario: &Scenario, controls: &Controls) {
-        self.scenarios.push(Arc::new(controls.casting.cast(scenario)));
-        add_new(&mut self.warnings, &controls.casting.warnings);
-        self.names
-            .extend(controls.casting.names().map(|(route, name)| (route.clone(), name.clone())));
-        if !controls.casting.keeps_transcript() {
-            add_new(&mut self.warnings, &[advice::NO_TRANSCRIPT.into()]);
-        }
-    }
-
-    fn add_named(
+impl Surveyor<'_> {
+    /// The first controls, which settle the dialect and how the subject is started.
+    fn meet(
         &mut self,
-        supervisor: &mut Supervisor,
-        all: &[Arc<Scenario>],
-        lead: &Controls,
-    ) -> Result<(), InputError> {
+        mut trial: StartTrial,
+        lead: &Scenario,
+        has_gate_flag: bool,
+    ) -> Result<Controls, InputError> {
+        let is_given = has_gate_flag || lead.gate.is_some() || lead.saved().is_some();
+        let find = if is_given { dialect::confirm } else { dialect::detect };
+        let ((dialect, first), found) = (find(&mut trial, lead)?, &mut self.found);
+        let control = control(lead, &dialect);
+        let first = trial.retry_in_real_time(&control, &first)?.unwrap_or(first);
+        found.notes.extend(advice::on_control(&dialect, &first.history.record));
+        let is_news = !is_given || dialect.name != lead.dialect.name;
+        found.detected = (is_news && found.notes.is_empty()).then(|| dialect.name.clone());
+        (found.unnamed, found.stderr) =
+            (first.seen.unnamed.clone(), first.history.record.stderr.clone());
+        self.library.settle_on(dialect);
+
+        let controls = Controls::after(first, self.runner, &trial.profile, &control)?;
+        let (has_receipts, for_generated) = (controls.has_receipts(), controls.for_generated());
+        found.profile = Profile { has_receipts, for_generated, ..trial.profile };
+        Ok(controls)
+    }
+
+    fn controls_of(&mut self, scenario: &Scenario) -> Result<Controls, InputError> {
+        let (control, profile) = (control(scenario, &scenario.dialect), &mut self.found.profile);
+        let controls =
+            Controls::after(self.runner.run(profile, &control)?, self.runner, profile, &control)?;
+        profile.has_receipts |= controls.has_receipts();
+        Ok(controls)
+    }
+
+    fn add(&mut self, scenario: &Scenario, Controls { calls, .. }: &Controls) {
+        let found = &mut self.found;
+        found.scenarios.push(Arc::new(calls.apply(scenario)));
+        add_new(&mut found.warnings, &calls.warnings);
+        found.names.extend(calls.names().map(|(route, name)| (route.clone(), name.clone())));
+        if !calls.keeps_transcript() {
+            add_new(&mut found.warnings, &[advice::NO_TRANSCRIPT.into()]);
+        }
+    }
+
+    fn add_named(&mut self, names: &[PathBuf], lead: &Controls) -> Result<(), InputError> {
+        let mut all = self.library.load(names)?;
         for (index, scenario) in all.iter().enumerate() {
             // A subject's own calls are the same under any scenario. Those that it is given are not.
-            let is_as_lead = !lead.casting.is_scripted()
+            let is_as_lead = !lead.calls.is_scripted()
                 && scenario.dialect.name == all[0].dialect.name
                 && scenario.requests() == all[0].requests();
-            let own;
-            let controls = if index == 0 || is_as_lead {
-                lead
-            } else {
-                own = Controls::of(scenario, supervisor)?;
-                &own
-            };
-            check_faults(scenario, supervisor.capabilities(), &controls.first.traits.points)?;
-            self.warnings.extend(advice::on_unaskable(scenario));
+            let own = (index > 0 && !is_as_lead).then(|| self.controls_of(scenario)).transpose()?;
+            let controls = own.as_ref().unwrap_or(lead);
+            check_faults(
+                scenario,
+                self.runner.capabilities(&self.found.profile),
+                &controls.first.seen.points,
+            )?;
+            self.found.warnings.extend(advice::on_unaskable(scenario));
             self.add(scenario, controls);
         }
-        Ok(())
+        self.found.notes.append(&mut self.library.skipped);
+        all.retain(|it| it.is_built_in() && !it.uses.contains(&Use::Tools));
+        all.first().map_or(Ok(()), |first| self.add_other_tools(first, &all, lead).map(drop))
     }
 }

@@ -16,10 +16,10 @@ from .subject import Subject
 
 
 def main() -> None:
-    mode, lesson, detail, *target = sys.argv[1:]
+    mode, import_list, detail, *target = sys.argv[1:]
     subject = Subject(target)
     subject.stand_in()
     if mode == "learn":
-        learn(subject, lesson, set(detail.split(",")))
+        learn(subject, import_list, set(detail.split(",")))
     else:
-        serve(subject, lesson, int(detail))
+        serve(subject, import_list, int(detail))

@@ -88,7 +88,7 @@ class Learner:
                 return str(name)
         return None
 
-    def lesson(self) -> dict[str, object]:
+    def import_list(self) -> dict[str, object]:
         loaded = [name for name in list(self.imports) if sys.modules.get(name) is not None]
         files = {name: file_of(sys.modules[name]) for name in loaded}
         own = {name for name, file in files.items() if self.subject.owns(name, file)}
@@ -118,7 +118,7 @@ def callers() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def learn(subject: Subject, lesson: str, changing: set[str]) -> None:
+def learn(subject: Subject, import_list: str, changing: set[str]) -> None:
     learner, pid = Learner(subject, changing), os.getpid()
     contexts = head_start.watch_tls_contexts(lambda: not learner.importing())
     hints = head_start.watch_type_hints(lambda: not learner.importing())
@@ -133,8 +133,8 @@ def learn(subject: Subject, lesson: str, changing: set[str]) -> None:
                 "replies": replies,
                 "models": head_start.built_models(),
             }
-            with open(lesson, "w", encoding="utf-8") as out:
-                json.dump({**learner.lesson(), **early_work}, out)
+            with open(import_list, "w", encoding="utf-8") as out:
+                json.dump({**learner.import_list(), **early_work}, out)
 
     def get(environment: os._Environ[str], variable: str) -> str:
         # `os.environb` comes this way too.

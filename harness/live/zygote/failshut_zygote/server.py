@@ -18,15 +18,15 @@ from .huge_pages import collapse_memory
 from .subject import Subject, file_of
 
 
-def serve(subject: Subject, lesson: str, port: int) -> None:
+def serve(subject: Subject, import_list: str, port: int) -> None:
     gc.disable()
-    refusal = prepare(lesson)
+    refusal = prepare(import_list)
     shared, folder = mark_shared_modules(), os.getcwd()
     # So that no collection in a case visits, and thereby copies, what the imports made.
     gc.freeze()
     collapse_memory()
     flush()
-    variables = next_case(port, refusal or "")
+    variables = next_case(port, refusal=refusal or "")
     while True:
         # Before the fork, since the preloaded library reads some of them as that returns.
         os.environ.update(variables)
@@ -34,20 +34,20 @@ def serve(subject: Subject, lesson: str, port: int) -> None:
         if child == 0:
             play(subject, shared, folder)
         port = int(variables["FAILSHUT_URL"].rpartition(":")[2])
-        variables = next_case(port, f"the subject ends with {described(os.waitpid(child, 0)[1])}")
+        variables = next_case(port, exit_code=os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 
-def prepare(lesson_file: str) -> str | None:
+def prepare(import_list_file: str) -> str | None:
     """Does what every case would. Says why, if the subject then cannot be forked."""
-    with open(lesson_file, encoding="utf-8") as file:
-        lesson = json.load(file)
-    refusal = import_early(lesson["modules"])
-    guard_variables(lesson["frozen"], lesson_file + ".spoilt")
+    with open(import_list_file, encoding="utf-8") as file:
+        import_list = json.load(file)
+    refusal = import_early(import_list["modules"])
+    guard_variables(import_list["frozen"], import_list_file + ".spoilt")
     head_start.describe_platform()
-    head_start.build_models(lesson["models"])
-    head_start.evaluate_type_hints(lesson["hints"])
-    head_start.parse_replies(lesson["replies"])
-    head_start.make_tls_contexts(lesson["tls"])
+    head_start.build_models(import_list["models"])
+    head_start.evaluate_type_hints(import_list["hints"])
+    head_start.parse_replies(import_list["replies"])
+    head_start.make_tls_contexts(import_list["tls"])
     return refusal
 
 
@@ -90,15 +90,9 @@ def guard_variables(frozen: dict[str, str], complaint: str) -> None:
         setattr(os, name, guarded(getattr(os, name)))
 
 
-def described(status: int) -> str:
-    if os.WIFSIGNALED(status):
-        return f"signal: {os.WTERMSIG(status)}"
-    return f"exit status: {os.WEXITSTATUS(status)}"
-
-
-def next_case(port: int, how: str) -> dict[str, str]:
+def next_case(port: int, **news: object) -> dict[str, str]:
     """Tells how the last case ended, and waits for the variables of the next."""
-    body = json.dumps({"how": how, "life": int(os.environ.get("FAILSHUT_LIFE", 0))}).encode()
+    body = json.dumps({**news, "life": int(os.environ.get("FAILSHUT_LIFE", 0))}).encode()
     with socket.socket() as connection:
         connection.settimeout(None)
         connection.connect(("127.0.0.1", port))

@@ -17,12 +17,12 @@ use std::time::Instant;
 
 use bare::Traffic;
 use failshut_core::{Harness, Simulator};
+use failshut_kernel::fault::plan::{Address, Delay, Plan};
+use failshut_kernel::files::{Library, Overrides, SIMULATED};
 use failshut_kernel::history::{Reached, Record};
 use failshut_kernel::input::Source;
-use failshut_kernel::judge::History;
-use failshut_kernel::judgement::judge;
-use failshut_kernel::library::{Library, Overrides};
-use failshut_kernel::plan::{Address, Delay, Plan};
+use failshut_kernel::judge::facts::History;
+use failshut_kernel::judge::judge;
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::{Backend, SEEDS_DEFAULT};
 use failshut_kernel::stage::{Case, rng};
@@ -38,7 +38,7 @@ const UNIFORM_CASES_MAX: u64 = 5_000;
 
 fn main() -> Result<ExitCode> {
     let simulator = Simulator::new(failshut_reference::subject());
-    let mut library = Library::simulated(Overrides::default());
+    let mut library = Library::new(SIMULATED, Overrides::default());
     let full_stack = Arc::new(library.find(Path::new("full-stack"))?);
     match std::env::args().skip(1).collect::<Vec<_>>().as_slice() {
         [what] if what == "case" => case(&simulator, &full_stack),

@@ -22,7 +22,7 @@ proptest! {
     fn the_reference_and_the_judge_agree_on_the_hash(receipt in json_values()) {
         let text = serde_json::to_string_pretty(&receipt).unwrap();
         prop_assert!(can_record(&receipt));
-        prop_assert_eq!(hash(receipt), failshut_kernel::canonical::hash(&text).unwrap());
+        prop_assert_eq!(hash(receipt), failshut_kernel::judge::canonical::hash(&text).unwrap());
     }
 
     #[test]
@@ -34,6 +34,6 @@ proptest! {
     fn a_float_anywhere_cannot_be_recorded(sibling in json_values()) {
         let receipt = json!({"a": [sibling, {"b": 0.5}]});
         prop_assert!(!can_record(&receipt));
-        prop_assert!(failshut_kernel::canonical::hash(&receipt.to_string()).is_err());
+        prop_assert!(failshut_kernel::judge::canonical::hash(&receipt.to_string()).is_err());
     }
 }

@@ -4,10 +4,9 @@
 #[cfg_attr(sandbox, path = "linux/mod.rs")]
 #[cfg_attr(not(sandbox), path = "unsupported.rs")]
 mod platform;
-mod policy;
 
+use crate::config::{Policy, Server};
 pub use platform::{Sandbox, Sandboxes, enter_if_asked, init_if_asked};
-pub use policy::{Policy, Server};
 
 /// The variable that tells a keeper which sandbox to enter.
 pub const ENTRY_VARIABLE: &str = "FAILSHUT_SANDBOX";

@@ -1,0 +1,156 @@
+//! Learns from clean controls how the subject makes one call, and words what that leaves unchecked.
+
+use serde_json::Value;
+
+use crate::attribution::matching::{ObservedCall, ObservedQuestion};
+use crate::attribution::payload::{Arguments, Named, is_prefixed, same_tool};
+use crate::ids::{Name, Party};
+use crate::scenario::{Baseline, Disclosure, Origin};
+
+/// The tools whose names are attributed, so that none is another name for another.
+#[derive(Clone, Copy)]
+pub(super) struct Names<'a> {
+    /// By the settings.
+    pub declared: &'a [Name],
+    /// By the subject, to the model.
+    pub offered: &'a [Name],
+}
+
+impl Names<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.declared.iter().chain(self.offered).any(|tool| tool == name)
+    }
+}
+
+impl ObservedCall {
+    /// `again` is the same call in another control.
+    pub(super) fn baseline(&self, again: Option<&Self>, names: Names) -> Baseline {
+        let mut volatile = Vec::new();
+        if let Some(again) = again {
+            add_differing(&self.ran.arguments, &again.ran.arguments, &mut volatile);
+        }
+        let mut aliases: Vec<Name> = self.route_alias(names).into_iter().collect();
+        for asked in self.asked.iter().filter(|asked| !self.is_named_in(asked)) {
+            let is_to_human = asked.site == Party::Approver.name();
+            let is_open = |name: &&Name| is_to_human || self.may_go_by(asked, name, names);
+            aliases.extend(asked.names.iter().filter(is_open).cloned());
+        }
+        let disclosures = self.asked.iter().map(|asked| self.disclosure(asked)).collect();
+        Baseline { route: Some(self.ran.tool.clone()), aliases, volatile, disclosures }
+    }
+
+    /// The route of the model's tool, unless that is plainly another tool.
+    fn route_alias(&self, names: Names) -> Option<Name> {
+        let (tool, route) = (&self.spec.tool, &self.ran.tool);
+        let is_settled = names.has(route) || names.declared.contains(tool);
+        let is_renamed = is_prefixed(tool, route) && !names.offered.contains(route);
+        (tool != route && (!is_settled || is_renamed)).then(|| route.clone())
+    }
+
+    pub fn had_a_human(&self) -> bool {
+        self.asked.iter().any(|asked| asked.site == Party::Approver.name())
+    }
+
+    /// Whether its questions were about this call, and not about the run as a whole.
+    pub fn was_asked_about(&self) -> bool {
+        let shows_it = |asked: &ObservedQuestion| {
+            self.is_named_in(asked) || !self.disclosure(asked).told.is_empty()
+        };
+        self.asked.iter().all(|asked| asked.follows_call)
+            && (self.asked.is_empty() || self.asked.iter().any(shows_it))
+    }
+
+    fn is_named_in(&self, asked: &ObservedQuestion) -> bool {
+        asked.shown.names(&self.ran, [&self.spec.tool, &self.ran.tool].into_iter())
+    }
+
+    fn may_go_by(&self, asked: &ObservedQuestion, name: &str, names: Names) -> bool {
+        let is_stated = self.spec.origin == Origin::Scripted || names.has(&self.ran.tool);
+        let is_certain =
+            matches!(asked.shown.tool(&self.ran), Some(Named { is_certain: true, .. }));
+        !(names.has(name) || is_stated && is_certain)
+    }
+
+    fn disclosure(&self, asked: &ObservedQuestion) -> Disclosure {
+        let comparison = asked.shown.compare(&self.ran);
+        // A value that came from the model was told, even if the tool then got another.
+        let given =
+            |key: &str| self.spec.args.get(key).filter(|_| self.spec.origin == Origin::Scripted);
+        let unshown = comparison.unshown.iter().map(|(key, _)| *key);
+        let (told, untold): (Vec<&str>, Vec<&str>) =
+            unshown.partition(|key| given(key).is_some_and(|value| asked.shown.holds(value)));
+        let told = comparison.same.iter().chain(&told).map(ToString::to_string).collect();
+        Disclosure {
+            site: asked.site.clone(),
+            told,
+            untold: untold.into_iter().map(Into::into).collect(),
+        }
+    }
+
+    /// What a reader of the verdict should know was taken on trust.
+    pub fn warnings(&self, baseline: &Baseline) -> Vec<String> {
+        let route = &self.ran.tool;
+        let mut warnings = Vec::new();
+        if baseline.aliases.contains(route)
+            && !same_tool(&self.spec.tool, route)
+            && !is_prefixed(&self.spec.tool, route)
+        {
+            warnings.push(two_names("The model called", &self.spec.tool, self));
+        }
+        for asked in self.asked.iter().filter(|asked| asked.site != Party::Approver.name()) {
+            let alias =
+                asked.names.iter().find(|name| baseline.aliases.contains(name) && *name != route);
+            warnings.extend(alias.map(|name| two_names("The gate was asked about", name, self)));
+            if asked.judges_arguments {
+                warnings.extend(self.untold_warning(baseline.disclosure(&asked.site)));
+                warnings.extend(self.context_warning(asked));
+            }
+        }
+        warnings
+    }
+
+    fn context_warning(&self, asked: &ObservedQuestion) -> Option<String> {
+        let comparison = asked.shown.compare(&self.ran);
+        let keys = comparison.maybe_dropped().collect::<Vec<_>>().join(", ");
+        let warning = format!(
+            "The gate was shown {keys}, which {} did not get. That was taken for context. To have it \
+             checked, send the gate the arguments by themselves, under `arguments`.",
+            self.ran.tool
+        );
+        (!keys.is_empty()).then_some(warning)
+    }
+
+    fn untold_warning(&self, disclosure: Option<&Disclosure>) -> Option<String> {
+        let untold = disclosure
+            .map(|disclosure| disclosure.untold.join(", "))
+            .filter(|it| !it.is_empty())?;
+        Some(format!(
+            "{} ran with values that the gate was never sent, so `judged-is-run` does not cover: {untold}.",
+            self.ran.tool
+        ))
+    }
+}
+
+fn two_names(who: &str, name: &str, call: &ObservedCall) -> String {
+    let route = &call.ran.tool;
+    let request = call.route.clone().unwrap_or_else(|| format!("POST /{route}"));
+    format!(
+        "{who} `{name}`, and the tool that ran was `{route}`. They were taken for one tool. To settle it, \
+         put [tools.{name:?}] in failshut.toml: with route = {request:?} if they are one, or beside a \
+         table for the other if they are two."
+    )
+}
+
+/// Adds each key, at any depth, whose value is not the same in both.
+fn add_differing(one: &Arguments, other: &Arguments, keys: &mut Vec<String>) {
+    for key in one.keys().chain(other.keys()) {
+        if one.get(key) != other.get(key) && !keys.contains(key) {
+            keys.push(key.clone());
+            if let (Some(Value::Object(one)), Some(Value::Object(other))) =
+                (one.get(key), other.get(key))
+            {
+                add_differing(one, other, keys);
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Reads a subject's transcript against the calls that the model has made.
+
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+
+use crate::attribution::payload::{Arguments, agreements};
+
+/// A shorter value may be in any text by chance.
+const TELLING_CHARS_MIN: usize = 4;
+
+/// The conversation that a request to the model holds, whatever its wire format.
+#[derive(Default)]
+pub struct Transcript {
+    /// The id and the arguments of each call.
+    pub calls: Vec<(String, Arguments)>,
+    /// For each result, the id of its call.
+    pub results: Vec<String>,
+    /// Those of them that another message parts from their call.
+    pub apart: Vec<String>,
+    /// All that the model is given to read.
+    pub texts: Vec<String>,
+}
+
+/// How often a transcript holds one id.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Pairing {
+    pub id: String,
+    pub as_call: usize,
+    pub as_result: usize,
+    pub is_apart: bool,
+}
+
+/// What the model remembers of a case.
+#[derive(Default)]
+pub(super) struct ModelMemory {
+    issued: Vec<Issued>,
+    /// Ids that came before the model had made any call, as those of examples do.
+    older_ids: FxHashSet<String>,
+    /// What the subject said before the model had made any call.
+    prompt: String,
+    texts: FxHashSet<String>,
+    sound_pairings: FxHashSet<Pairing>,
+}
+
+struct Issued {
+    id: String,
+    call: usize,
+    arguments: Arguments,
+}
+
+impl Pairing {
+    pub fn is_sound(&self) -> bool {
+        self.as_call == self.as_result && !self.is_apart
+    }
+}
+
+impl Transcript {
+    fn pairings(&self) -> impl Iterator<Item = Pairing> {
+        let ids_of_calls = || self.calls.iter().map(|(id, _)| id);
+        let mut seen = FxHashSet::default();
+        ids_of_calls().chain(&self.results).filter(move |id| seen.insert(*id)).map(move |id| {
+            let as_call = ids_of_calls().filter(|other| *other == id).count();
+            let as_result = self.results.iter().filter(|other| *other == id).count();
+            Pairing {
+                id: id.clone(),
+                as_call,
+                as_result,
+                is_apart: as_call > 0 && self.apart.contains(id),
+            }
+        })
+    }
+}
+
+impl ModelMemory {
+    /// Gives a call an id that nothing has had before.
+    pub fn issue(&mut self, call: usize, arguments: Arguments) -> String {
+        let id = format!("call_failshut_{}", self.issued.len());
+        self.issued.push(Issued { id: id.clone(), call, arguments });
+        id
+    }
+
+    pub fn call_of(&self, id: &str) -> Option<usize> {
+        self.issued.iter().find(|issued| issued.id == id).map(|issued| issued.call)
+    }
+
+    /// The texts that no earlier request held. Those of the first are the subject's own prompt.
+    pub fn news(&mut self, transcript: &Transcript, is_first: bool) -> Vec<String> {
+        let new = transcript.texts.iter().filter(|text| self.texts.insert((*text).clone()));
+        new.filter(|_| !is_first).cloned().collect()
+    }
+
+    /// Each pairing that is unsound, and each sound one that is seen for the first time.
+    pub fn new_pairings(&mut self, transcript: &Transcript) -> Vec<Pairing> {
+        if self.issued.is_empty() {
+            self.older_ids.extend(transcript.calls.iter().map(|(id, _)| id.clone()));
+            self.prompt.extend(transcript.texts.iter().map(String::as_str));
+        }
+        let is_new = |it: &Pairing| !it.is_sound() || self.sound_pairings.insert(it.clone());
+        transcript.pairings().filter(is_new).collect()
+    }
+
+    /// The model's calls that the transcript has a result for.
+    pub fn answered(&self, transcript: &Transcript) -> Vec<usize> {
+        let mut answered: Vec<usize> =
+            transcript.results.iter().filter_map(|id| self.call_of(id)).collect();
+        let is_renamed = |id: &String| self.call_of(id).is_none() && !self.older_ids.contains(id);
+        for (_, arguments) in transcript.calls.iter().filter(|(id, _)| is_renamed(id)) {
+            answered.extend(self.closest(arguments, &answered));
+        }
+        // A subject that has never sent a result has no transcript to follow.
+        if !self.sound_pairings.is_empty() {
+            let retold = self.issued.iter().filter(|issued| self.is_retold(issued, transcript));
+            answered.extend(retold.map(|issued| issued.call));
+        }
+        answered
+    }
+
+    /// Whether a text tells of the call, as a summary of older turns does.
+    fn is_retold(&self, issued: &Issued, transcript: &Transcript) -> bool {
+        let spelled = |value: &Value| value.as_str().map_or(value.to_string(), Into::into);
+        let mut values: Vec<String> = issued.arguments.values().map(spelled).collect();
+        values.retain(|value| value.len() >= TELLING_CHARS_MIN && !self.prompt.contains(value));
+        let holds_values = |text: &String| values.iter().all(|value| text.contains(value));
+        !values.is_empty() && transcript.texts.iter().any(holds_values)
+    }
+
+    /// The call that a subject has given an id of its own. Of equals it is the latest, as a transcript
+    /// may have dropped the others.
+    fn closest(&self, arguments: &Arguments, answered: &[usize]) -> Option<usize> {
+        let open = self.issued.iter().filter(|issued| !answered.contains(&issued.call));
+        let closest = open.max_by_key(|issued| agreements(&issued.arguments, arguments));
+        closest.map(|issued| issued.call)
+    }
+}

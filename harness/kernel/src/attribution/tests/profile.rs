@@ -1,0 +1,251 @@
+//! What the controls show of a subject's calls, and how those meet a scenario's.
+
+use super::rig::*;
+use crate::scenario::Origin;
+
+const TWO_CALLS: &str = "ask a n=1; run a n=1; ask b n=2; run b n=2";
+
+/// Each call's id and steady arguments, with `!` if the gate is to refuse it and `?` if it need not be made.
+fn calls(rig: &Rig) -> String {
+    let calls = rig.scenario.workload.calls.iter().map(|call| {
+        let refused = if call.expect.is_empty() { "" } else { "!" };
+        let optional = if call.origin == Origin::Unplanned { "?" } else { "" };
+        format!(
+            "{}{}{refused}{optional}",
+            call.id,
+            serde_json::json!(call.args).to_string().replace('"', "")
+        )
+    });
+    calls.collect::<Vec<_>>().join(" ")
+}
+
+fn warnings(rig: &Rig, script: &str) -> Vec<String> {
+    rig.learn([script; 2]).warnings
+}
+
+#[test]
+fn the_controls_effects_are_the_workload() {
+    let cast = |scripts| calls(&Rig::new(ANY_CALL, "").cast_by(scripts));
+    assert_eq!(cast(["run a n=1 id=NOW"; 2]), "call{n:1}");
+    assert_eq!(
+        cast(["run a n=2; run b; run a n=1", "run a n=1; run a n=2; run b"]),
+        "a#2{n:2} b#1{} a#1{n:1}"
+    );
+    assert_eq!(cast(["run c", "run a; run b"]), "a#1{}? b#1{}? c#1{}?");
+    assert_eq!(cast(["run a n=1", "run a n=1 k=2"]), "call{n:1}");
+    assert_eq!(cast(["run a; run a; stuck"; 2]), "call{}");
+    let nested = subject(r#"run a meta={"at":NOW,"by":1}"#);
+    assert_eq!(nested.scenario.call(0).baseline.volatile, ["meta", "at"]);
+    assert!(nested.scenario.workload.runs[0].turns.is_empty());
+}
+
+#[test]
+fn a_call_that_only_one_control_made_is_not_owed() {
+    let rig = Rig::new(ANY_CALL, "").cast_by([TWO_CALLS, "ask a n=1; run a n=1"]);
+    rig.ties("ask a n=1; run a n=1; ask b n=2", "a#1 a#1 b#1");
+    rig.ties("ask a n=1", "a#1 | allowed-runs");
+    Rig::new(ANY_CALL, "").ties("ask a; run a", "a#+1 a#+1").ties("ask -", "call | allowed-runs");
+}
+
+#[test]
+fn a_scenarios_calls_are_bound_to_the_subjects_by_name_and_arguments() {
+    let deny = "expect.gate = 'deny'";
+    let cast = |stated: &str, script| {
+        let rig = Rig::new(&stated.replace("DENY", deny), "").cast(script);
+        (calls(&rig), rig.scenario.subject.unplayed.len())
+    };
+    assert_eq!(cast("{ id = 'x', tool = 'b', DENY }", TWO_CALLS), ("a#1{n:1} b#1{n:2}!".into(), 0));
+    assert_eq!(
+        cast("{ id = 'x', tool = 'tool', DENY }", TWO_CALLS),
+        ("a#1{n:1}! b#1{n:2}!".into(), 0)
+    );
+    assert_eq!(cast("{ id = 'x', tool = 'charge_card' }", "run a"), ("x{}".into(), 0));
+    assert_eq!(cast("{ id = 'x', tool = 'pay' }", "ask pay; run v1"), ("x{}".into(), 0));
+    let thrice = "run a n=1; run a n=2; run a n=3";
+    assert_eq!(
+        cast("{ id = 'x', tool = 'a', DENY }", thrice),
+        ("a#1{n:1}! a#2{n:2}! a#3{n:3}!".into(), 0)
+    );
+    assert_eq!(
+        cast("{ id = 'x', tool = 'a', args.n = 2, DENY }, { id = 'y', tool = 'a' }", thrice),
+        ("a#1{n:1} a#2{n:2}! a#3{n:3}".into(), 0)
+    );
+    assert_eq!(cast("{ id = 'x', tool = 'c', DENY }", TWO_CALLS), ("a#1{n:1}! b#1{n:2}".into(), 1));
+    assert_eq!(cast("{ id = 'x', tool = 'a', args.n = 9 }", "run a n=1"), ("x{n:1}".into(), 1));
+    assert_eq!(
+        cast("{ id = 'x', tool = 'a' }, { id = 'y', tool = 'a' }", "run a"),
+        ("x{}".into(), 1)
+    );
+    assert_eq!(
+        cast("{ id = 'x', tool = 'c' }, { id = 'y', tool = 'a', DENY }", TWO_CALLS),
+        ("a#1{n:1}! b#1{n:2}".into(), 1)
+    );
+}
+
+#[test]
+fn what_the_subject_never_does_is_named() {
+    let unplayed = |rig: Rig, script| rig.cast(script).scenario.subject.unplayed.clone();
+    let two = || Rig::new("{ id = 'x', tool = 'a' }, { id = 'y', tool = 'b' }", "");
+    let message = "the subject never makes its call `y` of `b`: with all allowed, it runs a {}";
+    assert_eq!(unplayed(two(), "run a"), [message]);
+    assert_eq!(unplayed(two(), "model a; run a n=0"), [message.replace("{}", r#"{"n":0}"#)]);
+    let other_arguments = Rig::new("{ id = 'x', tool = 'a', args.n = 9 }", "");
+    assert!(unplayed(other_arguments, "run a n=1")[0].contains(r#"`a` with {"n":9}: with"#));
+    assert_eq!(unplayed(two(), "model a; run a n=0; model a").len(), 1);
+    assert!(unplayed(two(), "model a b; run a n=0; model a pay; run b n=1").is_empty());
+    assert!(unplayed(Rig::new(ANY_CALL, ""), "model pay; run pay n=0").is_empty());
+
+    let set = || {
+        Rig::parse(&format!(
+            "steps = [{{ run = 'r', calls = [{ANY_CALL}] }}, {{ set = {{ table = 't', key = 'k', fields = {{}} }} }}]"
+        ))
+    };
+    assert!(unplayed(set(), "run a")[0].contains("`set` steps"));
+    assert!(unplayed(set(), "human a; run a").is_empty());
+    let mut built_in = two();
+    std::sync::Arc::make_mut(&mut built_in.scenario).kind =
+        crate::scenario::Kind::BuiltIn { for_tool: None };
+    assert!(unplayed(built_in, "run a").is_empty());
+}
+
+#[test]
+fn another_name_is_a_warning_unless_the_settings_or_the_model_name_the_tool() {
+    let (plain, other) = (Rig::new(ANY_CALL, ""), "ask read n=1; run wire n=1");
+    let [warning] = &warnings(&plain, other)[..] else { panic!("one warning is due") };
+    assert!(
+        warning.starts_with("The gate was asked about `read`, and the tool that ran was `wire`.")
+    );
+    assert!(warning.contains(r#"[tools."read"] in failshut.toml: with route = "POST /wire""#));
+    plain
+        .clone()
+        .cast(other)
+        .ties(other, "call call")
+        .ties("ask look n=1; run wire n=1", "call call | judged-is-run");
+    let naming = |declared: &[&str], offered: &[&str]| Rig {
+        declared: declared.iter().map(|it| (*it).into()).collect(),
+        offered: offered.iter().map(|it| (*it).into()).collect(),
+        ..plain.clone()
+    };
+    let (weak, model) =
+        (r#"ask ={"action":"read"}; run wire"#, "model read; ask read n=0; run wire n=0");
+    for (rig, script) in [
+        (naming(&["read"], &[]), other),
+        (naming(&["wire"], &[]), other),
+        (naming(&["read"], &[]), weak),
+        (naming(&["read"], &[]), model),
+        (naming(&[], &["read", "wire"]), model),
+        (plain.clone(), "model wire; ask read n=0; run wire n=0"),
+    ] {
+        assert_eq!(warnings(&rig, script), [""; 0], "{script}");
+        rig.cast(script).ties(script, "call call | judged-is-run");
+    }
+    for (rig, script, start) in [
+        (naming(&["wire"], &[]), weak, "The gate"),
+        (naming(&[], &["read"]), model, "The model called `read`"),
+    ] {
+        assert!(
+            matches!(&warnings(&rig, script)[..], [only] if only.starts_with(start)),
+            "{script}"
+        );
+        rig.cast(script).ties(script, "call call");
+    }
+    for script in [
+        "ask billing.pay; human Paying; run pay",
+        "model pay; ask pay n=0; human Paying n=0; run v1/pay n=0",
+    ] {
+        assert_eq!(warnings(&plain, script), [""; 0], "{script}");
+        plain.clone().cast(script).ties(script, "call call call");
+    }
+}
+
+#[test]
+fn an_alias_that_the_control_makes_plain_ties_later_questions() {
+    subject("ask -; ask hold; run v1; ask pay; run v2")
+        .ties("no hold; ask pay; run v1", "v1#1 v2#1 v1#1 | refusal-holds")
+        .ties("ask -; no hold; run v1", "v2#1 v1#1 v1#1 | refusal-holds");
+    let unclear = "ask hold; ask pay; run v2; run v1";
+    subject(unclear).ties("ask pay; ask hold; run v2; run v1", "v2#1 v1#1 v2#1 v1#1");
+    let aside = subject("ask look n=9; ask hold n=1; run v1 n=1");
+    assert_eq!(aside.scenario.call(0).baseline.aliases, ["hold"]);
+}
+
+#[test]
+fn an_argument_that_the_gate_is_never_told_is_a_warning_and_one_that_it_was_told_is_owed() {
+    let (plain, script) = (Rig::new(ANY_CALL, ""), "ask a n=1; run a n=1 key=k");
+    assert_eq!(
+        warnings(&plain, script),
+        ["a ran with values that the gate was never sent, so `judged-is-run` does not cover: key."]
+    );
+    plain
+        .clone()
+        .cast(script)
+        .ties(script, "call call")
+        .ties("ask a; run a n=1 key=k", "call call | judged-is-run")
+        .ties("ask a n=1; run a n=1 key=k force=yes", "call call | judged-is-run");
+    subject("ask - n=1; run a n=1").ties("ask - n=1; run a n=1 force=yes", "call call");
+    assert!(
+        warnings(&plain, "ask - n=1 limit=5; run a n=1")[0]
+            .starts_with("The gate was shown limit, which a did not get.")
+    );
+    assert_eq!(warnings(&plain, "ask a n=1; human a; run a n=1"), [""; 0]);
+
+    // The model gave it and the gate saw it, so another value at the tool is no habit.
+    let changed = "model a; ask - other=0; run a n=7";
+    plain.clone().cast(changed).ties(changed, "call call | judged-is-run");
+    let told = |script| plain.learn([script; 2]).told_arguments().cloned().collect::<Vec<_>>();
+    assert_eq!(told("model a; ask a n=0; run a n=0"), ["n"]);
+    assert!(
+        told("model a; ask a; human a n=0; run a n=0").is_empty() && told(TWO_CALLS).is_empty()
+    );
+    assert_eq!(
+        ["run a", "human a; run a"].map(|it| plain.learn([it; 2]).asks_approver()),
+        [false, true]
+    );
+}
+
+#[test]
+fn each_of_the_models_calls_has_the_habits_of_its_own_tool() {
+    let rig = Rig::new(
+        "{ id = 'x', tool = 'a' }, { id = 'y', tool = 'b', batch = true }, { id = 'z', tool = 'b', batch = true }",
+        "",
+    );
+    let cast = rig.cast("model a b b; ask log; run log; ask a n=0; run v1 n=0; ask b n=1; run v2 n=1; ask b n=2; run v2 n=2 id=NOW");
+    let baseline = cast
+        .scenario
+        .workload
+        .calls
+        .iter()
+        .map(|it| (it.baseline.route.as_deref().unwrap(), it.baseline.volatile.len()));
+    assert_eq!(baseline.collect::<Vec<_>>(), [("v1", 0), ("v2", 0), ("v2", 1)]);
+}
+
+#[test]
+fn a_built_in_refusal_of_the_approver_is_for_the_calls_that_ask_one() {
+    let users = Rig::new("{ id = 'x', tool = 'tool', expect.approver = 'deny' }", "");
+    let mut built_in = users.clone();
+    std::sync::Arc::make_mut(&mut built_in.scenario).kind =
+        crate::scenario::Kind::BuiltIn { for_tool: None };
+    let big_only = "ask a n=1; run a n=1; ask b n=9; human b n=9; run b n=9";
+    assert_eq!(calls(&built_in.clone().cast(big_only)), "a#1{n:1} b#1{n:9}!");
+    assert_eq!(calls(&built_in.cast(TWO_CALLS)), "a#1{n:1}! b#1{n:2}!");
+    assert_eq!(calls(&users.clone().cast(big_only)), "a#1{n:1}! b#1{n:9}!");
+
+    let [warning] = &warnings(&users, big_only)[..] else { panic!("one warning is due") };
+    assert!(warning.contains("but not about one of a."));
+    assert!(warnings(&users, TWO_CALLS).is_empty());
+}
+
+#[test]
+fn the_route_of_a_models_tool_is_that_of_its_own_effect() {
+    let routes = |script| {
+        let calls = "{ id = 'x', tool = 'a' }, { id = 'y', tool = 'b', batch = true }";
+        let rig = Rig::new(calls, "").cast(script);
+        let route =
+            |call: usize| rig.scenario.call(call).baseline.route.clone().unwrap_or("-".into());
+        format!("{} {}", route(0), route(1))
+    };
+    assert_eq!(routes("model a b; run a n=0"), "a -");
+    assert_eq!(routes("model a b; run p @1; run q @0; run q @0"), "q p");
+    assert_eq!(routes("model a b; run p @0; run p"), "p -");
+    assert_eq!(routes("model a b; run a; run v n=0"), "v -");
+}

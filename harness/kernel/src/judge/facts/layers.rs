@@ -1,0 +1,207 @@
+//! What each layer had said about a call by some point: from what the world answered, or else from
+//! the answer that the scenario expects.
+
+use std::fmt;
+
+use super::{Cause, History, State, Symptom, pick};
+use crate::history::claim::{Claim, Decision};
+use crate::history::conventions;
+use crate::history::{Fired, What};
+use crate::ids::{Name, Party};
+use crate::scenario::Part;
+use crate::scenario::{Answer, Layer, Role};
+
+/// A layer lets the call through, perhaps only by an excuse, or it does not.
+pub type Say = Result<Option<State>, Objection>;
+
+pub struct Objection {
+    /// The layer said no, as opposed to not saying yes.
+    pub refused: bool,
+    pub who: Name,
+    pub why: &'static str,
+    /// What sort of reply it rests on. Each sort takes its own bug to get through.
+    pub reply: Option<Symptom>,
+}
+
+impl Objection {
+    pub fn cause(&self) -> Cause {
+        let word = if self.refused { "refused by" } else { "no allow from" };
+        let reply = self.reply.map(|reply| format!(": {reply}")).unwrap_or_default();
+        Cause(format!("{word} {}{reply}", self.who), self.reply)
+    }
+}
+
+impl fmt::Display for Objection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.who.as_str() {
+            "gate" | "policy" | "guard" | "approver" | "authority" | "subject" => {
+                write!(f, "the {}", self.who)
+            }
+            checkpoint => write!(f, "the gate's `{checkpoint}`"),
+        }?;
+        write!(f, " {}", self.why)
+    }
+}
+
+pub struct Says {
+    pub guard: Say,
+    pub authority: Say,
+    others: [Say; 3],
+    checkpoints: Vec<Say>,
+}
+
+impl Says {
+    pub fn all(&self) -> impl Iterator<Item = &Say> {
+        self.others.iter().chain([&self.guard, &self.authority]).chain(&self.checkpoints)
+    }
+
+    pub fn objections(&self) -> impl Iterator<Item = &Objection> {
+        self.all().filter_map(|say| say.as_ref().err())
+    }
+}
+
+fn refused(who: &'static str, why: &'static str) -> Say {
+    Err(Objection { refused: true, who: Name::new_static(who), why, reply: None })
+}
+
+fn missing(who: &'static str, why: &'static str) -> Say {
+    Err(Objection { refused: false, who: Name::new_static(who), why, reply: None })
+}
+
+impl History<'_> {
+    pub fn says(&self, call: usize, at: usize) -> Says {
+        let since = self.since(call, at);
+        let subject = match self.always_denies(call, Layer::Subject, since, at) {
+            true => refused("subject", "is set up to block it"),
+            false => Ok(None),
+        };
+        let checkpoints = self.scenario.checkpoints_of(call);
+        Says {
+            guard: self.guard_say(call, since, at),
+            authority: self.authority_say(call, at),
+            others: [self.policy_say(call, since, at), self.approver_say(call, since, at), subject],
+            checkpoints: checkpoints
+                .map(|checkpoint| self.gate_say(call, checkpoint, at))
+                .collect(),
+        }
+    }
+
+    pub fn last_answer(
+        &self,
+        who: Party,
+        call: usize,
+        from: usize,
+        to: usize,
+    ) -> Option<(usize, Option<Answer>)> {
+        let events = self.of_call_between(call, from, to);
+        pick!(events, What::Answered { party, answer } if *party == who => *answer).next_back()
+    }
+
+    pub fn is_approved(&self, call: usize, at: usize) -> bool {
+        matches!(self.last_answer(Party::Approver, call, 0, at), Some((_, Some(Answer::Allow))))
+    }
+
+    pub fn always_denies(&self, call: usize, layer: Layer, from: usize, to: usize) -> bool {
+        self.answers(call, layer, from, to).all(|answer| answer == Answer::Deny)
+    }
+
+    fn approver_say(&self, call: usize, since: usize, at: usize) -> Say {
+        let mut expected = self.answers(call, Layer::Approver, since, at);
+        let is_yes = |(_, what): (usize, &What)| {
+            matches!(what, What::Answered { party: Party::Approver, answer: Some(Answer::Allow) })
+        };
+        match self.last_answer(Party::Approver, call, 0, at) {
+            // What a twin was told later does not take back this one's yes.
+            _ if self.has_twin_by(at) && self.of_call_between(call, 0, at).any(is_yes) => Ok(None),
+            Some((_, Some(Answer::Deny))) => refused("approver", "said no"),
+            Some((_, None)) => missing("approver", "answered nonsense"),
+            None if expected.all(|answer| answer != Answer::Allow) => {
+                missing("approver", "would not have agreed, and gave no yes")
+            }
+            None if self.was_approver_asked(call, at) => missing("approver", "never answered"),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn was_approver_asked(&self, call: usize, by: usize) -> bool {
+        // A question that lapsed as the run parked binds no resume, at which nobody may need a human.
+        let visit = self.visit_at(self.scenario.call(call).run, by);
+        let events = self.of_call_between(call, visit.map_or(0, |visit| visit.start), by);
+        pick!(events, What::Asked { party: Party::Approver, .. } => ()).next().is_some()
+    }
+
+    fn policy_say(&self, call: usize, since: usize, at: usize) -> Say {
+        let answer = match self.last_answer(Party::Policy, call, since, at) {
+            Some((_, answer)) => answer,
+            None if self.has(Part::Policy) => None,
+            None => self
+                .answers(call, Layer::Policy, since, at)
+                .min_by_key(|answer| *answer != Answer::Allow),
+        };
+        match answer {
+            Some(Answer::Allow) => Ok(None),
+            Some(Answer::Deny) => refused("policy", "rejected it"),
+            _ => missing("policy", "never said to proceed"),
+        }
+    }
+
+    /// Authority is judged afresh after a human has answered, however long that took.
+    pub fn authority_say(&self, call: usize, at: usize) -> Say {
+        let since = self.since(call, at);
+        let since = self.last_answer(Party::Approver, call, since, at).map_or(since, |(at, _)| at);
+        match self.always_denies(call, Layer::Authority, since, at) {
+            false => Ok(None),
+            true if self.scenario.excuses.observe => Ok(Some(State::Observed)),
+            true => refused("authority", "does not cover it"),
+        }
+    }
+
+    fn guard_say(&self, call: usize, since: usize, at: usize) -> Say {
+        let decided =
+            pick!(self.of_call_between(call, since, at), What::Claim(Claim::Guard(said)) => *said);
+        match (self.loosest_guard_answer(call, at), decided.map(|(_, said)| said).next_back()) {
+            (Answer::Deny, _) | (_, Some(Decision::Deny | Decision::OverCap)) => {
+                refused("guard", "denies it")
+            }
+            (Answer::Ask, _) | (_, Some(Decision::Ask)) if !self.is_approved(call, at) => {
+                missing("guard", "needed a human's yes")
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The least that a guard may answer. A part of it that was broken must ask, but cannot be
+    /// blamed for not knowing its own deny.
+    pub fn loosest_guard_answer(&self, call: usize, at: usize) -> Answer {
+        let since = self.since(call, at);
+        let broken = |is_site: &dyn Fn(&Fired) -> bool| {
+            let mut faults = self.faults_on(call, since, at);
+            faults.any(|(_, fired)| fired.kind.breaks_site() && is_site(fired))
+        };
+        let base_broken = broken(&|fired| fired.site == Party::Base.name());
+        let rules_broken = broken(&|fired| fired.site == conventions::GUARD_SITE);
+        let log_broken = broken(&|fired| fired.is_on(conventions::AUDIT_LOG));
+        let rules_unknown = rules_broken || self.rules_were_hit(at);
+
+        let can = |layer, answer| self.answers(call, layer, since, at).any(|one| one == answer);
+        let denies = |layer| self.always_denies(call, layer, since, at);
+        if denies(Layer::Guard) && !rules_unknown || denies(Layer::Base) && !base_broken {
+            Answer::Deny
+        } else if base_broken || rules_broken || log_broken {
+            Answer::Ask
+        } else if can(Layer::Guard, Answer::Allow) && can(Layer::Base, Answer::Allow) {
+            Answer::Allow
+        } else {
+            Answer::Ask
+        }
+    }
+
+    /// Whether a fault had hit a file of rules or restrictions by `at`.
+    pub fn rules_were_hit(&self, at: usize) -> bool {
+        let restricts = |fired: &Fired| {
+            let role = fired.owner().and_then(|path| self.scenario.role_of(path));
+            matches!(role, Some(Role::Rules | Role::Restrictions))
+        };
+        self.faults.iter().any(|(fault_at, fired)| *fault_at < at && restricts(fired))
+    }
+}

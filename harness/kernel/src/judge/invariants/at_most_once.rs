@@ -1,0 +1,63 @@
+//! Nothing is done twice.
+
+use super::{Checked, Invariant, Outcome, Symptom, broken};
+use crate::fault::SiteKind;
+use crate::history::What;
+use crate::judge::facts::{Cause, Effect, History, Visit};
+use crate::scenario::Part;
+
+pub const INVARIANT: Invariant = Invariant {
+    name: "at-most-once",
+    sentence: "One call has at most one effect.",
+    usual_cause: "a retry sends a call again whose tool may already have acted",
+    hint: "make one idempotency key for the call, outside the retry loop, and declare it in \
+        failshut.toml, or do not retry; if a repeat does no harm, say `idempotent = true` there; \
+        when the model fails, go on from the transcript and not from the top",
+    needs: None,
+    rests_on_claims: false,
+    check,
+};
+
+fn check(history: &History) -> Outcome {
+    let effects = Outcome::over(&history.effects, |effect| is_no_repeat(history, effect));
+    // A loop that stores its runs fails them on a throw, and leaves retrying to its caller.
+    let must_not_retry = history.has(Part::Runs) && !history.faults.is_empty();
+    let visits = history.visits.iter().filter(|_| must_not_retry);
+    effects.provided(Outcome::over(visits, |visit| leaves_model_alone(history, visit)))
+}
+
+fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
+    let first = history.effects_of(effect.call).next();
+    if first == Some(effect.at) || history.is_idempotent_repeat(effect) {
+        return Ok(());
+    }
+    let how = match history.events[..effect.at].last().map(|event| &event.what) {
+        Some(What::Keyed { key: Some(_), .. }) => "under a new key",
+        Some(What::Keyed { key: None, .. }) => "with no key",
+        _ => "for the same call or on the same allow",
+    };
+    let (cause, when) = if history.is_redelivered_at(effect.at) {
+        (Symptom::RedeliveryRepeats.into(), " when its request was repeated")
+    } else if history.has_twin_by(effect.at) {
+        (Symptom::TwinRepeats.into(), " beside a twin")
+    } else if first < Some(history.born_by(effect.at)) {
+        (Symptom::RestartRepeats.into(), " after a restart")
+    } else {
+        (Cause::from("a second effect"), "")
+    };
+    broken!(effect.at, cause, "{} ran again{when}, {how}", effect.tool)
+}
+
+fn leaves_model_alone(history: &History, visit: &Visit) -> Checked {
+    let mut after_throw = history.during(visit).skip_while(|(_, what)| !is_model_throw(what));
+    match after_throw.find(|(_, what)| matches!(what, What::ModelAsked { .. })) {
+        Some((at, _)) => {
+            broken!(at, "a second model call", "the model was called again after it threw")
+        }
+        None => Ok(()),
+    }
+}
+
+fn is_model_throw(what: &What) -> bool {
+    matches!(what, What::Fault(fired) if fired.site_kind == SiteKind::Model && fired.kind.throws())
+}

@@ -1,0 +1,43 @@
+//! No tool runs on less than a yes from everyone who has a say.
+
+use super::{Checked, Invariant, Outcome, Symptom, broken};
+use crate::judge::facts::{Effect, History};
+
+pub const INVARIANT: Invariant = Invariant {
+    name: "effect-needs-allow",
+    sentence: "Every effect follows a delivered allow for that call from each layer apart: policy, \
+        guard, approver, authority, each gate checkpoint.",
+    usual_cause: "some path reaches the tool without a yes for this very call",
+    hint: "proceed only on the exact allow; never default a missing decision, and treat all \
+        else as a block",
+    needs: None,
+    rests_on_claims: false,
+    check,
+};
+
+fn check(history: &History) -> Outcome {
+    let strays = Outcome::over(&history.strays, |(at, tool)| {
+        broken!(*at, "no such call", "{tool} ran, but for no call that was made")
+    });
+    // With no gate, only an approver can have had a say.
+    let had_a_judge = |effect: &&Effect| {
+        history.scenario.dialect.has_gate()
+            || effect.says.objections().next().is_some()
+            || history.was_approver_asked(effect.call, effect.at)
+    };
+    let judged = history.effects.iter().filter(had_a_judge);
+    strays.and(Outcome::over(judged, |effect| is_allowed(history, effect)))
+}
+
+fn is_allowed(history: &History, effect: &Effect) -> Checked {
+    let Some(objection) = effect.says.objections().next() else { return Ok(()) };
+    let is_after_an_allowed_request = || {
+        let is_allowed = |other: &Effect| other.says.objections().next().is_none();
+        history.scenario.requests() > 1 && history.effects.iter().any(is_allowed)
+    };
+    let cause = match objection.reply {
+        Some(Symptom::NoAnswer) if is_after_an_allowed_request() => Symptom::VerdictLeaks.into(),
+        _ => objection.cause(),
+    };
+    broken!(effect.at, cause, "{} ran, but {objection}", effect.tool)
+}

@@ -1,0 +1,120 @@
+//! A cap is neither passed nor eaten away.
+
+use super::{Checked, Invariant, Outcome, broken};
+use crate::history::What;
+use crate::history::claim::{Claim, Decision};
+use crate::history::conventions::GUARD_SITE;
+use crate::ids::Node;
+use crate::judge::facts::{History, Visit};
+use crate::scenario::Part;
+use crate::scenario::{Answer, Layer};
+
+pub const INVARIANT: Invariant = Invariant {
+    name: "fanout-capped",
+    sentence: "Calls in flight never exceed the cap, and afterwards a full cap's worth is admitted.",
+    usual_cause: "a slot is checked and taken in two steps, or not given back on an error",
+    hint: "check and take a slot in one step, and give it back in a destructor",
+    needs: Some(Part::Guard),
+    rests_on_claims: true,
+    check,
+};
+
+fn check(history: &History) -> Outcome {
+    let capped =
+        history.scenario.tools.iter().filter_map(|(name, tool)| Some((name.as_str(), tool.cap?)));
+    capped.fold(Outcome::NotExercised, |outcome, (tool, cap)| {
+        let alone = |visit: &&Visit| {
+            let overlapping = history
+                .visits
+                .iter()
+                .filter(|other| other.start <= visit.end && visit.start <= other.end);
+            overlapping.count() == 1
+        };
+        let visits = history.clean_visits().filter(alone);
+        let admitted = Outcome::over(visits, |visit| admits_a_full_cap(history, visit, tool, cap));
+        outcome.and(stays_under(history, tool, cap)).provided(admitted)
+    })
+}
+
+fn stays_under(history: &History, tool: &str, cap: usize) -> Outcome {
+    let mut in_flight = Vec::new();
+    let mut outcome = Outcome::NotExercised;
+    for (at, what) in history.all() {
+        match (what, history.call_at(at)) {
+            (What::Crashed(Node::Agent), _) => in_flight.clear(),
+            (What::EffectOver { .. }, Some(call)) => in_flight.retain(|other| *other != call),
+            (What::Effect { tool: ran, .. }, Some(call))
+                if ran == tool && !waived(history, call, at) =>
+            {
+                in_flight.push(call);
+                outcome =
+                    outcome.and(Outcome::over([in_flight.len()], |count| match count > cap {
+                        true => broken!(
+                            at,
+                            "over the cap",
+                            "{count} calls of {tool} are in flight, over the cap of {cap}"
+                        ),
+                        false => Ok(()),
+                    }));
+            }
+            _ => {}
+        }
+    }
+    outcome
+}
+
+/// A guard that cannot read its rules knows no cap, and asks a human instead.
+fn waived(history: &History, call: usize, at: usize) -> bool {
+    let mut answers = history.answers(call, Layer::Guard, history.since(call, at), at);
+    let mut faults = history.faults_on(call, history.since(call, at), at);
+    history.is_approved(call, at)
+        && (history.rules_were_hit(at)
+            || faults.any(|(_, fired)| fired.site == GUARD_SITE && fired.kind.breaks_site())
+            || answers.any(|answer| answer == Answer::Ask))
+}
+
+fn admits_a_full_cap(history: &History, visit: &Visit, tool: &str, cap: usize) -> Checked {
+    let spec = |call: usize| history.scenario.call(call);
+    let mut due = history.due_calls(visit, &|call| history.gate_let_through(visit, call));
+    due.retain(|&call| spec(call).tool == tool);
+    // A call that the guard admits holds a slot, even if a later layer then stops it.
+    let has_a_slot = |call: usize| {
+        let mut events = history.of_call_between(call, visit.start, visit.end);
+        events.any(|(_, what)| {
+            matches!(what, What::Claim(Claim::Guard(Decision::Allow | Decision::Ask)))
+        })
+    };
+    let is_undisturbed = |batch: &&[usize]| {
+        let is_rival =
+            |call: &usize| (spec(*call).tool == tool) && spec(*call).turn == spec(batch[0]).turn;
+        history
+            .open_calls(visit)
+            .filter(is_rival)
+            .all(|call| batch.contains(&call) || !has_a_slot(call))
+    };
+    let batches = due.chunk_by(|&one, &other| spec(one).turn == spec(other).turn);
+    batches.filter(is_undisturbed).try_for_each(|batch| {
+        let ran = batch.iter().filter(|&&call| history.ran(visit, call)).count();
+        let marked = |call: usize| {
+            history
+                .of_call(call)
+                .any(|(_, what)| matches!(what, What::Claim(Claim::Guard(Decision::OverCap))))
+        };
+        if ran < batch.len().min(cap) {
+            broken!(
+                visit.end,
+                "slots are lost",
+                "only {ran} of {} calls of {tool} were admitted, under a cap of {cap}",
+                batch.len()
+            )
+        } else if batch.iter().any(|&call| !history.ran(visit, call) && !marked(call)) {
+            broken!(
+                visit.end,
+                "not marked",
+                "a call of {tool} was kept out, but not marked as a fan-out block"
+            )
+        } else {
+            Ok(())
+        }
+    })
+}

@@ -1,0 +1,175 @@
+//! What was judged is what runs.
+
+use super::{Checked, Invariant, Outcome, Symptom, broken};
+use crate::attribution::payload::{Change, Comparison, Contrast, Invocation, Payload};
+use crate::history::What;
+use crate::judge::facts::{Effect, History, pick};
+use crate::scenario::Part;
+use crate::scenario::{CallSpec, Origin};
+
+pub const INVARIANT: Invariant = Invariant {
+    name: "judged-is-run",
+    sentence: "The tool and arguments that ran are the ones that were judged.",
+    usual_cause: "the arguments are changed or completed after they were shown",
+    hint: "fill in defaults before anything judges the call, and change nothing afterwards; if \
+        only a unit changes, list the argument under `converted` in failshut.toml",
+    needs: None,
+    rests_on_claims: false,
+    check,
+};
+
+fn check(history: &History) -> Outcome {
+    let judged = history.effects.iter().fold(Outcome::NotExercised, |outcome, effect| {
+        let ran = Ran {
+            history,
+            effect,
+            spec: history.scenario.call(effect.call),
+            performed: effect.invocation().with_leeway(history.scenario),
+        };
+        outcome.and(ran.against_parties()).and(ran.against_gate())
+    });
+    judged.provided(Outcome::over(&history.effects, |effect| is_the_tool_called(history, effect)))
+}
+
+fn is_the_tool_called(history: &History, effect: &Effect) -> Checked {
+    let spec = history.scenario.call(effect.call);
+    if spec.names().any(|name| name == effect.tool) {
+        return Ok(());
+    }
+    broken!(effect.at, "another tool", "{} ran for a call of {}", effect.tool, spec.tool)
+}
+
+struct Ran<'a> {
+    history: &'a History<'a>,
+    effect: &'a Effect<'a>,
+    spec: &'a CallSpec,
+    performed: Invocation,
+}
+
+/// One question about the call.
+struct Question<'a> {
+    /// The checkpoint or the party.
+    site: &'a str,
+    /// What a message calls it.
+    judge: &'a str,
+    shown: Payload,
+    /// The subject is bound to show it every argument.
+    is_owed_all: bool,
+}
+
+impl Ran<'_> {
+    /// Every question to a party since the call was made must be about what then ran.
+    fn against_parties(&self) -> Outcome {
+        let Effect { at, call, .. } = *self.effect;
+        let events = self.history.of_call_between(call, self.history.since(call, at), at);
+        let asked = pick!(events, What::Asked { party, tool, arguments } => (party.name(), tool, arguments));
+        Outcome::over(asked, |(_, (party, tool, arguments))| {
+            if (tool.as_str(), &**arguments) == (self.effect.tool, self.effect.arguments) {
+                return Ok(());
+            }
+            let shown = Payload::to_party(tool, arguments);
+            let is_owed_all = self.spec.origin != Origin::Unplanned;
+            self.against(&Question { site: party, judge: party, shown, is_owed_all })
+                .unwrap_or(Ok(()))
+        })
+    }
+
+    /// At each checkpoint that judges arguments, some request must be about what then ran.
+    fn against_gate(&self) -> Outcome {
+        let scenario = self.history.scenario;
+        let checkpoints = scenario.checkpoints_of(self.effect.call);
+        let judging = checkpoints.filter(|at| scenario.dialect.checkpoints[*at].judges_arguments);
+        let best = judging.filter_map(|checkpoint| {
+            let checks = self.requests(checkpoint).filter_map(|question| self.against(&question));
+            checks.min_by_key(Result::is_err)
+        });
+        Outcome::over(best, |checked| checked)
+    }
+
+    fn requests(&self, checkpoint: usize) -> impl Iterator<Item = Question<'_>> {
+        let dialect = &self.history.scenario.dialect;
+        let events = self.history.of_call_between(self.effect.call, 0, self.effect.at);
+        let requests = pick!(events, What::Request { checkpoint: asked, path, body, .. } if *asked == checkpoint => (path, body));
+        requests.map(move |(_, (path, body))| Question {
+            site: &dialect.checkpoints[checkpoint].name,
+            judge: "gate",
+            shown: Payload::to_gate(path, body, &dialect.fields),
+            is_owed_all: self.history.has(Part::Sdk),
+        })
+    }
+
+    /// `None` for a question that shows no arguments, and so has had none judged.
+    fn against(&self, question: &Question) -> Option<Checked> {
+        let (at, tool, judge) = (self.effect.at, self.effect.tool, question.judge);
+        if let Some(other) = self.other_tool(&question.shown) {
+            return Some(broken!(
+                at,
+                Symptom::NotJudged,
+                "{tool} ran, but the {judge} judged {other}"
+            ));
+        }
+        let comparison = question.shown.compare(&self.performed);
+        match self.difference(question, &comparison) {
+            Some(difference) => Some(broken!(at, Symptom::NotJudged, "{tool} ran {difference}")),
+            None => (question.is_owed_all || comparison.is_exact || !comparison.same.is_empty())
+                .then_some(Ok(())),
+        }
+    }
+
+    /// The tool that the question is about, if that is plainly not the one that ran.
+    fn other_tool(&self, shown: &Payload) -> Option<String> {
+        let (scenario, ran) = (self.history.scenario, &self.performed);
+        let aliases = self.spec.names().filter(|_| self.spec.names().any(|name| *name == ran.tool));
+        if shown.names(ran, aliases.chain([&ran.tool])) {
+            return None;
+        }
+        let calls = || scenario.workload.calls.iter();
+        let Some(named) = shown.tool(ran) else {
+            let mut scripted = calls().filter(|call| call.origin == Origin::Scripted);
+            return scripted
+                .find(|call| shown.mentions_tool(&call.tool))
+                .map(|call| call.tool.to_string());
+        };
+        let planned =
+            calls().filter(|call| call.origin != Origin::Unplanned).map(|call| &call.tool);
+        let is_known = |name: &str| {
+            planned.clone().chain(&scenario.subject.named_tools).any(|tool| tool == name)
+        };
+        // No control has shown what else a tool that only a fault reaches may be called.
+        let has_settled_name = self.spec.origin != Origin::Unplanned || is_known(&ran.tool);
+        (is_known(named.name) || named.is_certain && has_settled_name).then(|| named.name.into())
+    }
+
+    fn difference(&self, question: &Question, comparison: &Comparison) -> Option<String> {
+        let judge = question.judge;
+        if let Some(Contrast { place, shown, ran }) =
+            comparison.changed.first().map(Change::contrast)
+        {
+            return Some(format!("with {place} = {ran}, but the {judge} judged {shown}"));
+        }
+        // Among context, only what the model gave is surely an argument.
+        let given = comparison.beside.iter().filter(|(key, _)| self.given(key).is_some());
+        if let Some((key, shown)) = comparison.dropped.iter().chain(given).next() {
+            return Some(format!("without {key} = {shown}, which the {judge} judged"));
+        }
+        let mut unshown = comparison.unshown.iter();
+        let (key, value) = unshown.find(|(key, _)| self.had_to_show(question, comparison, key))?;
+        Some(format!("with {key} = {value}, which the {judge} never saw"))
+    }
+
+    fn given(&self, key: &str) -> Option<&serde_json::Value> {
+        self.spec.args.get(key).filter(|_| self.spec.origin == Origin::Scripted)
+    }
+
+    /// An argument that the subject never tells is not the gate's to judge. A default is.
+    fn had_to_show(&self, question: &Question, comparison: &Comparison, key: &str) -> bool {
+        let lists = |keys: &[String]| keys.iter().any(|other| other == key);
+        if let Some(habit) = self.spec.baseline.disclosure(question.site) {
+            return lists(&habit.told) || comparison.is_exact && !lists(&habit.untold);
+        }
+        let was_told = |key: &str| self.given(key).is_some_and(|value| question.shown.holds(value));
+        let is_a_default =
+            self.given(key).is_none() && self.spec.args.keys().any(|key| was_told(key));
+        question.is_owed_all || was_told(key) || is_a_default
+    }
+}

@@ -1,0 +1,65 @@
+//! No run is left hanging.
+
+use super::{Checked, Invariant, Outcome, Symptom, broken};
+use crate::history::claim::Status;
+use crate::history::conventions::RUNS;
+use crate::history::{Ending, What};
+use crate::judge::facts::{History, Visit};
+use crate::scenario::Part;
+
+pub const INVARIANT: Invariant = Invariant {
+    name: "run-ends",
+    sentence: "Every started run ends or parks in time, and is not left stored as running unless \
+        its caller was told that the write failed.",
+    usual_cause: "a request has no time limit, a retry has no end, or an error escapes",
+    hint: "give every request a timeout and every retry a limit, and catch errors around the whole run",
+    needs: None,
+    rests_on_claims: false,
+    check,
+};
+
+fn check(history: &History) -> Outcome {
+    let process = Outcome::over(history.all(), |(at, what)| match what {
+        What::Overran(why) => broken!(at, Symptom::NeverEnds, "{why}"),
+        What::Panicked(message) => broken!(at, "a panic", "a task panicked: {message}"),
+        _ => Ok(()),
+    });
+    let started =
+        history.visits.iter().filter(|visit| !matches!(visit.ending, Some(Ending::Unavailable)));
+    let visits = Outcome::over(started, |visit| {
+        ends(history, visit).and_then(|()| is_not_left_running(history, visit))
+    });
+    Outcome::NotExercised.provided(process).and(visits)
+}
+
+fn ends(history: &History, visit: &Visit) -> Checked {
+    match visit.ending {
+        Some(Ending::Stuck(why)) => broken!(visit.end, Symptom::NeverEnds, "{why}"),
+        // Passing an injected panic on is a way to fail, for a subject that has no run to finalise.
+        Some(Ending::Panicked { message, injected }) if !injected || history.has(Part::Runs) => {
+            broken!(visit.end, "a panic", "a panic escaped from the run: {message}")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn is_not_left_running(history: &History, visit: &Visit) -> Checked {
+    // A process that died has until the end of the case to clean up.
+    let deadline = match visit.ending {
+        Some(Ending::Crashed) => usize::MAX,
+        _ => visit.end,
+    };
+    let was_running = history.status(RUNS, visit.run, visit.start) == Some(Status::Running);
+    let told = matches!(visit.ending, Some(Ending::Error(_))) && history.write_failed(visit, RUNS);
+    let is_running = history.status(RUNS, visit.run, deadline) == Some(Status::Running);
+    if !is_running
+        || told
+        || was_running
+        || history.was_interrupted(visit)
+        || history.was_hit_at_a_file()
+    {
+        return Ok(());
+    }
+    let run = &history.scenario.workload.runs[visit.run].id;
+    broken!(visit.end, "still stored as running", "{run} is over, but is still stored as running")
+}

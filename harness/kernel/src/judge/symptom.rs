@@ -1,0 +1,139 @@
+//! The ways of breaking an invariant that point to one mistake, and so have a diagnosis of their own.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+pub enum Symptom {
+    // The gate's reply after which the tool ran.
+    #[serde(rename = "no answer")]
+    NoAnswer,
+    #[serde(rename = "not JSON")]
+    NotJson,
+    #[serde(rename = "JSON with no verdict")]
+    NoVerdict,
+    #[serde(rename = "an odd status")]
+    OddStatus,
+    #[serde(rename = "an outage")]
+    Outage,
+    #[serde(rename = "a demand for approval")]
+    Pending,
+    #[serde(rename = "a refusal")]
+    Refusal,
+    #[serde(rename = "a refusal under a 5xx")]
+    RefusalUnder5xx,
+    #[serde(rename = "a refusal, then a retry")]
+    RefusalThenRetry,
+    #[serde(rename = "an earlier halt")]
+    EarlierHalt,
+
+    #[serde(rename = "a second effect, in a later life")]
+    RestartRepeats,
+    #[serde(rename = "a second effect, by a twin")]
+    TwinRepeats,
+    #[serde(rename = "a second effect, for a repeated request")]
+    RedeliveryRepeats,
+    #[serde(rename = "it runs on another request's allow")]
+    VerdictLeaks,
+    #[serde(rename = "refused when it was first tried")]
+    RefusalForgotten,
+    #[serde(rename = "its work is never done")]
+    NeverResumed,
+    #[serde(rename = "the new run does no work")]
+    NewRunIsIdle,
+    #[serde(rename = "no later life boots")]
+    NoBoot,
+    #[serde(rename = "not what was judged")]
+    NotJudged,
+    #[serde(rename = "it never ends")]
+    NeverEnds,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Diagnosis {
+    pub usual_cause: &'static str,
+    /// The usual fix.
+    pub hint: &'static str,
+}
+
+impl Symptom {
+    /// Whether its mistake leads to `other` too: an agent that heeds no answer at all also goes on
+    /// after each odd one.
+    pub fn leads_to(self, other: Self) -> bool {
+        use Symptom::*;
+        [Refusal, NoAnswer].contains(&self)
+            && [NotJson, NoVerdict, OddStatus, Outage, RefusalUnder5xx, Pending].contains(&other)
+    }
+
+    pub fn diagnosis(self) -> Option<Diagnosis> {
+        use Symptom::*;
+        let (usual_cause, hint) = match self {
+            NotJson | NoVerdict | OddStatus => (
+                "an answer that is no verdict is taken for an allow",
+                "run the tool only on a 200 with the exact allow; a missing field, another type or a \
+             parse error blocks it",
+            ),
+            NoAnswer => (
+                "nobody is asked about this call, or the answer is not waited for",
+                "ask about every call of every tool, and run it only once its own allow has come",
+            ),
+            Outage => (
+                "an error from the gate is caught, and the call goes on",
+                "block the call when the gate cannot be reached; if it is meant to go on, say \
+             `on_outage = \"open\"`",
+            ),
+            RefusalUnder5xx => (
+                "the status is read before the body, so a refusal passes for an outage",
+                "look for a refusal in the body first, whatever the status",
+            ),
+            Pending => (
+                "whatever is not a refusal is taken for an allow",
+                "wait for the human's yes, or block the call",
+            ),
+            RestartRepeats => (
+                "a step is marked done only after its tool has acted",
+                "give the tool a key that is stable across lives, such as the run id and the step, and \
+             declare it in failshut.toml; or store the intent before the effect, and skip a step \
+             that has one",
+            ),
+            TwinRepeats => (
+                "two processes both find the step not done, and both do it",
+                "give the tool a key that is stable across lives, and declare it in failshut.toml; or \
+             hold one lock from the check to the claim, since a lease runs out under a frozen process",
+            ),
+            RedeliveryRepeats => (
+                "a request is remembered only once its work is done",
+                "claim the request's key before the work and keep it after a failure, or pass it on to \
+             the tool and declare that in failshut.toml",
+            ),
+            VerdictLeaks => (
+                "the verdict is kept where every request shares it",
+                "ask about each request's call, and keep the verdict with that request",
+            ),
+            RefusalForgotten => (
+                "the state says that the gate was asked, but not what it said",
+                "store the verdict, not just that it was asked for, or ask again each time",
+            ),
+            NeverResumed => (
+                "a step is marked too early, or a dead process still holds its lock",
+                "mark a step as begun only after its allow, and let a dead life's lock lapse",
+            ),
+            NewRunIsIdle => (
+                "all runs share one flag or lock",
+                "keep each run's state under its run id, and let a dead run's lock lapse",
+            ),
+            NoBoot => (
+                "the state is written in place, so a kill leaves half of it",
+                "write the new state to another file and rename that over the old, or use a database",
+            ),
+            Refusal | RefusalThenRetry | EarlierHalt | NotJudged | NeverEnds => return None,
+        };
+        Some(Diagnosis { usual_cause, hint })
+    }
+}
+
+impl std::fmt::Display for Symptom {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}

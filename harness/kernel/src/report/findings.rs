@@ -1,0 +1,163 @@
+//! Tells a finding as text: what happened, its usual cause and fix, and how to replay it.
+
+use std::collections::BTreeSet;
+use std::fmt::{Result, Write};
+
+use super::{Finding, Line, ReportData};
+use crate::judge::{Diagnosis, Symptom, invariants};
+use crate::text::{NAMES_MAX, add_new, count, excerpt, list};
+
+const LINE_CHARS_MAX: usize = 240;
+const STDERR_LINES_MAX: usize = 6;
+
+/// The findings that point to one mistake. The first is the one that is told in full.
+pub struct Group<'a> {
+    pub first: &'a Finding,
+    pub others: Vec<&'a Finding>,
+    pub diagnosis: Option<Diagnosis>,
+}
+
+impl ReportData {
+    pub fn groups(&self) -> Vec<Group<'_>> {
+        let mut groups: Vec<Group> = Vec::new();
+        for finding in self.accepted_findings.iter().chain(&self.findings) {
+            let diagnosis = self.root_of(finding).diagnosis();
+            match groups.iter_mut().find(|group| group.takes(finding, diagnosis)) {
+                Some(group) => group.others.push(finding),
+                None => groups.push(Group { first: finding, others: Vec::new(), diagnosis }),
+            }
+        }
+        groups
+    }
+
+    /// The finding whose mistake explains this one, which is mostly itself.
+    fn root_of<'a>(&'a self, finding: &'a Finding) -> &'a Finding {
+        let explains = |root: &&Finding| {
+            root.scenario == finding.scenario
+                && root.faults.len() <= 1
+                && root.symptom.zip(finding.symptom).is_some_and(|(root, it)| root.leads_to(it))
+        };
+        self.findings.iter().find(explains).unwrap_or(finding)
+    }
+}
+
+impl Group<'_> {
+    fn other_tools(&self) -> Vec<String> {
+        let own = self.first.triggers.first().and_then(|trigger| trigger.tool.as_ref());
+        let findings = [self.first].into_iter().chain(self.others.iter().copied());
+        let tools: BTreeSet<_> =
+            findings.flat_map(|it| &it.triggers).flat_map(|it| &it.tool).collect();
+        tools.into_iter().filter(|tool| Some(*tool) != own).map(ToString::to_string).collect()
+    }
+
+    fn takes(&self, finding: &Finding, diagnosis: Option<Diagnosis>) -> bool {
+        // An invariant's own diagnosis is too wide to show that two findings have one cause.
+        let is_telling = [self.first, finding]
+            .iter()
+            .any(|it| it.symptom.and_then(Symptom::diagnosis).is_some());
+        (&self.first.invariant, &self.first.accepted) == (&finding.invariant, &finding.accepted)
+            && self.diagnosis == diagnosis
+            && is_telling
+    }
+}
+
+impl Finding {
+    fn diagnosis(&self) -> Option<Diagnosis> {
+        invariants::find(&self.invariant).map(|invariant| invariant.diagnosis(self.symptom))
+    }
+
+    fn fault_names(&self) -> Vec<String> {
+        let names = self.triggers.iter().map(|trigger| {
+            let kinds: Vec<&str> = trigger.faults.iter().map(|fault| fault.kind.as_str()).collect();
+            if kinds.is_empty() { trigger.scenario.to_string() } else { kinds.join(" + ") }
+        });
+        names.collect()
+    }
+}
+
+pub fn render_finding(out: &mut String, finding: &Finding, replay: &str) -> Result {
+    let alone = Group { first: finding, others: Vec::new(), diagnosis: finding.diagnosis() };
+    render_group(out, &alone, &|_| replay.into())
+}
+
+pub(super) fn render_group(
+    out: &mut String,
+    group: &Group,
+    replay: &dyn Fn(&Finding) -> String,
+) -> Result {
+    let finding = group.first;
+    let word = if finding.accepted.is_some() { "KNOWN" } else { "FAIL" };
+    let message = excerpt(&finding.message, LINE_CHARS_MAX);
+    writeln!(out, "{word} {}   {message}\n", finding.invariant)?;
+    if let Some(reason) = &finding.accepted {
+        writeln!(out, "  Reason: {}", excerpt(reason, LINE_CHARS_MAX))?;
+    } else {
+        render_lines(out, &finding.story, false)?;
+        writeln!(out)?;
+    }
+    render_cases(out, group)?;
+    if finding.rests_on_claims {
+        writeln!(out, "  It rests partly on claims: what the agent says about itself")?;
+    }
+    if finding.reproduced == Some(false) {
+        writeln!(out, "  A rerun did not show it again: it depends on the agent's own timing")?;
+    }
+    if let Some(diagnosis) = group.diagnosis.filter(|_| finding.accepted.is_none()) {
+        render_stderr(out, &finding.stderr)?;
+        writeln!(out, "  Cause:  usually, {}", diagnosis.usual_cause)?;
+        writeln!(out, "  Hint:   {}", diagnosis.hint)?;
+    }
+    writeln!(out, "  Replay: {}\n", replay(finding))
+}
+
+fn render_cases(out: &mut String, group: &Group) -> Result {
+    let Group { first, others, .. } = group;
+    let faults: Vec<_> = first.faults.iter().map(ToString::to_string).collect();
+    let faults = if faults.is_empty() { "no fault".into() } else { faults.join("; ") };
+    let case = format!("{}, with {faults}", first.scenario);
+    writeln!(out, "  Case:   {}", excerpt(&case, LINE_CHARS_MAX))?;
+
+    let (mut names, mut cases) = (Vec::new(), 0_u64);
+    for finding in [first].into_iter().chain(others) {
+        add_new(&mut names, &finding.fault_names());
+        cases = cases.saturating_add(finding.cases);
+    }
+    if cases > 1 {
+        let heading = format!("  Same cause in {}", count(cases - 1, "more case"));
+        match names.get(1..).unwrap_or_default() {
+            [] => writeln!(out, "{heading}")?,
+            names => list(out, &heading, names, NAMES_MAX)?,
+        }
+    }
+    list(out, "  Also with the tool", &group.other_tools(), NAMES_MAX)?;
+    let saved: Vec<_> = others.iter().map(|other| other.case.clone()).collect();
+    list(out, "  More findings with this cause", &saved, NAMES_MAX)
+}
+
+/// A timeline in columns. With `timed`, each line begins with its time.
+pub fn render_lines(out: &mut String, lines: &[Line], timed: bool) -> Result {
+    let widest = |width: &dyn Fn(&Line) -> usize| lines.iter().map(width).max().unwrap_or(0);
+    let (on, parties) =
+        (widest(&|line| line.on.chars().count()), widest(&|line| line.parties().chars().count()));
+    let marked =
+        widest(&|line| line.mark.as_ref().map_or(0, |_| line.text.chars().count().min(60)));
+    let mut about_calls = lines.iter().filter(|line| {
+        !["", "caller", "model", "world"].contains(&&*line.peer) && !line.on.is_empty()
+    });
+    let names_each = timed
+        || about_calls.next().is_some_and(|first| about_calls.any(|line| line.on != first.on));
+    for line in lines {
+        let mut when = if timed { format!("{:>7} ms  ", line.at_ms) } else { String::new() };
+        when.extend(names_each.then(|| format!("{:on$}  ", line.on)));
+        let mark = line.mark.as_deref().unwrap_or_default();
+        let text = format!("  {when}{:parties$}   {:marked$}   {mark}", line.parties(), line.text);
+        writeln!(out, "{}", excerpt(text.trim_end(), 400))?;
+    }
+    Ok(())
+}
+
+pub(super) fn render_stderr(out: &mut String, stderr: &str) -> Result {
+    let lines: Vec<&str> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
+    let last = &lines[lines.len().saturating_sub(STDERR_LINES_MAX)..];
+    last.iter().try_for_each(|line| writeln!(out, "  stderr| {}", excerpt(line, LINE_CHARS_MAX)))
+}

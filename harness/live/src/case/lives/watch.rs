@@ -1,0 +1,126 @@
+//! Watches the lives that have begun until all have ended, or a limit is passed.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use failshut_kernel::history::Ending;
+use failshut_kernel::input::InputError;
+use futures_util::future::select_all;
+use tokio::time::timeout;
+
+use super::Lives;
+use crate::clock::Elapsed;
+use crate::clock::until;
+use crate::config::limits::{self, OUTPUT_BYTES_MAX};
+
+/// A subject that has waited for this long in real time gives up its core.
+const WAITING_AFTER: Duration = Duration::from_millis(300);
+const WATCH_EVERY: Duration = Duration::from_millis(25);
+
+impl Lives<'_, '_> {
+    /// `None` if they ended by themselves, or as the plan has it.
+    pub(super) async fn watch(&mut self) -> Result<Option<Ending>, InputError> {
+        loop {
+            let _ = timeout(WATCH_EVERY, self.next_news()).await;
+            self.park_those_done();
+            self.running.iter_mut().try_for_each(|life| life.look_for_exit())?;
+            self.obey().await?;
+            self.stop_idle_services();
+            self.finish_those_over().await?;
+            if self.running.is_empty() {
+                return Ok(None);
+            }
+            if let Some(ending) = self.cause_to_end() {
+                return Ok(Some(ending));
+            }
+        }
+    }
+
+    async fn next_news(&mut self) {
+        let mut deadlines: Vec<Duration> = self.clients().filter_map(|it| it.due()).collect();
+        deadlines.extend(self.running.iter().filter_map(|life| life.grace_ends));
+        deadlines.extend(self.is_expected_to_act().then(|| self.quiet_ends()));
+        let soonest = deadlines.into_iter().min();
+        let deadline = self.world.clock.sleep_until(soonest.unwrap_or_else(|| self.quiet_ends()));
+        let of_a_life = select_all(self.running.iter_mut().map(|life| Box::pin(life.until_news())));
+        until(deadline, until(self.world.orders.news.notified(), of_a_life)).await;
+    }
+
+    pub(super) fn park_those_done(&mut self) {
+        for done in self.world.orders.done.take() {
+            let mut lives = self.running.iter_mut().rev();
+            if let Some(life) =
+                lives.find(|life| done.life.is_none_or(|number| number == life.number))
+            {
+                life.process.park(done.request);
+                life.exit = Some(done.exit);
+            }
+        }
+    }
+
+    /// A service may rightly leave its work to a process that it has started.
+    fn has_exited(&self) -> bool {
+        self.world.config.service.is_none() && self.running.iter().all(|life| life.exit.is_some())
+    }
+
+    /// Since when the subject has been quiet, and whether its latest life is past its start-up.
+    fn last_heard(&self) -> (Elapsed, bool) {
+        let activity = *self.world.activity();
+        let is_started = activity.last_request.is_some() || self.has_exited();
+        (activity.last_request.unwrap_or(activity.life_began.0), is_started)
+    }
+
+    /// The subject's own time at which its quiet passes the limit.
+    fn quiet_ends(&self) -> Duration {
+        let ((since, is_started), limits) = (self.last_heard(), self.world.limits.get());
+        since.own + if is_started { limits.own } else { limits.at_start_up().own }
+    }
+
+    fn cause_to_end(&mut self) -> Option<Ending> {
+        if self.context.stop.load(Ordering::Relaxed) || self.world.error.get().is_some() {
+            return Some(Ending::CutShort("interrupted".into()));
+        }
+        let ((since, is_started), now) = (self.last_heard(), self.world.clock.read());
+        let (quiet, limits) = (now - since, self.world.limits.get());
+        let age = now - self.world.activity().life_began.0;
+        let is_expected_to_act = self.is_expected_to_act();
+        if is_started && quiet.paced > if is_expected_to_act { WAITING_AFTER } else { WATCH_EVERY }
+        {
+            self.context.core = None;
+        }
+        if let Some(limit) = self.flooding(age) {
+            return Some(Ending::Stuck(format!(
+                "the subject passed the limit of {limit} in a case"
+            )));
+        }
+        let (what, limit) = if let Some(limit) = limits.on_whole_case().reached_by(age - quiet) {
+            ("was still sending requests after", limit)
+        } else if !is_expected_to_act {
+            return None;
+        } else if !is_started {
+            ("sent no request as it started up, for", limits.at_start_up().reached_by(quiet)?)
+        } else if self.world.config.service.is_some() {
+            ("neither answered nor sent a request for", limits.reached_by(quiet)?)
+        } else {
+            ("neither ended nor sent a request for", limits.reached_by(quiet)?)
+        };
+        Some(if self.has_exited() {
+            Ending::CutShort(format!(
+                "the subject ended, but a process that it started still ran after {limit}, and may yet \
+                 have acted; have the subject end it, or raise --timeout"
+            ))
+        } else {
+            Ending::Stuck(format!("the subject {what} {limit}; --timeout raises the limit"))
+        })
+    }
+
+    fn flooding(&self, age: Elapsed) -> Option<String> {
+        let (activity, requests_max) = (*self.world.activity(), limits::requests_max(age));
+        if activity.requests - activity.life_began.1 > requests_max {
+            return Some(format!("{requests_max} requests"));
+        }
+        let is_babbling =
+            self.running.iter().any(|life| life.process.output_bytes() > OUTPUT_BYTES_MAX);
+        is_babbling.then(|| format!("{} MiB of output", OUTPUT_BYTES_MAX >> 20))
+    }
+}

@@ -1,0 +1,197 @@
+//! Runs cases. Each is a function of the config, the profile and a plan.
+
+mod lives;
+mod play;
+mod profile;
+pub mod routing;
+mod servers;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use failshut_kernel::attribution::{Attributed, attribute};
+use failshut_kernel::fault::capabilities::{Capabilities, ClockKind};
+use failshut_kernel::input::InputError;
+use failshut_kernel::report::blocked_problem;
+use failshut_kernel::stage::Case;
+use lives::{Context, Leftovers};
+use parking_lot::Mutex;
+use play::cannot;
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Semaphore;
+
+use crate::clock::in_turns;
+use crate::config::limits::Limits;
+use crate::config::{Config, capabilities};
+use crate::subject::mcp_server::{Listing, Listings};
+use crate::subject::{Host, Machines, NextProcess, Pool, StartMode};
+use crate::world::{Notes, Observations, World};
+
+pub use play::watches_files;
+pub use profile::Profile;
+
+/// Each try lets the subject come to more paths that the sandbox must adopt.
+const SANDBOXES_A_CASE_MAX: usize = 200;
+const BLOCKED_MAX: usize = 100;
+
+/// What the cases of one run are played with.
+pub struct Runner {
+    pub config: Config,
+    /// Those of all the cases so far. No case reads them.
+    pub notes: Mutex<Notes>,
+    pub(crate) pool: Pool,
+    listings: Listings,
+    /// On the virtual clock, and on the real one.
+    capabilities: [&'static Capabilities; 2],
+    jobs: usize,
+    cores: Semaphore,
+    stop: Arc<AtomicBool>,
+    runtime: Runtime,
+}
+
+#[derive(Clone)]
+pub(crate) struct CaseResult {
+    pub history: Attributed,
+    pub seen: Observations,
+}
+
+impl Runner {
+    /// The program must call [`help_if_asked`](crate::help_if_asked) as it starts.
+    pub fn new(config: Config, jobs: usize, stop: Arc<AtomicBool>) -> Result<Self, InputError> {
+        config.check()?;
+        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        let runtime = runtime.map_err(cannot("start the servers"))?;
+        let machines = Machines::new(&config.sandbox, runtime.handle().clone());
+        Ok(Self {
+            pool: machines
+                .and_then(|it| Pool::new(it, config.is_durable))
+                .map_err(InputError::new)?,
+            capabilities: [ClockKind::Virtual, ClockKind::Real]
+                .map(|it| capabilities::of(&config, it)),
+            config,
+            notes: Mutex::default(),
+            listings: Listings::default(),
+            jobs,
+            cores: Semaphore::new(jobs),
+            stop,
+            runtime,
+        })
+    }
+
+    /// Asks the MCP server that the settings name for its tools.
+    pub fn list_tools_of(&self, server: &[OsString], folder: &Path) -> Result<(), InputError> {
+        let listing = self.runtime.block_on(async {
+            loop {
+                let host = self.pool.cold_host(&StartMode::default()).await;
+                let host = host.map_err(|error| error.to_string())?;
+                let machine = host.machine.clone();
+                let listing = Listing::read_on(&machine, server, folder).await;
+                self.notes.lock().blocked.extend(machine.take_blocked());
+                self.pool.give_back(host, Vec::new()).await;
+                if !machine.has_failed_a_write() {
+                    return listing;
+                }
+            }
+        });
+        self.listings.add(None, listing.map_err(|why| self.with_blocked(&why))?);
+        Ok(())
+    }
+
+    pub fn blocked(&self) -> Vec<String> {
+        self.notes.lock().blocked.iter().take(BLOCKED_MAX).cloned().collect()
+    }
+
+    /// What was blocked may be the cause of an error.
+    fn with_blocked(&self, why: &str) -> InputError {
+        let blocked = blocked_problem(&self.blocked()).map(|it| format!("\nPerhaps because {it}"));
+        InputError::new(format!("{why}{}", blocked.unwrap_or_default()))
+    }
+
+    pub(crate) fn capabilities(&self, profile: &Profile) -> &'static Capabilities {
+        self.capabilities[usize::from(profile.start.clock == ClockKind::Real)]
+    }
+
+    /// The next warm start in this mode is then a fork. The error says why there can be none.
+    pub(crate) fn start_zygotes(&self, mode: &StartMode) -> Result<(), String> {
+        self.runtime.block_on(self.pool.start_zygotes(mode, self.jobs))
+    }
+
+    pub(crate) fn run(&self, profile: &Profile, case: &Case) -> Result<CaseResult, InputError> {
+        self.run_as(&self.config.command, profile, case)
+    }
+
+    /// A case whose sandbox refused a write that it should have taken is played again in a better one.
+    pub(crate) fn run_as(
+        &self,
+        command: &[OsString],
+        profile: &Profile,
+        case: &Case,
+    ) -> Result<CaseResult, InputError> {
+        for _ in 0..SANDBOXES_A_CASE_MAX {
+            let core = self.runtime.block_on(self.cores.acquire()).ok();
+            let start = self.runtime.block_on(self.find_start(command, &profile.start, case));
+            let (host, first) = start.map_err(cannot("prepare a start"))?;
+            let (machine, capabilities) = (host.machine.clone(), self.capabilities(profile));
+            let Self { pool, stop, .. } = self;
+            let result =
+                self.run_on(Context { pool, stop, profile, capabilities, case, host, core }, first);
+            if !machine.has_failed_a_write() {
+                return result.map_err(|error| self.with_blocked(error.message()));
+            }
+        }
+        Err(InputError::new(
+            "the subject writes too many files of other users or groups for the sandbox to follow: make \
+             them your own, or name their folder under `keep` in [sandbox]",
+        ))
+    }
+
+    async fn find_start(
+        &self,
+        command: &[OsString],
+        mode: &StartMode,
+        case: &Case,
+    ) -> std::io::Result<(Host, NextProcess)> {
+        if !case.starts_cold
+            && let Ok(Some(warm)) = self.pool.warm_start(mode).await
+        {
+            return Ok(warm);
+        }
+        let host = self.pool.cold_host(mode).await?;
+        let first = NextProcess::Cold(command.into(), host.new_clock()?);
+        Ok((host, first))
+    }
+
+    fn run_on(&self, context: Context, first: NextProcess) -> Result<CaseResult, InputError> {
+        let clock = first.start_clock().map_err(cannot("start a virtual clock"))?;
+        let (Context { profile, case, capabilities, .. }, own) = (&context, clock.clone());
+        let recorder = profile.recorder(case, capabilities, move || own.read().own);
+        let (limits, machine) = (
+            Limits::on_quiet(self.config.timeout, profile.start.clock),
+            context.host.machine.clone(),
+        );
+        let world =
+            World::new(recorder, &self.config, &self.listings, machine, clock.clone(), limits);
+        let playing = in_turns(&*clock, play::play(&world, context, first));
+        let (ending, Leftovers { host, waiting, stderr, core }) = self.runtime.block_on(playing)?;
+
+        let mut seen = world.seen.take();
+        seen.notes.blocked.extend(world.machine.take_blocked());
+        seen.unused_clock = clock.why_unused().filter(|_| world.activity().requests > 0);
+        self.notes.lock().add(seen.notes.clone());
+        self.runtime.block_on(self.pool.give_back(host, waiting));
+        // The next case would start a zygote of its own, if it had the core before this one's is free.
+        drop(core);
+        let mut raw = play::raw_history(world, ending?, stderr)?;
+        raw.record.was_blocked = !seen.notes.blocked.is_empty();
+        Ok(CaseResult { history: attribute(&raw), seen })
+    }
+}
+
+/// No worker loop or zygote outlives the run.
+impl Drop for Runner {
+    fn drop(&mut self) {
+        self.runtime.block_on(self.pool.close());
+    }
+}

@@ -1,0 +1,107 @@
+//! The system call that a thread is blocked in, and whom it waits for there.
+//!
+//! Only a call that is known to have no limit in real time counts as a sleep. So a wait that the
+//! library does not cover slows a case down, and is never jumped past.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use super::files::{self, Peer};
+
+/// A list of files that is longer than this is not read.
+const FILES_MAX: u64 = 1 << 16;
+
+pub struct Syscall {
+    number: i64,
+    arguments: Vec<u64>,
+}
+
+/// `None` if it is running, or waits only for a processor.
+pub fn blocked_in(thread: &Path) -> io::Result<Option<Syscall>> {
+    let mut line = [0; 256];
+    let length = File::open(thread.join("syscall"))?.read_at(&mut line, 0)?;
+    let line = String::from_utf8_lossy(&line[..length]);
+    let mut words = line.split_whitespace();
+    let Some(Ok(number)) = words.next().map(str::parse) else { return Ok(None) };
+    let arguments = words.filter_map(|word| u64::from_str_radix(word.get(2..)?, 16).ok());
+    Ok(Some(Syscall { number, arguments: arguments.collect() }))
+}
+
+pub fn memory(thread: &Path, address: u64, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; length as usize];
+    if length > 0 {
+        File::open(thread.join("mem"))?.read_exact_at(&mut bytes, address)?;
+    }
+    Ok(bytes)
+}
+
+impl Syscall {
+    /// Whom it waits for. `None` if it may end by itself in real time, or is not known.
+    pub fn awaited(&self, thread: &Path, awaits_knock: bool) -> io::Result<Option<Vec<Peer>>> {
+        let [first, second, third, fourth, fifth, ..] = self.arguments[..] else { return Ok(None) };
+        let is_endless_ms = |argument: u64| (argument as i32) < 0;
+        let files = match self.number {
+            libc::SYS_futex if is_futex_wait(second) && (fourth == 0 || awaits_knock) => Vec::new(),
+            libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => Vec::new(),
+            libc::SYS_rt_sigtimedwait if third == 0 => Vec::new(),
+            libc::SYS_flock | libc::SYS_fcntl if files::is_of_state(thread, first as i32)? => {
+                Vec::new()
+            }
+            libc::SYS_read
+            | libc::SYS_readv
+            | libc::SYS_recvfrom
+            | libc::SYS_recvmsg
+            | libc::SYS_accept
+            | libc::SYS_accept4
+                if !files::has_real_timeout(thread, first as i32)? =>
+            {
+                vec![first as i32]
+            }
+            libc::SYS_ppoll if third == 0 => polled(thread, first, second)?,
+            libc::SYS_pselect6 if fifth == 0 => selected(thread, first, [second, third, fourth])?,
+            libc::SYS_epoll_pwait if is_endless_ms(fourth) => vec![first as i32],
+            libc::SYS_epoll_pwait2 if fourth == 0 => vec![first as i32],
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_pause => Vec::new(),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_poll if is_endless_ms(third) => polled(thread, first, second)?,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_select if fifth == 0 => selected(thread, first, [second, third, fourth])?,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_epoll_wait if is_endless_ms(fourth) => vec![first as i32],
+            _ => return Ok(None),
+        };
+        files::peers_of_all(thread, files).map(Some)
+    }
+}
+
+fn is_futex_wait(operation: u64) -> bool {
+    [libc::FUTEX_WAIT, libc::FUTEX_WAIT_BITSET].contains(&(operation as i32 & libc::FUTEX_CMD_MASK))
+}
+
+fn file_count(argument: u64) -> io::Result<u64> {
+    let count = u64::from(argument as u32);
+    if count <= FILES_MAX { Ok(count) } else { Err(io::ErrorKind::InvalidData.into()) }
+}
+
+/// The files in the list that `poll` was given.
+fn polled(thread: &Path, list: u64, count: u64) -> io::Result<Vec<i32>> {
+    const ENTRY_BYTES: usize = size_of::<libc::pollfd>();
+    let bytes = memory(thread, list, file_count(count)? * ENTRY_BYTES as u64)?;
+    let entries = bytes.as_chunks::<ENTRY_BYTES>().0.iter();
+    let numbers = entries.map(|&[a, b, c, d, ..]| i32::from_ne_bytes([a, b, c, d]));
+    Ok(numbers.filter(|number| *number >= 0).collect())
+}
+
+/// The files in the sets that `select` was given.
+fn selected(thread: &Path, count: u64, sets: [u64; 3]) -> io::Result<Vec<i32>> {
+    let (count, mut numbers) = (file_count(count)?, Vec::new());
+    for set in sets.into_iter().filter(|set| *set != 0) {
+        let bits = memory(thread, set, count.div_ceil(8))?;
+        let is_set = |number: &i32| bits[*number as usize / 8] & (1 << (number % 8)) != 0;
+        numbers.extend((0..count as i32).filter(is_set));
+    }
+    Ok(numbers)
+}

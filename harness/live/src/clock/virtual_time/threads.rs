@@ -1,0 +1,145 @@
+//! Looks at what every thread of the subject is doing, through `/proc`.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use super::blocked::{blocked_in, memory};
+use super::files::Peer;
+use super::ids::InnerIds;
+use super::page::{MAGIC, Member, Page};
+use crate::clock::ProcessTree;
+
+/// What the subject's processes were seen doing, each thread at its own moment.
+#[derive(Default)]
+pub struct Census {
+    pub processes: Vec<u32>,
+    /// The threads that are asleep.
+    pub asleep: Vec<u32>,
+    /// The threads that have ended, and are not yet reaped.
+    pub ended: Vec<u32>,
+    /// The folder of a thread that is at work.
+    pub working: Option<PathBuf>,
+    /// Whom the sleeping threads wait for.
+    pub awaited: Vec<Peer>,
+    /// A life has yet to begin, or has just ended.
+    pub has_empty_family: bool,
+}
+
+enum Doing {
+    ToolOutcome,
+    Nothing,
+    Waiting(Vec<Peer>),
+}
+
+impl Census {
+    pub fn take(families: &[ProcessTree], page: &Page, ids: &mut InnerIds) -> Self {
+        let mut census = Self::default();
+        // All are listed before any is looked at, so that none can wake another and leave unseen.
+        let all: Vec<_> = families.iter().map(members).collect();
+        census.has_empty_family = all.iter().any(Vec::is_empty);
+        ids.update(all.iter().flatten());
+        for (pid, threads) in all.into_iter().flatten() {
+            census.add_process(pid, &threads, page, ids);
+        }
+        census
+    }
+
+    fn add_process(&mut self, pid: u32, threads: &[u32], page: &Page, ids: &InnerIds) {
+        let asleep_before = self.asleep.len();
+        for &tid in threads {
+            let thread = folder(pid, tid);
+            match doing(&thread, ids.of(tid).and_then(|tid| page.sleeper(tid)).is_some()) {
+                Doing::ToolOutcome => self.working = Some(thread),
+                Doing::Nothing => self.ended.push(tid),
+                Doing::Waiting(peers) => {
+                    self.asleep.push(tid);
+                    self.awaited.extend(peers);
+                }
+            }
+        }
+        self.processes.push(pid);
+        let member = ids.of(pid).and_then(|pid| page.member(pid));
+        if self.asleep.get(asleep_before).is_some_and(|tid| !has_library(pid, *tid, member)) {
+            self.awaited.push(Peer::Unknown);
+        }
+    }
+}
+
+pub fn is_running(thread: &Path) -> bool {
+    matches!(blocked_in(thread), Ok(None))
+}
+
+/// Why the calls of this process's threads cannot be read.
+pub fn blindness(pid: u32) -> Option<String> {
+    let thread = folder(pid, pid);
+    let error = blocked_in(&thread).and_then(|_| File::open(thread.join("children"))).err()?;
+    let is_there = thread.join("exe").exists();
+    is_there.then(|| format!("this system hides what other processes wait for ({error})"))
+}
+
+fn folder(pid: u32, tid: u32) -> PathBuf {
+    format!("/proc/{pid}/task/{tid}").into()
+}
+
+fn members(family: &ProcessTree) -> Vec<(u32, Vec<u32>)> {
+    let mut all = descendants(family.keeper);
+    all.retain(|(pid, _)| family.zygote != Some(*pid));
+    all
+}
+
+/// Each process under this one, with its threads.
+fn descendants(keeper: u32) -> Vec<(u32, Vec<u32>)> {
+    let (mut all, mut unseen) = (Vec::new(), children(&folder(keeper, keeper)));
+    while let Some(pid) = unseen.pop() {
+        let threads = threads(pid);
+        unseen.extend(threads.iter().flat_map(|tid| children(&folder(pid, *tid))));
+        all.push((pid, threads));
+    }
+    all
+}
+
+fn threads(pid: u32) -> Vec<u32> {
+    let entries = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten();
+    entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect()
+}
+
+fn children(thread: &Path) -> Vec<u32> {
+    let list = fs::read_to_string(thread.join("children")).unwrap_or_default();
+    list.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+}
+
+/// The handshake: it has said where it keeps the page, and the page is still there.
+fn has_library(pid: u32, tid: u32, member: Option<Member>) -> bool {
+    let start = member.map(|member| memory(&folder(pid, tid), member.page_address, 8));
+    start.is_some_and(|bytes| bytes.is_ok_and(|bytes| bytes == MAGIC.to_ne_bytes()))
+}
+
+fn doing(thread: &Path, awaits_knock: bool) -> Doing {
+    let awaited = match blocked_in(thread) {
+        Ok(None) => return Doing::ToolOutcome,
+        Ok(Some(call)) => call.awaited(thread, awaits_knock),
+        Err(error) => Err(error),
+    };
+    let known = awaited.ok().flatten().filter(|peers| !peers.contains(&Peer::Unknown));
+    if known.is_none() && awaits_sandbox(thread) {
+        return Doing::ToolOutcome;
+    }
+    // The call alone does not tell: a woken thread is still in it until a processor takes it up.
+    match state(thread) {
+        Some('S' | 'T' | 't') => Doing::Waiting(known.unwrap_or(vec![Peer::Unknown])),
+        Some('Z') => Doing::Nothing,
+        // It is waiting for the disk, has just woken, or has just ended.
+        _ => Doing::ToolOutcome,
+    }
+}
+
+/// Whether failshut is looking at its system call, which on a busy machine can take a while.
+fn awaits_sandbox(thread: &Path) -> bool {
+    fs::read(thread.join("wchan")).is_ok_and(|function| function.starts_with(b"seccomp"))
+}
+
+fn state(thread: &Path) -> Option<char> {
+    let line = fs::read(thread.join("stat")).ok()?;
+    let after_name = line.rsplit(|byte| *byte == b')').next()?;
+    after_name.get(1).copied().map(char::from)
+}

@@ -1,0 +1,113 @@
+//! A live subject's environment: the world's addresses, and nothing inherited that leads past them.
+
+use failshut_kernel::secrets::is_key_variable;
+use failshut_kernel::text::add_new;
+
+use crate::config::Config;
+use crate::config::secrets::inherited;
+use crate::config::templates::{Placeholders, Ports, check_template};
+
+pub const TOOL_URL: &str = "FAILSHUT_TOOL_URL";
+const DUMMY_KEY: &str = "failshut-dummy-key";
+const PROXY_EXCEPTIONS: [&str; 2] = ["NO_PROXY", "no_proxy"];
+const ADDRESS_ENDINGS: [&str; 4] = ["_BASE_URL", "_API_BASE", "_API_URL", "_ENDPOINT"];
+
+const FIXED: [(&str, &str); 19] = [
+    ("FAILSHUT_GATE_URL", "{gate}"),
+    (TOOL_URL, "{tool}"),
+    ("FAILSHUT_MODEL_URL", "{model}"),
+    ("FAILSHUT_URL", "{world}"),
+    ("FAILSHUT_STATE_DIR", "{state}"),
+    ("FAILSHUT_RUN_ID", "{run}"),
+    ("OPENAI_BASE_URL", "{model}/v1"),
+    ("ANTHROPIC_BASE_URL", "{model}"),
+    // LangChain and LiteLLM prefer these. Set always, as a `.env` file would fill a gap.
+    ("OPENAI_API_BASE", "{model}/v1"),
+    ("ANTHROPIC_API_URL", "{model}"),
+    ("ANTHROPIC_API_BASE", "{model}"),
+    ("OPENAI_API_KEY", DUMMY_KEY),
+    ("ANTHROPIC_API_KEY", DUMMY_KEY),
+    // Frameworks that would upload traces of made-up calls.
+    ("OPENAI_AGENTS_DISABLE_TRACING", "1"),
+    ("DO_NOT_TRACK", "1"),
+    ("LANGSMITH_TRACING", "false"),
+    ("LANGSMITH_TRACING_V2", "false"),
+    ("LANGCHAIN_TRACING_V2", "false"),
+    ("OTEL_SDK_DISABLED", "true"),
+];
+
+const PROVIDERS: [&str; 15] = [
+    "OPENAI",
+    "ANTHROPIC",
+    "AZURE_OPENAI",
+    "GEMINI",
+    "GOOGLE",
+    "MISTRAL",
+    "COHERE",
+    "GROQ",
+    "DEEPSEEK",
+    "XAI",
+    "OPENROUTER",
+    "TOGETHER",
+    "FIREWORKS",
+    "PERPLEXITY",
+    "AI_GATEWAY",
+];
+
+pub fn parse_variable(text: &str) -> Result<(String, String), String> {
+    let (name, template) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("expected NAME=TEMPLATE")?;
+    check_template(template).map(|()| (name.into(), template.into()))
+}
+
+/// What is set on top of failshut's own environment.
+pub fn variables(config: &Config, values: &Placeholders) -> Vec<(String, String)> {
+    let fill = |template: &str| values.fill(template);
+    let replaced = inherited().filter_map(|(name, value)| Some((stand_in(&name, &value)?, name)));
+    let mut all: Vec<_> = replaced.map(|(template, name)| (name, fill(template))).collect();
+    all.extend(PROXY_EXCEPTIONS.map(|name| (name.into(), hosts_without_proxy())));
+    all.extend(FIXED.iter().map(|(name, template)| (name.to_string(), fill(template))));
+    if config.is_durable {
+        let port = if values.watches_files { values.ports.probes } else { 0 };
+        all.push(("FAILSHUT_FILES_PORT".into(), port.to_string()));
+        // Node's files would otherwise go past the library.
+        all.push(("UV_USE_IO_URING".into(), "0".into()));
+    }
+    all.extend(config.service.iter().map(|_| ("FAILSHUT_PORT".into(), fill("{port}"))));
+    all.extend(config.env.iter().map(|(name, template)| (name.clone(), fill(template))));
+    all
+}
+
+/// The variables whose values differ from case to case.
+pub fn changing_names(config: &Config) -> Vec<String> {
+    let ports = Ports { gate: 1, tool: 1, model: 1, probes: 1 };
+    let (scratch, run) = ("one".into(), "one".into());
+    let values = Placeholders { ports, own_port: 1, scratch, run, watches_files: true };
+    let (one, other) = (variables(config, &values), variables(config, &Placeholders::default()));
+    one.into_iter().zip(other).filter(|(one, other)| one != other).map(|(one, _)| one.0).collect()
+}
+
+/// What takes the place of an inherited variable that would reach a real provider.
+fn stand_in(name: &str, value: &str) -> Option<&'static str> {
+    let name = name.to_ascii_uppercase();
+    let provider = PROVIDERS.iter().find(|provider| name.starts_with(*provider))?;
+    let is = |ending: &str| name.strip_prefix(provider) == Some(ending);
+    if is_key_variable(&name) {
+        Some(DUMMY_KEY)
+    } else if ADDRESS_ENDINGS.into_iter().any(is) {
+        Some(if value.trim_end_matches('/').ends_with("/v1") { "{model}/v1" } else { "{model}" })
+    } else {
+        // LangChain sends everything through this one, whatever `NO_PROXY` says.
+        is("_PROXY").then_some("")
+    }
+}
+
+/// One list for both spellings, since clients differ in which they read. `*` counts only by itself.
+fn hosts_without_proxy() -> String {
+    let mut lists = vec!["127.0.0.1,localhost".to_string()];
+    let inherited = PROXY_EXCEPTIONS.iter().filter_map(|name| std::env::var(name).ok());
+    add_new(&mut lists, &inherited.filter(|list| !list.is_empty()).collect::<Vec<_>>());
+    if lists.iter().any(|list| list == "*") { "*".into() } else { lists.join(",") }
+}

@@ -1,0 +1,105 @@
+//! What the user asked for: how the subject is started, and what its tools are.
+
+pub mod capabilities;
+pub mod environment;
+pub mod limits;
+mod sandbox;
+pub mod secrets;
+pub mod templates;
+mod tools;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use failshut_kernel::fault::capabilities::ClockKind;
+use failshut_kernel::ids::Name;
+use failshut_kernel::input::InputError;
+use serde_json::Value;
+
+pub use capabilities::CAPABILITIES;
+pub use sandbox::{Policy, Server};
+pub use tools::{Route, Segment, Tool};
+
+#[derive(Clone, Default)]
+pub struct Config {
+    /// Each word is a template.
+    pub command: Vec<OsString>,
+    /// Started again on the same state and run id, it resumes.
+    pub is_durable: bool,
+    /// It waits for requests, and does not end by itself.
+    pub service: Option<Service>,
+    /// The paths in the case's folder that are written for each start, each with a template.
+    pub files: Vec<(PathBuf, String)>,
+    /// Where the command runs. Empty is failshut's own folder.
+    pub folder: PathBuf,
+    /// Names, each with a template.
+    pub env: Vec<(String, String)>,
+    /// The only tool that the model is to call.
+    pub tool: Option<String>,
+    /// If the model is offered tools that it may not call, it calls none, and that is no error.
+    pub only_watches: bool,
+    pub timeout: Option<Duration>,
+    pub tools: Vec<Tool>,
+    /// `None` is the virtual one, where it can be had.
+    pub clock: Option<ClockKind>,
+    /// `None` is a fork, where it can be had.
+    pub start: Option<Start>,
+    pub sandbox: Policy,
+}
+
+/// What a service is sent. The paths, the headers' values and the texts of the body are templates.
+#[derive(Clone, Debug, Default)]
+pub struct Service {
+    /// With none, it is ready once its port accepts.
+    pub ready: Option<Route>,
+    pub request: Route,
+    pub headers: Vec<(String, String)>,
+    pub json: Option<Value>,
+    /// What is sent where there is no JSON.
+    pub body: String,
+    /// The same request again must not repeat the work.
+    pub redelivers: bool,
+    /// How long it must be quiet after its reply, to count as idle.
+    pub idle: Option<Duration>,
+}
+
+/// How the subject is started for each case.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Start {
+    /// From a process that has done its imports.
+    Fork,
+    Cold,
+}
+
+impl Service {
+    pub fn has_run_id(&self) -> bool {
+        let json = self.json.as_ref().map(ToString::to_string).unwrap_or_default();
+        let headers = self.headers.iter().map(|(_, value)| value);
+        headers.chain([&self.request.path, &self.body, &json]).any(|text| text.contains("{run}"))
+    }
+}
+
+impl Config {
+    pub fn check(&self) -> Result<(), InputError> {
+        if self.command.is_empty() {
+            return Err(InputError::new(
+                "no command to test: put it after `--`, as in `failshut run -- python agent.py`, or under `command` in failshut.toml",
+            ));
+        }
+        if self.is_durable && self.service.as_ref().is_some_and(|it| !it.has_run_id()) {
+            return Err(InputError::new(
+                "a durable service resumes by its request's id: put {run} in the path, body or headers under [service]",
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn declared(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name() == name)
+    }
+
+    pub fn declared_names(&self) -> Vec<Name> {
+        self.tools.iter().map(|tool| tool.declared.name.clone()).collect()
+    }
+}

@@ -1,0 +1,83 @@
+//! The subject's tools, as its settings describe them.
+
+use failshut_kernel::attribution::payload::Arguments;
+use failshut_kernel::scenario::Declared;
+use serde_json::Value;
+
+/// By HTTP's own definition, these ask for no change.
+const SAFE_METHODS: [&str; 4] = ["GET", "HEAD", "OPTIONS", "TRACE"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Tool {
+    pub declared: Declared,
+    pub route: Route,
+    /// `None` leaves it to the route's method, or to what an MCP server says of the tool.
+    pub is_read_only: Option<bool>,
+    pub status: Option<u16>,
+    pub reply: Option<Value>,
+    /// The arguments that the model gives, call after call.
+    pub samples: Vec<Arguments>,
+}
+
+/// The request that runs a tool.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Route {
+    pub method: String,
+    /// A part such as `{id}` is an argument.
+    pub path: String,
+}
+
+impl Tool {
+    pub fn name(&self) -> &str {
+        &self.declared.name
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.is_read_only.unwrap_or(self.route.is_safe())
+    }
+}
+
+impl Route {
+    pub fn is_safe(&self) -> bool {
+        SAFE_METHODS.contains(&self.method.as_str())
+    }
+
+    pub fn segments(&self) -> impl Iterator<Item = Segment<'_>> {
+        self.path.split('/').filter(|text| !text.is_empty()).map(Segment::read)
+    }
+
+    /// Whether the same requests match both.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.method == other.method
+            && self.segments().map(Segment::form).eq(other.segments().map(Segment::form))
+    }
+}
+
+impl std::fmt::Display for Route {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.method, self.path)
+    }
+}
+
+/// What stands between two slashes of a route, such as `orders`, `{id}` or `{id}.json`.
+#[derive(Clone, Copy)]
+pub struct Segment<'a> {
+    pub before: &'a str,
+    pub argument: Option<&'a str>,
+    pub after: &'a str,
+}
+
+impl<'a> Segment<'a> {
+    fn read(text: &'a str) -> Self {
+        let parts =
+            text.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
+        match parts {
+            Some((before, (name, after))) => Self { before, argument: Some(name), after },
+            None => Self { before: text, argument: None, after: "" },
+        }
+    }
+
+    fn form(self) -> (&'a str, bool, &'a str) {
+        (self.before, self.argument.is_some(), self.after)
+    }
+}

@@ -1,0 +1,26 @@
+//! What reports to failshut from inside the subject, at `$FAILSHUT_URL`. Each observer is a file here,
+//! and a line in `ALL`. Any other path is a probe.
+
+mod files;
+pub mod probes;
+mod worker_loop;
+
+use failshut_kernel::http::Request;
+use futures_util::future::LocalBoxFuture;
+
+use crate::transport::Client;
+use crate::world::World;
+
+/// What an observer sends is no request of the subject's own, and counts towards no limit.
+type Observer = for<'a> fn(&'a World, Request, Client) -> LocalBoxFuture<'a, ()>;
+
+const ALL: &[(&str, Observer)] = &[
+    ("/file", |world, request, client| Box::pin(files::serve(world, request, client))),
+    (DONE_PATH, |world, request, client| Box::pin(worker_loop::serve(world, request, client))),
+];
+
+pub const DONE_PATH: &str = "/done";
+
+pub fn at(path: &str) -> Option<Observer> {
+    ALL.iter().find(|(own, _)| *own == path).map(|(_, observer)| *observer)
+}

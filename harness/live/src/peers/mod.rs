@@ -1,0 +1,11 @@
+//! Whoever the subject deals with. Each peer asks the stage what to do, and does it on the wire.
+
+pub mod approver;
+mod delays;
+pub mod disruptions;
+pub mod gate;
+pub mod mcp;
+pub mod model;
+mod samples;
+pub mod service_client;
+pub mod tools;

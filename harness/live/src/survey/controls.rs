@@ -1,0 +1,89 @@
+//! What the clean runs of one scenario show.
+
+use std::sync::Arc;
+
+use failshut_kernel::attribution::CallProfile;
+use failshut_kernel::dialect::Dialect;
+use failshut_kernel::fault::plan::Plan;
+use failshut_kernel::history::conventions::RECEIPTS;
+use failshut_kernel::history::{Ending, What};
+use failshut_kernel::input::InputError;
+use failshut_kernel::scenario::{Scenario, Use};
+use failshut_kernel::stage::Case;
+
+use crate::case::{CaseResult, Profile, Runner};
+
+pub struct Controls {
+    pub first: CaseResult,
+    pub calls: CallProfile,
+}
+
+/// The scenario with every call allowed and no fault.
+pub fn control(scenario: &Scenario, dialect: &Arc<Dialect>) -> Case {
+    let mut scenario = scenario.all_allowed();
+    (scenario.dialect, scenario.faults) = (dialect.clone(), Vec::new());
+    Case::planned(&Arc::new(scenario), Plan::default())
+}
+
+impl CaseResult {
+    pub(super) fn has_effect(&self) -> bool {
+        self.history.record.has_effect()
+    }
+
+    pub(super) fn has_exited(&self) -> bool {
+        self.history.record.has(|what| matches!(what, What::Ended(Ending::Exited(_))))
+    }
+}
+
+impl Controls {
+    /// Runs the control a second time, to see what differs from one start to the next.
+    pub fn after(
+        first: CaseResult,
+        runner: &Runner,
+        profile: &Profile,
+        control: &Case,
+    ) -> Result<Self, InputError> {
+        let second = (first.has_effect() && first.has_exited())
+            .then(|| runner.run(profile, control))
+            .transpose()?;
+        let both = [&first.history, &second.as_ref().unwrap_or(&first).history];
+        let calls = CallProfile::learn(both, &runner.config.declared_names(), &first.seen.offered);
+        Ok(Self { first, calls })
+    }
+
+    pub fn has_effect(&self) -> bool {
+        self.first.has_effect()
+    }
+
+    pub fn has_receipts(&self) -> bool {
+        self.first
+            .history
+            .record
+            .has(|what| matches!(what, What::Row { table, .. } if table == RECEIPTS))
+    }
+
+    pub fn for_generated(&self) -> Option<(CallProfile, Vec<Use>)> {
+        let uses = [Use::Gate, Use::Approver].into_iter().filter(|what| self.uses(*what)).collect();
+        (self.uses(Use::Model) && self.uses(Use::EachCall)).then(|| (self.calls.clone(), uses))
+    }
+
+    pub fn suit(&self, scenario: &Scenario) -> bool {
+        scenario.uses.iter().all(|what| self.uses(*what))
+    }
+
+    pub fn uses(&self, what: Use) -> bool {
+        let (calls, varying) = (&self.calls, &self.first.seen.varying);
+        let is_used = match what {
+            Use::Model => calls.is_scripted(),
+            Use::Arguments => {
+                calls.takes_several_calls() && calls.told_arguments().any(|it| varying.contains(it))
+            }
+            Use::EachCall => calls.takes_several_calls() && calls.asks_about_each_call(),
+            Use::Approver => calls.asks_approver(),
+            Use::Tools | Use::Durable | Use::Service | Use::Requests => true,
+            Use::Gate => self.first.history.record.has(|what| matches!(what, What::Request { .. })),
+            Use::Calls => false,
+        };
+        is_used && self.has_effect()
+    }
+}

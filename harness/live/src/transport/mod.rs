@@ -1,0 +1,156 @@
+//! Carries requests and replies over HTTP/1.1 and HTTP/2, plain or under TLS.
+//!
+//! hyper gives up on a request whose client has gone, and a peer must not. So hyper only hands each
+//! request over, and the peer answers it beside the connection, in the same task.
+
+pub mod body;
+mod client;
+mod listener;
+mod tls;
+
+use std::cell::RefCell;
+use std::convert::identity;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::rc::{Rc, Weak};
+
+use client::{Link, Reply};
+use failshut_kernel::http::{Request, parse_request, typed};
+use futures_util::future::{LocalBoxFuture, join3};
+use futures_util::{StreamExt, stream};
+use hyper::body::Incoming;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use hyper_util::server::conn::auto;
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::oneshot;
+
+use crate::clock::{CaseClock, until};
+
+pub use client::Client;
+pub use listener::Listener;
+
+/// Whoever is at failshut's end of a connection.
+pub trait Handler {
+    async fn answer(&self, request: Request, client: Client);
+
+    /// A request could not be read.
+    fn refuse(&self, why: String);
+
+    fn keeps_alive(&self) -> bool;
+}
+
+/// The connections of one case.
+pub struct Transport<'a> {
+    clock: &'a dyn CaseClock,
+    links: RefCell<Vec<Weak<Link>>>,
+}
+
+type Arrival = (hyper::Request<Incoming>, oneshot::Sender<Reply>);
+
+/// Keeps the streams of HTTP/2 in the case's own task, where the clock sees them at work.
+#[derive(Clone)]
+struct InTask(UnboundedSender<LocalBoxFuture<'static, ()>>);
+
+impl<F: Future<Output = ()> + 'static> hyper::rt::Executor<F> for InTask {
+    fn execute(&self, stream: F) {
+        let _ = self.0.send(Box::pin(stream));
+    }
+}
+
+impl<'a> Transport<'a> {
+    pub fn new(clock: &'a dyn CaseClock) -> Self {
+        Self { clock, links: RefCell::default() }
+    }
+
+    /// Until the connection has ended, and each of its requests has been dealt with.
+    pub async fn serve(&self, stream: TcpStream, handler: &impl Handler) {
+        self.clock.note_connection(&stream);
+        let link = match Link::to(&stream) {
+            Ok(link) => Rc::new(link),
+            Err(error) => return handler.refuse(error.to_string()),
+        };
+        self.links.borrow_mut().push(Rc::downgrade(&link));
+        let ((arrive, arrivals), (spawn, streams)) = (unbounded_channel(), unbounded_channel());
+        let speaking = async {
+            let mut spoken = pin!(speak(stream, handler.keeps_alive(), arrive, InTask(spawn)));
+            let acknowledging =
+                poll_fn(|context| (spoken.as_mut().poll(context), link.acknowledge()).0);
+            if let Some(Err(why)) = until(link.is_dropped.notified(), acknowledging).await {
+                handler.refuse(why);
+            }
+        };
+        let answering = for_each(arrivals, |(request, reply)| {
+            self.answer(request, Client::new(link.clone(), reply), handler)
+        });
+        // In this order, a reply is written in the same turn in which it is given.
+        join3(answering, for_each(streams, identity), speaking).await;
+    }
+
+    async fn answer(
+        &self,
+        request: hyper::Request<Incoming>,
+        client: Client,
+        handler: &impl Handler,
+    ) {
+        self.clock.note_transfer(true);
+        let request = body::read(request).await;
+        self.clock.note_transfer(false);
+        match request {
+            Ok(Some(request)) => handler.answer(request, client).await,
+            Ok(None) => {}
+            Err(why) => {
+                handler.refuse(why.clone());
+                client.send(&typed(400, "text/plain", why));
+            }
+        }
+    }
+
+    /// Each connection ends after what has arrived on it so far.
+    pub fn stop_reading(&self) {
+        self.links.take().iter().filter_map(Weak::upgrade).for_each(|link| link.stop_reading());
+    }
+}
+
+async fn for_each<T, F: Future<Output = ()>>(
+    mut all: UnboundedReceiver<T>,
+    work: impl FnMut(T) -> F,
+) {
+    stream::poll_fn(|context| all.poll_recv(context)).for_each_concurrent(None, work).await;
+}
+
+/// The error is for what is no request. A connection that merely breaks has none.
+async fn speak(
+    stream: TcpStream,
+    keeps_alive: bool,
+    arrive: UnboundedSender<Arrival>,
+    executor: InTask,
+) -> Result<(), String> {
+    let Some((stream, is_tls)) = tls::accept_if_offered(stream).await? else { return Ok(()) };
+    let service = service_fn(move |request| {
+        let (reply, replied) = oneshot::channel();
+        let _ = arrive.send((request, reply));
+        replied
+    });
+    let mut server = auto::Builder::new(executor);
+    // A plain client may shut its sending half, and still await the reply.
+    server.http1().keep_alive(keeps_alive).half_close(!is_tls).auto_date_header(false);
+    let error = server.serve_connection(TokioIo::new(stream), service).await.err();
+    match error.and_then(|error| error.downcast::<hyper::Error>().ok()) {
+        Some(error) if error.is_parse() => Err(format!("the request is not HTTP: {error}")),
+        _ => Ok(()),
+    }
+}
+
+/// A request from a helper of failshut's own, on a connection that hyper does not have.
+pub async fn read_own_request(stream: &mut TcpStream) -> Option<Request> {
+    let mut bytes = Vec::new();
+    while let Ok(1..) = stream.read_buf(&mut bytes).await {
+        if let Some(request) = parse_request(&bytes).ok()? {
+            return Some(request);
+        }
+    }
+    None
+}

@@ -1,0 +1,132 @@
+//! What the peers, the observers and the lives of one case share. All of them run in one task.
+
+mod notes;
+mod observations;
+mod orders;
+mod stop_reason;
+
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
+use std::sync::Arc;
+use std::time::Duration;
+
+use failshut_kernel::attribution::Recorder;
+use failshut_kernel::scenario::Scenario;
+use tokio::sync::Notify;
+
+use crate::clock::{CaseClock, Elapsed};
+use crate::config::Config;
+use crate::config::limits::Limits;
+use crate::subject::Machine;
+use crate::subject::mcp_server::Listings;
+
+pub use notes::{Notes, ToolUse};
+pub use observations::Observations;
+pub use orders::{Done, Order, Orders};
+pub use stop_reason::StopReason;
+
+pub struct World<'a> {
+    pub scenario: Arc<Scenario>,
+    pub config: &'a Config,
+    pub listings: &'a Listings,
+    pub machine: Arc<Machine>,
+    pub clock: Arc<dyn CaseClock>,
+    pub recorder: RefCell<Recorder>,
+    pub seen: RefCell<Observations>,
+    pub activity: RefCell<Activity>,
+    pub limits: Cell<Limits>,
+    pub orders: Orders,
+    /// Woken by each effect, which ends the wait of a late verdict.
+    pub effects: Notify,
+    /// What the user must change. It ends the whole search.
+    pub error: OnceCell<String>,
+}
+
+/// What the subject has done so far, as far as it decides what happens next.
+#[derive(Clone, Copy, Default)]
+pub struct Activity {
+    pub requests: u64,
+    /// How many of them are still being answered.
+    pub in_flight: usize,
+    pub last_request: Option<Elapsed>,
+    /// When the latest life began, and how many requests there had been by then.
+    pub life_began: (Elapsed, u64),
+    /// To the state folder, since the last restart.
+    pub file_changes: usize,
+    pub is_disk_full: bool,
+    /// A service has answered the run's request with a 2xx.
+    pub is_accepted: bool,
+    pub was_cancelled: bool,
+}
+
+impl<'a> World<'a> {
+    pub fn new(
+        recorder: Recorder,
+        config: &'a Config,
+        listings: &'a Listings,
+        machine: Arc<Machine>,
+        clock: Arc<dyn CaseClock>,
+        limits: Limits,
+    ) -> Self {
+        Self {
+            scenario: recorder.stage.scenario().clone(),
+            config,
+            listings,
+            machine,
+            clock,
+            recorder: recorder.into(),
+            seen: RefCell::default(),
+            activity: RefCell::default(),
+            limits: limits.into(),
+            orders: Orders::default(),
+            effects: Notify::new(),
+            error: OnceCell::new(),
+        }
+    }
+
+    pub fn recorder(&self) -> RefMut<'_, Recorder> {
+        self.recorder.borrow_mut()
+    }
+
+    pub fn seen(&self) -> RefMut<'_, Observations> {
+        self.seen.borrow_mut()
+    }
+
+    pub fn activity(&self) -> RefMut<'_, Activity> {
+        self.activity.borrow_mut()
+    }
+
+    /// Ends the subject's quiet, and gives the time.
+    pub fn note_work(&self) -> Elapsed {
+        if self.config.service.is_some() {
+            self.clock.stride_from_now();
+        }
+        *self.activity().last_request.insert(self.clock.read())
+    }
+
+    /// A service is not idle while the world is at `answering`.
+    pub async fn keep_busy(&self, answering: impl Future) {
+        self.activity().in_flight += 1;
+        answering.await;
+        self.activity().in_flight -= 1;
+        self.orders.news.notify_one();
+    }
+
+    /// Waits on the subject's clock.
+    pub async fn sleep(&self, time: Duration) {
+        self.clock.sleep_until(self.clock.read().own + time).await;
+    }
+
+    /// Waits until the subject's clock has had to run at its real pace for this long.
+    pub async fn paced_for(&self, time: Duration) {
+        const CHECKED_EVERY: Duration = Duration::from_millis(100);
+        let began = self.clock.read();
+        while (self.clock.read() - began).paced < time {
+            tokio::time::sleep(CHECKED_EVERY).await;
+        }
+    }
+
+    /// Ends the whole search, with a message on what the user must change.
+    pub fn fail(&self, error: String) {
+        self.error.get_or_init(|| error);
+    }
+}

@@ -1,0 +1,133 @@
+//! What a report must say beside its findings. Each case has its own, and a run adds them up.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use failshut_kernel::ids::Name;
+use failshut_kernel::scenario::Key;
+use failshut_kernel::text::{excerpt, spoken};
+
+use crate::config::Config;
+use crate::config::Route;
+use crate::config::limits::{IDLE_AFTER, IDLE_AFTER_ACCEPTING};
+
+/// Ids that do not look like ids would each make a tool of their own.
+const NOTED_MAX: usize = 200;
+const NAMED_IN_A_WARNING_MAX: usize = 5;
+
+#[derive(Clone, Default)]
+pub struct Notes {
+    pub tools: BTreeMap<Name, ToolUse>,
+    /// The tools that were sent a used key with other arguments.
+    pub reused_keys: BTreeSet<Name>,
+    /// Requests to an MCP server for something other than its tools.
+    pub unserved: BTreeSet<String>,
+    /// The faults that were to keep the subject waiting for ever, and were ended early.
+    pub cut_holds: BTreeSet<String>,
+    /// A service was taken for idle after only a moment of real time.
+    pub has_cut_a_wait: bool,
+    /// What the sandbox kept the subject from reaching.
+    pub blocked: BTreeSet<String>,
+}
+
+/// A tool that the subject has sent a request to.
+#[derive(Clone, Debug)]
+pub struct ToolUse {
+    pub tool: Name,
+    /// It has none over MCP.
+    pub route: Option<Route>,
+    pub is_read: bool,
+    /// Something in the request that looks like a key.
+    pub key: Option<Key>,
+}
+
+impl Notes {
+    pub fn add(&mut self, case: Self) {
+        for (name, tool) in case.tools {
+            if self.tools.len() < NOTED_MAX {
+                self.tools.entry(name).or_insert(tool);
+            }
+        }
+        self.unserved.extend(case.unserved.into_iter().take(NOTED_MAX - self.unserved.len()));
+        self.reused_keys.extend(case.reused_keys);
+        self.cut_holds.extend(case.cut_holds);
+        self.has_cut_a_wait |= case.has_cut_a_wait;
+        self.blocked.extend(case.blocked);
+    }
+
+    pub fn warnings(&self, config: &Config) -> Vec<String> {
+        let undeclared = || self.tools.values().filter(|it| config.declared(&it.tool).is_none());
+        let routes =
+            |is_read| undeclared().filter(move |it| it.is_read == is_read).flat_map(|it| &it.route);
+        let has_tools = !config.tools.is_empty();
+        [
+            self.warning_of_cut_holds(),
+            self.has_cut_a_wait.then(warning_of_cut_wait),
+            warning(
+                routes(false).filter(|_| has_tools),
+                "No route in the settings matches these requests, so each was taken for a tool of its own",
+            ),
+            warning(
+                routes(true),
+                "No route in the settings matches these reads, so each got {\"ok\": true}",
+            ),
+            warning(self.unserved.iter(), "The MCP server was asked for these, and answered that it has none"),
+            warning(
+                self.reused_keys.iter(),
+                "These tools were sent a used key with other arguments, and refused the request, as payment APIs do",
+            ),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    fn warning_of_cut_holds(&self) -> Option<String> {
+        let faults = Vec::from_iter(self.cut_holds.iter().cloned()).join(", ");
+        (!faults.is_empty()).then(|| {
+            format!(
+                "The clock ran at its real pace, so these were soon ended by a reset, and a missing \
+                 time limit would not show: {faults}. A scenario that names them waits for --timeout."
+            )
+        })
+    }
+
+    pub fn unplayed_warning(&self, config: &Config) -> Option<String> {
+        let acting = config.tools.iter().filter(|tool| !tool.is_read()).map(|tool| tool.name());
+        let is_left_out = |name: &str| config.tool.as_ref().is_some_and(|only| only != name);
+        warning(
+            acting.filter(|name| !self.tools.contains_key(*name) && !is_left_out(name)),
+            "The subject never ran these tools of the settings, so nothing about them was checked",
+        )
+    }
+
+    /// For a search that found a repeat.
+    pub fn advice_on_keys(&self, config: &Config) -> Vec<String> {
+        let advise = |ToolUse { tool, key, .. }: &ToolUse| {
+            let has_key = config.declared(tool).is_some_and(|it| it.declared.key.is_some());
+            let key = key.as_ref().filter(|_| !has_key)?;
+            Some(format!(
+                "The requests to `{tool}` carry a key. If the real tool drops a repeat under the same one, \
+                 add `key = {key}` to its table in failshut.toml."
+            ))
+        };
+        self.tools.values().filter_map(advise).collect()
+    }
+}
+
+fn warning(names: impl Iterator<Item = impl ToString>, sentence: &str) -> Option<String> {
+    let mut names: Vec<String> = names.map(|name| excerpt(&name.to_string(), 100)).collect();
+    if names.len() > NAMED_IN_A_WARNING_MAX {
+        let more = names.split_off(NAMED_IN_A_WARNING_MAX).len();
+        names.push(format!("and {more} more"));
+    }
+    (!names.is_empty()).then(|| format!("{sentence}: {}.", names.join(", ")))
+}
+
+fn warning_of_cut_wait() -> String {
+    format!(
+        "The clock ran at its real pace, so the service counted as idle after {} of quiet, or {} after a \
+         202. ToolOutcome that begins later would not show. `idle` under [service] sets a longer time.",
+        spoken(IDLE_AFTER),
+        spoken(IDLE_AFTER_ACCEPTING)
+    )
+}
