@@ -9,8 +9,10 @@ use failshut_core::InputError;
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::files::Overrides;
 use failshut_kernel::report::Sandboxing;
-use failshut_kernel::secrets::{hidden, hide_from_now};
-use failshut_live::{Config, Runner, Secret, secrets, secrets_in_command};
+use failshut_kernel::secrets::{hidden, hide_from_now, show_from_now};
+use failshut_live::{
+    Config, Runner, Secret, Tool, UNNAMED, has_placeholder, secrets, secrets_in_command,
+};
 
 use crate::args;
 use crate::output::quoted;
@@ -41,9 +43,9 @@ impl Setup {
         }
         config.env.retain(|(name, _)| env.iter().all(|(given, _)| given != name));
         config.env.extend(env);
-        hide_secrets_of(&config);
         hide_from_now(secrets_in_command(&mcp.0).iter().map(|secret| secret.value.as_str()));
         config.tool = tool;
+        hide_secrets_of(&config);
         config.sandbox.is_off = sandbox.map_or(config.sandbox.is_off, |it| it == Sandboxing::Off);
         config.clock = clock.or(config.clock);
         config.start = start.or(config.start);
@@ -73,6 +75,10 @@ impl Setup {
 }
 
 pub fn hide_secrets_of(config: &Config) {
+    let is_file = |word: &&OsString| config.folder.join(word).is_file();
+    let programs = config.command.iter().take(1).chain(config.command.iter().filter(is_file));
+    programs.filter_map(|word| word.to_str()).for_each(show_from_now);
+    config.tools.iter().map(Tool::name).chain(config.tool.as_deref()).for_each(show_from_now);
     hide_from_now(secrets(config).iter().map(|secret| secret.value.as_str()));
 }
 
@@ -83,15 +89,23 @@ fn without_secrets(word: &str, secrets: &[Secret]) -> String {
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let part =
         |part: &str| if part.is_empty() { String::new() } else { without_secrets(part, secrets) };
-    format!("{}\"${}\"{}", part(before), if is_plain { name } else { "SECRET" }, part(after))
+    format!("{}\"${}\"{}", part(before), if is_plain { name } else { UNNAMED }, part(after))
+}
+
+/// A value whose secret has no name of its own is left to the shell as a whole.
+fn variable(name: &str, value: &str, secrets: &[Secret]) -> String {
+    let word = format!("{name}={value}");
+    let is_unnamed = secrets
+        .iter()
+        .find(|it| it.around(&word).is_some())
+        .map_or(hidden(&word) != word, |it| it.name == UNNAMED);
+    let whole = [Secret { name: name.into(), value: value.into() }];
+    without_secrets(&word, if is_unnamed && !has_placeholder(value) { &whole } else { secrets })
 }
 
 /// The arguments of `failshut replay` that start this subject. It finds the settings by itself.
 pub fn replay_arguments(args: &args::Launch, config: &Config) -> String {
     let mut words = Vec::new();
-    for (name, template) in &args.env {
-        words.extend(["--env".into(), format!("{name}={template}")]);
-    }
     words.extend(args.tool.iter().flat_map(|tool| ["--tool".into(), tool.clone()]));
     words.extend(args.durable.then(|| "--durable".into()));
     let sandbox = args.sandbox.map(|it| if it == Sandboxing::On { "on" } else { "off" });
@@ -104,5 +118,9 @@ pub fn replay_arguments(args: &args::Launch, config: &Config) -> String {
     words.extend((!args.command.is_empty()).then(|| "--".into()));
     words.extend(args.command.iter().map(|word| word.to_string_lossy().into()));
     let secrets = secrets(config);
-    words.iter().map(|word| format!(" {}", without_secrets(word, &secrets))).collect()
+    let variables =
+        args.env.iter().map(|(name, value)| format!(" --env {}", variable(name, value, &secrets)));
+    variables
+        .chain(words.iter().map(|word| format!(" {}", without_secrets(word, &secrets))))
+        .collect()
 }

@@ -156,3 +156,36 @@ fn a_secret_is_hidden_by_its_name_shape_or_source_and_a_plain_value_is_not() {
         assert!(!text.contains(secret), "{text}");
     }
 }
+
+#[test]
+fn a_dotenv_that_names_a_tool_the_program_or_an_amount_leaves_them_readable() {
+    let folder = Folder::with_faults("lost-reply");
+    folder.copy_agents();
+    folder.write(
+        ".env",
+        "PYTHON=python3\nALLOWED=issue_refund\nMAX=10000000\nFROM_EMAIL=a1@shop.example",
+    );
+    folder.write("failshut.toml", "tools.issue_refund.route = 'POST /pay'");
+    folder.write("a.py", "import gate\ngate.pay(cents=10000000, to='a1@shop.example')");
+    let found = folder.run("run one-call --gate opa --seeds 0 -- python3 a.py").exits(1);
+    assert!(!found.says("issue_refund").text.contains("[secret]"));
+    folder.run("init --config seen.toml -- python3 a.py").exits(0);
+    assert!(folder.read("seen.toml").contains(r#"["python3", "a.py"]"#));
+}
+
+#[test]
+fn a_secret_that_is_part_of_a_value_is_hidden_and_left_to_the_shell() {
+    let folder = Folder::with_faults("refusal");
+    folder.copy_agents();
+    let agent = "import os, sys, gate\n\
+        print(os.environ['API_KEYS'].split(',')[1], os.environ['HEADER'].split()[1], *sys.argv, file=sys.stderr)\n\
+        gate.ask(); gate.post(os.environ['SLACK_WEBHOOK_URL'], {})";
+    folder.write("a.py", agent);
+    let flags = "--env API_KEYS=hush-one-1,hush-two-2 --env 'HEADER=Bearer hush-three-3' \
+        --env SLACK_WEBHOOK_URL={tool}/services/hush-four-4 -- python3 a.py -u bob:hush-five-5";
+    let found = folder.run(&format!("run s.toml --seeds 0 {flags}")).exits(1).says(r#"="$HEADER""#);
+    let watched = folder.run(&format!("init --config seen.toml {flags}")).exits(0);
+    for text in [found.text, watched.text, folder.read("seen.toml"), all_written(&folder)] {
+        assert!(!text.contains("hush"), "{text}");
+    }
+}

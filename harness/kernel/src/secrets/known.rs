@@ -1,6 +1,6 @@
 //! The values that are known to be secret, and how they may be spelled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -21,6 +21,9 @@ const PIECES_MAX: usize = 50_000;
 
 /// For the whole process, as its standard output is.
 static PIECES: RwLock<BTreeMap<String, Piece>> = RwLock::new(BTreeMap::new());
+
+/// Names that the output needs, and that are no secret to whoever reads the code.
+static PUBLIC: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
 
 struct Piece {
     /// A part that no encoder changes. Most texts lack it, and never need the pattern.
@@ -53,9 +56,17 @@ pub fn hide_from_now<'a>(secrets: impl Iterator<Item = &'a str>) {
     }
 }
 
+/// For the name of a tool or a program, which a `.env` may hold too.
+pub fn show_from_now(name: &str) {
+    if !PUBLIC.read().contains(name) {
+        PUBLIC.write().insert(name.into());
+    }
+}
+
 pub(super) fn places(text: &str) -> Vec<Range<usize>> {
     let (known, mut places) = (PIECES.read(), Vec::new());
-    for (secret, piece) in known.iter().filter(|(_, piece)| text.contains(&piece.anchor)) {
+    let likely = known.iter().filter(|(_, piece)| text.contains(&piece.anchor));
+    for (secret, piece) in likely.filter(|(secret, _)| !PUBLIC.read().contains(*secret)) {
         let found =
             piece.pattern.get_or_init(|| pattern(secret)).iter().flat_map(|it| it.find_iter(text));
         places.extend(
@@ -65,7 +76,7 @@ pub(super) fn places(text: &str) -> Vec<Range<usize>> {
     places
 }
 
-/// A URL is shown part by part. One that is a plain word or a host, as in a webhook's, gives nothing away.
+/// A URL or a list is shown part by part. One that is a plain word or a host, as in a webhook's, gives nothing away.
 fn with_parts(secret: &str) -> impl Iterator<Item = &str> {
     let (user, rest) = match secret.split_once("://") {
         Some((_, rest)) => {
@@ -75,7 +86,7 @@ fn with_parts(secret: &str) -> impl Iterator<Item = &str> {
         None => ("", secret),
     };
     let is_odd = |part: &&str| part.contains(|c: char| c.is_uppercase() || c.is_ascii_digit());
-    let parts = rest.split(['/', ' ']).chain([user]).filter(|part| part.len() >= CHARS_MIN);
+    let parts = rest.split(['/', ' ', ',']).chain([user]).filter(|part| part.len() >= CHARS_MIN);
     parts.filter(is_odd).chain([secret])
 }
 

@@ -12,7 +12,7 @@ mod tests;
 
 use std::ops::Range;
 
-pub use known::{hide_from_now, is_telling};
+pub use known::{hide_from_now, is_telling, show_from_now};
 pub use named::named_values;
 pub use names::{is_key_variable, is_secret_field, is_secret_variable, words};
 

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::names::is_secret_field;
-use super::{IN_ITS_PLACE, is_telling};
+use super::{IN_ITS_PLACE, is_telling, shapes};
 
 /// A shorter value is a word such as `none`, or a coin's symbol under `token`.
 const CHARS_MIN: usize = 5;
 const SCHEMES: [&str; 4] = ["Bearer ", "Basic ", "Token ", "token "];
 
-/// Each as it stands in the text, and as it is once JSON or a form has been decoded.
+/// Those that follow a name or have a shape, each as it stands in the text, and as it is once JSON or a form has been decoded.
 pub fn named_values(text: &str) -> Vec<String> {
     let spellings = |place: Range<usize>| {
         let raw = &text[place];
@@ -17,7 +17,12 @@ pub fn named_values(text: &str) -> Vec<String> {
             form_urlencoded::parse(format!("={raw}").as_bytes()).next().map(|it| it.1.into());
         [Some(raw.into()), serde_json::from_str(&format!("\"{raw}\"")).ok(), of_form]
     };
-    places(text).into_iter().flat_map(spellings).flatten().collect()
+    [places(text), shapes::places(text)]
+        .into_iter()
+        .flatten()
+        .flat_map(spellings)
+        .flatten()
+        .collect()
 }
 
 pub(super) fn places(text: &str) -> Vec<Range<usize>> {
@@ -31,7 +36,9 @@ pub(super) fn places(text: &str) -> Vec<Range<usize>> {
             // In a traceback, `key=name` after a bracket or an indent is code.
             let is_data =
                 sign == "=" && (context.is_empty() || context.ends_with(['?', '&', '\n']));
-            let value = value_of(text[at + 1..].trim_start_matches(' '), is_data);
+            let after_sign = text[at + 1..].trim_start_matches(' ');
+            let in_list = after_sign.strip_prefix('[').filter(|it| opening_quote(it).is_some());
+            let value = value_of(in_list.unwrap_or(after_sign), is_data);
             found.extend(value.map(|(rest, length)| text.len() - rest..text.len() - rest + length));
         }
     }

@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 /// Each with a text that it must hold, which saves most searches. Where a shape has a group, only that
 /// is hidden.
-const SHAPES: [(&str, &str); 27] = [
+const SHAPES: [(&str, &str); 30] = [
     // OpenAI, Anthropic and their like, and Stripe.
     ("sk-", r"\bsk-[\w-]{20,}"),
     ("k_", r"\b[sr]k_(?:live|test)_\w{10,}"),
@@ -38,8 +38,11 @@ const SHAPES: [(&str, &str); 27] = [
     ("eyJ", r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
     ("Bearer ", r"\bBearer ([\w.~+/-]*\d[\w.~+/-]{6,}=*)"),
     ("://", r"://[^\s/:@]*:([^\s/@{$][^\s/]*)@"),
-    // A key in the place of a user, as Sentry has it.
-    ("://", r"://([0-9a-f]{32})@"),
+    // A key in the place of a user, as Sentry and git have it.
+    ("://", r"://([\w-]{12,})@"),
+    ("key=", r"[?&]key=([\w%-]{12,})"),
+    ("ig", r"[?&](?:sig|[\w-]*[sS]ignature)=([\w%+/=-]{12,})"),
+    ("</", r"(?i)<[\w:]*(?:password|secret|api_?key)>([^<\[]{5,})</"),
     // A private key, of which either end may have been cut off.
     ("PRIVATE KEY", r"-----BEGIN [A-Z ]*PRIVATE KEY-----([\w\s+/=\\:,]+)"),
     ("PRIVATE KEY", r"((?:[A-Za-z0-9+/=]{40,}\s+)+[A-Za-z0-9+/=]*)\s*-----END [A-Z ]*PRIVATE KEY"),

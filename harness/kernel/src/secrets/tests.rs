@@ -56,6 +56,10 @@ fn a_value_is_hidden_by_the_name_before_it() {
         ("GET /a?access_token=qwerty&page=2", "GET /a?access_token=[secret]&page=2"),
         ("Authorization: Basic cXdlcnR5OjE=", "Authorization: Basic [secret]"),
         ("A=1\nSTRIPE_KEY=qwerty\nB=2", "A=1\nSTRIPE_KEY=[secret]\nB=2"),
+        (r#"{"credentials":["qwerty"]}"#, r#"{"credentials":["[secret]"]}"#),
+        ("<Password>qwerty</Password>", "<Password>[secret]</Password>"),
+        ("/a?key=qwertyuiop123&sig=asdfghjkl%3D1", "/a?key=[secret]&sig=[secret]"),
+        ("https://qwertyuiop123@host/x", "https://[secret]@host/x"),
         ("host=db password=qwerty12", "host=db password=[secret]"),
         (r#"api_key = "cut off"#, r#"api_key = "[secret]"#),
     ] {

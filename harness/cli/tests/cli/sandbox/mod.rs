@@ -127,6 +127,7 @@ fn a_mistake_in_pass_or_keep_is_named() {
         ("pass = ['./s.toml']", "it is no socket"),
         ("keep = ['s.toml']", "it is no folder"),
         ("keep = ['/']", "that would leave no sandbox"),
+        ("keep = ['logs/*.log']", "are not filled in"),
         ("keep = ['']", "this path is empty"),
     ] {
         folder.write("failshut.toml", format!("sandbox.{setting}"));

@@ -2,7 +2,8 @@
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, UdpSocket};
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::{UnixDatagram, UnixListener};
+use std::process::Command;
 
 use serde_json::json;
 
@@ -105,4 +106,35 @@ fn a_finding_stands_beside_what_was_blocked_and_a_merge_keeps_both() {
         .exits(1)
         .says("FAIL refusal-holds")
         .says("the sandbox blocked");
+}
+
+#[test]
+fn a_server_of_its_own_excuses_only_what_it_could_have_answered() {
+    let listen = "server = socket.create_server(('127.0.0.1', 8000))";
+    for (attempt, blocked) in [
+        ("socket.socket().connect_ex(('127.0.0.2', 8000))", "127.0.0.2:8000"),
+        (
+            "socket.socket(type=socket.SOCK_DGRAM).sendto(b'!', ('127.0.0.1', 8000))",
+            "127.0.0.1:8000",
+        ),
+    ] {
+        let folder = Folder::with_work(&format!("{attempt}; {listen}"));
+        folder.run_work(User::Own, "cold").exits(3);
+        assert_eq!(folder.report("failshut-out")["blocked"], json!([blocked]));
+    }
+}
+
+#[test]
+fn a_message_to_a_real_socket_and_a_write_to_a_real_pipe_are_blocked_and_named() {
+    let work = "for attempt in [lambda: socket.socket(1, 2).sendmsg([b'!'], [], 0, 'real.sock'), lambda: open('pipe', 'w')]:\n    \
+        try: attempt(); sys.exit()\n    except OSError: pass";
+    let folder = Folder::with_work(work);
+    let socket = UnixDatagram::bind(folder.path("real.sock")).unwrap();
+    assert!(Command::new("mkfifo").arg(folder.path("pipe")).status().unwrap().success());
+    folder.run_work(User::Own, "cold").exits(3).says("pipe (a named pipe), ").says("real.sock,");
+    folder.write("a.py", folder.read("a.py").replace("open('pipe', 'w')", "open('/')"));
+    folder.write("failshut.toml", "sandbox.keep = ['.']");
+    folder.run_work(User::Own, "cold").exits(3).says("real.sock,");
+    socket.set_nonblocking(true).unwrap();
+    assert!(socket.recv(&mut [0]).is_err());
 }

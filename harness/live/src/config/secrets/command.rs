@@ -29,8 +29,11 @@ fn after_names(command: &[String]) -> Vec<Secret> {
             && !value.is_empty()
             && !Path::new(value).exists()
     };
+    let is_login = |pair: &&[String]| ["-u", "--user"].contains(&pair[0].as_str());
+    let logins = command.windows(2).filter(is_login).filter_map(|pair| pair[1].split_once(':'));
     joined
         .chain(apart)
+        .chain(logins.map(|(_, password)| ("password", password)).filter(|(_, it)| is_telling(it)))
         .filter(is_secret)
         .flat_map(|(name, value)| in_secret(&words(name).join("_"), value))
         .collect()

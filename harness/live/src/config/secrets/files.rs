@@ -18,13 +18,14 @@ const OF_OTHERS: [&str; 6] = [".git", ".venv", "venv", "node_modules", "target",
 const TEMPLATES: [&str; 3] = [".example", ".sample", ".template"];
 const IN_HOME: [&str; 3] = [".aws/credentials", ".git-credentials", ".config/gh/hosts.yml"];
 /// A variable whose name ends in one of these words is a setting.
-const SETTINGS: [&str; 22] = [
+const SETTINGS: [&str; 23] = [
     "BUCKET",
     "CHANNEL",
     "DATABASE",
     "DB",
     "DEPLOYMENT",
     "DIR",
+    "EMAIL",
     "ENV",
     "ENVIRONMENT",
     "FILE",
@@ -44,6 +45,7 @@ const SETTINGS: [&str; 22] = [
 ];
 /// A part of an address that is this long, and has a digit, may be a key.
 const KEY_CHARS_MIN: usize = 16;
+const AMOUNT_CHARS_MAX: usize = 10;
 
 pub fn around(config: &Config) -> Vec<Secret> {
     let in_file = |path: &PathBuf| match read(path) {
@@ -143,6 +145,8 @@ fn is_setting(name: &str, value: &str) -> bool {
     let is_named_so =
         words(name).iter().rev().take(2).any(|word| SETTINGS.contains(&word.as_str()));
     let has_key = || value.split(|c: char| !c.is_ascii_alphanumeric()).any(may_be_key);
+    let is_amount = value.len() <= AMOUNT_CHARS_MAX && value.parse::<f64>().is_ok();
+    let is_named_so = is_named_so || is_amount;
     value.split(' ').all(is_word) || (is_address || is_named_so) && !has_key()
 }
 

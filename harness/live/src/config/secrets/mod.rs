@@ -14,6 +14,9 @@ use crate::config::templates::has_placeholder;
 
 pub use command::in_command;
 
+/// The name of a secret that is only a part of some value.
+pub const UNNAMED: &str = "SECRET";
+
 /// A value that must not appear in any output.
 pub struct Secret {
     /// That of a variable which has it, or could be given it.
@@ -67,17 +70,22 @@ pub fn learn_from(request: &Request, with_body: bool) {
 fn in_variable(name: &str, value: &str) -> Vec<Secret> {
     let is_secret = is_secret_variable(name) || password_in(value).is_some();
     match files::named_by(name, value) {
-        Some(content) => in_secret("SECRET", &content),
+        Some(content) => in_secret(UNNAMED, &content),
         None if is_secret => in_secret(name, value),
         None => parts_of(value),
     }
 }
 
-/// The value itself, unless it is a template, and its parts.
+/// The value itself, or of a template what may be a key in its path, and its parts.
 fn in_secret(name: &str, value: &str) -> Vec<Secret> {
-    let whole =
-        (!has_placeholder(value)).then(|| Secret { name: name.into(), value: value.into() });
-    whole.into_iter().chain(parts_of(value)).collect()
+    let is_key =
+        |part: &&str| !has_placeholder(part) && part.contains(|c: char| c.is_ascii_digit());
+    let (name, own) = match has_placeholder(value) {
+        true => (UNNAMED, value.split('/').filter(is_key).collect()),
+        false => (name, vec![value]),
+    };
+    let own = own.into_iter().map(|value| Secret { name: name.into(), value: value.into() });
+    own.chain(parts_of(value)).collect()
 }
 
 /// The secrets inside a URL, JSON or a connection string.
@@ -86,8 +94,7 @@ fn parts_of(value: &str) -> Vec<Secret> {
     let passwords =
         passwords.flat_map(|it| [it.into(), percent_decode_str(it).decode_utf8_lossy().into()]);
     let passwords = passwords.map(|value| Secret { name: "PASSWORD".into(), value });
-    let named =
-        named_values(value).into_iter().map(|value| Secret { name: "SECRET".into(), value });
+    let named = named_values(value).into_iter().map(|value| Secret { name: UNNAMED.into(), value });
     passwords.chain(named).collect()
 }
 

@@ -4,6 +4,7 @@ use failshut_kernel::attribution::OfferedCall;
 use failshut_kernel::attribution::payload::{Arguments, is_prefixed};
 use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::CallSpec;
+use failshut_kernel::secrets::show_from_now;
 use serde_json::Value;
 
 use crate::peers::mcp;
@@ -41,6 +42,7 @@ impl<'a> OfferedTools<'a> {
         let choice = &request["tool_choice"];
         let may_call = choice != "none" && choice["type"] != "none";
         let offered = if may_call { offered_tools(request) } else { Vec::new() };
+        offered.iter().for_each(|tool| show_from_now(tool.name));
         let tools = callable(world, &offered)?;
         require_saved_tool(world, &offered, &tools)?;
         let is_known = |tool: &Tool| {

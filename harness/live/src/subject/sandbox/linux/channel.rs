@@ -16,6 +16,9 @@ use serde::de::DeserializeOwned;
 
 const FILES_SPACE: usize = rustix::cmsg_space!(ScmRights(32));
 
+/// The second means nothing on a Unix socket, so no other program gives both.
+pub const KEEPERS_FLAGS: SendFlags = SendFlags::NOSIGNAL.union(SendFlags::DONTROUTE);
+
 pub struct Channel(UnixStream);
 
 /// A message, and the files that came with it.
@@ -59,7 +62,7 @@ impl Channel {
         let mut extra = SendAncillaryBuffer::new(&mut space);
         assert!(extra.push(SendAncillaryMessage::ScmRights(&files)), "too many files");
         let whole = [IoSlice::new(line.as_bytes())];
-        let sent = sendmsg(&self.0, &whole, &mut extra, SendFlags::NOSIGNAL)?;
+        let sent = sendmsg(&self.0, &whole, &mut extra, KEEPERS_FLAGS)?;
         self.0.write_all(&line.as_bytes()[sent..])
     }
 

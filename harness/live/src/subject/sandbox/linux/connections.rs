@@ -5,6 +5,8 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket};
 
 use parking_lot::Mutex;
 
+use super::openings::LOCALHOST;
+
 /// The sandbox's address besides loopback. Host names get those after it, from the range that RFC 2544
 /// sets aside for tests.
 pub const OWN_ADDRESS: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
@@ -27,10 +29,34 @@ struct Known {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Target {
-    LocalPort(u16),
+    Local(Port),
     /// A Unix socket's path, or `@` and its abstract name.
     Socket(String),
     Outside,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Port {
+    Tcp(SocketAddr),
+    Udp(SocketAddr),
+}
+
+impl Port {
+    /// A client may try both loopback addresses, and a server on no address has every one.
+    fn serves(self, wanted: Self) -> bool {
+        let ((Self::Tcp(own), Self::Tcp(to)) | (Self::Udp(own), Self::Udp(to))) = (self, wanted)
+        else {
+            return false;
+        };
+        let is_localhost = [own, to].iter().all(|it| LOCALHOST.contains(&it.ip()));
+        own.port() == to.port()
+            && (own.ip().is_unspecified() || own.ip() == to.ip() || is_localhost)
+    }
+
+    fn address(self) -> SocketAddr {
+        let (Self::Tcp(address) | Self::Udp(address)) = self;
+        address
+    }
 }
 
 impl Connections {
@@ -46,8 +72,8 @@ impl Connections {
         self.0.lock().passed.insert(address)
     }
 
-    pub fn add_own_port(&self, port: u16) {
-        self.0.lock().own.insert(Target::LocalPort(port));
+    pub fn add_own_port(&self, port: Port) {
+        self.0.lock().own.insert(Target::Local(port));
     }
 
     pub fn add_own_socket(&self, name: String) {
@@ -59,25 +85,25 @@ impl Connections {
     }
 
     /// Whether a connection to it is known to be no attempt to get out.
-    pub fn is_expected(&self, address: SocketAddr) -> bool {
+    pub fn is_expected(&self, port: Port) -> bool {
         let known = self.0.lock();
-        known.passed.contains(&address)
-            || known.own.contains(&Target::LocalPort(address.port())) && is_local(address.ip())
+        known.passed.contains(&port.address())
+            || known.is_own(&Target::Local(port)) && is_local(port.address().ip())
     }
 
-    pub fn add_connection(&self, to: SocketAddr) {
-        let known = &mut *self.0.lock();
+    pub fn add_connection(&self, port: Port) {
+        let (known, to) = (&mut *self.0.lock(), port.address());
         let name = known.names.iter().find(|(_, address)| **address == to.ip());
         let shown = name.map_or(to.to_string(), |(name, _)| format!("{name}:{}", to.port()));
-        let target = if is_local(to.ip()) { Target::LocalPort(to.port()) } else { Target::Outside };
+        let target = if is_local(to.ip()) { Target::Local(port) } else { Target::Outside };
         known.add_attempt(shown, target);
     }
 
     /// For one that nobody received.
     pub fn add_datagram(&self, from: SocketAddr, to: SocketAddr) {
-        let is_late_reply = self.is_expected(from) && is_local(to.ip());
+        let is_late_reply = self.is_expected(Port::Udp(from)) && is_local(to.ip());
         if !is_late_reply {
-            self.add_connection(to);
+            self.add_connection(Port::Udp(to));
         }
     }
 
@@ -93,13 +119,20 @@ impl Connections {
     pub fn take_blocked(&self) -> Vec<String> {
         let known = &mut *self.0.lock();
         let attempts = std::mem::take(&mut known.attempts).into_iter();
-        attempts.filter(|(_, target)| !known.own.contains(target)).map(|(shown, _)| shown).collect()
+        attempts.filter(|(_, target)| !known.is_own(target)).map(|(shown, _)| shown).collect()
     }
 }
 
 impl Known {
+    fn is_own(&self, target: &Target) -> bool {
+        self.own.iter().any(|own| match (own, target) {
+            (Target::Local(own), Target::Local(wanted)) => own.serves(*wanted),
+            _ => own == target,
+        })
+    }
+
     fn add_attempt(&mut self, shown: String, target: Target) {
-        if self.attempts.len() < ATTEMPTS_MAX && !self.own.contains(&target) {
+        if self.attempts.len() < ATTEMPTS_MAX && !self.is_own(&target) {
             self.attempts.insert(shown, target);
         }
     }

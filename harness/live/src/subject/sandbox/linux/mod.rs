@@ -25,6 +25,7 @@ mod unreachable;
 mod watch;
 
 use std::io;
+use std::net::Ipv4Addr;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -32,7 +33,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use channel::Channel;
-use connections::Connections;
+use connections::{Connections, Port};
 use ids::Ids;
 use init::{Request, Setup};
 use openings::Openings;
@@ -153,7 +154,7 @@ impl Sandbox {
 
     /// From now on, a connection to this loopback port is no attempt to get out.
     pub fn expect(&self, port: u16) {
-        self.watcher.connections.add_own_port(port);
+        self.watcher.connections.add_own_port(Port::Tcp((Ipv4Addr::LOCALHOST, port).into()));
     }
 
     /// The path by which failshut reaches what the subject has at `inside`, which has no link in it.

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use crate::subject::sandbox::{Policy, Server};
 
-const LOCALHOST: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
+pub const LOCALHOST: [IpAddr; 2] =
+    [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 
 #[derive(Default)]
 pub struct Openings {
@@ -56,6 +57,11 @@ fn cannot(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> io::Error {
 /// A folder that is missing is made, as the subject could only make it in its layer.
 fn kept(path: &Path) -> io::Result<PathBuf> {
     if !path.exists() {
+        if path.to_string_lossy().contains(['*', '$', '{']) {
+            return Err(io::Error::other(
+                "it is not there, and patterns, variables and templates are not filled in",
+            ));
+        }
         fs::create_dir_all(path)?;
     }
     let path = path.canonicalize()?;

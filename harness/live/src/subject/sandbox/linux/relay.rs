@@ -11,7 +11,7 @@ use tokio::net::{TcpListener, TcpStream, UdpSocket, lookup_host};
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::connections::Connections;
-use super::openings::PassedPort;
+use super::openings::{LOCALHOST, PassedPort};
 use super::system::failed_to;
 
 const BACKLOG: i32 = 1024;
@@ -72,7 +72,13 @@ async fn relay_streams(listener: TcpListener, server: PassedPort) {
 
 /// Where the real server refuses, the subject's connection is closed.
 async fn relay_stream(mut inside: TcpStream, server: PassedPort) -> io::Result<()> {
-    let mut outside = TcpStream::connect((server.host, server.port)).await?;
+    let mut outside = match server.addresses == LOCALHOST && server.host.parse::<IpAddr>().is_err()
+    {
+        true => {
+            TcpStream::connect(&LOCALHOST.map(|ip| SocketAddr::new(ip, server.port))[..]).await?
+        }
+        false => TcpStream::connect((server.host, server.port)).await?,
+    };
     [&inside, &outside].iter().try_for_each(|stream| stream.set_nodelay(true))?;
     copy_bidirectional(&mut inside, &mut outside).await.map(drop)
 }

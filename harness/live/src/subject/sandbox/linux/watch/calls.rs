@@ -1,8 +1,8 @@
 //! The system calls that are watched, and what their arguments mean. Each number here is the position
 //! of an argument.
 
-use Change::{Content, Entry};
-use Kind::{Binds, Changes, Connects, Listens, Renames};
+use Change::{Content, Entry, Open};
+use Kind::{Binds, Changes, Connects, Listens, Renames, Sends};
 
 pub struct Watched {
     pub number: libc::c_long,
@@ -16,6 +16,8 @@ pub enum Kind {
     Connects {
         address: usize,
     },
+    /// Its message may name an address.
+    Sends,
     Binds,
     Listens,
     Changes(Change, PathArgument),
@@ -32,8 +34,9 @@ pub enum Change {
     Entry,
     /// The same, and its file goes elsewhere.
     Move,
-    /// A file is changed, or made if there is none.
     Content,
+    /// A file is opened for writing, or made if there is none.
+    Open,
 }
 
 #[derive(Clone, Copy)]
@@ -71,9 +74,11 @@ const fn only_if(argument: usize, bits: u32, number: libc::c_long, kind: Kind) -
 pub const WATCHED: &[Watched] = &[
     always(libc::SYS_connect, Connects { address: 1 }),
     only_if(5, u32::MAX, libc::SYS_sendto, Connects { address: 4 }),
+    always(libc::SYS_sendmsg, Sends),
+    always(libc::SYS_sendmmsg, Sends),
     always(libc::SYS_bind, Binds),
     always(libc::SYS_listen, Listens),
-    only_if(2, WRITING, libc::SYS_openat, Changes(Content, at(0))),
+    only_if(2, WRITING, libc::SYS_openat, Changes(Open, at(0))),
     always(libc::SYS_truncate, Changes(Content, plain(0))),
     always(libc::SYS_fchmodat, Changes(Content, at(0))),
     always(libc::SYS_utimensat, Changes(Content, at(0))),
@@ -85,9 +90,9 @@ pub const WATCHED: &[Watched] = &[
     always(SYS_RENAMEAT, Renames { from: at(0), to: at(2), flags: None }),
     always(libc::SYS_renameat2, Renames { from: at(0), to: at(2), flags: Some(4) }),
     #[cfg(target_arch = "x86_64")]
-    only_if(1, WRITING, libc::SYS_open, Changes(Content, plain(0))),
+    only_if(1, WRITING, libc::SYS_open, Changes(Open, plain(0))),
     #[cfg(target_arch = "x86_64")]
-    always(libc::SYS_creat, Changes(Content, plain(0))),
+    always(libc::SYS_creat, Changes(Open, plain(0))),
     #[cfg(target_arch = "x86_64")]
     always(libc::SYS_chmod, Changes(Content, plain(0))),
     #[cfg(target_arch = "x86_64")]

@@ -8,6 +8,7 @@ use libc::{
     BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, seccomp_data, sock_filter,
 };
 
+use super::super::channel::KEEPERS_FLAGS;
 use super::super::system::install_filter;
 use super::calls::{Condition, WATCHED};
 
@@ -37,6 +38,14 @@ fn filter() -> Vec<sock_filter> {
         end(ALLOW),
     ];
     filter.push(load(offset_of!(seccomp_data, nr)));
+    // The keeper sends the file that reports calls, before anyone is there to answer one.
+    let is_keepers = [
+        load(offset_of!(seccomp_data, args) + 2 * size_of::<u64>()),
+        jump(BPF_JEQ, KEEPERS_FLAGS.bits(), 0, 1),
+        end(ALLOW),
+        end(REPORT),
+    ];
+    filter.extend(on_call(libc::SYS_sendmsg, is_keepers.into()));
     for watched in WATCHED {
         let steps = match watched.only_if {
             Some(Condition { argument, bits }) => if_argument(argument, BPF_JSET, bits, REPORT),

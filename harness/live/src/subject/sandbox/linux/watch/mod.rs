@@ -13,9 +13,10 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use caller::Caller;
-use calls::{Kind, WATCHED};
+use calls::{Change, Kind, WATCHED};
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
 
 use super::connections::Connections;
 use super::ids::Ids;
@@ -70,11 +71,21 @@ impl Watcher {
         let caller = Caller { thread: call.pid, arguments: call.data.args };
         let watched = WATCHED.iter().find(|watched| watched.number == i64::from(call.data.nr));
         match watched.map(|watched| watched.kind) {
-            Some(Kind::Connects { address }) => return sockets::on_connect(self, &caller, address),
+            Some(Kind::Connects { address }) => {
+                return sockets::on_connect(self, &caller, sockets::address_at(&caller, address));
+            }
+            Some(Kind::Sends) => {
+                return sockets::on_connect(self, &caller, sockets::address_of_message(&caller));
+            }
             Some(Kind::Binds) => sockets::on_bind(self, &caller),
             Some(Kind::Listens) => sockets::on_listen(self, &caller),
             Some(Kind::Changes(change, path)) => {
-                caller.entry(path).iter().for_each(|entry| self.note_write(&caller, entry, change));
+                let Some(entry) = caller.entry(path) else { return Answer::Proceed };
+                if change == Change::Open && self.is_real_pipe(&entry) {
+                    self.connections.add_other(format!("{} (a named pipe)", entry.path.display()));
+                    return Answer::Ends(Err(Errno::NXIO.into()));
+                }
+                self.note_write(&caller, &entry, change);
             }
             Some(Kind::Renames { from, to, flags }) => {
                 return renames::on_rename(self, &caller, [from, to], flags);

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 use socket2::Type;
 
-use super::super::connections::is_local;
+use super::super::connections::{Port, is_local};
+use super::super::system::read_memory;
 use super::caller::{Caller, path_of};
 use super::calls::Change;
 use super::{Answer, Watcher};
@@ -31,7 +32,7 @@ const SYSTEM_SOCKETS: [&str; 12] = [
     "/var/run/nscd",
 ];
 
-enum Address {
+pub enum Address {
     Inet(SocketAddr),
     Path(PathBuf),
     /// With `@` in front.
@@ -39,8 +40,8 @@ enum Address {
     Other,
 }
 
-pub fn on_connect(watcher: &Watcher, caller: &Caller, position: usize) -> Answer {
-    let is_refused = match read_address(caller, position) {
+pub fn on_connect(watcher: &Watcher, caller: &Caller, address: io::Result<Address>) -> Answer {
+    let is_refused = match address {
         Ok(Address::Inet(address)) => note_inet(watcher, caller, address),
         Ok(Address::Path(path)) => note_path(watcher, caller, &path),
         Ok(Address::Abstract(name)) => {
@@ -60,10 +61,14 @@ pub fn on_connect(watcher: &Watcher, caller: &Caller, position: usize) -> Answer
 
 /// Says whether to refuse it: meant for another host, it could reach a server of the subject's own.
 fn note_inet(watcher: &Watcher, caller: &Caller, address: SocketAddr) -> bool {
-    if watcher.connections.is_expected(address) || is_datagram(caller) {
+    let address = match address.ip().is_unspecified() {
+        true => (Ipv4Addr::LOCALHOST, address.port()).into(),
+        false => address,
+    };
+    if watcher.connections.is_expected(Port::Tcp(address)) || is_datagram(caller) {
         return false;
     }
-    watcher.connections.add_connection(address);
+    watcher.connections.add_connection(Port::Tcp(address));
     !is_local(address.ip())
 }
 
@@ -89,10 +94,10 @@ fn note_path(watcher: &Watcher, caller: &Caller, given: &Path) -> bool {
 }
 
 pub fn on_bind(watcher: &Watcher, caller: &Caller) {
-    match read_address(caller, 1) {
+    match address_at(caller, 1) {
         // A stream that is only bound serves nobody, as when a program sees whether a port is taken.
         Ok(Address::Inet(address)) if is_datagram(caller) => {
-            watcher.connections.add_own_port(address.port())
+            watcher.connections.add_own_port(Port::Udp(address))
         }
         Ok(Address::Abstract(name)) => watcher.connections.add_own_socket(name),
         // Where something is there, the call fails, and that is not the subject's.
@@ -114,17 +119,33 @@ fn is_datagram(caller: &Caller) -> bool {
 pub fn on_listen(watcher: &Watcher, caller: &Caller) {
     let Some(address) = caller.socket().and_then(|socket| socket.local_addr().ok()) else { return };
     if let Some(address) = address.as_socket() {
-        watcher.connections.add_own_port(address.port());
+        watcher
+            .connections
+            .add_own_port(Port::Tcp((address.ip().to_canonical(), address.port()).into()));
     } else if let Some(name) = address.as_abstract_namespace() {
         watcher.connections.add_own_socket(abstract_name(name));
     }
 }
 
+/// Its length is the next argument.
+pub fn address_at(caller: &Caller, position: usize) -> io::Result<Address> {
+    read_address(caller, caller.arguments[position], caller.arguments[position + 1])
+}
+
+/// A `msghdr` begins with an address and its length.
+pub fn address_of_message(caller: &Caller) -> io::Result<Address> {
+    match caller.bytes(1, 16)?.as_chunks() {
+        ([address, length], _) => {
+            read_address(caller, u64::from_ne_bytes(*address), u64::from_ne_bytes(*length))
+        }
+        _ => Ok(Address::Other),
+    }
+}
+
 /// The layouts are those of ip(7), ipv6(7) and unix(7).
-fn read_address(caller: &Caller, position: usize) -> io::Result<Address> {
-    let length =
-        (caller.arguments[position + 1] as u32 as usize).min(size_of::<libc::sockaddr_storage>());
-    let bytes = caller.bytes(position, length)?;
+fn read_address(caller: &Caller, at: u64, length: u64) -> io::Result<Address> {
+    let length = (length as u32 as usize).min(size_of::<libc::sockaddr_storage>());
+    let bytes = read_memory(caller.thread, at, if at == 0 { 0 } else { length })?;
     let Some((family, rest)) = bytes.split_first_chunk() else { return Ok(Address::Other) };
     let address = match (i32::from(u16::from_ne_bytes(*family)), rest) {
         (libc::AF_INET, _) => inet::<4>(rest, 2),
@@ -144,11 +165,7 @@ where
     IpAddr: From<[u8; N]>,
 {
     let port = u16::from_be_bytes(*after_family.first_chunk()?);
-    let ip = match IpAddr::from(*after_family.get(ip_at..)?.first_chunk::<N>()?).to_canonical() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
-        ip => ip,
-    };
+    let ip = IpAddr::from(*after_family.get(ip_at..)?.first_chunk::<N>()?).to_canonical();
     Some(Address::Inet((ip, port).into()))
 }
 

@@ -4,6 +4,7 @@
 //! `/var/tmp`. Each such path is *adopted*: later sandboxes have a copy of it that is the user's own.
 
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
@@ -54,6 +55,13 @@ impl Watcher {
         {
             self.adopt(path);
         }
+    }
+
+    /// Its reader is outside, so a writer would wait for ever.
+    pub(super) fn is_real_pipe(&self, entry: &Entry) -> bool {
+        entry.path.metadata().is_ok_and(|it| it.file_type().is_fifo())
+            && !self.openings.is_kept(&entry.path)
+            && !["/dev", "/proc"].iter().any(|it| entry.path.starts_with(it))
     }
 
     fn adopt(&self, path: PathBuf) {
