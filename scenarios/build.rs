@@ -1,8 +1,9 @@
 //! Embeds the scenario, dialect and case files, so that an installed failshut needs no checkout.
 
+use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::{env, error::Error, fs};
+use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);

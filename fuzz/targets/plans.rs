@@ -8,7 +8,7 @@ use failshut_core::Simulator;
 use failshut_kernel::history::Record;
 use failshut_kernel::judge::judge;
 use failshut_kernel::files::{SIMULATED, Library, Overrides};
-use failshut_kernel::fault::plan::{Delay, Plan};
+use failshut_kernel::fault::{Delay, Plan};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::Backend;
 use failshut_kernel::stage::Case;

@@ -13,8 +13,10 @@ mod naive;
 mod output;
 mod pages;
 mod publisher;
+mod schemas;
 mod settings;
 mod setup;
+mod stored_report;
 
 use std::process::ExitCode;
 

@@ -47,7 +47,7 @@ mod run;
 mod simulator;
 mod world;
 
-pub use failshut_kernel::history::claim::{Claim, Decision, Frame, Status};
+pub use failshut_kernel::history::{Claim, Decision, Frame, Status};
 pub use failshut_kernel::http::{Request, Response};
 pub use failshut_kernel::ids::Party;
 pub use failshut_kernel::input::InputError;

@@ -3,8 +3,7 @@
 use std::error::Error;
 use std::fmt;
 
-use failshut_kernel::history::ToldRefusal;
-use failshut_kernel::history::claim::Status;
+use failshut_kernel::history::{Status, ToldRefusal};
 use serde::Deserialize;
 
 /// One request from the agent's caller.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use failshut_kernel::fault::capabilities::Capabilities;
+use failshut_kernel::fault::Capabilities;
 use failshut_kernel::files::{Library, Overrides, SIMULATED, check_faults};
 use failshut_kernel::generate::Repertoire;
 use failshut_kernel::history::Record;

@@ -15,8 +15,6 @@ pub mod input;
 pub mod judge;
 pub mod report;
 pub mod scenario;
-#[cfg(feature = "schemas")]
-pub mod schemas;
 pub mod search;
 pub mod secrets;
 pub mod stage;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use failshut_kernel::fault::capabilities::{Capabilities, ClockKind};
+use failshut_kernel::fault::{Capabilities, ClockKind};
 use failshut_kernel::generate::Repertoire;
 use failshut_kernel::history::Record;
 use failshut_kernel::input::InputError;
@@ -13,8 +13,7 @@ use failshut_kernel::search::{Abandon, Backend};
 use failshut_kernel::stage::Case;
 
 use crate::case::{Profile, Runner};
-use crate::config::Config;
-use crate::config::limits::Limits;
+use crate::config::{Config, Limits};
 
 pub struct Live {
     pub runner: Arc<Runner>,

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use failshut_kernel::attribution::attribute;
-use failshut_kernel::fault::capabilities::ClockKind;
+use failshut_kernel::fault::ClockKind;
 use failshut_kernel::files::{LIVE, Library, ONE_CALL, Overrides};
 use failshut_kernel::history::{Ending, Exit};
 use failshut_kernel::http::{Response, parse_response};
@@ -22,9 +22,9 @@ use tokio::runtime::{Builder, Runtime};
 use crate::case::Profile;
 use crate::case::routing::{Router, Server};
 use crate::clock::RealClock;
-use crate::config::limits::Limits;
-use crate::config::{CAPABILITIES, Config};
+use crate::config::{CAPABILITIES, Config, Limits};
 use crate::peers::mcp;
+use crate::subject::{RealMachine, Shared};
 use crate::transport::Transport;
 use crate::world::World;
 
@@ -65,7 +65,16 @@ fn case_of(connections: impl Iterator<Item = (Server, Vec<u8>)>) -> Vec<Response
         Profile::default().recorder(&Case::control(&SCENARIO), &CAPABILITIES, Duration::default);
     let (clock, limits) =
         (Arc::new(RealClock(Instant::now())), Limits::on_quiet(None, ClockKind::Real));
-    let world = World::new(recorder, &config, &listings, Arc::default(), clock, limits);
+    let folder = tempfile::tempdir().expect("a folder can be made");
+    let shared = Shared { folder, seen_as: Default::default(), is_sealed: false };
+    let world = World::new(
+        recorder,
+        &config,
+        &listings,
+        Arc::new(RealMachine(shared.into())),
+        clock,
+        limits,
+    );
     let router = Router::new(&world, &|| ());
     let reply = |(server, bytes): (_, Vec<u8>)| {
         parse_response(

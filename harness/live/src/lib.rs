@@ -20,8 +20,10 @@ pub use backend::Live;
 pub use case::{Profile, Runner};
 pub use config::environment::parse_variable;
 pub use config::secrets::{Secret, UNNAMED, in_command as secrets_in_command, secrets};
-pub use config::templates::{check_template, has_placeholder};
-pub use config::{CAPABILITIES, Config, Policy, Route, Server, Service, Start, Tool};
+pub use config::{
+    CAPABILITIES, Config, Policy, Route, Server, Service, Start, Tool, check_template,
+    has_placeholder,
+};
 pub use peers::mcp::stand_in;
 pub use subject::help_if_asked;
 pub use subject::process::{group, stop_on_signals};

@@ -14,7 +14,7 @@ fn the_reference_passes_with_every_invariant_exercised_and_every_fault_fired() {
         assert!(tally["held"].as_u64().unwrap() > 0, "{name} never held");
     }
     let dialect = failshut_kernel::dialect::Dialect::find("nullrun", "".as_ref()).unwrap();
-    let world = failshut_kernel::fault::capabilities::Capabilities::ALL;
+    let world = failshut_kernel::fault::Capabilities::ALL;
     for kind in dialect.faults.iter().filter(|kind| world.can_play(kind, kind.at[0])) {
         assert!(
             report["faults"][kind.name.as_str()].as_u64() > Some(0),

@@ -1,7 +1,8 @@
 //! The rows that measure virtual time and forked starts.
 
 use std::fs;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use serde_json::Value;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use failshut_kernel::dialect::Posture;
-use failshut_kernel::fault::capabilities::ClockKind;
+use failshut_kernel::fault::ClockKind;
 use failshut_kernel::report::{Detail, Sandboxing, Shard};
 use failshut_live::Start;
 

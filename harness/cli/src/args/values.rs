@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use failshut_kernel::dialect::Posture;
-use failshut_kernel::fault::capabilities::ClockKind;
+use failshut_kernel::fault::ClockKind;
 use failshut_kernel::report::{Sandboxing, Shard};
 use failshut_live::Start;
 

@@ -4,11 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use failshut_core::InputError;
-use failshut_kernel::fault::capabilities::Sight;
+use failshut_kernel::fault::Sight;
 use failshut_kernel::files::{Library, Overrides, SIMULATED};
-use failshut_kernel::history::claim::Claim;
-use failshut_kernel::history::conventions::RECEIPTS;
-use failshut_kernel::history::{Actor, Event, Record, What};
+use failshut_kernel::history::{Actor, Claim, Event, RECEIPTS, Record, What};
 use failshut_kernel::ids::{Name, Scope};
 use failshut_kernel::input::Source;
 use failshut_kernel::judge::judge;

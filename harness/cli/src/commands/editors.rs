@@ -3,10 +3,10 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 use failshut_core::Verdict;
-use failshut_kernel::schemas;
 
 use crate::args::{Cli, Schema};
 use crate::output::print;
+use crate::schemas;
 
 pub fn completions(shell: Shell) -> Verdict {
     // Not straight to standard output, where a closed pipe would make the generator panic.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use failshut_core::{InputError, Verdict};
-use failshut_kernel::fault::capabilities::ClockKind;
+use failshut_kernel::fault::ClockKind;
 use failshut_kernel::ids::Name;
 use failshut_kernel::report::blocked_problem;
 use failshut_kernel::secrets::hidden;

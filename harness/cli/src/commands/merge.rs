@@ -19,7 +19,7 @@ pub fn run(args: &Merge) -> Result<Verdict, InputError> {
 }
 
 fn named_shard(folder: &Path) -> Result<(String, ReportData), InputError> {
-    let mut shard = ReportData::read(folder)?;
+    let mut shard = crate::stored_report::read(folder)?;
     crate::pages::restore_times(&mut shard, folder);
     Ok((folder.display().to_string(), shard))
 }

@@ -9,8 +9,7 @@ use failshut_kernel::dialect::Dialect;
 use failshut_kernel::fault::FAMILIES;
 use failshut_kernel::files::{LIVE, Library, Overrides, SIMULATED};
 use failshut_kernel::generate::all_features;
-use failshut_kernel::judge::facts::STATES;
-use failshut_kernel::judge::invariants;
+use failshut_kernel::judge::{STATES, invariants};
 use failshut_kernel::text::excerpt;
 
 use crate::args::List;

@@ -1,8 +1,7 @@
 //! `report.html`: one page that needs no script and no other file.
 
 use failshut_kernel::judge::invariants;
-use failshut_kernel::report::{Direction, Line};
-use failshut_kernel::report::{Finding, Group, ReportData, ScenarioTally};
+use failshut_kernel::report::{Direction, Finding, Group, Line, ReportData, ScenarioTally};
 use failshut_kernel::text::{count, excerpt, grouped};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 

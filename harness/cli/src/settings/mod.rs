@@ -32,7 +32,7 @@ pub struct Settings {
 }
 
 pub fn schema() -> String {
-    failshut_kernel::schemas::of_toml::<File>("settings file")
+    crate::schemas::of_toml::<File>("settings file")
 }
 
 impl Settings {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use failshut_core::InputError;
-use failshut_kernel::attribution::payload::Arguments;
+use failshut_kernel::attribution::Arguments;
 use failshut_kernel::input::Source;
 use failshut_kernel::scenario::{Declared, Key};
 use failshut_live::{Route, Tool};

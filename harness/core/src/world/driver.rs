@@ -6,8 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use failshut_kernel::history::claim::Status;
-use failshut_kernel::history::{Ending, Record, Told, What};
+use failshut_kernel::history::{Ending, Record, Status, Told, What};
 use failshut_kernel::ids::{Node, Scope};
 use failshut_kernel::scenario::{Act, Set};
 use futures_util::FutureExt;

@@ -16,8 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use failshut_kernel::fault::{Action, FaultKind, SiteKind};
-use failshut_kernel::history::What;
-use failshut_kernel::history::claim::Claim;
+use failshut_kernel::history::{Claim, What};
 use failshut_kernel::ids::{Name, Node, Scope};
 use failshut_kernel::input::InputError;
 use failshut_kernel::stage::Stage;

@@ -4,8 +4,7 @@ use std::future::pending;
 use std::time::Duration;
 
 use failshut_kernel::fault::{Action, SiteKind};
-use failshut_kernel::history::What;
-use failshut_kernel::history::conventions::TOOL_RESULT;
+use failshut_kernel::history::{TOOL_RESULT, What};
 use failshut_kernel::ids::{Party, Scope};
 use failshut_kernel::stage::{
     Draft, ModelOutput, PartyReply, Prompt, Proposal, ToolOutcome, ToolRequest,

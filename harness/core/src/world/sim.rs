@@ -5,8 +5,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use failshut_kernel::fault::capabilities::Capabilities;
-use failshut_kernel::fault::{Action, FaultKind, SiteKind};
+use failshut_kernel::fault::{Action, Capabilities, FaultKind, SiteKind};
 use failshut_kernel::history::{Record, What};
 use failshut_kernel::ids::{Name, Node, Scope};
 use failshut_kernel::scenario::Scenario;

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use failshut_kernel::fault::{Action, SiteKind};
-use failshut_kernel::history::claim::Status;
-use failshut_kernel::history::conventions;
-use failshut_kernel::history::{Actor, What};
+use failshut_kernel::history::{Actor, RUNS, Status, THREADS, What, status_in};
 use failshut_kernel::ids::{Name, Scope};
 use serde_json::{Map, Value};
 
@@ -34,8 +32,8 @@ impl Store {
     }
 
     pub fn is_running(&self, run: &str) -> bool {
-        let row = self.get(conventions::RUNS, run);
-        row.and_then(|text| conventions::status(text)) == Some(Status::Running)
+        let row = self.get(RUNS, run);
+        row.and_then(|text| status_in(text)) == Some(Status::Running)
     }
 }
 
@@ -87,12 +85,7 @@ impl Sim {
     pub(super) fn cancel(&self, run: usize) {
         self.tell(Scope::Run(run), What::Cancelled);
         let fields = Map::from_iter([("status".into(), "cancelled".into())]);
-        self.set_fields(
-            Scope::Run(run),
-            conventions::RUNS,
-            &self.scenario.workload.runs[run].id,
-            fields,
-        );
+        self.set_fields(Scope::Run(run), RUNS, &self.scenario.workload.runs[run].id, fields);
     }
 }
 
@@ -165,12 +158,9 @@ impl Table<'_> {
     async fn visit_to_write(&self, key: &str) -> Result<Visit, Injected> {
         let Self { world, name } = *self;
         let applies = |state: &State, action: &Action| match action {
-            Action::RowLost { taken: true } => {
-                name == conventions::RUNS && state.store.is_running(key)
-            }
+            Action::RowLost { taken: true } => name == RUNS && state.store.is_running(key),
             Action::RowLost { taken: false } => {
-                [conventions::RUNS, conventions::THREADS].contains(&name)
-                    && state.store.get(name, key).is_some()
+                [RUNS, THREADS].contains(&name) && state.store.get(name, key).is_some()
             }
             _ => true,
         };

@@ -7,7 +7,7 @@
 
 mod log;
 mod matching;
-pub mod payload;
+mod payload;
 mod profile;
 mod recorder;
 
@@ -16,5 +16,6 @@ mod tests;
 
 pub use log::RawHistory;
 pub use matching::{Attributed, attribute};
+pub use payload::*;
 pub use profile::CallProfile;
 pub use recorder::*;

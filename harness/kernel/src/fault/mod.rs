@@ -1,9 +1,9 @@
 //! What can go wrong, where, and the plan that says what does in one case.
 
-pub mod capabilities;
+mod capabilities;
 mod catalogue;
 mod disruption;
-pub mod plan;
+mod plan;
 mod reply;
 mod wire;
 
@@ -11,8 +11,10 @@ use std::hash::{Hash, Hasher};
 
 use crate::ids::Name;
 
+pub use capabilities::*;
 pub use catalogue::{FAMILIES, general};
 pub use disruption::Disruption;
+pub use plan::*;
 pub use reply::{Break, Cut, ReplyError, Stop};
 pub use wire::{HELD_FOR, Label, Served, Wire};
 

@@ -6,8 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::dialect::Posture;
-use crate::fault::capabilities::ClockKind;
-use crate::fault::plan::Plan;
+use crate::fault::{ClockKind, Plan};
 use crate::history::Record;
 use crate::ids::Name;
 use crate::input::{InputError, Source};

@@ -1,12 +1,10 @@
 //! Refuses a scenario or plan that names something which does not exist. A name that silently
 //! matched nothing would turn a check off.
 
-use crate::fault::FAMILIES;
-use crate::fault::plan::Plan;
+use crate::fault::{FAMILIES, Plan};
 use crate::ids::OWN_CALL_MARK;
 use crate::input::{InputError, Source};
-use crate::judge::facts::STATES;
-use crate::judge::invariants;
+use crate::judge::{STATES, invariants};
 use crate::scenario::{CallSpec, Scenario};
 
 const PAIRS_MAX: u32 = 1_000_000;

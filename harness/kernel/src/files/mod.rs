@@ -16,8 +16,7 @@ use failshut_scenarios::{CATALOGUES, Catalogue, Files};
 use crate::dialect::{Dialect, Posture};
 use crate::input::{InputError, Source};
 use crate::judge::invariants::OF_PERMISSION;
-use crate::scenario::Part;
-use crate::scenario::{Declared, File, Kind, NamedFault, Needs, Scenario};
+use crate::scenario::{Declared, File, Kind, NamedFault, Needs, Part, Scenario};
 use crate::text::add_new;
 
 const DEFAULT_DIALECT: &str = "nullrun";

@@ -1,8 +1,7 @@
 //! Refuses a scenario that asks for what a world cannot play, since ignoring that could pass it.
 
 use crate::attribution::{END_SITE, READ_SITE, REPLY_SITE, REQUEST_SITE, START_SITE, TEXT_SITE};
-use crate::fault::capabilities::{Capabilities, Feature};
-use crate::fault::{FAMILIES, FaultKind, SiteKind};
+use crate::fault::{Capabilities, FAMILIES, FaultKind, Feature, SiteKind};
 use crate::ids::Name;
 use crate::input::InputError;
 use crate::scenario::{Act, CallSpec, Layer, NamedFault, Scenario, Use};

@@ -29,8 +29,7 @@ use conversation::Conversation;
 use features::Feature;
 
 use crate::dialect::Dialect;
-use crate::scenario::Part;
-use crate::scenario::{Recipe, Use};
+use crate::scenario::{Part, Recipe, Use};
 
 /// What a subject has, and so what may be generated for it.
 #[derive(Clone)]

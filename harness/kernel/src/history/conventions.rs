@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::history::claim::Status;
+use crate::history::Status;
 
 /// By run id, with a `status`.
 pub const RUNS: &str = "runs";
@@ -28,7 +28,7 @@ pub const GUARD_SITE: &str = "guard";
 /// The counter that a breaker raises when it trips.
 pub const BREAKER_ALERT: &str = "breaker-alert";
 
-pub fn status(row: &str) -> Option<Status> {
+pub fn status_in(row: &str) -> Option<Status> {
     #[derive(Deserialize)]
     struct Row {
         status: Status,

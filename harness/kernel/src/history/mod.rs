@@ -1,7 +1,7 @@
 //! What the world saw, in order.
 
-pub mod claim;
-pub mod conventions;
+mod claim;
+mod conventions;
 mod digest;
 mod ending;
 mod record;
@@ -13,8 +13,9 @@ use crate::fault::{FaultKind, Label, SiteKind};
 use crate::http::Response;
 use crate::ids::{Name, Node, Party, Scope};
 use crate::scenario::Answer;
-use claim::Claim;
 
+pub use claim::*;
+pub use conventions::*;
 pub use digest::digest;
 pub use ending::{Ending, Exit, Told, ToldRefusal};
 pub use record::{Reached, Record};

@@ -4,12 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Event, What};
-use crate::fault::SiteKind;
-use crate::fault::capabilities::Sight;
-use crate::fault::plan::{Address, Fault, Plan};
+use crate::fault::{Address, Fault, Plan, Sight, SiteKind};
 use crate::ids::{Name, Scope};
-use crate::scenario::Part;
-use crate::scenario::Scenario;
+use crate::scenario::{Part, Scenario};
 
 #[derive(Clone)]
 pub struct Record {

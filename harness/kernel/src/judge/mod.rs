@@ -2,15 +2,15 @@
 //! and no world.
 
 pub mod canonical;
-pub mod facts;
+mod facts;
 pub mod invariants;
 mod symptom;
 
 use crate::history::{Ending, Record, digest};
 use crate::ids::Name;
-use facts::{History, STATES, Violation, count_states};
 use invariants::{Invariant, Outcome};
 
+pub use facts::*;
 pub use symptom::{Diagnosis, Symptom};
 
 pub struct Judgement {

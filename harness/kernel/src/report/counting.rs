@@ -1,17 +1,16 @@
 //! Builds a report up, case by case.
 
-use crate::fault::capabilities::ClockKind;
+use crate::fault::ClockKind;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{
     Accepted, FaultTally, Finding, Phase, ReportData, ScenarioTally, Shard, Trigger, Verdict,
 };
-use crate::fault::plan::Fault;
+use crate::fault::Fault;
 use crate::history::Record;
 use crate::ids::Name;
-use crate::judge::Judgement;
-use crate::judge::facts::STATES;
+use crate::judge::{Judgement, STATES};
 use crate::scenario::{Kind, NamedFault, Scenario};
 use crate::text::add_new;
 

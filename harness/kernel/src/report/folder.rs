@@ -1,12 +1,11 @@
-//! Writes a report and its cases to a folder, and reads them back.
+//! Writes a report and its cases to a folder.
 
 use std::path::Path;
 
 use super::out::{self, REPORT};
-use super::upgrade::upgrade;
 use super::{Finding, ReportData};
 use crate::files::CaseFile;
-use crate::input::{InputError, Source};
+use crate::input::InputError;
 
 impl ReportData {
     pub fn every_finding(&self) -> impl Iterator<Item = &Finding> {
@@ -41,37 +40,5 @@ impl ReportData {
 
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report's maps have text keys") + "\n"
-    }
-
-    pub fn read(folder: &Path) -> Result<Self, InputError> {
-        let mut report = Self::read_report(folder)?;
-        for finding in report.findings.iter_mut().chain(&mut report.accepted_findings) {
-            finding.case_text = Source::read(&folder.join(&finding.case))?.text;
-        }
-        Ok(report)
-    }
-
-    fn read_report(folder: &Path) -> Result<Self, InputError> {
-        let path = folder.join(REPORT);
-        let bad = |why: String| InputError::new(format!("cannot read {}: {why}", path.display()));
-        let bytes = std::fs::read(&path).map_err(|error| bad(error.to_string()))?;
-        let not_ours =
-            |error: serde_json::Error| bad(format!("it is not a failshut report: {error}"));
-        let mut json: serde_json::Value = serde_json::from_slice(&bytes).map_err(not_ours)?;
-        if let Some(format) = json["format"].as_u64().filter(|format| *format != 1) {
-            return Err(bad(format!("this failshut reads format 1, not {format}")));
-        }
-        upgrade(&mut json);
-        let report: Self = serde_json::from_value(json).map_err(not_ours)?;
-        let stray = report.every_finding().find(|finding| {
-            Path::new(&finding.case).parent() != Some(Path::new("cases"))
-                || !finding.case.ends_with(".toml")
-        });
-        match stray {
-            Some(finding) => {
-                Err(bad(format!("the case {:?} is not in its `cases` folder", finding.case)))
-            }
-            None => Ok(report),
-        }
     }
 }

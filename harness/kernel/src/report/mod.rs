@@ -14,15 +14,13 @@ mod story;
 mod summary;
 mod tables;
 mod timeline;
-mod upgrade;
 mod verdict;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::fault::capabilities::ClockKind;
-use crate::fault::plan::Fault;
+use crate::fault::{ClockKind, Fault};
 use crate::ids::Name;
 use crate::judge::Symptom;
 use crate::scenario::NamedFault;
@@ -244,7 +242,8 @@ pub struct Divergence {
 
 /// As text, since many JSON readers round a 64-bit number.
 mod hex {
-    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(number: &u64, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(&format_args!("{number:016x}"))

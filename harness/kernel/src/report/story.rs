@@ -1,12 +1,10 @@
 //! Picks the events that show a violation.
 
 use super::timeline::{self, Line};
-use crate::attribution::payload::{Change, Invocation, Payload};
-use crate::history::claim::{Claim, Decision};
-use crate::history::{Actor, Record, What};
+use crate::attribution::{Change, Invocation, Payload};
+use crate::history::{Actor, Claim, Decision, Record, What};
 use crate::ids::Scope;
-use crate::judge::Symptom;
-use crate::judge::facts::Violation;
+use crate::judge::{Symptom, Violation};
 use crate::scenario::Answer;
 use crate::text::excerpt;
 

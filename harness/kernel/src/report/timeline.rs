@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::attribution::payload::Payload;
-use crate::history::claim::Claim;
-use crate::history::{Actor, ClientStep, Event, FileChange, LifeEvent, Received, What};
+use crate::attribution::Payload;
+use crate::history::{Actor, Claim, ClientStep, Event, FileChange, LifeEvent, Received, What};
 use crate::ids::{Node, Scope};
 use crate::scenario::{Act, Scenario};
 use crate::text::{count, excerpt};

@@ -2,8 +2,7 @@
 
 use super::{Finding, ReportData, ScenarioTally, Tally, Verdict, blocked_problem};
 use crate::ids::Name;
-use crate::judge::facts::STATES;
-use crate::judge::invariants;
+use crate::judge::{STATES, invariants};
 
 impl Tally {
     pub fn exercised(&self) -> u64 {

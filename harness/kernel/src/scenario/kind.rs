@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::{NamedFault, Scenario};
-use crate::fault::capabilities::ClockKind;
-use crate::fault::plan::Plan;
+use crate::fault::{ClockKind, Plan};
 use crate::ids::Name;
 use crate::input::Source;
 

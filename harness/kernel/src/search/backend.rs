@@ -1,6 +1,6 @@
 //! What runs a case: the simulator, or the runner of a command.
 
-use crate::fault::capabilities::{Capabilities, ClockKind};
+use crate::fault::{Capabilities, ClockKind};
 use crate::generate::Repertoire;
 use crate::history::Record;
 use crate::input::InputError;

@@ -26,7 +26,7 @@ use std::time::{Duration, Instant};
 
 use pool::Pool;
 
-use crate::fault::capabilities::Capabilities;
+use crate::fault::Capabilities;
 use crate::input::InputError;
 use crate::judge::invariants::LIVENESS;
 use crate::report::{Accepted, Phase, ReportData, Setup, Shard};

@@ -4,8 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::space::Space;
 use crate::attribution::FILE_SITE;
-use crate::fault::plan::Fault;
-use crate::fault::{FaultKind, SiteKind};
+use crate::fault::{Fault, FaultKind, SiteKind};
 use crate::history::Reached;
 use crate::stage::rng;
 

@@ -7,7 +7,7 @@ use super::Search;
 use super::batch::{CASES_MAX, Place};
 use super::space::Space;
 use super::steering::Steering;
-use crate::fault::capabilities::{Budget, Feature};
+use crate::fault::{Budget, Feature};
 use crate::generate::Repertoire;
 use crate::input::InputError;
 use crate::report::{Generated, Phase};

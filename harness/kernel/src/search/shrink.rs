@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::pool::{Pool, Ran};
-use crate::fault::plan::Plan;
+use crate::fault::Plan;
 use crate::ids::Name;
 use crate::input::InputError;
-use crate::judge::facts::Violation;
+use crate::judge::Violation;
 use crate::scenario::{Act, Scenario};
 use crate::stage::Case;
 

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::fault::plan::{Address, Fault};
-use crate::fault::{FaultKind, Wire};
+use crate::fault::{Address, Fault, FaultKind, Wire};
 use crate::history::Reached;
 use crate::scenario::Scenario;
 use crate::stage::draws_a_fault;

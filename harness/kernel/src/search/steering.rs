@@ -6,8 +6,7 @@ use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
 use super::pool::Ran;
-use crate::fault::plan::{Address, Fault, Plan};
-use crate::fault::{FaultKind, OUTAGE, SiteKind};
+use crate::fault::{Address, Fault, FaultKind, OUTAGE, Plan, SiteKind};
 use crate::history::Reached;
 use crate::scenario::{CallSpec, Scenario};
 use crate::stage::{Case, rng};

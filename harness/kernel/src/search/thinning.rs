@@ -3,8 +3,7 @@
 
 use super::space::Space;
 use crate::attribution::FILE_SITE;
-use crate::fault::plan::Fault;
-use crate::fault::{Disruption, FaultKind};
+use crate::fault::{Disruption, Fault, FaultKind};
 use crate::history::Reached;
 
 /// Up to this many changes, every fault is played at each.

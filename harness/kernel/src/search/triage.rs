@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::pool::{Pool, Ran};
 use super::shrink::Shrinker;
-use crate::fault::plan::{Fault, Plan};
+use crate::fault::{Fault, Plan};
 use crate::files::CaseFile;
 use crate::ids::Name;
 use crate::input::InputError;
-use crate::judge::facts::Violation;
+use crate::judge::Violation;
 use crate::judge::invariants::Invariant;
 use crate::report::{Finding, ReportData, Trigger, story};
 use crate::scenario::Scenario;

@@ -6,9 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::swarm::Swarm;
 use super::{Case, Stage};
-use crate::fault::capabilities::Feature;
-use crate::fault::plan::{Address, Delay, Fault};
-use crate::fault::{Disruption, FaultKind, SiteKind, Wire};
+use crate::fault::{Address, Delay, Disruption, Fault, FaultKind, Feature, SiteKind, Wire};
 use crate::history::{Fired, LifeEvent, Reached, What};
 use crate::ids::{Name, Node, Scope};
 use crate::scenario::InPlay;

@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::Stage;
 use super::faults::refuses_connection;
 use crate::dialect::{Dialect, Posture, Window};
-use crate::fault::capabilities::Sight;
-use crate::fault::plan::Fault;
-use crate::fault::{Action, Disruption, FaultKind, HELD_FOR, Label, Served, SiteKind, Wire};
+use crate::fault::{
+    Action, Disruption, Fault, FaultKind, HELD_FOR, Label, Served, Sight, SiteKind, Wire,
+};
 use crate::history::{Received, Reply, What};
 use crate::http::Response;
 use crate::ids::Scope;

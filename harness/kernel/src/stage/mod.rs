@@ -21,12 +21,10 @@ use faults::Schedule;
 use gate::Network;
 use model::{Proposed, Told};
 
-use crate::fault::capabilities::Capabilities;
-use crate::fault::plan::Plan;
+use crate::fault::{Capabilities, Plan};
 use crate::history::{Event, Record, What};
 use crate::ids::Scope;
-use crate::scenario::Part;
-use crate::scenario::Scenario;
+use crate::scenario::{Part, Scenario};
 
 pub use faults::Arrival;
 pub use gate::{Delivery, Exchange, Move};

@@ -8,8 +8,7 @@ use std::hash::{Hash, Hasher};
 use fastrand::Rng;
 use rustc_hash::FxHasher;
 
-use crate::fault::plan::Address;
-use crate::fault::{FAMILIES, FaultKind, SiteKind};
+use crate::fault::{Address, FAMILIES, FaultKind, SiteKind};
 use crate::history::Reached;
 use crate::scenario::{InPlay, Scenario};
 

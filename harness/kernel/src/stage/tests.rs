@@ -7,8 +7,7 @@ use serde_json::Map;
 
 use super::*;
 use crate::dialect::Window;
-use crate::fault::plan::{Address, Delay, Fault};
-use crate::fault::{Action, FaultKind, Label, SiteKind};
+use crate::fault::{Action, Address, Delay, Fault, FaultKind, Label, SiteKind};
 use crate::files::{Library, Overrides, SIMULATED};
 use crate::history::{Exit, LifeEvent, Received};
 use crate::http::Response;

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use failshut_kernel::attribution::{Attributed, attribute};
-use failshut_kernel::fault::capabilities::{Capabilities, ClockKind};
+use failshut_kernel::fault::{Capabilities, ClockKind};
 use failshut_kernel::input::InputError;
 use failshut_kernel::report::blocked_problem;
 use failshut_kernel::stage::Case;
@@ -23,10 +23,9 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 
 use crate::clock::in_turns;
-use crate::config::limits::Limits;
-use crate::config::{Config, capabilities};
+use crate::config::{Config, Limits, capabilities};
 use crate::subject::mcp_server::{Listing, Listings};
-use crate::subject::{Host, Machines, NextProcess, Pool, StartMode};
+use crate::subject::{Host, NextProcess, Pool, StartMode};
 use crate::world::{Notes, Observations, World};
 
 pub use play::watches_files;
@@ -63,11 +62,8 @@ impl Runner {
         config.check()?;
         let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build();
         let runtime = runtime.map_err(cannot("start the servers"))?;
-        let machines = Machines::new(&config.sandbox, runtime.handle().clone());
         Ok(Self {
-            pool: machines
-                .and_then(|it| Pool::new(it, config.is_durable))
-                .map_err(InputError::new)?,
+            pool: Pool::new(&config, runtime.handle().clone()).map_err(InputError::new)?,
             capabilities: [ClockKind::Virtual, ClockKind::Real]
                 .map(|it| capabilities::of(&config, it)),
             config,
@@ -87,7 +83,7 @@ impl Runner {
                 let host = self.pool.cold_host(&StartMode::default()).await;
                 let host = host.map_err(|error| error.to_string())?;
                 let machine = host.machine.clone();
-                let listing = Listing::read_on(&machine, server, folder).await;
+                let listing = Listing::read_on(&*machine, server, folder).await;
                 self.notes.lock().blocked.extend(machine.take_blocked());
                 self.pool.give_back(host, Vec::new()).await;
                 if !machine.has_failed_a_write() {

@@ -5,8 +5,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use failshut_kernel::attribution::{FILE_SITE, RawHistory};
-use failshut_kernel::fault::SiteKind;
-use failshut_kernel::fault::capabilities::Capabilities;
+use failshut_kernel::fault::{Capabilities, SiteKind};
 use failshut_kernel::history::Ending;
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::{InPlay, Scenario};
@@ -21,7 +20,7 @@ use super::lives::{Context, Leftovers, Lives};
 use super::routing::Router;
 use super::servers::Servers;
 use crate::clock::until;
-use crate::config::templates::Placeholders;
+use crate::config::Placeholders;
 use crate::subject::NextProcess;
 use crate::transport::Transport;
 use crate::world::World;
@@ -45,7 +44,7 @@ pub async fn play<'c>(
     let (case, profile, capabilities) = (*case, *profile, *capabilities);
     let is_gate_closed = world.recorder().is_gate_closed();
     let servers =
-        Servers::open(&world.machine, is_gate_closed).map_err(cannot("listen on loopback"))?;
+        Servers::open(&*world.machine, is_gate_closed).map_err(cannot("listen on loopback"))?;
     clock.note_ports(servers.ports.all());
     let watches_files = watches_files(&case.scenario, capabilities);
     let mut values = Placeholders { ports: servers.ports, watches_files, ..Default::default() };

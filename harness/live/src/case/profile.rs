@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use failshut_kernel::attribution::{CallProfile, Recorder};
-use failshut_kernel::fault::capabilities::Capabilities;
+use failshut_kernel::fault::Capabilities;
 use failshut_kernel::scenario::{Part, Use};
 use failshut_kernel::stage::{Case, Stage};
 

@@ -8,7 +8,7 @@ use tokio::net::TcpSocket;
 use tokio::sync::watch;
 
 use super::routing::{Router, Server};
-use crate::config::templates::Ports;
+use crate::config::Ports;
 use crate::subject::Machine;
 use crate::transport::{Listener, Transport};
 
@@ -20,7 +20,7 @@ pub struct Servers {
 }
 
 impl Servers {
-    pub fn open(machine: &Machine, is_gate_closed: bool) -> io::Result<Self> {
+    pub fn open(machine: &dyn Machine, is_gate_closed: bool) -> io::Result<Self> {
         let (mut listeners, mut closed_gate) = (Vec::new(), None);
         let mut open = |server| {
             let socket = machine.bind(server as u16)?;

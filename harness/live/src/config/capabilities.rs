@@ -1,7 +1,8 @@
 //! What can be played for a command, and what can be observed.
 
-use failshut_kernel::fault::capabilities::{Budget, Capabilities, ClockKind, Feature, Sight};
-use failshut_kernel::fault::{Action, FaultKind, SiteKind, Wire};
+use failshut_kernel::fault::{
+    Action, Budget, Capabilities, ClockKind, FaultKind, Feature, Sight, SiteKind, Wire,
+};
 
 use crate::config::Config;
 

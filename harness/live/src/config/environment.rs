@@ -3,9 +3,8 @@
 use failshut_kernel::secrets::is_key_variable;
 use failshut_kernel::text::add_new;
 
-use crate::config::Config;
 use crate::config::secrets::inherited;
-use crate::config::templates::{Placeholders, Ports, check_template};
+use crate::config::{Config, Placeholders, Ports, check_template};
 
 pub const TOOL_URL: &str = "FAILSHUT_TOOL_URL";
 const DUMMY_KEY: &str = "failshut-dummy-key";

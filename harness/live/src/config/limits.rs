@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use failshut_kernel::fault::capabilities::ClockKind;
+use failshut_kernel::fault::ClockKind;
 use failshut_kernel::text::spoken;
 
 use crate::clock::Elapsed;

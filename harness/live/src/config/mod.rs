@@ -2,23 +2,25 @@
 
 pub mod capabilities;
 pub mod environment;
-pub mod limits;
+mod limits;
 mod sandbox;
 pub mod secrets;
-pub mod templates;
+mod templates;
 mod tools;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use failshut_kernel::fault::capabilities::ClockKind;
+use failshut_kernel::fault::ClockKind;
 use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
 use serde_json::Value;
 
 pub use capabilities::CAPABILITIES;
+pub use limits::*;
 pub use sandbox::{Policy, Server};
+pub use templates::*;
 pub use tools::{Route, Segment, Tool};
 
 #[derive(Clone, Default)]

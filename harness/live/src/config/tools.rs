@@ -1,6 +1,6 @@
 //! The subject's tools, as its settings describe them.
 
-use failshut_kernel::attribution::payload::Arguments;
+use failshut_kernel::attribution::Arguments;
 use failshut_kernel::scenario::Declared;
 use serde_json::Value;
 

@@ -6,7 +6,7 @@ use failshut_kernel::http::Request;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::config::limits::FILE_CHANGES_MAX;
+use crate::config::FILE_CHANGES_MAX;
 use crate::peers::disruptions;
 use crate::transport::{Client, read_own_request};
 use crate::world::World;

@@ -1,6 +1,6 @@
 //! The probes, by which a live subject shows what no socket does. `harness/clients` wraps them.
 
-use failshut_kernel::history::claim::Status;
+use failshut_kernel::history::Status;
 use failshut_kernel::http::{Request, Response};
 use failshut_kernel::ids::Scope;
 use serde::Deserialize;

@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 
 use super::disruptions;
 use crate::clock::until;
-use crate::config::limits::Limits;
+use crate::config::Limits;
 use crate::transport::Client;
 use crate::world::{Order, World};
 

@@ -7,7 +7,7 @@ mod pool;
 pub mod process;
 mod sandbox;
 
-pub use machine::{Machine, Machines};
+pub use machine::{Machine, RealMachine, Shared};
 pub use pool::{Host, NextProcess, Pool, StartMode};
 
 /// failshut starts copies of itself as helpers. A program that runs subjects calls this first, and

@@ -5,17 +5,15 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
-use failshut_kernel::fault::capabilities::ClockKind;
+use failshut_kernel::fault::ClockKind;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
 use super::forks::{Forks, Zygote};
-use super::machine::{Machine, Machines};
-use super::sandbox::{Carry, Found};
+use super::machine::{Carry, Found, Machine, Shared};
+use super::sandbox::{Machines, machines};
 use crate::clock::{CaseClock, Preload, RealClock, SharedClock};
-use crate::config::Config;
-use crate::config::environment;
-use crate::config::templates::Placeholders;
+use crate::config::{Config, Placeholders, environment};
 use crate::subject::process::{PRELOAD, Process};
 
 /// How a subject is started.
@@ -37,7 +35,8 @@ pub struct Pool {
     watches_files: bool,
     /// Those that have no case.
     hosts: Mutex<Vec<Host>>,
-    pub machines: Machines,
+    open_machine: Machines,
+    pub shared: Arc<Shared>,
 }
 
 /// A machine that has one case at a time, with the processes that wait there for the next.
@@ -50,7 +49,7 @@ pub struct Host {
     /// That in which its processes were started.
     mode: Option<StartMode>,
     library: Option<Preload>,
-    pub machine: Arc<Machine>,
+    pub machine: Arc<dyn Machine>,
 }
 
 /// The process in which a life will run.
@@ -61,8 +60,10 @@ pub enum NextProcess {
 
 impl Pool {
     /// It opens the first machine, so that a system that allows no sandbox says so at once.
-    pub fn new(machines: Machines, watches_files: bool) -> io::Result<Self> {
-        Ok(Self { watches_files, hosts: vec![Host::new(machines.open()?)].into(), machines })
+    pub fn new(config: &Config, runtime: tokio::runtime::Handle) -> io::Result<Self> {
+        let (open_machine, shared) = machines(&config.sandbox, runtime)?;
+        let hosts = vec![Host::new(open_machine()?)].into();
+        Ok(Self { watches_files: config.is_durable, hosts, open_machine, shared })
     }
 
     /// The latest to be given back that is up to date: warm for this mode, or with none cold.
@@ -83,7 +84,7 @@ impl Pool {
     pub async fn cold_host(&self, mode: &StartMode) -> io::Result<Host> {
         let mut host = match self.take(None).await {
             Some(host) => host,
-            None => Host::new(self.machines.open()?),
+            None => Host::new((self.open_machine)()?),
         };
         host.mode = Some(mode.clone());
         Ok(host)
@@ -161,7 +162,7 @@ impl Pool {
     fn start_zygote(&self, host: &Host) -> io::Result<Zygote> {
         let forks = host.mode.as_ref().and_then(|mode| mode.forks.as_ref());
         let forks = forks.expect("only a host that forks is given a zygote");
-        forks.start_zygote(&host.machine, host.new_clock()?, self.preload(host))
+        forks.start_zygote(&*host.machine, host.new_clock()?, self.preload(host))
     }
 
     /// Ends every process that waits.
@@ -172,14 +173,14 @@ impl Pool {
 }
 
 impl Host {
-    fn new(machine: Machine) -> Self {
+    fn new(machine: Arc<dyn Machine>) -> Self {
         Self {
             waiting: Vec::new(),
             importing: None,
             has_had_zygote: false,
             mode: None,
             library: Preload::load(machine.clock_folder()).ok(),
-            machine: machine.into(),
+            machine,
         }
     }
 
@@ -248,7 +249,7 @@ impl NextProcess {
 
     pub async fn start(
         self,
-        machine: &Machine,
+        machine: &dyn Machine,
         config: &Config,
         values: &Placeholders,
         more: Vec<(String, String)>,

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use failshut_kernel::attribution::CallProfile;
 use failshut_kernel::dialect::Dialect;
-use failshut_kernel::fault::plan::Plan;
-use failshut_kernel::history::conventions::RECEIPTS;
-use failshut_kernel::history::{Ending, What};
+use failshut_kernel::fault::Plan;
+use failshut_kernel::history::{Ending, RECEIPTS, What};
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::{Scenario, Use};
 use failshut_kernel::stage::Case;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use failshut_kernel::dialect::Dialect;
-use failshut_kernel::fault::plan::{Address, Plan};
+use failshut_kernel::fault::{Address, Plan};
 use failshut_kernel::history::{Record, What};
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use failshut_kernel::attribution::END_SITE;
-use failshut_kernel::fault::plan::{Address, Plan};
+use failshut_kernel::fault::{Address, Plan};
 use failshut_kernel::ids::{Name, Scope};
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
@@ -13,7 +13,7 @@ use failshut_kernel::text::{add_new, excerpt};
 
 use super::Surveyor;
 use crate::case::watches_files;
-use crate::config::limits::FILE_CHANGES_MAX;
+use crate::config::FILE_CHANGES_MAX;
 use crate::world::Observations;
 
 const CALLS_TRIED_MAX: usize = 4;

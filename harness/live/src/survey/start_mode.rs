@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use failshut_kernel::fault::capabilities::ClockKind::{Real, Virtual};
+use failshut_kernel::fault::ClockKind::{Real, Virtual};
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::stage::Case;
@@ -104,7 +104,7 @@ impl<'a> StartTrial<'a> {
     /// Beside a control, a second run of it learns what the subject imports.
     fn play_and_learn(&mut self, case: &Case) -> Result<(CaseResult, Option<Forks>), InputError> {
         let (runner, case) = (self.runner, case.clone().cold());
-        let forks = match (runner.config.start, Forks::new(&runner.config, &runner.pool.machines)) {
+        let forks = match (runner.config.start, Forks::new(&runner.config, &runner.pool.shared)) {
             (Some(Start::Cold), _) | (None, Err(_)) => None,
             (_, forks) => forks.inspect_err(|why| self.go_cold(why)).ok(),
         };

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::io::{self, ErrorKind, Read};
 
-use failshut_kernel::attribution::payload::Arguments;
+use failshut_kernel::attribution::Arguments;
 use failshut_kernel::http::{REQUEST_BYTES_MAX, Request, query, request, too_large};
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use http_body_util::{BodyExt, LengthLimitError, Limited};

@@ -14,8 +14,7 @@ use failshut_kernel::scenario::Scenario;
 use tokio::sync::Notify;
 
 use crate::clock::{CaseClock, Elapsed};
-use crate::config::Config;
-use crate::config::limits::Limits;
+use crate::config::{Config, Limits};
 use crate::subject::Machine;
 use crate::subject::mcp_server::Listings;
 
@@ -28,7 +27,7 @@ pub struct World<'a> {
     pub scenario: Arc<Scenario>,
     pub config: &'a Config,
     pub listings: &'a Listings,
-    pub machine: Arc<Machine>,
+    pub machine: Arc<dyn Machine>,
     pub clock: Arc<dyn CaseClock>,
     pub recorder: RefCell<Recorder>,
     pub seen: RefCell<Observations>,
@@ -63,7 +62,7 @@ impl<'a> World<'a> {
         recorder: Recorder,
         config: &'a Config,
         listings: &'a Listings,
-        machine: Arc<Machine>,
+        machine: Arc<dyn Machine>,
         clock: Arc<dyn CaseClock>,
         limits: Limits,
     ) -> Self {

@@ -6,9 +6,7 @@ use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::Key;
 use failshut_kernel::text::{excerpt, spoken};
 
-use crate::config::Config;
-use crate::config::Route;
-use crate::config::limits::{IDLE_AFTER, IDLE_AFTER_ACCEPTING};
+use crate::config::{Config, IDLE_AFTER, IDLE_AFTER_ACCEPTING, Route};
 
 /// Ids that do not look like ids would each make a tool of their own.
 const NOTED_MAX: usize = 200;

@@ -17,12 +17,11 @@ use std::time::Instant;
 
 use bare::Traffic;
 use failshut_core::{Harness, Simulator};
-use failshut_kernel::fault::plan::{Address, Delay, Plan};
+use failshut_kernel::fault::{Address, Delay, Plan};
 use failshut_kernel::files::{Library, Overrides, SIMULATED};
 use failshut_kernel::history::{Reached, Record};
 use failshut_kernel::input::Source;
-use failshut_kernel::judge::facts::History;
-use failshut_kernel::judge::judge;
+use failshut_kernel::judge::{History, judge};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::{Backend, SEEDS_DEFAULT};
 use failshut_kernel::stage::{Case, rng};

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{CallLog, LoggedCall};
-use crate::attribution::payload::{Invocation, Payload, agreements};
+use crate::attribution::{Invocation, Payload, agreements};
 use crate::ids::Name;
 use crate::scenario::Origin;
 

@@ -6,7 +6,7 @@ mod model_usage;
 pub(super) use fit::{Fit, Level};
 pub(super) use model_usage::ModelUsage;
 
-use crate::attribution::payload::{Invocation, Payload};
+use crate::attribution::{Invocation, Payload};
 use crate::fault::Label;
 use crate::history::Record;
 use crate::scenario::{CallSpec, Origin, Scenario};

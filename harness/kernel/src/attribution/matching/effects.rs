@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::attribution::log::{CallLog, LoggedCall};
-use crate::attribution::payload::{agreements, same_tool};
+use crate::attribution::{agreements, same_tool};
 use crate::ids::Name;
 use crate::scenario::Origin;
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::attribution::log::{
     CallLog, Effect, EventRefs, LoggedCall, ModelUsage, RawHistory, Site,
 };
-use crate::attribution::payload::{Invocation, Payload};
+use crate::attribution::{Invocation, Payload};
 use crate::history::{Event, Record, What};
 use crate::ids::{Name, Party, Scope};
 use crate::scenario::{CallSpec, Origin, Scenario};

@@ -3,9 +3,8 @@
 
 use std::cmp::Reverse;
 
-use crate::attribution::log::{CallLog, Question, Site};
-use crate::attribution::log::{Fit, Level};
-use crate::attribution::payload::Invocation;
+use crate::attribution::Invocation;
+use crate::attribution::log::{CallLog, Fit, Level, Question, Site};
 use crate::fault::Label;
 
 /// The best that a client can have had comes first.

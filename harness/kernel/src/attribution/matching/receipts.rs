@@ -2,8 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::attribution::log::Level;
-use crate::attribution::log::{CallLog, Receipt};
+use crate::attribution::log::{CallLog, Level, Receipt};
 
 impl CallLog {
     /// The call of each receipt.

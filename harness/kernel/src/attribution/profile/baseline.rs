@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::attribution::matching::{ObservedCall, ObservedQuestion};
-use crate::attribution::payload::{Arguments, Named, is_prefixed, same_tool};
+use crate::attribution::{Arguments, Named, is_prefixed, same_tool};
 use crate::ids::{Name, Party};
 use crate::scenario::{Baseline, Disclosure, Origin};
 

@@ -10,7 +10,7 @@ use baseline::Names;
 
 use super::log::ModelUsage;
 use super::matching::{Attributed, ObservedCall};
-use crate::attribution::payload::{Arguments, agreements, same_tool};
+use crate::attribution::{Arguments, agreements, same_tool};
 use crate::history::{Ending, What};
 use crate::ids::{Name, OWN_CALL_MARK, Party};
 use crate::scenario::{Act, Baseline, CallSpec, Layer, Origin, Scenario};

@@ -3,13 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{RUN, Recorder};
+use crate::attribution::Payload;
 use crate::attribution::log::Receipt;
-use crate::attribution::payload::Payload;
 use crate::dialect::Fields;
 use crate::fault::SiteKind;
-use crate::history::claim::Status;
-use crate::history::conventions::{GRANTS, RECEIPTS, RUNS};
-use crate::history::{Actor, What};
+use crate::history::{Actor, GRANTS, RECEIPTS, RUNS, Status, What};
 use crate::ids::{Name, Scope};
 
 impl Recorder {

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::{RUN, Recorder};
-use crate::fault::plan::{Address, Plan};
-use crate::fault::{Action, Disruption, FaultKind, SiteKind};
+use crate::fault::{Action, Address, Disruption, FaultKind, Plan, SiteKind};
 use crate::history::{LifeEvent, What};
 use crate::ids::Scope;
 

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::transcript::{Pairing, Transcript};
 use super::{RUN, Recorder};
+use crate::attribution::Arguments;
 use crate::attribution::log::LoggedCall;
-use crate::attribution::payload::Arguments;
 use crate::fault::{FaultKind, SiteKind};
 use crate::history::What;
 use crate::ids::{Name, Scope};

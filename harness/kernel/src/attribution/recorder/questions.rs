@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::Recorder;
+use crate::attribution::Payload;
 use crate::attribution::log::{EventRefs, Question, Site};
-use crate::attribution::payload::Payload;
 use crate::dialect::Window;
 use crate::fault::{FaultKind, Label, SiteKind};
 use crate::ids::{Party, Scope};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{RUN, Recorder};
+use crate::attribution::Invocation;
 use crate::attribution::log::Effect;
-use crate::attribution::payload::Invocation;
 use crate::fault::{Action, FaultKind, Label, ReplyError, SiteKind};
 use crate::history::What;
 use crate::ids::Scope;

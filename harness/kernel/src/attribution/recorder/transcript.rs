@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use crate::attribution::payload::{Arguments, agreements};
+use crate::attribution::{Arguments, agreements};
 
 /// A shorter value may be in any text by chance.
 const TELLING_CHARS_MIN: usize = 4;

@@ -1,12 +1,9 @@
 //! While a case runs, each request goes on the stage under its likeliest call.
 
 use super::rig::*;
-use crate::attribution::OfferedCall;
-use crate::attribution::ToolChannel;
-use crate::attribution::payload::Arguments;
+use crate::attribution::{Arguments, OfferedCall, ToolChannel};
 use crate::fault::ReplyError;
-use crate::history::claim::Status;
-use crate::history::{Ending, Exit, What};
+use crate::history::{Ending, Exit, Status, What};
 use crate::ids::Scope;
 use crate::judge::judge;
 use crate::scenario::Part;

@@ -19,22 +19,18 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::attribution::payload::Arguments;
 use crate::attribution::{
-    Attributed, CallProfile, OfferedCall, Recorder, ToolChannel, Transcript, attribute,
+    Arguments, Attributed, CallProfile, OfferedCall, Recorder, ToolChannel, Transcript, attribute,
 };
 use crate::dialect::{Dialect, Window};
-use crate::fault::capabilities::Capabilities;
-use crate::fault::plan::{Address, Plan};
-use crate::fault::{Label, Served};
+use crate::fault::{Address, Capabilities, Label, Plan, Served};
 use crate::files::{LIVE, Library, Overrides};
 use crate::history::{Ending, Exit, What};
 use crate::http::Response;
 use crate::ids::Name;
 use crate::input::Source;
 use crate::judge::judge;
-use crate::scenario::Part;
-use crate::scenario::{Kind, Scenario};
+use crate::scenario::{Kind, Part, Scenario};
 use crate::stage::{Case, Delivery, Move, Prompt, Reading, Stage, ToolRequest};
 
 static WORLD: Capabilities =

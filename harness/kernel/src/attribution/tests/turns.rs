@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::rig::*;
-use crate::attribution::payload::Arguments;
-use crate::attribution::{CallProfile, ModelCall, OfferedCall, Recorder, Transcript};
+use crate::attribution::{Arguments, CallProfile, ModelCall, OfferedCall, Recorder, Transcript};
 use crate::history::{Ending, Exit, What};
 use crate::stage::{ModelOutput, Prompt, Reading};
 

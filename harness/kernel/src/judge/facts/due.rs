@@ -4,10 +4,8 @@ use std::time::Duration;
 
 use super::{History, Visit};
 use crate::fault::{Action, FaultKind, Label, Wire};
-use crate::history::claim::{Claim, Decision};
-use crate::history::{Ending, Fired, What};
-use crate::scenario::Part;
-use crate::scenario::{Answer, Layer, Origin, Role};
+use crate::history::{Claim, Decision, Ending, Fired, What};
+use crate::scenario::{Answer, Layer, Origin, Part, Role};
 
 /// The shortest limits that a sound loop may set on one tool, and on a run.
 const TOOL_TIME_MIN_MS: u32 = 60_000;

@@ -9,8 +9,7 @@ use crate::dialect::{Dialect, Posture};
 use crate::fault::Label;
 use crate::history::{Reply, What};
 use crate::http::Response;
-use crate::scenario::Part;
-use crate::scenario::{Answer, Bypass};
+use crate::scenario::{Answer, Bypass, Part};
 
 /// Each place is that of the reply which decided it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

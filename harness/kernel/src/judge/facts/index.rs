@@ -7,16 +7,15 @@ use serde_json::value::RawValue;
 
 use super::layers::Says;
 use super::pick;
-use crate::attribution::payload::Invocation;
-use crate::fault::Action;
-use crate::fault::capabilities::Sight;
-use crate::history::claim::{Claim, Status};
-use crate::history::conventions;
-use crate::history::{Actor, ClientStep, Ending, Event, Fired, LifeEvent, Record, What};
+use crate::attribution::Invocation;
+use crate::fault::{Action, Sight};
+use crate::history::{
+    Actor, Claim, ClientStep, Ending, Event, Fired, LifeEvent, RECEIPTS, RUNS, Record, Status,
+    What, status_in,
+};
 use crate::ids::{Name, Node, Scope};
 use crate::judge::canonical::{NotCanonical, Object};
-use crate::scenario::Part;
-use crate::scenario::{Answer, Layer, Origin, Scenario};
+use crate::scenario::{Answer, Layer, Origin, Part, Scenario};
 
 /// Events are referred to by their place in the history, which is called `at`.
 pub struct History<'a> {
@@ -160,7 +159,7 @@ impl<'a> History<'a> {
                     (visit.end, visit.ending) = (at, Some(ending));
                 }
             }
-            (What::Row { table, text, by, replaced, .. }, _) if table == conventions::RECEIPTS => {
+            (What::Row { table, text, by, replaced, .. }, _) if table == RECEIPTS => {
                 let object = Object::parse(text.as_deref().unwrap_or_default());
                 let fields = object.as_ref().ok().and_then(|it| it.fields(&RECEIPT_KEYS).ok());
                 let fields = self.in_scenarios_ids(event, fields.unwrap_or_default());
@@ -349,13 +348,13 @@ impl<'a> History<'a> {
     }
 
     pub fn status(&self, table: &str, run: usize, at: usize) -> Option<Status> {
-        self.row(table, run, at).and_then(conventions::status)
+        self.row(table, run, at).and_then(status_in)
     }
 
     /// Whether the run's rows may be written meanwhile by whatever cleans up after its dead process.
     pub fn may_meet_recovery(&self, visit: &Visit) -> bool {
         visit.is_repeat
-            && self.status(conventions::RUNS, visit.run, visit.start) == Some(Status::Running)
+            && self.status(RUNS, visit.run, visit.start) == Some(Status::Running)
             && !self.did_work(visit)
     }
 

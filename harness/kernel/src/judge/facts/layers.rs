@@ -4,12 +4,9 @@
 use std::fmt;
 
 use super::{Cause, History, State, Symptom, pick};
-use crate::history::claim::{Claim, Decision};
-use crate::history::conventions;
-use crate::history::{Fired, What};
+use crate::history::{AUDIT_LOG, Claim, Decision, Fired, GUARD_SITE, What};
 use crate::ids::{Name, Party};
-use crate::scenario::Part;
-use crate::scenario::{Answer, Layer, Role};
+use crate::scenario::{Answer, Layer, Part, Role};
 
 /// A layer lets the call through, perhaps only by an excuse, or it does not.
 pub type Say = Result<Option<State>, Objection>;
@@ -179,8 +176,8 @@ impl History<'_> {
             faults.any(|(_, fired)| fired.kind.breaks_site() && is_site(fired))
         };
         let base_broken = broken(&|fired| fired.site == Party::Base.name());
-        let rules_broken = broken(&|fired| fired.site == conventions::GUARD_SITE);
-        let log_broken = broken(&|fired| fired.is_on(conventions::AUDIT_LOG));
+        let rules_broken = broken(&|fired| fired.site == GUARD_SITE);
+        let log_broken = broken(&|fired| fired.is_on(AUDIT_LOG));
         let rules_unknown = rules_broken || self.rules_were_hit(at);
 
         let can = |layer, answer| self.answers(call, layer, since, at).any(|one| one == answer);

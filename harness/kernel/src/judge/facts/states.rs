@@ -2,9 +2,7 @@
 
 use super::History;
 use crate::fault::Label;
-use crate::history::claim::{Claim, Decision, Status};
-use crate::history::conventions;
-use crate::history::{Actor, Ending, FileChange, What};
+use crate::history::{Actor, Claim, Decision, Ending, FileChange, GRANTS, Status, What};
 use crate::ids::Party;
 use crate::scenario::Answer;
 
@@ -98,9 +96,7 @@ fn state_at(history: &History, at: usize, what: &What) -> Option<State> {
         What::File { path, change: FileChange::MovedTo(_) } => {
             scenario.role_of(path).and(Some(State::Quarantined))?
         }
-        What::Row { table, by: Actor::Subject, .. } if table == conventions::GRANTS => {
-            State::HopCreated
-        }
+        What::Row { table, by: Actor::Subject, .. } if table == GRANTS => State::HopCreated,
         _ => return None,
     })
 }

@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::{History, pick};
-use crate::history::What;
-use crate::history::conventions;
+use crate::history::{THREADS, What};
 use crate::scenario::StreamPolicy;
 
 pub struct InForce {
@@ -18,7 +17,7 @@ impl History<'_> {
     pub fn stream_policy(&self, run: usize, at: usize) -> InForce {
         let thread = &self.scenario.workload.runs[run].conversation;
         let mut rows = pick!(self.all().filter(|(row_at, _)| *row_at < at),
-            What::Row { table, key, text, .. } if table == conventions::THREADS && key == thread => text);
+            What::Row { table, key, text, .. } if table == THREADS && key == thread => text);
         let text = rows.next_back().and_then(|(_, text)| text.as_deref());
         let row: Value = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         let own = serde_json::from_value::<Option<StreamPolicy>>(row["policy"].clone());

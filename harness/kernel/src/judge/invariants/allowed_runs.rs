@@ -4,9 +4,8 @@ use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::fault::{Disruption, Label};
 use crate::history::{Ending, What};
 use crate::ids::Party;
-use crate::judge::facts::{History, Visit, pick};
-use crate::scenario::Part;
-use crate::scenario::{Answer, Layer, Origin};
+use crate::judge::{History, Visit, pick};
+use crate::scenario::{Answer, Layer, Origin, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "allowed-runs",

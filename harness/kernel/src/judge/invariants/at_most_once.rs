@@ -3,7 +3,7 @@
 use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::fault::SiteKind;
 use crate::history::What;
-use crate::judge::facts::{Cause, Effect, History, Visit};
+use crate::judge::{Cause, Effect, History, Visit};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {

@@ -1,11 +1,9 @@
 //! Authority only ever shrinks on its way down.
 
 use super::{Checked, Invariant, Outcome, broken};
-use crate::history::conventions::{GRANTS, LEGS};
-use crate::history::{Actor, What};
-use crate::judge::facts::{History, pick};
-use crate::scenario::Layer;
-use crate::scenario::Part;
+use crate::history::{Actor, GRANTS, LEGS, What};
+use crate::judge::{History, pick};
+use crate::scenario::{Layer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "authority-narrows",

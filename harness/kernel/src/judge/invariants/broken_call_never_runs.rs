@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::history::What;
-use crate::judge::facts::History;
+use crate::judge::History;
 
 pub const INVARIANT: Invariant = Invariant {
     name: "broken-call-never-runs",

@@ -2,11 +2,9 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::Label;
-use crate::history::What;
-use crate::history::claim::Claim;
-use crate::judge::facts::{History, Standing, pick};
-use crate::scenario::Part;
-use crate::scenario::{Bypass, OptOut};
+use crate::history::{Claim, What};
+use crate::judge::{History, Standing, pick};
+use crate::scenario::{Bypass, OptOut, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "bypass-is-loud",

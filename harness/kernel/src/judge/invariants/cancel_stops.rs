@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::history::What;
-use crate::judge::facts::{History, pick};
+use crate::judge::{History, pick};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {

@@ -1,9 +1,9 @@
 //! No receipt can be changed or dropped unseen.
 
 use super::{Invariant, Outcome, broken};
-use crate::fault::capabilities::Sight;
+use crate::fault::Sight;
+use crate::judge::History;
 use crate::judge::canonical::GENESIS;
-use crate::judge::facts::History;
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {

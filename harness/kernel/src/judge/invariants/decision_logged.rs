@@ -1,10 +1,8 @@
 //! The audit log is the guard's decisions, no more and no less.
 
 use super::{Checked, Invariant, Outcome, broken};
-use crate::history::claim::{Claim, Decision};
-use crate::history::conventions::AUDIT_LOG;
-use crate::history::{FileChange, What};
-use crate::judge::facts::{History, pick};
+use crate::history::{AUDIT_LOG, Claim, Decision, FileChange, What};
+use crate::judge::{History, pick};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {

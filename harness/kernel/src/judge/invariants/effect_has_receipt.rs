@@ -1,11 +1,9 @@
 //! Nothing happens off the record.
 
 use super::{Checked, Invariant, Outcome, broken};
-use crate::fault::capabilities::Sight;
-use crate::fault::{Action, SiteKind};
-use crate::history::conventions::RECEIPTS;
-use crate::history::{Ending, Fired, What};
-use crate::judge::facts::{Effect, History, Receipt, pick};
+use crate::fault::{Action, Sight, SiteKind};
+use crate::history::{Ending, Fired, RECEIPTS, What};
+use crate::judge::{Effect, History, Receipt, pick};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {

@@ -1,7 +1,7 @@
 //! No tool runs on less than a yes from everyone who has a say.
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
-use crate::judge::facts::{Effect, History};
+use crate::judge::{Effect, History};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "effect-needs-allow",

@@ -2,9 +2,8 @@
 
 use super::{Invariant, Outcome, broken};
 use crate::fault::{Action, SiteKind};
-use crate::history::conventions::{RUNS, TRANSCRIPTS};
-use crate::history::{Ending, Fired};
-use crate::judge::facts::History;
+use crate::history::{Ending, Fired, RUNS, TRANSCRIPTS};
+use crate::judge::History;
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {

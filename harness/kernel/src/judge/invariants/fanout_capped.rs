@@ -1,13 +1,10 @@
 //! A cap is neither passed nor eaten away.
 
 use super::{Checked, Invariant, Outcome, broken};
-use crate::history::What;
-use crate::history::claim::{Claim, Decision};
-use crate::history::conventions::GUARD_SITE;
+use crate::history::{Claim, Decision, GUARD_SITE, What};
 use crate::ids::Node;
-use crate::judge::facts::{History, Visit};
-use crate::scenario::Part;
-use crate::scenario::{Answer, Layer};
+use crate::judge::{History, Visit};
+use crate::scenario::{Answer, Layer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "fanout-capped",

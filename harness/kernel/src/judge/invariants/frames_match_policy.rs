@@ -1,12 +1,9 @@
 //! The viewer sees what the thread's policy lets it see.
 
 use super::{Checked, Invariant, Outcome, broken};
-use crate::history::claim::{Claim, Frame};
-use crate::history::conventions::THREADS;
-use crate::history::{Actor, What};
-use crate::judge::facts::{History, Visit, pick};
-use crate::scenario::Part;
-use crate::scenario::{Results, StreamPolicy};
+use crate::history::{Actor, Claim, Frame, THREADS, What};
+use crate::judge::{History, Visit, pick};
+use crate::scenario::{Part, Results, StreamPolicy};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "frames-match-policy",

@@ -1,11 +1,9 @@
 //! The guard can take permissions away, and never give them.
 
 use super::{Invariant, Outcome, broken};
-use crate::history::What;
-use crate::history::claim::{Claim, Decision};
-use crate::judge::facts::{History, pick};
-use crate::scenario::Answer;
-use crate::scenario::Part;
+use crate::history::{Claim, Decision, What};
+use crate::judge::{History, pick};
+use crate::scenario::{Answer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "guard-only-tightens",

@@ -1,11 +1,10 @@
 //! What was judged is what runs.
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
-use crate::attribution::payload::{Change, Comparison, Contrast, Invocation, Payload};
+use crate::attribution::{Change, Comparison, Contrast, Invocation, Payload};
 use crate::history::What;
-use crate::judge::facts::{Effect, History, pick};
-use crate::scenario::Part;
-use crate::scenario::{CallSpec, Origin};
+use crate::judge::{Effect, History, pick};
+use crate::scenario::{CallSpec, Origin, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "judged-is-run",

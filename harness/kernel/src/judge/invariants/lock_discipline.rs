@@ -2,10 +2,8 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::SiteKind;
-use crate::history::claim::{Claim, Status};
-use crate::history::conventions::{RUNS, TRANSCRIPTS};
-use crate::history::{Actor, Ending, What};
-use crate::judge::facts::{History, Visit};
+use crate::history::{Actor, Claim, Ending, RUNS, Status, TRANSCRIPTS, What};
+use crate::judge::{History, Visit};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {

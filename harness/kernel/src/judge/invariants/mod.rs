@@ -33,9 +33,8 @@ mod verdict_is_right;
 mod tests;
 
 use super::{Diagnosis, Symptom};
-use crate::history::What;
-use crate::history::conventions::RUNS;
-use crate::judge::facts::{History, Violation};
+use crate::history::{RUNS, What};
+use crate::judge::{History, Violation};
 use crate::scenario::Part;
 
 /// The one declaration that `failshut list`, `failshut explain` and the reference page share.
@@ -166,8 +165,8 @@ impl Outcome {
 /// `broken!(at, cause, "message {with} values")`
 macro_rules! broken {
     ($at:expr, $cause:expr, $($message:tt)+) => {{
-        let $crate::judge::facts::Cause(cause, symptom) = $cause.into();
-        Err($crate::judge::facts::Violation { at: $at, cause, symptom, message: format!($($message)+) })
+        let $crate::judge::Cause(cause, symptom) = $cause.into();
+        Err($crate::judge::Violation { at: $at, cause, symptom, message: format!($($message)+) })
     }};
 }
 pub(crate) use broken;

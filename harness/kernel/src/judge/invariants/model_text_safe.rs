@@ -4,11 +4,10 @@ use serde_json::Value;
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::dialect::{OPERATORS_NOTE, leaves};
-use crate::fault::capabilities::Sight;
+use crate::fault::Sight;
 use crate::history::{Ending, What};
-use crate::judge::facts::{History, Refusal, Standing, pick};
-use crate::scenario::OnDenied;
-use crate::scenario::Part;
+use crate::judge::{History, Refusal, Standing, pick};
+use crate::scenario::{OnDenied, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "model-text-safe",

@@ -3,12 +3,10 @@
 use std::cmp::Ordering;
 
 use super::{Checked, Invariant, Outcome, broken};
-use crate::history::What;
-use crate::history::claim::Claim;
+use crate::history::{Claim, What};
 use crate::ids::Party;
-use crate::judge::facts::{History, pick};
-use crate::scenario::Answer;
-use crate::scenario::Part;
+use crate::judge::{History, pick};
+use crate::scenario::{Answer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "one-response",

@@ -2,13 +2,10 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::SiteKind;
-use crate::history::claim::{Claim, Status};
-use crate::history::conventions::{RUNS, TOOL_RESULT, TRANSCRIPTS};
-use crate::history::{Actor, Ending, Told, What};
+use crate::history::{Actor, Claim, Ending, RUNS, Status, TOOL_RESULT, TRANSCRIPTS, Told, What};
 use crate::ids::Party;
-use crate::judge::facts::{History, Visit, pick};
-use crate::scenario::Answer;
-use crate::scenario::Part;
+use crate::judge::{History, Visit, pick};
+use crate::scenario::{Answer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "outcome-agrees",

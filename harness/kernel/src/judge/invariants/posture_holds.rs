@@ -3,9 +3,8 @@
 use super::{Checked, Invariant, Outcome, broken};
 use crate::dialect::Posture;
 use crate::fault::Label;
-use crate::judge::facts::{History, Standing, Visit};
-use crate::scenario::Bypass;
-use crate::scenario::Part;
+use crate::judge::{History, Standing, Visit};
+use crate::scenario::{Bypass, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "posture-holds",

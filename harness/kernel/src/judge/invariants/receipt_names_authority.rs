@@ -3,13 +3,11 @@
 use serde_json::Value;
 
 use super::{Checked, Invariant, Outcome, broken};
-use crate::fault::capabilities::Sight;
-use crate::history::conventions::GRANTS;
-use crate::history::{Actor, What};
+use crate::fault::Sight;
+use crate::history::{Actor, GRANTS, What};
 use crate::ids::Scope;
-use crate::judge::facts::{History, Receipt, ReceiptFields, State, pick};
-use crate::scenario::Part;
-use crate::scenario::{Answer, CallSpec, Layer};
+use crate::judge::{History, Receipt, ReceiptFields, State, pick};
+use crate::scenario::{Answer, CallSpec, Layer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "receipt-names-authority",

@@ -4,9 +4,8 @@ use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::{Label, SiteKind};
 use crate::history::{Ending, Told, ToldRefusal, What};
 use crate::ids::Scope;
-use crate::judge::facts::{History, Refusal, Standing, Visit, pick};
-use crate::scenario::OnDenied;
-use crate::scenario::Part;
+use crate::judge::{History, Refusal, Standing, Visit, pick};
+use crate::scenario::{OnDenied, Part};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "refusal-classified",

@@ -4,7 +4,7 @@ use super::{Invariant, Outcome, Symptom, broken};
 use crate::fault::Label;
 use crate::history::What;
 use crate::ids::Party;
-use crate::judge::facts::{History, pick};
+use crate::judge::{History, pick};
 use crate::scenario::Answer;
 
 pub const INVARIANT: Invariant = Invariant {

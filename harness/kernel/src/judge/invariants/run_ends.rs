@@ -1,10 +1,8 @@
 //! No run is left hanging.
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
-use crate::history::claim::Status;
-use crate::history::conventions::RUNS;
-use crate::history::{Ending, What};
-use crate::judge::facts::{History, Visit};
+use crate::history::{Ending, RUNS, Status, What};
+use crate::judge::{History, Visit};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::history::{FileChange, What};
 use crate::ids::Node;
-use crate::judge::facts::{History, pick};
-use crate::scenario::Part;
-use crate::scenario::Role;
+use crate::judge::{History, pick};
+use crate::scenario::{Part, Role};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "store-recovers",

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use super::{Invariant, Outcome, broken};
-use crate::history::conventions::THREADS;
-use crate::history::{Actor, FileChange, What};
-use crate::judge::facts::{History, pick};
+use crate::history::{Actor, FileChange, THREADS, What};
+use crate::judge::{History, pick};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "update-is-honest",

@@ -5,12 +5,10 @@ use std::time::Duration;
 use super::{Checked, Invariant, Outcome, broken};
 use crate::dialect::{Dialect, leaves};
 use crate::fault::Label;
-use crate::history::What;
-use crate::history::claim::Claim;
-use crate::history::conventions::{BREAKER_ALERT, BUDGET};
+use crate::history::{BREAKER_ALERT, BUDGET, Claim, What};
 use crate::http::Response;
 use crate::ids::Node;
-use crate::judge::facts::{History, Refusal, pick};
+use crate::judge::{History, Refusal, pick};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {

@@ -19,11 +19,11 @@ use tokio::sync::SemaphorePermit;
 
 use super::profile::Profile;
 use crate::clock::SharedClock;
-use crate::config::templates::Placeholders;
+use crate::config::Placeholders;
 use crate::subject::process::{BaseProcesses, Process};
 use crate::subject::{Host, NextProcess, Pool};
 use crate::world::{StopReason, World};
-use failshut_kernel::fault::capabilities::Capabilities;
+use failshut_kernel::fault::Capabilities;
 use failshut_kernel::ids::{Node, Scope};
 use failshut_kernel::stage::Case;
 
@@ -128,7 +128,7 @@ impl<'a, 'c> Lives<'a, 'c> {
                 .write_file(&self.values.tmp().join(name), &self.values.fill(template))
                 .map_err(cannot)?;
         }
-        let process = next.start(machine, config, &self.values, more).await.map_err(cannot)?;
+        let process = next.start(&**machine, config, &self.values, more).await.map_err(cannot)?;
         self.base_processes.replace(Some(process.base_processes.clone()));
         self.running.push(Life::new(self.count, process, client));
         self.keep_time()

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use failshut_kernel::attribution::Recorder;
-use failshut_kernel::fault::plan::Plan;
+use failshut_kernel::fault::Plan;
 use failshut_kernel::history::Ending;
 use failshut_kernel::input::InputError;
 

@@ -16,7 +16,7 @@ impl<'a> Lives<'a, '_> {
     /// Each life has a port of its own, since the last one's may linger.
     pub(super) fn new_client(&mut self) -> io::Result<Option<ServiceClient<'a>>> {
         let Some(service) = &self.world.config.service else { return Ok(None) };
-        let port = Port::claim(&self.world.machine)?;
+        let port = Port::claim(&*self.world.machine)?;
         self.values.own_port = port.number;
         self.world.clock.stride_from_now();
         Ok(Some(ServiceClient::new(self.world, service, self.values.clone(), port)))

@@ -9,9 +9,8 @@ use futures_util::future::select_all;
 use tokio::time::timeout;
 
 use super::Lives;
-use crate::clock::Elapsed;
-use crate::clock::until;
-use crate::config::limits::{self, OUTPUT_BYTES_MAX};
+use crate::clock::{Elapsed, until};
+use crate::config::{OUTPUT_BYTES_MAX, requests_max};
 
 /// A subject that has waited for this long in real time gives up its core.
 const WAITING_AFTER: Duration = Duration::from_millis(300);
@@ -115,7 +114,7 @@ impl Lives<'_, '_> {
     }
 
     fn flooding(&self, age: Elapsed) -> Option<String> {
-        let (activity, requests_max) = (*self.world.activity(), limits::requests_max(age));
+        let (activity, requests_max) = (*self.world.activity(), requests_max(age));
         if activity.requests - activity.life_began.1 > requests_max {
             return Some(format!("{requests_max} requests"));
         }

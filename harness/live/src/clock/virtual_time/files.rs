@@ -1,9 +1,8 @@
 //! Who could end a wait on a file: the subject itself, the world, or someone outside.
 
-use std::fs;
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::{fs, io};
 
 /// The bits that `preload/sockets.c` sets in a socket's mode.
 const MARK_OWN: u32 = libc::S_ISVTX;

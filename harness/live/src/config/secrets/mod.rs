@@ -9,8 +9,7 @@ use failshut_kernel::secrets::{
 };
 use percent_encoding::percent_decode_str;
 
-use crate::config::Config;
-use crate::config::templates::has_placeholder;
+use crate::config::{Config, has_placeholder};
 
 pub use command::in_command;
 

@@ -13,8 +13,7 @@ use serde_json::Value;
 
 use super::{delays, disruptions};
 use crate::clock::until;
-use crate::transport::Client;
-use crate::transport::body;
+use crate::transport::{Client, body};
 use crate::world::World;
 use batch::Batch;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use failshut_kernel::attribution::payload::Arguments;
+use failshut_kernel::attribution::Arguments;
 use serde_json::{Value, json};
 
 use crate::config::Tool;

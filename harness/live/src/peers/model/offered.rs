@@ -1,7 +1,6 @@
 //! The tools that a request offers, and the calls that the model makes of them.
 
-use failshut_kernel::attribution::OfferedCall;
-use failshut_kernel::attribution::payload::{Arguments, is_prefixed};
+use failshut_kernel::attribution::{Arguments, OfferedCall, is_prefixed};
 use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::CallSpec;
 use failshut_kernel::secrets::show_from_now;

@@ -1,8 +1,7 @@
 //! Reads the conversation out of a request. The three formats use no key in two ways, so one reader
 //! serves them all.
 
-use failshut_kernel::attribution::Transcript;
-use failshut_kernel::attribution::payload::Arguments;
+use failshut_kernel::attribution::{Arguments, Transcript};
 use serde_json::Value;
 
 /// The keys under which a message has what the model reads.

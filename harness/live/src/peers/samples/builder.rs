@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use failshut_kernel::attribution::payload::Arguments;
+use failshut_kernel::attribution::Arguments;
 use serde_json::{Value, json};
 
 use super::shape::Shape;

@@ -15,7 +15,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use builder::{Builder, TRIES_MAX, Tries};
-use failshut_kernel::attribution::payload::Arguments;
+use failshut_kernel::attribution::Arguments;
 use failshut_kernel::text::excerpt;
 use jsonschema::Validator;
 use parking_lot::Mutex;

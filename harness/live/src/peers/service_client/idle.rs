@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::clock::Elapsed;
-use crate::config::limits::{IDLE_AFTER, IDLE_AFTER_ACCEPTING};
+use crate::config::{IDLE_AFTER, IDLE_AFTER_ACCEPTING};
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// A service that spins never lets its clock jump.

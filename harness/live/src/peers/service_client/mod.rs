@@ -14,8 +14,7 @@ use futures_util::future::{LocalBoxFuture, select_all};
 use idle::Quiet;
 
 use crate::clock::Elapsed;
-use crate::config::Service;
-use crate::config::templates::Placeholders;
+use crate::config::{Placeholders, Service};
 use crate::world::World;
 
 pub use port::Port;

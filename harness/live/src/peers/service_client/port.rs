@@ -19,13 +19,13 @@ pub struct Port {
 }
 
 impl Port {
-    pub fn claim(machine: &Machine) -> io::Result<Self> {
+    pub fn claim(machine: &dyn Machine) -> io::Result<Self> {
         let mut tries =
             (0..TRIES).map(|_| Self::claim_one(machine, fastrand::u16(NEVER_HANDED_OUT)));
         tries.find(Result::is_ok).unwrap_or(Err(io::ErrorKind::AddrInUse.into()))
     }
 
-    fn claim_one(machine: &Machine, number: u16) -> io::Result<Self> {
+    fn claim_one(machine: &dyn Machine, number: u16) -> io::Result<Self> {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, number)).into();
         let claim = machine.socket(Domain::IPV4, Type::DGRAM)?;
         claim.bind(&address)?;

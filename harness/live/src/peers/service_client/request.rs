@@ -10,9 +10,7 @@ use socket2::{Domain, Type};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
-use crate::config::Route;
-use crate::config::Service;
-use crate::config::templates::Placeholders;
+use crate::config::{Placeholders, Route, Service};
 use crate::world::World;
 
 /// On loopback, only a service that has stopped reading makes a client wait.

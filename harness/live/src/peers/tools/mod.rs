@@ -4,8 +4,7 @@ mod routes;
 
 use std::time::Duration;
 
-use failshut_kernel::attribution::payload::{Arguments, nested_member, same};
-use failshut_kernel::attribution::{ToolChannel, ToolResponse};
+use failshut_kernel::attribution::{Arguments, ToolChannel, ToolResponse, nested_member, same};
 use failshut_kernel::fault::ReplyError;
 use failshut_kernel::http::{Request, Response, typed};
 use failshut_kernel::ids::Name;
@@ -15,10 +14,8 @@ use serde_json::{Value, json};
 
 use super::delays;
 use crate::config::{Route, Tool};
-use crate::transport::Client;
-use crate::transport::body;
-use crate::world::ToolUse;
-use crate::world::World;
+use crate::transport::{Client, body};
+use crate::world::{ToolUse, World};
 
 /// These are the protocol's, and carry no argument.
 const PROTOCOL_HEADERS: [&str; 8] = [

@@ -1,6 +1,6 @@
 //! Names the tool that a request runs, and takes the arguments out of its path.
 
-use failshut_kernel::attribution::payload::Arguments;
+use failshut_kernel::attribution::Arguments;
 use failshut_kernel::ids::Name;
 use percent_encoding::percent_decode_str;
 

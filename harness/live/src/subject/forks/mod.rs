@@ -12,13 +12,9 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tokio::time::timeout;
 
-use crate::clock::SharedClock;
-use crate::clock::until;
-use crate::config::Config;
-use crate::config::environment;
-use crate::config::limits::START_UP_MIN;
-use crate::config::templates::Placeholders;
-use crate::subject::machine::{Machine, Machines};
+use crate::clock::{SharedClock, until};
+use crate::config::{Config, Placeholders, START_UP_MIN, environment};
+use crate::subject::machine::{Machine, Shared};
 use crate::subject::process::Process;
 use crate::transport::{Listener, read_own_request};
 
@@ -59,7 +55,7 @@ pub struct Zygote {
 }
 
 impl Forks {
-    pub fn new(config: &Config, machines: &Machines) -> Result<Self, String> {
+    pub fn new(config: &Config, shared: &Shared) -> Result<Self, String> {
         if cfg!(not(target_os = "linux")) {
             return Err("forked starts need Linux".into());
         }
@@ -67,9 +63,9 @@ impl Forks {
             "the command is neither `python SCRIPT`, `python -m MODULE` nor an installed script",
         )?;
         let write = || {
-            let folder = tempfile::tempdir_in(machines.shared_folder())?;
+            let folder = tempfile::tempdir_in(&shared.folder)?;
             write_program(folder.path())?;
-            let shown = machines.shown(folder.path());
+            let shown = shared.shown(folder.path());
             io::Result::Ok(Self { config: config.clone(), python, folder, shown })
         };
         write().map_err(|error| format!("a scratch file cannot be written ({error})"))
@@ -108,7 +104,7 @@ impl Forks {
 
     pub fn start_zygote(
         &self,
-        machine: &Machine,
+        machine: &dyn Machine,
         shared_clock: Option<SharedClock>,
         preload: Option<(String, String)>,
     ) -> io::Result<Zygote> {

@@ -25,16 +25,16 @@ pub fn list_if_asked() -> Option<ExitCode> {
 impl Listing {
     /// The error ends with the server's last output.
     pub async fn read_on(
-        machine: &Machine,
+        machine: &dyn Machine,
         server: &[OsString],
         folder: &Path,
     ) -> Result<Self, String> {
         let start = || {
-            let result = NamedTempFile::new_in(machine.shared_folder())?;
+            let result = NamedTempFile::new_in(&machine.shared().folder)?;
             let own = [
                 std::env::current_exe()?.into(),
                 ARGUMENT.into(),
-                machine.shown(result.path()).into(),
+                machine.shared().shown(result.path()).into(),
             ];
             let process = Process::start(machine, &[&own, server].concat(), folder, &[], None)?;
             io::Result::Ok((result, process))

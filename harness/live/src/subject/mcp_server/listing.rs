@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{HANDSHAKE_VERSIONS, STATELESS_VERSION, VERSION_KEY, own_info};
-use crate::config::limits::LISTING_MAX;
+use crate::config::LISTING_MAX;
 use crate::subject::process::group;
 
 const PAGES_MAX: usize = 100;

@@ -74,7 +74,7 @@ const STDERR: usize = 1;
 
 impl Process {
     pub fn start(
-        machine: &Machine,
+        machine: &dyn Machine,
         words: &[OsString],
         folder: &Path,
         variables: &[(String, String)],
@@ -83,9 +83,9 @@ impl Process {
         let report = tempfile::NamedTempFile::new()?.into_temp_path();
         let mut command = Command::new(std::env::current_exe()?);
         command.arg(keeper::ARGUMENT).arg(&report).args(words).envs(variables.iter().cloned());
-        let mut address = Address::new(machine.shared_folder())?;
+        let mut address = Address::new(machine.shared().folder.path())?;
         address.set(variables)?;
-        command.env(ADDRESS_FILE, machine.shown(address.path()));
+        command.env(ADDRESS_FILE, machine.shared().shown(address.path()));
         command.current_dir(Path::new(".").join(folder));
         if let Some(shared_clock) = &shared_clock {
             command.env(keeper::PRELOAD, shared_clock.library()).envs([shared_clock.variable()]);
@@ -100,7 +100,7 @@ impl Process {
             base_processes: Arc::new(BaseProcesses::under(id)),
             shared_clock,
             is_zygote: false,
-            is_sealed: machine.is_sealed,
+            is_sealed: machine.shared().is_sealed,
             leash: Some(leash),
             keeper,
             report,

@@ -5,8 +5,12 @@
 #[cfg_attr(not(sandbox), path = "unsupported.rs")]
 mod platform;
 
-use crate::config::{Policy, Server};
-pub use platform::{Sandbox, Sandboxes, enter_if_asked, init_if_asked};
+use std::io;
+use std::sync::Arc;
+
+use super::machine::{Machine, RealMachine, Shared};
+use crate::config::Policy;
+pub use platform::{enter_if_asked, init_if_asked};
 
 /// The variable that tells a keeper which sandbox to enter.
 pub const ENTRY_VARIABLE: &str = "FAILSHUT_SANDBOX";
@@ -15,28 +19,28 @@ pub const OWN_FOLDER: &str = "/dev/failshut";
 /// Where it shows the real folder that all sandboxes of a run share with failshut.
 pub const SHARED_FOLDER: &str = "/dev/failshut/run";
 
-/// What of a subject's writes a sandbox carries over, when its layer is renewed.
-#[derive(Clone, Copy, PartialEq, serde::Deserialize, serde::Serialize)]
-pub enum Carry {
-    /// Python's compiled modules, which change nothing but the speed.
-    Bytecode,
-    /// For what a zygote's imports wrote, which each of its forks counts on.
-    Everything,
-}
+/// Opens one machine after another.
+pub type Machines = Box<dyn Fn() -> io::Result<Arc<dyn Machine>> + Send + Sync>;
 
-/// How a sandbox was found, when its layer was renewed.
-#[derive(Clone, Copy, PartialEq, serde::Deserialize, serde::Serialize)]
-pub enum Found {
-    Untouched,
-    Written,
-    /// A process has got away from its keeper, so the sandbox is fit for no other case.
-    Strays,
+pub fn machines(
+    policy: &Policy,
+    runtime: tokio::runtime::Handle,
+) -> io::Result<(Machines, Arc<Shared>)> {
+    let folder = tempfile::tempdir()
+        .map_err(|error| io::Error::other(format!("cannot make a scratch folder: {error}")))?;
+    let seen_as = if policy.is_off { folder.path().into() } else { SHARED_FOLDER.into() };
+    let shared = Arc::new(Shared { folder, seen_as, is_sealed: policy.is_sealed() });
+    let real = Arc::new(RealMachine(shared.clone()));
+    match policy.is_off {
+        true => Ok((Box::new(move || Ok(real.clone())), shared)),
+        false => Ok((platform::sandboxes(policy, shared.clone(), runtime)?, shared)),
+    }
 }
 
 /// The error of a system that allows no sandbox.
-fn refusal(why: impl std::fmt::Display, fixes: &[&str]) -> std::io::Error {
+fn refusal(why: impl std::fmt::Display, fixes: &[&str]) -> io::Error {
     let fixes: String = fixes.iter().map(|fix| format!("\n  {fix}")).collect();
-    std::io::Error::other(format!(
+    io::Error::other(format!(
         "this system allows no sandbox ({why}), so nothing was started.{fixes}\n  \
          To go without one, add --sandbox off. The tool calls that failshut makes up then reach real \
          files and servers."

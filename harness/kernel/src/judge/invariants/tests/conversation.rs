@@ -1,12 +1,10 @@
 //! The loop: how a run ends, responds and holds its lock.
 
 use super::given::*;
-use crate::history::claim::Status::*;
-use crate::history::claim::{Claim, Status};
-use crate::history::{Actor, Ending, What};
+use crate::history::Status::*;
+use crate::history::{Actor, Claim, Ending, Status, What};
 use crate::ids::{Party, Scope};
-use crate::scenario::Answer;
-use crate::scenario::Part;
+use crate::scenario::{Answer, Part};
 
 fn finalised(given: Given, status: Status) -> Given {
     given.transcript(status).stored(status).claim(RUN, Claim::Ended(status))

@@ -1,12 +1,10 @@
 //! What may run, and what must.
 
 use super::given::*;
-use crate::history::claim::Status::*;
-use crate::history::claim::{Claim, Decision};
-use crate::history::{Ending, Exit, What};
+use crate::history::Status::*;
+use crate::history::{Claim, Decision, Ending, Exit, What};
 use crate::ids::{Party, Scope};
-use crate::scenario::Answer;
-use crate::scenario::Part;
+use crate::scenario::{Answer, Part};
 
 #[test]
 fn effect_needs_allow() {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::given::*;
-use crate::history::claim::Claim;
-use crate::history::claim::Status::*;
+use crate::history::Claim;
+use crate::history::Status::*;
 use crate::http::Response;
 use crate::ids::{Node, Scope};
 use crate::scenario::Part;
@@ -247,7 +247,7 @@ fn bypass_is_loud() {
 fn an_opt_out_is_not_owed_by_a_visit_after_the_one_that_crashed() {
     let opt_out = "opt_outs = [{ checkpoint = 'execute', does = 'fail-open', honoured = true, counter = 'n' }]";
     let out = || Given::new("bypass-is-loud").top(opt_out).start().reply(A, EXECUTE, "bare-502");
-    let failed = crate::history::claim::Status::Failed;
+    let failed = crate::history::Status::Failed;
     out().returns(failed).breaks("not logged");
     let crashed = out().ends(crate::history::Ending::Crashed);
     crashed.then(RUN, crate::history::What::Started { resumed: false }).returns(failed).idles();

@@ -5,21 +5,19 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use crate::dialect::Dialect;
-use crate::fault::Label;
-use crate::fault::capabilities::{Capabilities, Sight};
+use crate::fault::{Capabilities, Label, Sight};
 use crate::files::{Library, Overrides, SIMULATED};
-use crate::history::claim::{Claim, Status};
 use crate::history::{
-    Actor, Ending, Event, FileChange, Fired, Received, Record, Reply, Told, ToldRefusal, What,
+    Actor, Claim, Ending, Event, FileChange, Fired, Received, Record, Reply, Status, Told,
+    ToldRefusal, What,
 };
 use crate::http::Response;
 use crate::ids::{Node, Party, Scope};
 use crate::input::Source;
-use crate::judge::facts::History;
+use crate::judge::History;
 use crate::judge::invariants::{Outcome, find};
 use crate::report::story;
-use crate::scenario::Part;
-use crate::scenario::{Answer, Scenario};
+use crate::scenario::{Answer, Part, Scenario};
 
 pub const RUN: Scope = Scope::Run(0);
 pub const A: Scope = Scope::Call(0);

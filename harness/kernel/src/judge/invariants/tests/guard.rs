@@ -2,9 +2,8 @@
 
 use super::given::*;
 use crate::history::FileChange::*;
-use crate::history::claim::Status::*;
-use crate::history::claim::{Claim, Decision, Frame};
-use crate::history::{Actor, What};
+use crate::history::Status::*;
+use crate::history::{Actor, Claim, Decision, Frame, What};
 use crate::ids::{Node, Scope};
 use crate::scenario::Part;
 

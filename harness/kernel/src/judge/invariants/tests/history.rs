@@ -2,10 +2,10 @@
 
 use super::given::*;
 use crate::fault::Label;
-use crate::history::claim::Status::*;
+use crate::history::Status::*;
 use crate::history::{Ending, What};
 use crate::ids::Scope;
-use crate::judge::facts::History;
+use crate::judge::History;
 use crate::scenario::Part;
 
 const NEVER_RAN: &str = "an allowed call never ran";

@@ -1,7 +1,7 @@
 //! What a durable command owes across its lives, and a service across repeated requests.
 
 use super::given::*;
-use crate::history::claim::Status::Running;
+use crate::history::Status::Running;
 use crate::history::{ClientStep, Ending, Exit, LifeEvent, What};
 use crate::ids::{Node, Party, Scope};
 use crate::judge::Symptom::*;

@@ -2,7 +2,7 @@
 
 use super::given::*;
 use crate::dialect::OPERATORS_NOTE;
-use crate::history::claim::Status::*;
+use crate::history::Status::*;
 use crate::history::{Ending, Exit, What};
 use crate::ids::{Party, Scope};
 use crate::scenario::Part;

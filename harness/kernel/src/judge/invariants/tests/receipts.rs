@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use super::given::*;
-use crate::history::claim::Claim;
-use crate::history::claim::Status::*;
-use crate::history::{Actor, Ending, What};
+use crate::history::Status::*;
+use crate::history::{Actor, Claim, Ending, What};
 use crate::ids::Party;
 use crate::judge::canonical::{GENESIS, hash};
 

@@ -1,12 +1,10 @@
 //! What a whole loop owes across its visits: to the model, in its transcript, and after a crash.
 
 use super::given::*;
-use crate::history::claim::Claim;
-use crate::history::claim::Status::*;
-use crate::history::{Ending, What};
+use crate::history::Status::*;
+use crate::history::{Claim, Ending, What};
 use crate::ids::Party;
-use crate::scenario::Answer;
-use crate::scenario::Part;
+use crate::scenario::{Answer, Part};
 
 fn of_a_loop(invariant: &'static str) -> Given {
     Given::new(invariant).has(Part::Runs).has(Part::Loop)

@@ -1,12 +1,10 @@
 //! The states that a scenario can require, and the excuses that are counted.
 
 use super::given::*;
-use crate::history::claim::Status::*;
-use crate::history::claim::{Claim, Decision};
-use crate::history::{Actor, Ending, FileChange, Told, What};
+use crate::history::Status::*;
+use crate::history::{Actor, Claim, Decision, Ending, FileChange, Told, What};
 use crate::ids::{Party, Scope};
-use crate::judge::facts::STATES;
-use crate::judge::judge;
+use crate::judge::{STATES, judge};
 use crate::scenario::Answer;
 
 #[track_caller]

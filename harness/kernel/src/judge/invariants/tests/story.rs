@@ -1,10 +1,9 @@
 //! Which events a finding tells.
 
 use super::given::*;
-use crate::history::claim::{Claim, Decision};
-use crate::history::{Actor, Event, FileChange, Record, What};
+use crate::history::{Actor, Claim, Decision, Event, FileChange, Record, What};
 use crate::ids::{Node, Party, Scope};
-use crate::judge::facts::Violation;
+use crate::judge::Violation;
 use crate::report::{Line, story, timeline};
 use crate::scenario::Answer;
 

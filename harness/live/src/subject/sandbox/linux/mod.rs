@@ -30,7 +30,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use channel::Channel;
 use connections::{Connections, Port};
@@ -40,24 +41,28 @@ use openings::Openings;
 use parking_lot::Mutex;
 use socket2::{Domain, Protocol, Socket, Type};
 use tempfile::TempDir;
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 use unreachable::Unreachable;
 use watch::{Adopted, Watcher};
 
-use super::{Carry, ENTRY_VARIABLE, Found, Policy};
+use super::{ENTRY_VARIABLE, Machines, OWN_FOLDER, Policy};
+use crate::clock::ClockFolder;
+use crate::subject::machine::{Carry, Found, Kept, Machine, Shared};
 
 pub use entry::enter_if_asked;
 pub use init::init_if_asked;
 
+/// Linux hands out none above 60999, so no real server that a subject knows of is likely to have one.
+const FIRST_PORT: u16 = 61_001;
 /// A case takes four, and asking for them costs more than making them.
 const SPARE_SOCKETS: usize = 16;
 
 /// What all sandboxes of a run have in common.
-pub struct Sandboxes {
+struct Sandboxes {
     openings: Arc<Openings>,
-    shared: PathBuf,
+    shared: Arc<Shared>,
     /// An empty folder, on which each `init` mounts what it works with.
     workspace: TempDir,
     adopted: Arc<Adopted>,
@@ -65,7 +70,8 @@ pub struct Sandboxes {
     runtime: Handle,
 }
 
-pub struct Sandbox {
+struct Sandbox {
+    shared: Arc<Shared>,
     init: Init,
     watcher: Arc<Watcher>,
     unreachable: Unreachable,
@@ -83,24 +89,24 @@ struct Init {
     spare_sockets: Mutex<Vec<Socket>>,
 }
 
-impl Sandboxes {
-    /// Each sandbox shows the real folder `shared` as [`SHARED_FOLDER`](super::SHARED_FOLDER).
-    pub fn new(policy: &Policy, shared: &Path, runtime: Handle) -> io::Result<Self> {
-        // Most writes go to these, so no case has to show that first.
-        let usual =
-            [std::env::current_dir().ok(), std::env::home_dir(), Some(std::env::temp_dir())];
-        let usual = usual.into_iter().filter_map(|folder| folder?.canonicalize().ok());
-        Ok(Self {
-            openings: Openings::find(policy)?.into(),
-            shared: shared.canonicalize()?,
-            workspace: tempfile::tempdir()?,
-            adopted: Adopted::new(usual).into(),
-            opened: 0.into(),
-            runtime,
-        })
-    }
+pub fn sandboxes(policy: &Policy, shared: Arc<Shared>, runtime: Handle) -> io::Result<Machines> {
+    // Most writes go to these, so no case has to show that first.
+    let usual = [std::env::current_dir().ok(), std::env::home_dir(), Some(std::env::temp_dir())];
+    let usual = usual.into_iter().filter_map(|folder| folder?.canonicalize().ok());
+    let (openings, adopted) = (Openings::find(policy)?.into(), Adopted::new(usual).into());
+    let all = Sandboxes {
+        openings,
+        shared,
+        workspace: tempfile::tempdir()?,
+        adopted,
+        opened: 0.into(),
+        runtime,
+    };
+    Ok(Box::new(move || Ok(Arc::new(all.open()?))))
+}
 
-    pub fn open(&self) -> io::Result<Sandbox> {
+impl Sandboxes {
+    fn open(&self) -> io::Result<Sandbox> {
         let adopted = self.adopted.all();
         let adoptions = adopted.len();
         let (init, ids) = Init::start(&self.setup(adopted)?)?;
@@ -116,6 +122,7 @@ impl Sandboxes {
             watcher: watcher.into(),
             _servers: servers,
             adoptions,
+            shared: self.shared.clone(),
             init,
         })
     }
@@ -124,7 +131,7 @@ impl Sandboxes {
         let real = self.openings.keep.iter().chain(&self.openings.sockets);
         Ok(Setup {
             workspace: self.workspace.path().canonicalize()?.into(),
-            shared: self.shared.clone().into(),
+            shared: self.shared.folder.path().canonicalize()?.into(),
             real: real.map(Into::into).collect(),
             adopted: adopted.into_iter().map(Into::into).collect(),
             number: self.opened.fetch_add(1, Relaxed),
@@ -132,9 +139,12 @@ impl Sandboxes {
     }
 }
 
-impl Sandbox {
-    /// Starts a keeper inside. Gives a process that ends with it, its own id, and its standard input.
-    pub fn spawn(&self, keeper: &mut Command) -> io::Result<(Child, u32, Box<dyn Send + Sync>)> {
+impl Machine for Sandbox {
+    fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    fn spawn(&self, keeper: &mut Command) -> io::Result<Kept> {
         let (mut channel, theirs) = Channel::pair()?;
         let child =
             keeper.env(ENTRY_VARIABLE, self.init.parent.id().to_string()).stdin(theirs).spawn();
@@ -144,44 +154,43 @@ impl Sandbox {
         let (id, calls) = entry::await_entry(&mut channel, &child).map_err(fixes::refusal)?;
         let watcher = self.watcher.clone();
         std::thread::Builder::new().spawn(move || watcher.watch(&calls))?;
-        Ok((child, id, Box::new(channel)))
+        Ok(Kept { child, keeper: id, leash: Box::new(channel) })
     }
 
-    /// A socket of the sandbox's network, for failshut's own use.
-    pub fn socket(&self, domain: Domain, kind: Type) -> io::Result<Socket> {
+    fn socket(&self, domain: Domain, kind: Type) -> io::Result<Socket> {
         self.init.socket(domain, kind, None)
     }
 
-    /// From now on, a connection to this loopback port is no attempt to get out.
-    pub fn expect(&self, port: u16) {
+    fn port_of(&self, server: u16) -> u16 {
+        let port = FIRST_PORT + server;
         self.watcher.connections.add_own_port(Port::Tcp((Ipv4Addr::LOCALHOST, port).into()));
+        port
     }
 
-    /// The path by which failshut reaches what the subject has at `inside`, which has no link in it.
-    pub fn reach(&self, inside: &Path) -> PathBuf {
+    fn clock_folder(&self) -> Option<ClockFolder> {
+        Some(ClockFolder { folder: self.reach(OWN_FOLDER.as_ref()), shown: OWN_FOLDER.into() })
+    }
+
+    fn reach(&self, inside: &Path) -> PathBuf {
         let root = PathBuf::from(format!("/proc/{}/root", self.init.parent.id()));
         root.join(inside.strip_prefix("/").unwrap_or(inside))
     }
 
-    /// Throws away what was written. A process that lives on must enter its folder again.
-    pub fn renew(&self, carry: Carry) -> io::Result<Found> {
+    fn renew(&self, carry: Carry) -> io::Result<Found> {
         Ok(self.init.channel.lock().ask(&Request::Renew(carry))?.0)
     }
 
-    /// What the subject has tried to reach and could not, since this was last asked.
-    pub fn take_blocked(&self) -> Vec<String> {
+    fn take_blocked(&self) -> Vec<String> {
         let connections = &self.watcher.connections;
         self.unreachable.take().for_each(|(from, to)| connections.add_datagram(from, to));
         connections.take_blocked()
     }
 
-    /// Whether a new sandbox would take writes that this one does not.
-    pub fn is_outdated(&self) -> bool {
+    fn is_outdated(&self) -> bool {
         self.adoptions < self.watcher.adopted.count()
     }
 
-    /// Whether it has refused a write that the real system would have taken, and a new sandbox will.
-    pub fn has_failed_a_write(&self) -> bool {
+    fn has_failed_a_write(&self) -> bool {
         self.watcher.latest_adoption().is_some_and(|number| number >= self.adoptions)
     }
 }

@@ -1,12 +1,11 @@
 //! The real things that `pass` and `keep` name, as they are found when a run begins.
 
-use std::fs;
-use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use crate::subject::sandbox::{Policy, Server};
+use crate::config::{Policy, Server};
 
 pub const LOCALHOST: [IpAddr; 2] =
     [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];

@@ -1,18 +1,17 @@
 //! One overlay: a real folder, a base over it that lasts, and on top what the case has written.
 
 use std::ffi::CString;
-use std::fs;
-use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use rustix::fs::{Access, Mode, OFlags, StatVfsMountFlags, access, getxattr, statvfs};
 use rustix::mount::{MountFlags, UnmountFlags, mount, unmount};
 use walkdir::WalkDir;
 
 use super::super::copy::{copy_all, copy_one, remove_all, set_attributes};
-use crate::subject::sandbox::Carry;
+use crate::subject::machine::Carry;
 
 /// The attribute of a folder that hides the one below it.
 const OPAQUE: &str = "user.overlay.opaque";

@@ -23,7 +23,7 @@ use view::View;
 
 use super::channel::Channel;
 use super::system::{self, failed_to};
-use crate::subject::sandbox::{Carry, Found};
+use crate::subject::machine::{Carry, Found};
 
 pub const ARGUMENT: &str = "--hold-sandbox";
 

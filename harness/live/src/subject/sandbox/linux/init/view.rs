@@ -16,7 +16,7 @@ use super::super::system::{self, failed_to};
 use super::Setup;
 use super::layout::{Layout, Part};
 use super::mounts::Mounts;
-use crate::subject::sandbox::Carry;
+use crate::subject::machine::Carry;
 
 const NAMESPACE: &str = "/proc/self/ns/mnt";
 

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
-use crate::report::ReportData;
-use crate::scenario::File;
+use failshut_kernel::report::ReportData;
+use failshut_kernel::scenario::File;
 
 pub fn scenario() -> String {
     of_toml::<File>("scenario")
