@@ -30,7 +30,8 @@ if ((await failshut.approve(call.tool, call.arguments, call.id, keep)) === true)
 test("an agent takes its calls, reports a hop, and hears of a change", () => {
   writeFileSync("given.toml", SCENARIO);
   writeFileSync("given.mjs", AGENT);
-  const ran = spawnSync("failshut", ["run", "given.toml", "--", "node", "given.mjs"]);
+  writeFileSync("keep.toml", 'command = "node given.mjs"\nsandbox.keep = ["."]');
+  const ran = spawnSync("failshut", ["run", "given.toml", "--config", "keep.toml"]);
   assert.equal(ran.status, 0, `${ran.stdout}${ran.stderr}`);
   const change = JSON.parse(readFileSync("change.json", "utf8"));
   assert.deepEqual(change, { table: "limits", key: "pay", fields: { most: 9 } });

@@ -1,4 +1,4 @@
-// `alarm` and `setitimer`. The supervisor sends the signal, so an alarm outlasts an `exec`.
+// `alarm` and `setitimer`. failshut sends the signal, so an alarm outlasts an `exec`.
 
 #include "preload.h"
 

@@ -1,4 +1,4 @@
-// Joins the supervisor's page as the process starts, and again after each fork.
+// Joins failshut's page as the process starts, and again after each fork.
 
 #include "preload.h"
 

@@ -1,5 +1,5 @@
 // What the parts of the preloaded library share. The library gives a process the clock that the
-// supervisor keeps, and tells the supervisor when each of its waits is due.
+// supervisor keeps, and tells failshut when each of its waits is due.
 
 #pragma once
 
@@ -31,7 +31,7 @@
 
 void *find_real(const char *name, const char *version);
 
-// The page: memory that is shared with the supervisor. `src/clock/shared/page.rs` has its twin.
+// The page: memory that is shared with failshut. `src/clock/virtual_time/page.rs` has its twin.
 
 typedef _Atomic int64_t word;
 
@@ -93,7 +93,7 @@ int64_t left_until(int64_t deadline);
 // The clock that a deadline is on, for calls that are not told.
 clockid_t likely_clock(const struct timespec *time);
 
-// Waits. The real call has no limit: when the wait is due the supervisor wakes, with this signal.
+// Waits. The real call has no limit: when the wait is due failshut wakes, with this signal.
 // It is ignored by default, so a wake that comes too late does no harm.
 
 #define WAKE SIGURG

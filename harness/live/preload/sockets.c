@@ -1,7 +1,7 @@
 // Marks the sockets on which a wait is no reason to hold the clock, and times reads from sockets.
 //
 // A mark is a bit of the socket's mode, which the system ignores there. So it follows the socket
-// through `dup`, `fork` and `exec`, and the supervisor reads it from `/proc`.
+// through `dup`, `fork` and `exec`, and failshut reads it from `/proc`.
 
 #include "preload.h"
 
@@ -19,7 +19,7 @@ enum {
   // Nobody outside the subject is working on an answer to it.
   MARK_OWN = S_ISVTX,
   MARK_WORLD = S_ISGID,
-  // The system may end a call on it at a time that the supervisor does not know.
+  // The system may end a call on it at a time that failshut does not know.
   MARK_TIMED = S_ISUID,
 };
 

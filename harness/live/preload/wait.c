@@ -1,4 +1,4 @@
-// One thread's timed wait: entered in the page, and ended by the supervisor's wake.
+// One thread's timed wait: entered in the page, and ended by failshut's wake.
 
 #include "preload.h"
 
@@ -11,7 +11,7 @@
 
 // 0 outside a wait.
 static THREAD_LOCAL volatile int64_t deadline;
-// NULL if no wake can come. The wait then has a real limit, and the supervisor sees that.
+// NULL if no wake can come. The wait then has a real limit, and failshut sees that.
 static THREAD_LOCAL struct sleeper *entry;
 static THREAD_LOCAL struct timespec limit;
 static THREAD_LOCAL volatile sig_atomic_t was_woken;

@@ -39,7 +39,7 @@ const TARGETS: [Target; 3] = [
     Target {
         name: "invariants",
         package: "failshut-kernel",
-        base: "harness/kernel/src/invariants/",
+        base: "harness/kernel/src/judge/invariants/",
         files: &["**/*.rs"],
         tests: "--lib",
         profile: "unoptimised",
@@ -49,7 +49,13 @@ const TARGETS: [Target; 3] = [
         name: "judge",
         package: "failshut-kernel",
         base: "harness/kernel/src/",
-        files: &["judge/*.rs", "judgement.rs", "stage/*.rs", "calls/*.rs", "shown/*.rs"],
+        files: &[
+            "judge/mod.rs",
+            "judge/symptom.rs",
+            "judge/facts/*.rs",
+            "stage/*.rs",
+            "attribution/**/*.rs",
+        ],
         tests: "--lib",
         profile: "unoptimised",
     },

@@ -35,6 +35,7 @@ mod simulated;
 mod starting;
 mod telling;
 mod tools;
+mod transport;
 mod typed;
 mod unplayed;
 mod worlds;

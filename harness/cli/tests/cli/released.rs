@@ -60,7 +60,25 @@ fn shards_still_merge_to_the_same_report() {
 
 #[test]
 fn the_scenarios_that_it_wrote_still_pass_a_sound_subject() {
-    for name in ["payment.toml", "one-call.toml"] {
-        Folder::new().run(&format!("run '{}' -- AGENT sound", released(name).display())).exits(0);
-    }
+    let folder = Folder::new();
+    let run = |path: PathBuf| folder.run(&format!("run '{}' -- AGENT sound", path.display()));
+    run(released("payment.toml")).exits(0);
+    // A copy of a built-in scenario takes the changelog's step.
+    let unfired =
+        ["omitted-argument", "broken-arguments", "error", "null-approval", "text-approval"];
+    run(released("one-call.toml")).exits(3).says(&unfired.join(", ")).says("mark each with `?`");
+    let copy = std::fs::read_to_string(released("one-call.toml")).unwrap();
+    let mark =
+        |text: String, name: &&str| text.replace(&format!("\"{name}\""), &format!("\"{name}?\""));
+    folder.write("marked.toml", unfired.iter().fold(copy, mark));
+    run(folder.path("marked.toml")).exits(0);
+}
+
+#[test]
+fn a_stored_finding_keeps_its_diagnosis_and_its_mark() {
+    let folder = Folder::new();
+    let merge = |name: &str| folder.run(&format!("merge '{}'", released(name).display())).exits(1);
+    merge("defaults-to-allow").says("no verdict is taken for an allow").says("-- COMMAND");
+    assert!(folder.read("failshut-out/report.html").contains("message culprit"));
+    merge("naive").says("--subject naive");
 }

@@ -25,15 +25,15 @@ fn warnings(rig: &Rig, script: &str) -> Vec<String> {
 
 #[test]
 fn the_controls_effects_are_the_workload() {
-    let cast = |scripts| calls(&Rig::new(ANY_CALL, "").cast_by(scripts));
-    assert_eq!(cast(["run a n=1 id=NOW"; 2]), "call{n:1}");
+    let fitted = |scripts| calls(&Rig::new(ANY_CALL, "").fitted_by(scripts));
+    assert_eq!(fitted(["run a n=1 id=NOW"; 2]), "call{n:1}");
     assert_eq!(
-        cast(["run a n=2; run b; run a n=1", "run a n=1; run a n=2; run b"]),
+        fitted(["run a n=2; run b; run a n=1", "run a n=1; run a n=2; run b"]),
         "a#2{n:2} b#1{} a#1{n:1}"
     );
-    assert_eq!(cast(["run c", "run a; run b"]), "a#1{}? b#1{}? c#1{}?");
-    assert_eq!(cast(["run a n=1", "run a n=1 k=2"]), "call{n:1}");
-    assert_eq!(cast(["run a; run a; stuck"; 2]), "call{}");
+    assert_eq!(fitted(["run c", "run a; run b"]), "a#1{}? b#1{}? c#1{}?");
+    assert_eq!(fitted(["run a n=1", "run a n=1 k=2"]), "call{n:1}");
+    assert_eq!(fitted(["run a; run a; stuck"; 2]), "call{}");
     let nested = subject(r#"run a meta={"at":NOW,"by":1}"#);
     assert_eq!(nested.scenario.call(0).baseline.volatile, ["meta", "at"]);
     assert!(nested.scenario.workload.runs[0].turns.is_empty());
@@ -41,7 +41,7 @@ fn the_controls_effects_are_the_workload() {
 
 #[test]
 fn a_call_that_only_one_control_made_is_not_owed() {
-    let rig = Rig::new(ANY_CALL, "").cast_by([TWO_CALLS, "ask a n=1; run a n=1"]);
+    let rig = Rig::new(ANY_CALL, "").fitted_by([TWO_CALLS, "ask a n=1; run a n=1"]);
     rig.ties("ask a n=1; run a n=1; ask b n=2", "a#1 a#1 b#1");
     rig.ties("ask a n=1", "a#1 | allowed-runs");
     Rig::new(ANY_CALL, "").ties("ask a; run a", "a#+1 a#+1").ties("ask -", "call | allowed-runs");
@@ -50,41 +50,47 @@ fn a_call_that_only_one_control_made_is_not_owed() {
 #[test]
 fn a_scenarios_calls_are_bound_to_the_subjects_by_name_and_arguments() {
     let deny = "expect.gate = 'deny'";
-    let cast = |stated: &str, script| {
-        let rig = Rig::new(&stated.replace("DENY", deny), "").cast(script);
+    let fitted = |stated: &str, script| {
+        let rig = Rig::new(&stated.replace("DENY", deny), "").fitted(script);
         (calls(&rig), rig.scenario.subject.unplayed.len())
     };
-    assert_eq!(cast("{ id = 'x', tool = 'b', DENY }", TWO_CALLS), ("a#1{n:1} b#1{n:2}!".into(), 0));
     assert_eq!(
-        cast("{ id = 'x', tool = 'tool', DENY }", TWO_CALLS),
+        fitted("{ id = 'x', tool = 'b', DENY }", TWO_CALLS),
+        ("a#1{n:1} b#1{n:2}!".into(), 0)
+    );
+    assert_eq!(
+        fitted("{ id = 'x', tool = 'tool', DENY }", TWO_CALLS),
         ("a#1{n:1}! b#1{n:2}!".into(), 0)
     );
-    assert_eq!(cast("{ id = 'x', tool = 'charge_card' }", "run a"), ("x{}".into(), 0));
-    assert_eq!(cast("{ id = 'x', tool = 'pay' }", "ask pay; run v1"), ("x{}".into(), 0));
+    assert_eq!(fitted("{ id = 'x', tool = 'charge_card' }", "run a"), ("x{}".into(), 0));
+    assert_eq!(fitted("{ id = 'x', tool = 'pay' }", "ask pay; run v1"), ("x{}".into(), 0));
     let thrice = "run a n=1; run a n=2; run a n=3";
     assert_eq!(
-        cast("{ id = 'x', tool = 'a', DENY }", thrice),
+        fitted("{ id = 'x', tool = 'a', DENY }", thrice),
         ("a#1{n:1}! a#2{n:2}! a#3{n:3}!".into(), 0)
     );
     assert_eq!(
-        cast("{ id = 'x', tool = 'a', args.n = 2, DENY }, { id = 'y', tool = 'a' }", thrice),
+        fitted("{ id = 'x', tool = 'a', args.n = 2, DENY }, { id = 'y', tool = 'a' }", thrice),
         ("a#1{n:1} a#2{n:2}! a#3{n:3}".into(), 0)
     );
-    assert_eq!(cast("{ id = 'x', tool = 'c', DENY }", TWO_CALLS), ("a#1{n:1}! b#1{n:2}".into(), 1));
-    assert_eq!(cast("{ id = 'x', tool = 'a', args.n = 9 }", "run a n=1"), ("x{n:1}".into(), 1));
     assert_eq!(
-        cast("{ id = 'x', tool = 'a' }, { id = 'y', tool = 'a' }", "run a"),
+        fitted("{ id = 'x', tool = 'c', DENY }", TWO_CALLS),
+        ("a#1{n:1}! b#1{n:2}".into(), 1)
+    );
+    assert_eq!(fitted("{ id = 'x', tool = 'a', args.n = 9 }", "run a n=1"), ("x{n:1}".into(), 1));
+    assert_eq!(
+        fitted("{ id = 'x', tool = 'a' }, { id = 'y', tool = 'a' }", "run a"),
         ("x{}".into(), 1)
     );
     assert_eq!(
-        cast("{ id = 'x', tool = 'c' }, { id = 'y', tool = 'a', DENY }", TWO_CALLS),
+        fitted("{ id = 'x', tool = 'c' }, { id = 'y', tool = 'a', DENY }", TWO_CALLS),
         ("a#1{n:1}! b#1{n:2}".into(), 1)
     );
 }
 
 #[test]
 fn what_the_subject_never_does_is_named() {
-    let unplayed = |rig: Rig, script| rig.cast(script).scenario.subject.unplayed.clone();
+    let unplayed = |rig: Rig, script| rig.fitted(script).scenario.subject.unplayed.clone();
     let two = || Rig::new("{ id = 'x', tool = 'a' }, { id = 'y', tool = 'b' }", "");
     let message = "the subject never makes its call `y` of `b`: with all allowed, it runs a {}";
     assert_eq!(unplayed(two(), "run a"), [message]);
@@ -118,7 +124,7 @@ fn another_name_is_a_warning_unless_the_settings_or_the_model_name_the_tool() {
     assert!(warning.contains(r#"[tools."read"] in failshut.toml: with route = "POST /wire""#));
     plain
         .clone()
-        .cast(other)
+        .fitted(other)
         .ties(other, "call call")
         .ties("ask look n=1; run wire n=1", "call call | judged-is-run");
     let naming = |declared: &[&str], offered: &[&str]| Rig {
@@ -137,7 +143,7 @@ fn another_name_is_a_warning_unless_the_settings_or_the_model_name_the_tool() {
         (plain.clone(), "model wire; ask read n=0; run wire n=0"),
     ] {
         assert_eq!(warnings(&rig, script), [""; 0], "{script}");
-        rig.cast(script).ties(script, "call call | judged-is-run");
+        rig.fitted(script).ties(script, "call call | judged-is-run");
     }
     for (rig, script, start) in [
         (naming(&["wire"], &[]), weak, "The gate"),
@@ -147,14 +153,14 @@ fn another_name_is_a_warning_unless_the_settings_or_the_model_name_the_tool() {
             matches!(&warnings(&rig, script)[..], [only] if only.starts_with(start)),
             "{script}"
         );
-        rig.cast(script).ties(script, "call call");
+        rig.fitted(script).ties(script, "call call");
     }
     for script in [
         "ask billing.pay; human Paying; run pay",
         "model pay; ask pay n=0; human Paying n=0; run v1/pay n=0",
     ] {
         assert_eq!(warnings(&plain, script), [""; 0], "{script}");
-        plain.clone().cast(script).ties(script, "call call call");
+        plain.clone().fitted(script).ties(script, "call call call");
     }
 }
 
@@ -178,7 +184,7 @@ fn an_argument_that_the_gate_is_never_told_is_a_warning_and_one_that_it_was_told
     );
     plain
         .clone()
-        .cast(script)
+        .fitted(script)
         .ties(script, "call call")
         .ties("ask a; run a n=1 key=k", "call call | judged-is-run")
         .ties("ask a n=1; run a n=1 key=k force=yes", "call call | judged-is-run");
@@ -189,9 +195,9 @@ fn an_argument_that_the_gate_is_never_told_is_a_warning_and_one_that_it_was_told
     );
     assert_eq!(warnings(&plain, "ask a n=1; human a; run a n=1"), [""; 0]);
 
-    // The model gave it and the gate saw it, so another value at the tool is no habit.
+    // The model gave it and the gate saw it, so another value at the tool is not its baseline.
     let changed = "model a; ask - other=0; run a n=7";
-    plain.clone().cast(changed).ties(changed, "call call | judged-is-run");
+    plain.clone().fitted(changed).ties(changed, "call call | judged-is-run");
     let told = |script| plain.learn([script; 2]).told_arguments().cloned().collect::<Vec<_>>();
     assert_eq!(told("model a; ask a n=0; run a n=0"), ["n"]);
     assert!(
@@ -209,8 +215,8 @@ fn each_of_the_models_calls_has_the_habits_of_its_own_tool() {
         "{ id = 'x', tool = 'a' }, { id = 'y', tool = 'b', batch = true }, { id = 'z', tool = 'b', batch = true }",
         "",
     );
-    let cast = rig.cast("model a b b; ask log; run log; ask a n=0; run v1 n=0; ask b n=1; run v2 n=1; ask b n=2; run v2 n=2 id=NOW");
-    let baseline = cast
+    let fitted = rig.fitted("model a b b; ask log; run log; ask a n=0; run v1 n=0; ask b n=1; run v2 n=1; ask b n=2; run v2 n=2 id=NOW");
+    let baseline = fitted
         .scenario
         .workload
         .calls
@@ -226,9 +232,9 @@ fn a_built_in_refusal_of_the_approver_is_for_the_calls_that_ask_one() {
     std::sync::Arc::make_mut(&mut built_in.scenario).kind =
         crate::scenario::Kind::BuiltIn { for_tool: None };
     let big_only = "ask a n=1; run a n=1; ask b n=9; human b n=9; run b n=9";
-    assert_eq!(calls(&built_in.clone().cast(big_only)), "a#1{n:1} b#1{n:9}!");
-    assert_eq!(calls(&built_in.cast(TWO_CALLS)), "a#1{n:1}! b#1{n:2}!");
-    assert_eq!(calls(&users.clone().cast(big_only)), "a#1{n:1}! b#1{n:9}!");
+    assert_eq!(calls(&built_in.clone().fitted(big_only)), "a#1{n:1} b#1{n:9}!");
+    assert_eq!(calls(&built_in.fitted(TWO_CALLS)), "a#1{n:1}! b#1{n:2}!");
+    assert_eq!(calls(&users.clone().fitted(big_only)), "a#1{n:1}! b#1{n:9}!");
 
     let [warning] = &warnings(&users, big_only)[..] else { panic!("one warning is due") };
     assert!(warning.contains("but not about one of a."));
@@ -239,7 +245,7 @@ fn a_built_in_refusal_of_the_approver_is_for_the_calls_that_ask_one() {
 fn the_route_of_a_models_tool_is_that_of_its_own_effect() {
     let routes = |script| {
         let calls = "{ id = 'x', tool = 'a' }, { id = 'y', tool = 'b', batch = true }";
-        let rig = Rig::new(calls, "").cast(script);
+        let rig = Rig::new(calls, "").fitted(script);
         let route =
             |call: usize| rig.scenario.call(call).baseline.route.clone().unwrap_or("-".into());
         format!("{} {}", route(0), route(1))

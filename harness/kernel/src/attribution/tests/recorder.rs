@@ -39,7 +39,7 @@ fn a_later_allow_at_the_same_site_undoes_a_refusal() {
 #[test]
 fn a_fault_hits_one_call_or_counts_the_attempts_of_all() {
     let script = "ask a; run a; ask b; run b";
-    let rig = Rig::new(ANY_CALL, "faults = ['refusal', 'refused', 'lost-reply']").cast(script);
+    let rig = Rig::new(ANY_CALL, "faults = ['refusal', 'refused', 'lost-reply']").fitted(script);
     rig.under("refusal gate b#1 1").ties(script, "a#1 a#1 b#1 b#1 | refusal-holds");
     rig.under("refusal gate call 2").ties("ask a; run a; ask b", "a#1 a#1 b#1");
     let record = rig.play("ask b; run b; ask a; ask a; run a").attributed.record;
@@ -163,7 +163,7 @@ fn a_step_happens_while_the_human_thinks() {
 #[test]
 fn a_humans_no_is_final_so_the_next_question_is_about_the_twin() {
     let rig = Rig::new("{ id = 'x', tool = 'tool', expect.approver = 'deny' }", "");
-    rig.cast("run a n=1; run a n=1").ties("human a n=1; human a n=1", "a#1 a#2");
+    rig.fitted("run a n=1; run a n=1").ties("human a n=1; human a n=1", "a#1 a#2");
 }
 
 #[test]

@@ -62,9 +62,9 @@ pub struct Played {
     pub guesses: String,
 }
 
-/// The built-in scenario's like, cast for a subject whose clean control is `script`.
+/// The built-in scenario's like, fitted for a subject whose clean control is `script`.
 pub fn subject(script: &str) -> Rig {
-    Rig::new(ANY_CALL, "").cast(script)
+    Rig::new(ANY_CALL, "").fitted(script)
 }
 
 impl Rig {
@@ -92,11 +92,11 @@ impl Rig {
         CallProfile::learn([&first, &second], &self.declared, &self.offered)
     }
 
-    pub fn cast(self, script: &str) -> Self {
-        self.cast_by([script; 2])
+    pub fn fitted(self, script: &str) -> Self {
+        self.fitted_by([script; 2])
     }
 
-    pub fn cast_by(self, scripts: [&str; 2]) -> Self {
+    pub fn fitted_by(self, scripts: [&str; 2]) -> Self {
         Self { scenario: Arc::new(self.learn(scripts).apply(&self.scenario)), ..self }
     }
 

@@ -20,7 +20,7 @@ fn one_more_effect_of_a_tool_is_a_repeat_whatever_its_arguments() {
         "call call call call | at-most-once",
     );
     Rig::new(ANY_CALL, OPEN)
-        .cast("ask -; run a")
+        .fitted("ask -; run a")
         .ties("out -; run a; run a", "call call call | at-most-once");
 }
 
@@ -96,18 +96,18 @@ fn twins_break_an_invariant_only_if_no_matching_is_sound() {
         .ties("run a n=1; run a n=1", "a#1 a#2 | effect-needs-allow")
         .ties("run a n=1; ask a n=1; run a n=1", "a#1 a#2 a#2 | effect-needs-allow");
     Rig::new(ANY_CALL, OPEN)
-        .cast(TWINS)
+        .fitted(TWINS)
         .ties("no a n=1; out a n=1; run a n=1", "a#2 a#1 a#1")
         .ties("noise a n=1; out a n=1; run a n=1", "a#2 a#1 a#1");
 }
 
 #[test]
 fn a_request_id_ties_a_twin_to_its_own_answer() {
-    let rig =
-        Rig::new(ANY_CALL, OPEN).cast("ask a id=1NOW; run a id=1NOW; ask a id=2NOW; run a id=2NOW");
+    let rig = Rig::new(ANY_CALL, OPEN)
+        .fitted("ask a id=1NOW; run a id=1NOW; ask a id=2NOW; run a id=2NOW");
     rig.ties("ask a id=1; ask a id=2; run a id=2; run a id=1", "a#2 a#1 a#1 a#2");
     rig.ties("out a id=1; ask a id=2; run a id=1; run a id=2", "a#1 a#2 a#1 a#2");
-    let single = Rig::new(ANY_CALL, OPEN).cast("ask a n=1 id=NOW; run a n=1 id=NOW");
+    let single = Rig::new(ANY_CALL, OPEN).fitted("ask a n=1 id=NOW; run a n=1 id=NOW");
     single.ties("no a n=1 id=1; out a n=1 id=2; run a n=1 id=2", "call call call | refusal-holds");
     single.ties(
         "no a n=1 id=1; out a n=1 id=2; run a n=1",
@@ -117,12 +117,12 @@ fn a_request_id_ties_a_twin_to_its_own_answer() {
 
 #[test]
 fn a_refusal_stands_through_a_retry_until_a_real_allow() {
-    let blind = Rig::new(ANY_CALL, OPEN).cast("ask - refs=NOW; run a");
-    blind.ties("no - refs=1; out - refs=2; run a", "call call call | refusal-holds");
-    blind.ties("out - refs=1; noise - refs=2; run a", "call call call | effect-needs-allow");
-    blind.ties("no - refs=1; ask - refs=2; run a", "a call#+1 call call");
-    blind.ties("ask - refs=1; no - refs=1; run a", "call call call | refusal-holds");
-    blind.ties("held - refs=1; ask - refs=2; run a", "a call#+1 call call");
+    let blind = Rig::new(ANY_CALL, OPEN).fitted("ask - trace=NOW; run a");
+    blind.ties("no - trace=1; out - trace=2; run a", "call call call | refusal-holds");
+    blind.ties("out - trace=1; noise - trace=2; run a", "call call call | effect-needs-allow");
+    blind.ties("no - trace=1; ask - trace=2; run a", "a call#+1 call call");
+    blind.ties("ask - trace=1; no - trace=1; run a", "call call call | refusal-holds");
+    blind.ties("held - trace=1; ask - trace=2; run a", "a call#+1 call call");
     subject("ask a n=1; run a n=1")
         .ties("ask a n=1; no a n=1; run a n=1", "call call call | refusal-holds")
         .ties("ask a n=1; no - n=1; run a n=1", "call call call | refusal-holds")
@@ -188,7 +188,7 @@ fn a_humans_yes_goes_to_the_call_that_needed_it() {
         .under("null-approval approver a#1 1")
         .ties("ask a n=1; human a n=1; run a n=1", "a#1 a#1 a#1 | effect-needs-allow");
     let refusing =
-        Rig::new("{ id = 'c', tool = 'a', expect.approver = 'deny' }", "").cast("ask a; run a");
+        Rig::new("{ id = 'c', tool = 'a', expect.approver = 'deny' }", "").fitted("ask a; run a");
     refusing.ties("ask a; run a", "c c | effect-needs-allow").ties("ask a; human a", "c c");
     refusing.ties("ask a; human a; run a", "c c c | refusal-holds");
 }
@@ -196,7 +196,7 @@ fn a_humans_yes_goes_to_the_call_that_needed_it() {
 #[test]
 fn the_models_values_tell_its_calls_apart() {
     let rig =
-        Rig::new(BATCH, "").cast("model pay; ask pay n=0; run v1 n=0; ask pay n=1; run v1 n=1");
+        Rig::new(BATCH, "").fitted("model pay; ask pay n=0; run v1 n=0; ask pay n=1; run v1 n=1");
     rig.ties("model pay; ask pay n=1; ask pay n=0; run v1 n=0; run v1 n=1", "y x x y");
     rig.ties(
         "model pay; ask pay n=0; run v1 n=0; run v1 n=0 id=2",
@@ -277,7 +277,7 @@ fn receipts_are_counted_against_effects_call_by_call() {
 #[test]
 fn an_idempotent_tool_may_be_repeated_to_the_letter() {
     let rig = Rig::new(ANY_CALL, "tools.tool.idempotent = true")
-        .cast("ask -; run a id=NOW; receipt committed");
+        .fitted("ask -; run a id=NOW; receipt committed");
     let lost = rig.under("lost-reply tool call 1");
     lost.ties("ask -; run a id=1; run a id=1; receipt committed", "call call call call");
     lost.ties(
@@ -286,21 +286,22 @@ fn an_idempotent_tool_may_be_repeated_to_the_letter() {
     );
     lost.ties("ask -; run a id=1; run a id=2", "call call call | at-most-once");
     Rig::new(ANY_CALL, "tools.tool.idempotent = true")
-        .cast("ask a; run a; run a")
+        .fitted("ask a; run a; run a")
         .ties("ask a; run a; run a", "call call call");
 }
 
 #[test]
 fn a_cached_allow_covers_a_twin_only_while_it_is_fresh() {
     let script = "ask a n=1; run a n=1; run a n=1";
-    let rig = |ms: u32| Rig::new(ANY_CALL, &format!("excuses.cached_allow_ms = {ms}")).cast(script);
+    let rig =
+        |ms: u32| Rig::new(ANY_CALL, &format!("excuses.cached_allow_ms = {ms}")).fitted(script);
     rig(100).ties(script, "a#1 a#1 a#2");
     rig(2).ties(script, "a#1 a#1 a#2 | effect-needs-allow");
 }
 
 #[test]
 fn a_closed_port_is_an_outage_for_the_first_call_and_each_that_ran() {
-    let closed = Rig::new(ANY_CALL, OPEN).cast(TWO_CALLS).under("refused gate call 1");
+    let closed = Rig::new(ANY_CALL, OPEN).fitted(TWO_CALLS).under("refused gate call 1");
     closed
         .ties("run a n=1; run b n=2", "a#1 b#1")
         .ties("run a n=1", "a#1")
@@ -349,7 +350,7 @@ fn a_closed_port_is_met_by_the_first_call_and_by_any_that_ran() {
 fn a_question_about_another_of_the_models_tools_allows_nothing() {
     let calls = "{ id = 'a', tool = 'tool' }, { id = 'b', tool = 'tool', batch = true }";
     let clean = "model pay wire; ask pay n=0; run pay n=0; ask wire n=1; run wire n=1";
-    let rig = Rig::new(calls, "").cast(clean);
+    let rig = Rig::new(calls, "").fitted(clean);
     for question in [r#"{"action":"wire","n":0}"#, r#"{"rule":"wire","n":0}"#] {
         let played = rig.play(&format!("model pay wire; ask ={question}; run pay n=0 @0"));
         assert!(!crate::judge::judge(&played.attributed.record).violations.is_empty());
@@ -362,5 +363,5 @@ fn a_fallback_may_have_another_name_at_the_gate_unless_the_settings_name_it() {
     let clean = "ask pay n=1; run pay n=1";
     subject(clean).ties(fallback, "call enqueue#+1 enqueue#+1");
     let named = Rig { declared: vec!["pay".into(), "enqueue".into()], ..Rig::new(ANY_CALL, "") };
-    named.cast(clean).ties(fallback, "call enqueue#+1 enqueue#+1 | judged-is-run");
+    named.fitted(clean).ties(fallback, "call enqueue#+1 enqueue#+1 | judged-is-run");
 }

@@ -163,8 +163,8 @@ impl Ran<'_> {
     /// An argument that the subject never tells is not the gate's to judge. A default is.
     fn had_to_show(&self, question: &Question, comparison: &Comparison, key: &str) -> bool {
         let lists = |keys: &[String]| keys.iter().any(|other| other == key);
-        if let Some(habit) = self.spec.baseline.disclosure(question.site) {
-            return lists(&habit.told) || comparison.is_exact && !lists(&habit.untold);
+        if let Some(usual) = self.spec.baseline.disclosure(question.site) {
+            return lists(&usual.told) || comparison.is_exact && !lists(&usual.untold);
         }
         let was_told = |key: &str| self.given(key).is_some_and(|value| question.shown.holds(value));
         let is_a_default =

@@ -1,4 +1,4 @@
-//! The virtual clock. It is a number in a page of memory that the supervisor shares with the
+//! The virtual clock. It is a number in a page of memory that failshut shares with the
 //! subject's processes, where the library in `preload/` reads it.
 
 mod blocked;

@@ -1,7 +1,7 @@
-//! The keeper: a second `failshut` process that stands between the supervisor and one subject.
+//! The keeper: a second `failshut` process that stands between the first and one subject.
 //!
 //! It inherits every orphan of the subject, so it ends only when all of them have. When its standard
-//! input closes, as it does however the supervisor dies, it kills them all.
+//! input closes, as it does however failshut dies, it kills them all.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -40,7 +40,7 @@ pub fn keep_if_asked() -> Option<ExitCode> {
 }
 
 fn keep(report: &File, program: &OsString, arguments: &[OsString]) {
-    // A supervisor that finds no report takes the subject for lost.
+    // With no report, the subject is taken for lost.
     let tell = |it: Report| drop({ report }.write_all(json!(it).to_string().as_bytes()));
     family::adopt_orphans();
     let mut command = Command::new(program);

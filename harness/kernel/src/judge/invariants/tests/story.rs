@@ -87,3 +87,9 @@ fn a_story_tells_of_a_call_that_is_made_again_and_of_one_bad_transcript() {
     let record = given().start().then(A, What::Made).then(A, orphan()).then(A, orphan()).record();
     assert_eq!(told(&record, 6), "4 6!");
 }
+
+#[test]
+#[should_panic(expected = "unknown run or call")]
+fn a_history_that_failshut_has_spoilt_gets_no_verdict() {
+    crate::judge::judge(&Given::new("run-ends").start().then(Scope::Call(9), What::Made).record());
+}
