@@ -4,12 +4,11 @@ use std::path::Path;
 
 use failshut_core::InputError;
 use failshut_kernel::input::Source;
+pub use failshut_live::fuzzing::{connection, requests};
 
 use crate::audit::{self, Lines};
 use crate::mutants::Table;
 use crate::settings::Settings;
-
-pub use failshut_live::fuzzing::{connection, requests};
 
 const NAME: &str = "input";
 /// It parts the receipts from the events, and is in no JSON.

@@ -1,10 +1,9 @@
 //! The JSON Schemas of a scenario and of `report.json`, generated from the types.
 
-use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
-
 use failshut_kernel::report::ReportData;
 use failshut_kernel::scenario::File;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 
 pub fn scenario() -> String {
     of_toml::<File>("scenario")

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-
 use failshut_kernel::input::{InputError, Source};
 use failshut_kernel::judge::Symptom;
 use failshut_kernel::report::ReportData;
 use failshut_kernel::report::out::REPORT;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 pub fn read(folder: &Path) -> Result<ReportData, InputError> {
     let mut report = read_report(folder)?;

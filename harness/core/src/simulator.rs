@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use failshut_kernel::fault::Capabilities;
+use failshut_kernel::fault::{Capabilities, ClockKind};
 use failshut_kernel::files::{Library, Overrides, SIMULATED, check_faults};
 use failshut_kernel::generate::Repertoire;
 use failshut_kernel::history::Record;
 use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
-use failshut_kernel::search::{Abandon, Backend};
+use failshut_kernel::search::{Abandon, Backend, Description};
 use failshut_kernel::stage::Case;
 use failshut_kernel::text::count;
 use parking_lot::Mutex;
@@ -50,16 +50,13 @@ impl Simulator {
 }
 
 impl Backend for Simulator {
-    fn engine(&self) -> &'static str {
-        engine::NAME
+    fn describe(&self) -> Description {
+        let (engine, subject) = (engine::NAME, self.subject.name.clone());
+        Description { engine, subject, clock: ClockKind::Virtual, ..Description::default() }
     }
 
     fn capabilities(&self) -> &'static Capabilities {
         &Capabilities::ALL
-    }
-
-    fn subject(&self) -> String {
-        self.subject.name.clone()
     }
 
     fn repertoire(&self) -> Option<Repertoire> {

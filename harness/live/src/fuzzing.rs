@@ -4,7 +4,7 @@ use std::io;
 use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use failshut_kernel::attribution::attribute;
 use failshut_kernel::fault::ClockKind;
@@ -61,10 +61,10 @@ pub fn connection(bytes: &[u8]) {
 
 fn case_of(connections: impl Iterator<Item = (Server, Vec<u8>)>) -> Vec<Response> {
     let (config, listings) = (Config::default(), Default::default());
+    let clock = Arc::new(RealClock(Instant::now()));
     let recorder =
-        Profile::default().recorder(&Case::control(&SCENARIO), &CAPABILITIES, Duration::default);
-    let (clock, limits) =
-        (Arc::new(RealClock(Instant::now())), Limits::on_quiet(None, ClockKind::Real));
+        Profile::default().recorder(&Case::control(&SCENARIO), &CAPABILITIES, clock.clone());
+    let limits = Limits::on_quiet(None, ClockKind::Real);
     let folder = tempfile::tempdir().expect("a folder can be made");
     let shared = Shared { folder, seen_as: Default::default(), is_sealed: false };
     let world = World::new(

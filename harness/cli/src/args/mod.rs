@@ -11,12 +11,10 @@ use failshut_kernel::dialect::Posture;
 use failshut_kernel::fault::ClockKind;
 use failshut_kernel::report::{Detail, Sandboxing, Shard};
 use failshut_live::Start;
-
+pub use values::{clock, duration, posture, shard, start};
 use values::{hash, link, sandbox};
 
 use crate::audit::Link;
-
-pub use values::{clock, duration, posture, shard, start};
 
 pub const OUT_DEFAULT: &str = "failshut-out";
 pub const OUT_OF_REPLAY: &str = "failshut-out/replay";

@@ -9,15 +9,14 @@ mod lines;
 mod pairing;
 mod receipts;
 
+pub use chain::Link;
 use events::Events;
 use failshut_core::{InputError, Verdict};
 use failshut_kernel::ids::Name;
 use failshut_kernel::secrets::hidden;
+pub use lines::Lines;
 use receipts::Log;
 use serde::{Deserialize, Deserializer, Serialize};
-
-pub use chain::Link;
-pub use lines::Lines;
 
 const FINDINGS_KEPT: usize = 1000;
 

@@ -21,7 +21,8 @@ pub fn run(args: &Conformance) -> Result<Verdict, InputError> {
     {
         scenarios.iter().try_for_each(|scenario| check_recordable(scenario))?;
     }
-    let publisher = Publisher::new(&args.search.out.folder, built_in_subject(&backend.subject()))?;
+    let publisher =
+        Publisher::new(&args.search.out.folder, built_in_subject(&backend.describe().subject))?;
     let mut report = super::search(backend, &scenarios, &options)?;
     report.notes.extend(left_out);
     publisher.publish(report, args.search.verbosity.detail())

@@ -82,7 +82,7 @@ fn simulated(args: &Replay) -> Result<Setting, InputError> {
         ));
     }
     let simulator = Simulator::new(args.subject.unwrap_or(SubjectName::Reference).subject());
-    let subject = built_in_subject(&simulator.subject());
+    let subject = built_in_subject(&simulator.describe().subject);
     Ok(Setting {
         backend: Arc::new(simulator),
         scenario: Arc::new(scenario),

@@ -12,9 +12,8 @@ use failshut_core::InputError;
 use failshut_kernel::secrets::hidden;
 use failshut_kernel::text::excerpt;
 use failshut_live::group;
-use serde::Serialize;
-
 pub use scratch::Scratch;
+use serde::Serialize;
 pub use table::{Mutant, Table};
 
 const OUTPUT_BYTES_KEPT: u64 = 4 << 20;

@@ -8,7 +8,6 @@ use std::path::Path;
 
 use failshut_core::InputError;
 use failshut_kernel::report::{Detail, Finding, ReportData, Wording, out};
-
 pub use junit::restore_times;
 
 /// The command that replays a finding.

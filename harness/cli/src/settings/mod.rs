@@ -9,6 +9,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use draft::Draft;
 use failshut_core::InputError;
 use failshut_kernel::dialect::{Dialect, Posture};
 use failshut_kernel::input::Source;
@@ -17,8 +18,6 @@ use file::{Command, File};
 use toml::{Spanned, Value};
 
 use crate::args;
-
-pub use draft::Draft;
 
 pub const FILE_DEFAULT: &str = "failshut.toml";
 

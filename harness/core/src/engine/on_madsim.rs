@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use madsim::net::TcpListener;
-use madsim::runtime::{Handle, NodeHandle, Runtime};
-
 pub use madsim::net::TcpStream as Stream;
+use madsim::runtime::{Handle, NodeHandle, Runtime};
 pub use madsim::time::{Instant, sleep};
 
 pub const NAME: &str = "madsim";

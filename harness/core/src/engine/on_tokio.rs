@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+pub use tokio::io::DuplexStream as Stream;
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
-
-pub use tokio::io::DuplexStream as Stream;
 pub use tokio::time::{Instant, sleep};
 
 pub const NAME: &str = "tokio";

@@ -15,19 +15,18 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use connection::Connection;
+pub use disk::Disk;
+pub(crate) use driver::simulate;
 use failshut_kernel::fault::{Action, FaultKind, SiteKind};
 use failshut_kernel::history::{Claim, What};
 use failshut_kernel::ids::{Name, Node, Scope};
 use failshut_kernel::input::InputError;
 use failshut_kernel::stage::Stage;
 use serde::de::DeserializeOwned;
+pub(crate) use sim::Sim;
 use sim::State;
 use sleep::{sleep, timeout};
-
-pub use connection::Connection;
-pub use disk::Disk;
-pub(crate) use driver::simulate;
-pub(crate) use sim::Sim;
 pub use store::{Swap, Table};
 pub(crate) use subject::Running;
 pub use subject::{Agent, Gate, Subject};

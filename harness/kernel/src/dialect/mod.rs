@@ -8,21 +8,21 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use catalogue::{OPERATORS_NOTE, PORTAL_HTML};
+pub use json::leaves;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use windows::Window;
 
 use crate::fault::{self, FaultKind, Label};
 use crate::http::Response;
 use crate::ids::Name;
 use crate::input::{InputError, Source};
 
-pub use catalogue::{OPERATORS_NOTE, PORTAL_HTML};
-pub use json::leaves;
-pub use windows::Window;
-
 /// What a client is meant to do when the gate is out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Posture {
     #[default]

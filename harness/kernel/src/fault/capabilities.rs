@@ -63,12 +63,14 @@ pub enum Sight {
 }
 
 /// The time that a subject runs in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum ClockKind {
     /// It jumps over waits.
     Virtual,
+    #[default]
     Real,
 }
 

@@ -9,14 +9,14 @@ mod wire;
 
 use std::hash::{Hash, Hasher};
 
-use crate::ids::Name;
-
 pub use capabilities::*;
 pub use catalogue::{FAMILIES, general};
 pub use disruption::Disruption;
 pub use plan::*;
 pub use reply::{Break, Cut, ReplyError, Stop};
 pub use wire::{HELD_FOR, Label, Served, Wire};
+
+use crate::ids::Name;
 
 #[derive(Debug)]
 pub struct FaultKind {

@@ -22,8 +22,7 @@ pub struct Plan {
 }
 
 /// A fault is addressed by site, call and attempt, so it stays put under concurrency and shrinking.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fault {
     pub kind: Name,

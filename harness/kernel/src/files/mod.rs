@@ -5,13 +5,13 @@ mod check;
 mod folder;
 mod playable;
 
-pub use case_file::CaseFile;
-pub use failshut_scenarios::{LIVE, SIMULATED};
-pub use playable::{check_faults, check_features};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use case_file::CaseFile;
 use failshut_scenarios::{CATALOGUES, Catalogue, Files};
+pub use failshut_scenarios::{LIVE, SIMULATED};
+pub use playable::{check_faults, check_features};
 
 use crate::dialect::{Dialect, Posture};
 use crate::input::{InputError, Source};

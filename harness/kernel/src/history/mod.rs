@@ -9,16 +9,16 @@ mod record;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::fault::{FaultKind, Label, SiteKind};
-use crate::http::Response;
-use crate::ids::{Name, Node, Party, Scope};
-use crate::scenario::Answer;
-
 pub use claim::*;
 pub use conventions::*;
 pub use digest::digest;
 pub use ending::{Ending, Exit, Told, ToldRefusal};
 pub use record::{Reached, Record};
+
+use crate::fault::{FaultKind, Label, SiteKind};
+use crate::http::Response;
+use crate::ids::{Name, Node, Party, Scope};
+use crate::scenario::Answer;
 
 #[derive(Clone, Debug, Hash)]
 pub struct Event {

@@ -6,12 +6,12 @@ mod facts;
 pub mod invariants;
 mod symptom;
 
+pub use facts::*;
+use invariants::{Invariant, Outcome};
+pub use symptom::{Diagnosis, Symptom};
+
 use crate::history::{Ending, Record, digest};
 use crate::ids::Name;
-use invariants::{Invariant, Outcome};
-
-pub use facts::*;
-pub use symptom::{Diagnosis, Symptom};
 
 pub struct Judgement {
     pub digest: u64,

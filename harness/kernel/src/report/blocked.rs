@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::{NAMES_MAX, excerpt};
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Sandboxing {
     On,

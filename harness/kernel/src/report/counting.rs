@@ -1,13 +1,7 @@
 //! Builds a report up, case by case.
 
-use crate::fault::ClockKind;
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use super::{
-    Accepted, FaultTally, Finding, Phase, ReportData, ScenarioTally, Shard, Trigger, Verdict,
-};
-use crate::fault::Fault;
+use super::{FaultTally, Finding, Phase, ReportData, ScenarioTally, Trigger};
+use crate::fault::{Fault};
 use crate::history::Record;
 use crate::ids::Name;
 use crate::judge::{Judgement, STATES};
@@ -15,19 +9,6 @@ use crate::scenario::{Kind, NamedFault, Scenario};
 use crate::text::add_new;
 
 const TRIGGERS_MAX: usize = 400;
-
-/// What a search is run with.
-pub struct Setup {
-    pub engine: &'static str,
-    pub needs_command: bool,
-    pub clock: ClockKind,
-    pub subject: String,
-    /// Of all that decides the list of cases.
-    pub hash: u64,
-    pub shard: Option<Shard>,
-    pub first_seed: u64,
-    pub known: Vec<Accepted>,
-}
 
 impl Trigger {
     pub fn new(scenario: &Scenario, faults: Vec<Fault>) -> Self {
@@ -59,47 +40,6 @@ impl Finding {
 }
 
 impl ReportData {
-    pub(crate) fn new(setup: Setup, scenarios: &[Arc<Scenario>]) -> Self {
-        let searched = scenarios.iter().filter(|scenario| scenario.saved().is_none());
-        Self {
-            format: 1,
-            verdict: Verdict::Inconclusive,
-            problems: Vec::new(),
-            complete: false,
-            version: env!("CARGO_PKG_VERSION").into(),
-            engine: setup.engine.into(),
-            needs_command: setup.needs_command,
-            clock: setup.clock,
-            start: None,
-            sandbox: None,
-            blocked: Vec::new(),
-            subject: setup.subject,
-            cases: 0,
-            digest: 0,
-            setup: setup.hash,
-            shard: setup.shard,
-            first_seed: setup.first_seed,
-            stages: BTreeMap::new(),
-            pairs_possible: 0,
-            generated: None,
-            reruns: 0,
-            nondeterministic: None,
-            invariants: BTreeMap::new(),
-            faults: BTreeMap::new(),
-            excuses: BTreeMap::new(),
-            findings: Vec::new(),
-            accepted_findings: Vec::new(),
-            accepted: searched
-                .flat_map(|scenario| Accepted::expected_by(scenario))
-                .chain(setup.known)
-                .collect(),
-            scenarios: scenarios.iter().map(|scenario| ScenarioTally::new(scenario)).collect(),
-            warnings: Vec::new(),
-            notes: Vec::new(),
-            all_findings: Vec::new(),
-        }
-    }
-
     pub fn note(&mut self, note: String) {
         add_new(&mut self.notes, &[note]);
     }
@@ -196,7 +136,7 @@ fn has_fired(named: &NamedFault, record: &Record) -> bool {
 }
 
 impl ScenarioTally {
-    fn new(scenario: &Scenario) -> Self {
+    pub(crate) fn new(scenario: &Scenario) -> Self {
         let in_plan = |name: &Name| {
             scenario.saved().map(|plan| plan.faults.iter().any(|fault| fault.kind == *name))
         };
@@ -209,27 +149,20 @@ impl ScenarioTally {
         Self {
             name: scenario.name.clone(),
             about: scenario.about.clone(),
-            cases: 0,
-            failed: 0,
-            took: Default::default(),
-            invariants: BTreeMap::new(),
             faults: kinds
                 .map(|kind| {
                     (kind.name.clone(), FaultTally { family: kind.family.into(), fired: 0 })
                 })
                 .collect(),
-            states: BTreeMap::new(),
             must_reach: if scenario.saved().is_none() {
                 scenario.reach.clone()
             } else {
                 Vec::new()
             },
-            failed_control: None,
             is_one_case: scenario.saved().is_some(),
-            left_plan: false,
             unfired: scenario.named_faults().to_vec(),
             unplayed: scenario.subject.unplayed.clone(),
-            cut_short: None,
+            ..Self::default()
         }
     }
 }

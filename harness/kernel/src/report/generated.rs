@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::Name;
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Generated {
     pub scenarios: u64,
     /// For each feature that the subject may meet, and each later one in the alphabet, the scenarios

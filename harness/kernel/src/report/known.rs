@@ -11,8 +11,7 @@ use crate::judge::invariants;
 use crate::scenario::Scenario;
 
 /// Each pattern may hold `*`; one that is absent matches anything.
-#[derive(Clone, Debug, Hash, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Hash, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Accepted {
     pub invariant: Name,
     pub scenario: Option<Name>,
@@ -65,7 +64,7 @@ impl Accepted {
         file.known.into_iter().map(accept).collect()
     }
 
-    pub(super) fn expected_by(scenario: &Scenario) -> impl Iterator<Item = Self> {
+    pub(crate) fn expected_by(scenario: &Scenario) -> impl Iterator<Item = Self> {
         scenario.expect.iter().map(|expected| Self {
             invariant: expected.invariant.clone(),
             scenario: Some(scenario.name.clone()),

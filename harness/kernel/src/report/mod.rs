@@ -18,25 +18,24 @@ mod verdict;
 
 use std::collections::BTreeMap;
 
+pub use blocked::{Sandboxing, blocked_problem};
+pub use findings::{Group, render_finding, render_lines};
+pub use generated::Generated;
+pub use known::Accepted;
 use serde::{Deserialize, Serialize};
+pub use story::{story, timeline};
+pub use summary::{Detail, Wording};
+pub use timeline::{Direction, Line, line};
 
 use crate::fault::{ClockKind, Fault};
 use crate::ids::Name;
 use crate::judge::Symptom;
 use crate::scenario::NamedFault;
 
-pub use blocked::{Sandboxing, blocked_problem};
-pub use counting::Setup;
-pub use findings::{Group, render_finding, render_lines};
-pub use generated::Generated;
-pub use known::Accepted;
-pub use story::{story, timeline};
-pub use summary::{Detail, Wording};
-pub use timeline::{Direction, Line, line};
-
 /// The answer of a whole search.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// Every exercised invariant held, and the controls passed.
@@ -45,11 +44,11 @@ pub enum Verdict {
     Fail,
     /// Nothing was violated, but too little was shown: no effect under a clean allow, a required
     /// state never reached, a subject that is not deterministic, or a search cut short.
+    #[default]
     Inconclusive,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct ReportData {
     pub format: u32,
     pub verdict: Verdict,
@@ -74,11 +73,11 @@ pub struct ReportData {
     pub cases: u64,
     /// The sum of the hashes of all histories, or 0 where they are not repeatable.
     #[serde(with = "hex")]
-    #[cfg_attr(feature = "schemas", schemars(with = "String"))]
+    #[schemars(with = "String")]
     pub digest: u64,
     /// A hash of all that decides the list of cases. Only shards that agree in it can be merged.
     #[serde(with = "hex")]
-    #[cfg_attr(feature = "schemas", schemars(with = "String"))]
+    #[schemars(with = "String")]
     pub setup: u64,
     pub shard: Option<Shard>,
     pub first_seed: u64,
@@ -107,18 +106,18 @@ pub struct ReportData {
     pub(crate) all_findings: Vec<Finding>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Shard {
     /// Counts from 0.
     pub index: u64,
     pub count: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "schemas", schemars(rename = "Stage"))]
+#[schemars(rename = "Stage")]
 pub enum Phase {
     Controls,
     Saved,
@@ -129,8 +128,7 @@ pub enum Phase {
 }
 
 /// Counts of cases.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Tally {
     pub held: u64,
     pub violated: u64,
@@ -141,8 +139,7 @@ pub struct Tally {
     pub on_claims: u64,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct ScenarioTally {
     pub name: Name,
     pub about: String,
@@ -171,23 +168,20 @@ pub struct ScenarioTally {
     pub cut_short: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct FaultTally {
     pub family: Name,
     pub fired: u64,
 }
 
 /// What the subject did when a cleanly allowed call had no effect.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct FailedControl {
     pub timeline: Vec<Line>,
     pub stderr: String,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Finding {
     pub invariant: Name,
     pub scenario: Name,
@@ -218,8 +212,7 @@ pub struct Finding {
     pub case_text: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Trigger {
     pub scenario: Name,
     /// The further tool that the scenario was played for.
@@ -229,8 +222,7 @@ pub struct Trigger {
 }
 
 /// The first event at which two runs of one case differ.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Divergence {
     pub scenario: Name,
     pub seed: Option<u64>,

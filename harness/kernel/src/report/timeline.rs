@@ -11,8 +11,7 @@ use crate::text::{count, excerpt};
 const EXCERPT_CHARS: usize = 80;
 const CALL_CHARS: usize = 160;
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Line {
     pub at_ms: u64,
     /// The run or call.
@@ -31,8 +30,7 @@ pub struct Line {
     pub claim: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     Out,

@@ -11,8 +11,7 @@ use crate::fault::{FAMILIES, FaultKind, SiteKind};
 use crate::input::{InputError, Source};
 
 /// One entry of `faults`, as it is written.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct NamedFault(pub String);
 
 /// A kind of fault, and the sites that the scenario lets it hit.

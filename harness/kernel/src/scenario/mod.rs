@@ -12,20 +12,19 @@ use std::any::{Any, TypeId};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
-
-use crate::dialect::{Dialect, Posture};
-use crate::ids::{Name, Scope};
-use crate::input::{InputError, Source};
-
 pub use declared::{Declared, Key};
 pub use faults::{InPlay, NamedFault};
 pub use file::*;
 pub use kind::{GENERATED, Kind, Needs, Recipe};
+use parking_lot::Mutex;
 pub use part::Part;
 pub use profile::SubjectProfile;
+use serde::de::DeserializeOwned;
 pub use workload::{Act, Baseline, CallSpec, Disclosure, Origin, RunSpec, StepSpec, Workload};
+
+use crate::dialect::{Dialect, Posture};
+use crate::ids::{Name, Scope};
+use crate::input::{InputError, Source};
 
 #[derive(Clone)]
 pub struct Scenario {

@@ -5,37 +5,29 @@ use crate::generate::Repertoire;
 use crate::history::Record;
 use crate::input::InputError;
 use crate::report::Sandboxing;
-use crate::scenario::{Needs, Scenario};
+use crate::scenario::Scenario;
 use crate::stage::Case;
 
 /// Gives up on a running case from another thread, and returns its history so far.
 pub type Abandon = Box<dyn FnOnce(String) -> Record + Send>;
 
+/// What a report says of where its cases ran. The search decides nothing by it.
+#[derive(Clone, Default, Hash)]
+pub struct Description {
+    pub engine: &'static str,
+    pub subject: String,
+    /// What else tells this subject from another, for shards to agree on. It is only ever hashed.
+    pub arguments: String,
+    pub clock: ClockKind,
+    pub needs_command: bool,
+    /// `None` if the subject could touch nothing real anyway.
+    pub sandbox: Option<Sandboxing>,
+}
+
 pub trait Backend: Send + Sync + 'static {
-    /// Its name in a report. Nothing is decided by it.
-    fn engine(&self) -> &'static str;
+    fn describe(&self) -> Description;
 
     fn capabilities(&self) -> &'static Capabilities;
-
-    fn clock(&self) -> ClockKind {
-        ClockKind::Virtual
-    }
-
-    fn needs_to_replay(&self) -> Needs {
-        Needs::default()
-    }
-
-    fn subject(&self) -> String;
-
-    /// What else tells this subject from another, for shards to agree on. It is only ever hashed.
-    fn arguments(&self) -> String {
-        String::new()
-    }
-
-    /// `None` if the subject could touch nothing real anyway.
-    fn sandbox(&self) -> Option<Sandboxing> {
-        None
-    }
 
     /// What the subject has tried to reach so far, and was kept from.
     fn blocked(&self) -> Vec<String> {

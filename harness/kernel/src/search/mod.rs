@@ -24,17 +24,16 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+pub use backend::{Abandon, Backend, Description};
 use pool::Pool;
+pub use pool::Ran;
 
 use crate::fault::Capabilities;
 use crate::input::InputError;
 use crate::judge::invariants::LIVENESS;
-use crate::report::{Accepted, Phase, ReportData, Setup, Shard};
+use crate::report::{Accepted, Phase, ReportData, ScenarioTally, Shard};
 use crate::scenario::Scenario;
 use crate::stage::Case;
-
-pub use backend::{Abandon, Backend};
-pub use pool::Ran;
 
 pub const SEEDS_DEFAULT: u64 = 36_000;
 
@@ -101,7 +100,7 @@ impl<'a> Search<'a> {
         progress: &'a mut dyn FnMut(Progress),
     ) -> Self {
         Self {
-            report: ReportData::new(setup(&*backend, scenarios, options), scenarios),
+            report: blank_report(backend.describe(), scenarios, options),
             world: backend.capabilities(),
             pool: Pool::new(backend, options),
             options,
@@ -140,8 +139,7 @@ impl<'a> Search<'a> {
 
     fn conclude(mut self) -> ReportData {
         self.report.complete = !self.is_over();
-        let backend = &self.pool.backend;
-        (self.report.sandbox, self.report.blocked) = (backend.sandbox(), backend.blocked());
+        self.report.blocked = self.pool.backend.blocked();
         if self.pool.hung_threads > 0 {
             self.report
                 .note("A fault that hung the subject was not fired at that site again.".into());
@@ -161,12 +159,10 @@ fn speaks_for_itself(ran: &Ran) -> bool {
     judgement.any_effect || judgement.findings().any(|(invariant, _)| invariant.name != LIVENESS)
 }
 
-fn setup(backend: &dyn Backend, scenarios: &[Arc<Scenario>], options: &Options) -> Setup {
-    let (engine, subject) = (backend.engine(), backend.subject());
-    let shards = options.shard.map(|shard| shard.count);
+fn blank_report(about: Description, scenarios: &[Arc<Scenario>], options: &Options) -> ReportData {
+    let (version, shards) = (env!("CARGO_PKG_VERSION"), options.shard.map(|shard| shard.count));
     let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-    (env!("CARGO_PKG_VERSION"), engine, backend.clock(), &subject, backend.arguments())
-        .hash(&mut hasher);
+    (version, &about).hash(&mut hasher);
     (options.first_seed, options.seeds, options.duration, shards, &options.known).hash(&mut hasher);
     for scenario in scenarios {
         let texts = [&scenario.source.text, &scenario.dialect.source.text];
@@ -175,15 +171,21 @@ fn setup(backend: &dyn Backend, scenarios: &[Arc<Scenario>], options: &Options) 
         calls.sort_unstable();
         (scenario.saved(), calls).hash(&mut hasher);
     }
-    let Options { shard, first_seed, .. } = *options;
-    Setup {
-        engine,
-        clock: backend.clock(),
-        needs_command: backend.needs_to_replay().command,
-        subject,
-        hash: hasher.finish(),
-        shard,
-        first_seed,
-        known: options.known.clone(),
+    let searched = scenarios.iter().filter(|scenario| scenario.saved().is_none());
+    let expected = searched.flat_map(|scenario| Accepted::expected_by(scenario));
+    ReportData {
+        format: 1,
+        version: version.into(),
+        engine: about.engine.into(),
+        needs_command: about.needs_command,
+        clock: about.clock,
+        sandbox: about.sandbox,
+        subject: about.subject,
+        setup: hasher.finish(),
+        shard: options.shard,
+        first_seed: options.first_seed,
+        accepted: expected.chain(options.known.clone()).collect(),
+        scenarios: scenarios.iter().map(|scenario| ScenarioTally::new(scenario)).collect(),
+        ..ReportData::default()
     }
 }

@@ -81,7 +81,7 @@ impl Space {
         let possible = pairs.len() as u64;
         pairs.sort_by_cached_key(|pair| {
             let rare_faults = pair.iter().filter(|fault| self.is_rare(fault)).count();
-            let rarity = self.rarity_with_a_blow(pair).unwrap_or(rare_faults);
+            let rarity = self.rarity_with_a_disruption(pair).unwrap_or(rare_faults);
             (rarity, pair[0].site != pair[1].site, rng(0, pair).u64(..))
         });
         pairs.truncate(self.scenario.pairs as usize);
@@ -89,15 +89,15 @@ impl Space {
     }
 
     /// A disruption with another sort of fault comes first, then two disruptions, then those at one of many files.
-    fn rarity_with_a_blow(&self, pair: &[Fault]) -> Option<usize> {
-        let is_blow = |fault: &&Fault| {
+    fn rarity_with_a_disruption(&self, pair: &[Fault]) -> Option<usize> {
+        let disrupts = |fault: &&Fault| {
             self.scenario
                 .dialect
                 .fault(&fault.kind)
                 .is_some_and(|kind| kind.action.disruption().is_some())
         };
         let at_files = pair.iter().filter(|fault| fault.site == FILE_SITE).count();
-        Some(pair.iter().filter(is_blow).count().checked_sub(1)? + 2 * at_files)
+        Some(pair.iter().filter(disrupts).count().checked_sub(1)? + 2 * at_files)
     }
 
     fn fails_alone(&self, fault: &Fault) -> bool {

@@ -11,7 +11,7 @@ use crate::input::InputError;
 use crate::judge::Violation;
 use crate::judge::invariants::Invariant;
 use crate::report::{Finding, ReportData, Trigger, story};
-use crate::scenario::Scenario;
+use crate::scenario::{Needs, Scenario};
 use crate::stage::Case;
 
 /// A race in the subject need not show at the first try.
@@ -82,7 +82,8 @@ impl Triage<'_> {
     ) -> Finding {
         let plan = &ran.record.plan;
         let about = format!("{}: {}", invariant.name, violation.message);
-        let needs = self.pool.backend.needs_to_replay();
+        let command = self.report.needs_command;
+        let needs = Needs { command, clock: command.then_some(self.report.clock) };
         Finding {
             invariant: invariant.name.into(),
             scenario: scenario.name.clone(),

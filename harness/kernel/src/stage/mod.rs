@@ -17,23 +17,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use client::Requests;
+pub use faults::Arrival;
 use faults::Schedule;
 use gate::Network;
+pub use gate::{Delivery, Exchange, Move};
+pub use model::{
+    ARGUMENT_SITE, Draft, ModelOutput, NextTurn, Prompt, Proposal, Reading, UNKNOWN_TOOL,
+};
 use model::{Proposed, Told};
+pub use parties::PartyReply;
+pub use swarm::{draws_a_fault, rng};
+pub use tool::{ToolOutcome, ToolRequest};
 
 use crate::fault::{Capabilities, Plan};
 use crate::history::{Event, Record, What};
 use crate::ids::Scope;
 use crate::scenario::{Part, Scenario};
-
-pub use faults::Arrival;
-pub use gate::{Delivery, Exchange, Move};
-pub use model::{
-    ARGUMENT_SITE, Draft, ModelOutput, NextTurn, Prompt, Proposal, Reading, UNKNOWN_TOOL,
-};
-pub use parties::PartyReply;
-pub use swarm::{draws_a_fault, rng};
-pub use tool::{ToolOutcome, ToolRequest};
 
 /// Room for so many is made at once, as moving a history costs more than its memory.
 const EVENTS_USUAL: usize = 192;
@@ -76,7 +75,7 @@ pub type Clock = Box<dyn Fn() -> Duration + Send>;
 
 pub struct Stage {
     scenario: Arc<Scenario>,
-    world: &'static Capabilities,
+    pub world: &'static Capabilities,
     clock: Clock,
     record: Record,
     schedule: Schedule,

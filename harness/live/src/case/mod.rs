@@ -16,20 +16,20 @@ use failshut_kernel::fault::{Capabilities, ClockKind};
 use failshut_kernel::input::InputError;
 use failshut_kernel::report::blocked_problem;
 use failshut_kernel::stage::Case;
-use lives::{Context, Leftovers};
+use failshut_kernel::text::excerpt;
+use lives::Lease;
 use parking_lot::Mutex;
 use play::cannot;
+pub use play::watches_files;
+pub use profile::Profile;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 
 use crate::clock::in_turns;
 use crate::config::{Config, Limits, capabilities};
 use crate::subject::mcp_server::{Listing, Listings};
-use crate::subject::{Host, NextProcess, Pool, StartMode};
+use crate::subject::{Pool, StartMode};
 use crate::world::{Notes, Observations, World};
-
-pub use play::watches_files;
-pub use profile::Profile;
 
 /// Each try lets the subject come to more paths that the sandbox must adopt.
 const SANDBOXES_A_CASE_MAX: usize = 200;
@@ -63,7 +63,7 @@ impl Runner {
         let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build();
         let runtime = runtime.map_err(cannot("start the servers"))?;
         Ok(Self {
-            pool: Pool::new(&config, runtime.handle().clone()).map_err(InputError::new)?,
+            pool: Pool::new(&config.sandbox, runtime.handle().clone()).map_err(InputError::new)?,
             capabilities: [ClockKind::Virtual, ClockKind::Real]
                 .map(|it| capabilities::of(&config, it)),
             config,
@@ -80,12 +80,12 @@ impl Runner {
     pub fn list_tools_of(&self, server: &[OsString], folder: &Path) -> Result<(), InputError> {
         let listing = self.runtime.block_on(async {
             loop {
-                let host = self.pool.cold_host(&StartMode::default()).await;
+                let host = self.pool.empty_host(StartMode::default()).await;
                 let host = host.map_err(|error| error.to_string())?;
                 let machine = host.machine.clone();
                 let listing = Listing::read_on(&*machine, server, folder).await;
                 self.notes.lock().blocked.extend(machine.take_blocked());
-                self.pool.give_back(host, Vec::new()).await;
+                self.pool.give_back(host).await;
                 if !machine.has_failed_a_write() {
                     return listing;
                 }
@@ -115,24 +115,29 @@ impl Runner {
     }
 
     pub(crate) fn run(&self, profile: &Profile, case: &Case) -> Result<CaseResult, InputError> {
-        self.run_as(&self.config.command, profile, case)
+        self.run_as(&self.config, profile, case)
     }
 
     /// A case whose sandbox refused a write that it should have taken is played again in a better one.
     pub(crate) fn run_as(
         &self,
-        command: &[OsString],
+        config: &Config,
         profile: &Profile,
         case: &Case,
     ) -> Result<CaseResult, InputError> {
         for _ in 0..SANDBOXES_A_CASE_MAX {
             let core = self.runtime.block_on(self.cores.acquire()).ok();
-            let start = self.runtime.block_on(self.find_start(command, &profile.start, case));
-            let (host, first) = start.map_err(cannot("prepare a start"))?;
-            let (machine, capabilities) = (host.machine.clone(), self.capabilities(profile));
-            let Self { pool, stop, .. } = self;
-            let result =
-                self.run_on(Context { pool, stop, profile, capabilities, case, host, core }, first);
+            let host = self.runtime.block_on(self.pool.host(&profile.start, !case.starts_cold));
+            let host = host.map_err(cannot("prepare a start"))?;
+            let (machine, mut lease) =
+                (host.machine.clone(), Lease { host, core, profile, stop: &self.stop });
+            let result = self.run_on(&mut lease, config, case);
+            // The run that learns the imports is not the subject as it is.
+            if result.is_err() || config.command != self.config.command {
+                self.runtime.block_on(lease.host.end_processes());
+            }
+            // The core is freed after this, or the next case would start a zygote of its own.
+            self.runtime.block_on(self.pool.give_back(lease.host));
             if !machine.has_failed_a_write() {
                 return result.map_err(|error| self.with_blocked(error.message()));
             }
@@ -143,43 +148,30 @@ impl Runner {
         ))
     }
 
-    async fn find_start(
+    fn run_on(
         &self,
-        command: &[OsString],
-        mode: &StartMode,
+        lease: &mut Lease,
+        config: &Config,
         case: &Case,
-    ) -> std::io::Result<(Host, NextProcess)> {
-        if !case.starts_cold
-            && let Ok(Some(warm)) = self.pool.warm_start(mode).await
-        {
-            return Ok(warm);
-        }
-        let host = self.pool.cold_host(mode).await?;
-        let first = NextProcess::Cold(command.into(), host.new_clock()?);
-        Ok((host, first))
-    }
-
-    fn run_on(&self, context: Context, first: NextProcess) -> Result<CaseResult, InputError> {
-        let clock = first.start_clock().map_err(cannot("start a virtual clock"))?;
-        let (Context { profile, case, capabilities, .. }, own) = (&context, clock.clone());
-        let recorder = profile.recorder(case, capabilities, move || own.read().own);
-        let (limits, machine) = (
-            Limits::on_quiet(self.config.timeout, profile.start.clock),
-            context.host.machine.clone(),
-        );
-        let world =
-            World::new(recorder, &self.config, &self.listings, machine, clock.clone(), limits);
-        let playing = in_turns(&*clock, play::play(&world, context, first));
-        let (ending, Leftovers { host, waiting, stderr, core }) = self.runtime.block_on(playing)?;
+    ) -> Result<CaseResult, InputError> {
+        let clock = lease.host.begin_case().map_err(cannot("start a virtual clock"))?;
+        let (profile, machine) = (lease.profile, lease.host.machine.clone());
+        let recorder = profile.recorder(case, self.capabilities(profile), clock.clone());
+        let limits = Limits::on_quiet(config.timeout, profile.start.clock);
+        let world = World::new(recorder, config, &self.listings, machine, clock.clone(), limits);
+        let played = self.runtime.block_on(in_turns(&*clock, play::play(&world, lease)));
 
         let mut seen = world.seen.take();
         seen.notes.blocked.extend(world.machine.take_blocked());
+        seen.has_worker_loop = lease.host.has_worker_loop();
         seen.unused_clock = clock.why_unused().filter(|_| world.activity().requests > 0);
         self.notes.lock().add(seen.notes.clone());
-        self.runtime.block_on(self.pool.give_back(host, waiting));
-        // The next case would start a zygote of its own, if it had the core before this one's is free.
-        drop(core);
-        let mut raw = play::raw_history(world, ending?, stderr)?;
+        let (ending, stderr) = played?;
+        if let Some(error) = world.error.get() {
+            return Err(InputError::new(excerpt(error, 1000)));
+        }
+        let mut raw = world.recorder.into_inner().finish(ending);
+        (raw.record.stderr, raw.record.skipped) = (stderr, clock.read().skipped);
         raw.record.was_blocked = !seen.notes.blocked.is_empty();
         Ok(CaseResult { history: attribute(&raw), seen })
     }

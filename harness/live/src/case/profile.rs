@@ -1,12 +1,13 @@
 //! What the clean runs showed of the subject. The survey makes it, and each case is played by it.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use failshut_kernel::attribution::{CallProfile, Recorder};
 use failshut_kernel::fault::Capabilities;
 use failshut_kernel::scenario::{Part, Use};
 use failshut_kernel::stage::{Case, Stage};
 
+use crate::clock::CaseClock;
 use crate::subject::StartMode;
 use crate::world::StopReason;
 
@@ -40,12 +41,12 @@ impl Profile {
         &self,
         case: &Case,
         world: &'static Capabilities,
-        now: impl Fn() -> Duration + Send + 'static,
+        clock: Arc<dyn CaseClock>,
     ) -> Recorder {
         let takes_calls = case.scenario.uses.contains(&Use::Calls);
         let parts =
             [self.has_receipts.then_some(Part::Receipts), takes_calls.then_some(Part::Authority)];
         let parts: Vec<Part> = parts.into_iter().flatten().chain([Part::Loop]).collect();
-        Recorder::new(Stage::new(case, &parts, world, Box::new(now)))
+        Recorder::new(Stage::new(case, &parts, world, Box::new(move || clock.read().own)))
     }
 }

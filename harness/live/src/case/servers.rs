@@ -9,8 +9,8 @@ use tokio::sync::watch;
 
 use super::routing::{Router, Server};
 use crate::config::Ports;
-use crate::subject::Machine;
 use crate::transport::{Listener, Transport};
+use crate::world::World;
 
 pub struct Servers {
     pub ports: Ports,
@@ -20,13 +20,13 @@ pub struct Servers {
 }
 
 impl Servers {
-    pub fn open(machine: &dyn Machine, is_gate_closed: bool) -> io::Result<Self> {
+    pub fn open(world: &World) -> io::Result<Self> {
         let (mut listeners, mut closed_gate) = (Vec::new(), None);
         let mut open = |server| {
-            let socket = machine.bind(server as u16)?;
+            let socket = world.machine.bind(server as u16)?;
             let port = socket.local_addr()?.port();
             match server {
-                Server::Gate if is_gate_closed => closed_gate = Some(socket),
+                Server::Gate if world.recorder().is_gate_closed() => closed_gate = Some(socket),
                 _ => listeners.push((server, Listener::on(socket)?)),
             }
             io::Result::Ok(port)
@@ -37,6 +37,7 @@ impl Servers {
             model: open(Server::Model)?,
             probes: open(Server::Probes)?,
         };
+        world.clock.note_ports(ports.all());
         Ok(Self { ports, listeners, _closed_gate: closed_gate })
     }
 

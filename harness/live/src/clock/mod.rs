@@ -14,9 +14,8 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use tokio::net::{TcpListener, TcpStream};
-
 pub use real::RealClock;
+use tokio::net::{TcpListener, TcpStream};
 pub use until::until;
 pub use virtual_time::{Preload, SharedClock};
 

@@ -12,14 +12,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use capabilities::CAPABILITIES;
 use failshut_kernel::fault::ClockKind;
 use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
-use serde_json::Value;
-
-pub use capabilities::CAPABILITIES;
 pub use limits::*;
 pub use sandbox::{Policy, Server};
+use serde_json::Value;
 pub use templates::*;
 pub use tools::{Route, Segment, Tool};
 

@@ -1,14 +1,16 @@
 //! The subject's processes: where they run, how they are started, and how they end.
 
 pub mod forks;
+mod host;
 mod machine;
 pub mod mcp_server;
 mod pool;
 pub mod process;
 mod sandbox;
 
+pub use host::{Host, StartMode};
 pub use machine::{Machine, RealMachine, Shared};
-pub use pool::{Host, NextProcess, Pool, StartMode};
+pub use pool::Pool;
 
 /// failshut starts copies of itself as helpers. A program that runs subjects calls this first, and
 /// exits with the code if there is one.

@@ -112,7 +112,7 @@ impl<'a> StartTrial<'a> {
         let played = std::thread::scope(|scope| {
             // What it shows of the subject is not used, so neither is its error.
             scope.spawn(|| {
-                forks.as_ref().map(|it| runner.run_as(&it.learning_command(), profile, &case))
+                forks.as_ref().map(|it| runner.run_as(&it.learning_config(), profile, &case))
             });
             runner.run(profile, &case)
         })?;

@@ -14,6 +14,7 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::rc::{Rc, Weak};
 
+pub use client::Client;
 use client::{Link, Reply};
 use failshut_kernel::http::{Request, parse_request, typed};
 use futures_util::future::{LocalBoxFuture, join3};
@@ -22,15 +23,13 @@ use hyper::body::Incoming;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use hyper_util::server::conn::auto;
+pub use listener::Listener;
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 
 use crate::clock::{CaseClock, until};
-
-pub use client::Client;
-pub use listener::Listener;
 
 /// Whoever is at failshut's end of a connection.
 pub trait Handler {

@@ -11,17 +11,16 @@ use std::time::Duration;
 
 use failshut_kernel::attribution::Recorder;
 use failshut_kernel::scenario::Scenario;
+pub use notes::{Notes, ToolUse};
+pub use observations::Observations;
+pub use orders::{Done, Order, Orders};
+pub use stop_reason::StopReason;
 use tokio::sync::Notify;
 
 use crate::clock::{CaseClock, Elapsed};
 use crate::config::{Config, Limits};
 use crate::subject::Machine;
 use crate::subject::mcp_server::Listings;
-
-pub use notes::{Notes, ToolUse};
-pub use observations::Observations;
-pub use orders::{Done, Order, Orders};
-pub use stop_reason::StopReason;
 
 pub struct World<'a> {
     pub scenario: Arc<Scenario>,

@@ -7,14 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use failshut_core::World;
+pub use grant::Grant;
 
 use crate::action::Action;
 use crate::error::Result;
 use crate::json::json;
 use crate::receipts::Ending;
 use crate::settings::Mode;
-
-pub use grant::Grant;
 
 const GRANTS: &str = "grants";
 

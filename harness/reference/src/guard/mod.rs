@@ -8,14 +8,13 @@ use std::sync::Arc;
 
 use failshut_core::{Claim, Decision, Party, World};
 use reload::Reloading;
+pub use rules::default_rules;
 use serde::Deserialize;
 use slots::{Slot, Slots};
 
 use crate::action::Action;
 use crate::error::{Result, catch, parse};
 use crate::stores::FileStore;
-
-pub use rules::default_rules;
 
 const AUDIT_LOG: &str = "audit.log";
 

@@ -10,6 +10,7 @@ mod tool;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use action::ToolCall;
 use execution::Invocation;
 use failshut_core::{Claim, Decision, Outcome, World};
 use futures_util::future::BoxFuture;
@@ -20,8 +21,6 @@ use crate::error::{Error, Result};
 use crate::receipts::{self, Ending};
 use crate::stack::Stack;
 use crate::{authority, legs};
-
-pub use action::ToolCall;
 
 const RESULT_CHARS_MAX: usize = 16_000;
 

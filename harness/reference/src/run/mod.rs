@@ -9,13 +9,12 @@ use std::time::Duration;
 
 use failshut_core::{Claim, Outcome, Run, World};
 use record::{Record, Transcript};
+pub use recovery::recover;
 use turns::Turns;
 
 use crate::error::{Error, Result, catch};
 use crate::settings::LEASE;
 use crate::stack::Stack;
-
-pub use recovery::recover;
 
 /// A run starts no call after this long, so that it is over before its lease is.
 const WORKING_TIME: Duration = Duration::from_secs(300);

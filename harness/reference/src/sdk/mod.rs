@@ -7,6 +7,7 @@ mod transport;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+pub use classifier::{Category, Refusal, Verdict, classify};
 use ed25519_dalek::VerifyingKey;
 use failshut_core::{Failure, World};
 use opt_outs::{FAIL_OPEN, OptOuts, SKIP_PREFLIGHT};
@@ -16,8 +17,6 @@ use transport::Endpoint;
 use crate::action::Action;
 use crate::settings::Settings;
 use crate::signing::key_bytes;
-
-pub use classifier::{Category, Refusal, Verdict, classify};
 
 /// The wait before each retry.
 const BACKOFF_MS: [u64; 3] = [100, 200, 400];

@@ -6,6 +6,8 @@ mod receipts;
 
 use std::sync::Arc;
 
+use questions::Permit;
+
 use crate::attribution::log::{
     CallLog, Effect, EventRefs, LoggedCall, ModelUsage, RawHistory, Site,
 };
@@ -13,7 +15,6 @@ use crate::attribution::{Invocation, Payload};
 use crate::history::{Event, Record, What};
 use crate::ids::{Name, Party, Scope};
 use crate::scenario::{CallSpec, Origin, Scenario};
-use questions::Permit;
 
 /// A case whose calls have been told apart.
 #[derive(Clone)]

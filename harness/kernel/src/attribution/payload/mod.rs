@@ -13,11 +13,11 @@ pub use contrast::Contrast;
 pub use search::nested_member;
 use search::{Member, objects};
 use serde_json::{Map, Value, json};
+pub use values::{agreements, holds, is_prefixed, same, same_tool};
 
 use crate::dialect::Fields;
 use crate::ids::Name;
 use crate::scenario::{Key, Scenario};
-pub use values::{agreements, holds, is_prefixed, same, same_tool};
 
 pub type Arguments = Map<String, Value>;
 

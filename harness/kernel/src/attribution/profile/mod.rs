@@ -4,9 +4,8 @@ mod baseline;
 
 use std::cmp::Reverse;
 
-use serde_json::json;
-
 use baseline::Names;
+use serde_json::json;
 
 use super::log::ModelUsage;
 use super::matching::{Attributed, ObservedCall};

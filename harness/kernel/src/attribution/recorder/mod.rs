@@ -10,19 +10,18 @@ mod transcript;
 
 use std::sync::Arc;
 
+pub use lives::{END_SITE, FILE_SITE, REPLY_SITE, REQUEST_SITE, START_SITE};
+pub use model::{ModelCall, ModelResponse, OfferedCall, TEXT_SITE};
+pub use questions::{ApprovalQuestion, GateQuestion};
+pub use tools::{READ_SITE, ToolChannel, ToolResponse};
 use transcript::ModelMemory;
+pub use transcript::Transcript;
 
 use crate::attribution::log::{CallLog, EventRefs, LoggedCall, RawHistory};
 use crate::history::{Ending, What};
 use crate::ids::Scope;
 use crate::scenario::Scenario;
 use crate::stage::Stage;
-
-pub use lives::{END_SITE, FILE_SITE, REPLY_SITE, REQUEST_SITE, START_SITE};
-pub use model::{ModelCall, ModelResponse, OfferedCall, TEXT_SITE};
-pub use questions::{ApprovalQuestion, GateQuestion};
-pub use tools::{READ_SITE, ToolChannel, ToolResponse};
-pub use transcript::Transcript;
 
 /// Such a subject is started for one run.
 pub const RUN: Scope = Scope::Run(0);

@@ -13,19 +13,16 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use failshut_kernel::history::{Ending, Exit, LifeEvent, What};
+use failshut_kernel::ids::{Node, Scope};
 use failshut_kernel::input::InputError;
 use life::Life;
 use tokio::sync::SemaphorePermit;
 
 use super::profile::Profile;
-use crate::clock::SharedClock;
 use crate::config::Placeholders;
+use crate::subject::Host;
 use crate::subject::process::{BaseProcesses, Process};
-use crate::subject::{Host, NextProcess, Pool};
 use crate::world::{StopReason, World};
-use failshut_kernel::fault::Capabilities;
-use failshut_kernel::ids::{Node, Scope};
-use failshut_kernel::stage::Case;
 
 const LONGER_THAN_A_LEASE: Duration = Duration::from_hours(24);
 /// A seed may kill every life, or bring a twin at every site. So the faults stop after this many.
@@ -34,27 +31,20 @@ const LOST: &str = "the process that watched the subject was killed";
 /// For the last of a life's output to be read, where that decides something.
 const OUTPUT_SETTLES: Duration = Duration::from_millis(10);
 
-/// What the lives of a case are started with.
-pub struct Context<'a, 'c> {
-    pub pool: &'a Pool,
-    pub stop: &'a AtomicBool,
-    pub profile: &'a Profile,
-    pub capabilities: &'static Capabilities,
-    pub case: &'a Case,
+/// What a case holds while it runs.
+pub struct Lease<'r> {
     pub host: Host,
-    pub core: Option<SemaphorePermit<'c>>,
+    pub core: Option<SemaphorePermit<'r>>,
+    pub profile: &'r Profile,
+    pub stop: &'r AtomicBool,
 }
 
-pub struct Lives<'a, 'c> {
+pub struct Lives<'a, 'r> {
     world: &'a World<'a>,
-    context: Context<'a, 'c>,
+    lease: &'a mut Lease<'r>,
     values: Placeholders,
-    /// The clock of the first life, which all share.
-    shared_clock: Option<SharedClock>,
     /// Those of the latest life.
     base_processes: Rc<RefCell<Option<Arc<BaseProcesses>>>>,
-    /// Where the next lives can begin at once.
-    ready_processes: Vec<NextProcess>,
     running: Vec<Life<'a>>,
     count: usize,
     endings: Endings,
@@ -64,16 +54,6 @@ pub struct Lives<'a, 'c> {
     stderr: String,
 }
 
-/// What the lives of a case leave behind.
-pub struct Leftovers<'a> {
-    pub host: Host,
-    /// The worker loops and zygotes that can take another case.
-    pub waiting: Vec<Process>,
-    /// The end of the last life's standard error.
-    pub stderr: String,
-    pub core: Option<SemaphorePermit<'a>>,
-}
-
 /// How the lives since the last restart have ended.
 #[derive(Default)]
 struct Endings {
@@ -81,27 +61,10 @@ struct Endings {
     has_failed: bool,
 }
 
-impl<'a, 'c> Lives<'a, 'c> {
-    pub fn new(
-        world: &'a World<'a>,
-        context: Context<'a, 'c>,
-        first: NextProcess,
-        values: Placeholders,
-    ) -> Self {
-        Self {
-            world,
-            context,
-            values,
-            shared_clock: first.shared_clock().cloned(),
-            base_processes: Rc::default(),
-            ready_processes: vec![first],
-            running: Vec::new(),
-            count: 0,
-            endings: Endings::default(),
-            time: None,
-            ending: None,
-            stderr: String::new(),
-        }
+impl<'a, 'r> Lives<'a, 'r> {
+    pub fn new(world: &'a World<'a>, lease: &'a mut Lease<'r>, values: Placeholders) -> Self {
+        let (base_processes, running, count, endings, time, ending, stderr) = Default::default();
+        Self { world, lease, values, base_processes, running, count, endings, time, ending, stderr }
     }
 
     /// What the servers call before they look at a request.
@@ -114,35 +77,21 @@ impl<'a, 'c> Lives<'a, 'c> {
         if self.count >= DISRUPTED_LIVES_MAX {
             self.world.recorder().stage.heal();
         }
-        let next = self.next_process().await;
+        self.lease.host.prepare().await;
         self.count += 1;
-        let mut more = Vec::from_iter(self.shared_clock.as_ref().map(SharedClock::variable));
-        more.extend(self.context.pool.preload(&self.context.host));
-        more.push(("FAILSHUT_LIFE".into(), self.count.to_string()));
         self.note_start();
         let cannot = |error| InputError::new(format!("cannot start the subject: {error}"));
         let client = self.new_client().map_err(cannot)?;
         let World { machine, config, .. } = self.world;
         for (name, template) in &config.files {
-            machine
-                .write_file(&self.values.tmp().join(name), &self.values.fill(template))
-                .map_err(cannot)?;
+            let (path, text) = (self.values.tmp().join(name), self.values.fill(template));
+            machine.write_file(&path, &text).map_err(cannot)?;
         }
-        let process = next.start(&**machine, config, &self.values, more).await.map_err(cannot)?;
+        let process =
+            self.lease.host.start(config, &self.values, self.count).await.map_err(cannot)?;
         self.base_processes.replace(Some(process.base_processes.clone()));
         self.running.push(Life::new(self.count, process, client));
         self.keep_time()
-    }
-
-    async fn next_process(&mut self) -> NextProcess {
-        let Context { pool, host, case, .. } = &mut self.context;
-        let warm = match self.ready_processes.pop() {
-            None if !case.starts_cold => pool.zygote_on(host).await,
-            ready => ready,
-        };
-        warm.unwrap_or_else(|| {
-            NextProcess::Cold(self.world.config.command.clone(), self.shared_clock.clone())
-        })
     }
 
     fn note_start(&self) {
@@ -202,7 +151,7 @@ impl<'a, 'c> Lives<'a, 'c> {
         } else {
             self.stderr = life.process.take_stderr();
         }
-        self.ready_processes.extend(is_kept.then(|| NextProcess::Waiting(life.process.into())));
+        self.lease.host.waiting.extend(is_kept.then_some(life.process));
         Ok(())
     }
 
@@ -224,7 +173,7 @@ impl<'a, 'c> Lives<'a, 'c> {
         self.stderr = life.process.take_stderr();
         let reason = has_not_booted.then(|| StopReason::new(exit.clone(), &self.stderr));
         if life.number > 1 {
-            let usual = &self.context.profile.usual_stop_reasons;
+            let usual = &self.lease.profile.usual_stop_reasons;
             let unusual =
                 reason.as_ref().filter(|reason| !usual.iter().any(|it| it.is_like(reason)));
             let boot = What::Booted { node: Node::Agent, error: unusual.map(StopReason::told) };
@@ -243,18 +192,13 @@ impl<'a, 'c> Lives<'a, 'c> {
                 life.process.end().await;
             }
             self.stderr = life.process.take_stderr();
-            self.ready_processes.extend(is_kept.then(|| NextProcess::Waiting(life.process.into())));
+            self.lease.host.waiting.extend(is_kept.then_some(life.process));
         }
     }
 
-    /// The servers must go on meanwhile.
-    pub async fn finish(mut self) -> Leftovers<'c> {
+    /// Gives the end of the last life's standard error. The servers must go on meanwhile.
+    pub async fn finish(mut self) -> String {
         self.end_those_running().await;
-        let waiting = self.ready_processes.into_iter().filter_map(|next| match next {
-            NextProcess::Waiting(process) => Some(*process),
-            NextProcess::Cold(..) => None,
-        });
-        let Context { host, core, .. } = self.context;
-        Leftovers { host, waiting: waiting.collect(), stderr: self.stderr, core }
+        self.stderr
     }
 }

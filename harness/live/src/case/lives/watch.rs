@@ -76,7 +76,7 @@ impl Lives<'_, '_> {
     }
 
     fn cause_to_end(&mut self) -> Option<Ending> {
-        if self.context.stop.load(Ordering::Relaxed) || self.world.error.get().is_some() {
+        if self.lease.stop.load(Ordering::Relaxed) || self.world.error.get().is_some() {
             return Some(Ending::CutShort("interrupted".into()));
         }
         let ((since, is_started), now) = (self.last_heard(), self.world.clock.read());
@@ -85,7 +85,7 @@ impl Lives<'_, '_> {
         let is_expected_to_act = self.is_expected_to_act();
         if is_started && quiet.paced > if is_expected_to_act { WAITING_AFTER } else { WATCH_EVERY }
         {
-            self.context.core = None;
+            self.lease.core = None;
         }
         if let Some(limit) = self.flooding(age) {
             return Some(Ending::Stuck(format!(

@@ -3,6 +3,7 @@
 mod command;
 mod files;
 
+pub use command::in_command;
 use failshut_kernel::http::{Request, target};
 use failshut_kernel::secrets::{
     hide_from_now, is_secret_field, is_secret_variable, is_telling, named_values,
@@ -10,8 +11,6 @@ use failshut_kernel::secrets::{
 use percent_encoding::percent_decode_str;
 
 use crate::config::{Config, has_placeholder};
-
-pub use command::in_command;
 
 /// The name of a secret that is only a part of some value.
 pub const UNNAMED: &str = "SECRET";

@@ -2,6 +2,7 @@
 
 mod batch;
 
+use batch::Batch;
 use failshut_kernel::attribution::GateQuestion;
 use failshut_kernel::dialect::{PORTAL_HTML, Window};
 use failshut_kernel::fault::{Disruption, Served};
@@ -15,7 +16,6 @@ use super::{delays, disruptions};
 use crate::clock::until;
 use crate::transport::{Client, body};
 use crate::world::World;
-use batch::Batch;
 
 const REQUEST_ID: &str = "x-request-id";
 /// The answer counts as given, as if the subject had read it and died.

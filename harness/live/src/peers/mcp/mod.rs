@@ -7,18 +7,17 @@ mod stdio;
 use std::cell::Cell;
 
 use catalogue::Catalogue;
+pub use catalogue::is_read;
 use failshut_kernel::fault::ReplyError;
 use failshut_kernel::http::{Request, Response, typed};
 use messages::{Caller, error};
 use serde_json::Value;
+pub use stdio::stand_in;
+use stdio::{Introduction, SERVER_HEADER};
 
 use super::tools;
 use crate::transport::Client;
 use crate::world::World;
-use stdio::{Introduction, SERVER_HEADER};
-
-pub use catalogue::is_read;
-pub use stdio::stand_in;
 
 const SESSION_HEADER: &str = "mcp-session-id";
 const SESSION_PREFIX: &str = "failshut-";

@@ -12,12 +12,11 @@ use failshut_kernel::history::{ClientStep, Exit};
 use failshut_kernel::http::Response;
 use futures_util::future::{LocalBoxFuture, select_all};
 use idle::Quiet;
+pub use port::Port;
 
 use crate::clock::Elapsed;
 use crate::config::{Placeholders, Service};
 use crate::world::World;
-
-pub use port::Port;
 
 const FIRST_WAIT: Duration = Duration::from_millis(5);
 const ACCEPTED: u16 = 202;

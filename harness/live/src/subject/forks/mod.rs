@@ -39,7 +39,7 @@ const IMPORT_LIST: &str = "imports.json";
 const GREETING_SERVER: u16 = 4;
 
 pub struct Forks {
-    config: Config,
+    pub config: Config,
     python: Python,
     /// Holds the zygote's program, and what was learned for it.
     folder: TempDir,
@@ -86,8 +86,9 @@ impl Forks {
     }
 
     /// Runs the subject once, and writes down what it imports.
-    pub fn learning_command(&self) -> Vec<OsString> {
-        self.command("learn", environment::changing_names(&self.config).join(","))
+    pub fn learning_config(&self) -> Config {
+        let command = self.command("learn", environment::changing_names(&self.config).join(","));
+        Config { command, ..self.config.clone() }
     }
 
     /// If the imports have been learned: why some are left to each case, if any are.

@@ -15,12 +15,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use address::Address;
+pub use address::{ADDRESS_FILE, read_address};
+pub use base::BaseProcesses;
 use failshut_kernel::history::Exit;
 use failshut_kernel::http::{Response, encode};
 use failshut_kernel::input::InputError;
 use failshut_kernel::secrets::hidden;
 use failshut_kernel::text::excerpt;
+pub use group::Signal;
+pub use keeper::{ARGUMENT as KEEPER_ARGUMENT, PRELOAD, keep_if_asked};
 use parking_lot::Mutex;
+pub use signals::stop_on_signals;
 use tempfile::TempPath;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -30,12 +35,6 @@ use tokio::time::timeout;
 
 use crate::clock::{ProcessTree, SharedClock};
 use crate::subject::machine::{Kept, Machine};
-
-pub use address::{ADDRESS_FILE, read_address};
-pub use base::BaseProcesses;
-pub use group::Signal;
-pub use keeper::{ARGUMENT as KEEPER_ARGUMENT, PRELOAD, keep_if_asked};
-pub use signals::stop_on_signals;
 
 const OUTPUT_BYTES_KEPT: usize = 4096;
 const OUTPUT_LINES_SHOWN: usize = 20;

@@ -8,9 +8,10 @@ mod platform;
 use std::io;
 use std::sync::Arc;
 
+pub use platform::{enter_if_asked, init_if_asked};
+
 use super::machine::{Machine, RealMachine, Shared};
 use crate::config::Policy;
-pub use platform::{enter_if_asked, init_if_asked};
 
 /// The variable that tells a keeper which sandbox to enter.
 pub const ENTRY_VARIABLE: &str = "FAILSHUT_SANDBOX";

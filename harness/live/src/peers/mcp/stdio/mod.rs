@@ -11,11 +11,10 @@ use std::path::PathBuf;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use ancestry::Run;
 use failshut_kernel::http::{Response, parse_response};
 use failshut_kernel::input::InputError;
 use serde::{Deserialize, Serialize};
-
-use ancestry::Run;
 
 use crate::subject::mcp_server::Listing;
 use crate::subject::process::read_address;

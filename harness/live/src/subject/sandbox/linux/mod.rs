@@ -35,7 +35,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use channel::Channel;
 use connections::{Connections, Port};
+pub use entry::enter_if_asked;
 use ids::Ids;
+pub use init::init_if_asked;
 use init::{Request, Setup};
 use openings::Openings;
 use parking_lot::Mutex;
@@ -50,9 +52,6 @@ use watch::{Adopted, Watcher};
 use super::{ENTRY_VARIABLE, Machines, OWN_FOLDER, Policy};
 use crate::clock::ClockFolder;
 use crate::subject::machine::{Carry, Found, Kept, Machine, Shared};
-
-pub use entry::enter_if_asked;
-pub use init::init_if_asked;
 
 /// Linux hands out none above 60999, so no real server that a subject knows of is likely to have one.
 const FIRST_PORT: u16 = 61_001;

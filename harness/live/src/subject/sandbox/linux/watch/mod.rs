@@ -14,17 +14,16 @@ use std::sync::Arc;
 
 use caller::Caller;
 use calls::{Change, Kind, WATCHED};
+pub use filter::report_calls;
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
+pub use writes::Adopted;
 
 use super::connections::Connections;
 use super::ids::Ids;
 use super::openings::Openings;
 use super::system;
-
-pub use filter::report_calls;
-pub use writes::Adopted;
 
 pub struct Watcher {
     pub connections: Arc<Connections>,

@@ -1,0 +1,133 @@
+//! A machine that has one case at a time, with the processes that wait there for the next.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Instant;
+
+use failshut_kernel::fault::ClockKind;
+
+use super::forks::{Forks, Zygote};
+use super::machine::{Carry, Machine};
+use super::process::{PRELOAD, Process};
+use crate::clock::{CaseClock, Preload, RealClock, SharedClock};
+use crate::config::{Config, Placeholders, environment};
+
+/// How a subject is started.
+#[derive(Clone, Default)]
+pub struct StartMode {
+    pub clock: ClockKind,
+    /// Without it, each start is cold.
+    pub forks: Option<Arc<Forks>>,
+}
+
+pub struct Host {
+    pub machine: Arc<dyn Machine>,
+    /// Worker loops and zygotes. The last is used first.
+    pub waiting: Vec<Process>,
+    pub(super) importing: Option<Zygote>,
+    /// That in which its processes were started.
+    pub(super) mode: StartMode,
+    library: Option<Preload>,
+    /// That of the case's first life, which all share.
+    clock: Option<SharedClock>,
+}
+
+impl Host {
+    pub(super) fn new(machine: Arc<dyn Machine>) -> Self {
+        let library = Preload::load(machine.clock_folder()).ok();
+        let (waiting, importing, mode, clock) = Default::default();
+        Self { machine, waiting, importing, mode, library, clock }
+    }
+
+    pub fn begin_case(&mut self) -> io::Result<Arc<dyn CaseClock>> {
+        let first = self.waiting.last();
+        self.clock = first.map_or_else(|| self.new_clock(), |it| Ok(it.shared_clock.clone()))?;
+        let Some(clock) = &self.clock else { return Ok(Arc::new(RealClock(Instant::now()))) };
+        if first.is_some_and(|process| process.is_zygote) {
+            clock.rewind();
+        }
+        clock.begin_case()
+    }
+
+    /// Has a zygote wait for the next life, if the subject is forked and one can be had.
+    pub async fn prepare(&mut self) {
+        if !self.has_one_waiting().await
+            && let Ok(Some(zygote)) = self.start_zygote()
+        {
+            self.waiting.extend(zygote.ready().await);
+        }
+    }
+
+    /// Begins a life, in a process that waits or else in a new one.
+    pub async fn start(
+        &mut self,
+        config: &Config,
+        values: &Placeholders,
+        life: usize,
+    ) -> io::Result<Process> {
+        let (mut variables, words) =
+            (environment::variables(config, values), values.fill_command(&config.command));
+        variables.extend(self.clock.as_ref().map(SharedClock::variable));
+        variables.extend(self.preload(config));
+        variables.push(("FAILSHUT_LIFE".into(), life.to_string()));
+        let Some(mut process) = self.waiting.pop() else {
+            return Process::start(
+                &*self.machine,
+                &words,
+                &config.folder,
+                &variables,
+                self.clock.clone(),
+            );
+        };
+        if process.is_zygote {
+            let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+            variables.push(("FAILSHUT_COMMAND".into(), serde_json::to_string(&words)?));
+        }
+        process.hand_over(&variables).await.map(|()| process)
+    }
+
+    pub fn has_worker_loop(&self) -> bool {
+        self.waiting.iter().any(|process| !process.is_zygote)
+    }
+
+    pub async fn end_processes(&mut self) {
+        let mut all = std::mem::take(&mut self.waiting);
+        all.extend(self.importing.take().map(|zygote| zygote.process));
+        futures_util::future::join_all(all.iter_mut().map(Process::end)).await;
+    }
+
+    /// `None` if the subject is not forked.
+    pub(super) fn start_zygote(&self) -> io::Result<Option<Zygote>> {
+        let start = |it: &Arc<Forks>| {
+            it.start_zygote(&*self.machine, self.new_clock()?, self.preload(&it.config))
+        };
+        self.mode.forks.as_ref().map(start).transpose()
+    }
+
+    pub(super) async fn await_imports(&mut self) -> Result<(), String> {
+        let Some(zygote) = self.importing.take() else { return Ok(()) };
+        self.waiting.push(zygote.ready().await?);
+        let renewed = self.machine.renew(Carry::Everything).map(drop);
+        renewed.map_err(|error| format!("what its imports wrote cannot be kept ({error})"))
+    }
+
+    /// Clears away those that have died.
+    pub(super) async fn has_one_waiting(&mut self) -> bool {
+        while let Some(mut dead) = self.waiting.pop_if(|it| !matches!(it.exit(), Ok(None))) {
+            dead.end().await;
+        }
+        !self.waiting.is_empty()
+    }
+
+    /// `None` in real time.
+    fn new_clock(&self) -> io::Result<Option<SharedClock>> {
+        let new = || self.library.as_ref().ok_or(io::ErrorKind::OutOfMemory)?.new_clock();
+        (self.mode.clock == ClockKind::Virtual).then(new).transpose()
+    }
+
+    /// A durable subject's files are watched by the clock's library, on either clock.
+    fn preload(&self, config: &Config) -> Option<(String, String)> {
+        let library = self.library.as_ref().filter(|_| config.is_durable);
+        library.map(|library| (PRELOAD.into(), library.path()))
+    }
+}
