@@ -1,7 +1,7 @@
 //! Builds a report up, case by case.
 
 use super::{FaultTally, Finding, Phase, ReportData, ScenarioTally, Trigger};
-use crate::fault::{Fault};
+use crate::fault::Fault;
 use crate::history::Record;
 use crate::ids::Name;
 use crate::judge::{Judgement, STATES};

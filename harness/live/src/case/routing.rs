@@ -79,9 +79,4 @@ impl Handler for (&Router<'_>, Server) {
     fn refuse(&self, why: String) {
         self.0.world.fail(format!("the subject sent a request that failshut cannot take: {why}"));
     }
-
-    /// A probe's reply may be read up to the end of its connection.
-    fn keeps_alive(&self) -> bool {
-        self.1 != Server::Probes
-    }
 }

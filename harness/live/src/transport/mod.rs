@@ -18,8 +18,10 @@ pub use client::Client;
 use client::{Link, Reply};
 use failshut_kernel::http::{Request, parse_request, typed};
 use futures_util::future::{LocalBoxFuture, join3};
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryFutureExt, stream};
+use hyper::Version;
 use hyper::body::Incoming;
+use hyper::header::{ACCEPT, ACCEPT_ENCODING, CONNECTION, HeaderValue, USER_AGENT};
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use hyper_util::server::conn::auto;
@@ -37,8 +39,6 @@ pub trait Handler {
 
     /// A request could not be read.
     fn refuse(&self, why: String);
-
-    fn keeps_alive(&self) -> bool;
 }
 
 /// The connections of one case.
@@ -74,7 +74,7 @@ impl<'a> Transport<'a> {
         self.links.borrow_mut().push(Rc::downgrade(&link));
         let ((arrive, arrivals), (spawn, streams)) = (unbounded_channel(), unbounded_channel());
         let speaking = async {
-            let mut spoken = pin!(speak(stream, handler.keeps_alive(), arrive, InTask(spawn)));
+            let mut spoken = pin!(speak(stream, arrive, InTask(spawn)));
             let acknowledging =
                 poll_fn(|context| (spoken.as_mut().poll(context), link.acknowledge()).0);
             if let Some(Err(why)) = until(link.is_dropped.notified(), acknowledging).await {
@@ -123,24 +123,36 @@ async fn for_each<T, F: Future<Output = ()>>(
 /// The error is for what is no request. A connection that merely breaks has none.
 async fn speak(
     stream: TcpStream,
-    keeps_alive: bool,
     arrive: UnboundedSender<Arrival>,
     executor: InTask,
 ) -> Result<(), String> {
     let Some((stream, is_tls)) = tls::accept_if_offered(stream).await? else { return Ok(()) };
     let service = service_fn(move |request| {
         let (reply, replied) = oneshot::channel();
+        let closes = is_written_by_hand(&request);
         let _ = arrive.send((request, reply));
-        replied
+        replied.map_ok(move |mut reply: Reply| {
+            reply
+                .headers_mut()
+                .extend(closes.then(|| (CONNECTION, HeaderValue::from_static("close"))));
+            reply
+        })
     });
     let mut server = auto::Builder::new(executor);
     // A plain client may shut its sending half, and still await the reply.
-    server.http1().keep_alive(keeps_alive).half_close(!is_tls).auto_date_header(false);
+    server.http1().half_close(!is_tls).auto_date_header(false);
     let error = server.serve_connection(TokioIo::new(stream), service).await.err();
     match error.and_then(|error| error.downcast::<hyper::Error>().ok()) {
         Some(error) if error.is_parse() => Err(format!("the request is not HTTP: {error}")),
         _ => Ok(()),
     }
+}
+
+/// Such a client may read its reply up to the end of the connection. Each library sends one of these.
+fn is_written_by_hand(request: &hyper::Request<Incoming>) -> bool {
+    let signs = [CONNECTION, USER_AGENT, ACCEPT, ACCEPT_ENCODING];
+    request.version() < Version::HTTP_2
+        && !signs.iter().any(|it| request.headers().contains_key(it))
 }
 
 /// A request from a helper of failshut's own, on a connection that hyper does not have.

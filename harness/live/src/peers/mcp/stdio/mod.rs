@@ -84,7 +84,7 @@ impl Link {
         let mut stream = TcpStream::connect(read_address(&self.address_file)?.0)?;
         let (server, length) = (&self.server, body.len());
         let head = format!(
-            "{method} /mcp HTTP/1.1\r\n{SERVER_HEADER}: {server}\r\ncontent-length: {length}\r\nconnection: close\r\n\r\n"
+            "{method} /mcp HTTP/1.1\r\n{SERVER_HEADER}: {server}\r\ncontent-length: {length}\r\n\r\n"
         );
         stream.write_all(&[head.as_bytes(), body].concat())?;
         Ok(stream)
