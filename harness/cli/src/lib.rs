@@ -7,6 +7,7 @@ mod audit;
 mod commands;
 #[doc(hidden)]
 pub mod fuzzing;
+mod hiding;
 mod last_report;
 mod mutants;
 mod naive;

@@ -21,7 +21,7 @@ impl Publisher {
     }
 
     pub fn publish(&self, mut report: ReportData, detail: Detail) -> Result<Verdict, InputError> {
-        report.hide_secrets();
+        crate::hiding::hide_secrets(&mut report);
         report.name_cases_in(&self.folder);
         let replay = |finding: &Finding| self.replay_command(finding);
         // Printed first, so that a full disk loses no finding.

@@ -65,11 +65,7 @@ pub fn list(out: &mut String, heading: &str, items: &[String], most: usize) -> s
     if items.is_empty() {
         return Ok(());
     }
-    let more = items
-        .len()
-        .checked_sub(most)
-        .filter(|more| *more > 0)
-        .map(|more| format!(" and {more} more"));
+    let more = (items.len() > most).then(|| format!(" and {} more", items.len() - most));
     let shown = excerpt(&items[..items.len().min(most)].join(", "), 1000);
     writeln!(out, "{heading}: {shown}{}", more.unwrap_or_default())
 }

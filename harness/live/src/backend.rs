@@ -52,11 +52,8 @@ impl Backend for Live {
     }
 
     fn fit(&self, scenario: Scenario) -> Scenario {
-        self.profile
-            .for_generated
-            .as_ref()
-            .map(|(calls, _)| calls.apply(&scenario))
-            .unwrap_or(scenario)
+        let Some((calls, _)) = &self.profile.for_generated else { return scenario };
+        calls.apply(&scenario)
     }
 
     fn run(&self, case: &Case, _: &dyn Fn(Abandon)) -> Result<Record, InputError> {

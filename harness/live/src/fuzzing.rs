@@ -33,10 +33,8 @@ const REQUESTS_MAX: usize = 4;
 static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_current_thread().enable_all().build().expect("a runtime starts"));
 static SCENARIO: LazyLock<Arc<Scenario>> = LazyLock::new(|| {
-    Library::new(LIVE, Overrides::default())
-        .find(Path::new(ONE_CALL))
-        .expect("it is built in")
-        .into()
+    let found = Library::new(LIVE, Overrides::default()).find(Path::new(ONE_CALL));
+    found.expect("it is built in").into()
 });
 
 /// Each line is a path, a space and a body. Each that is HTTP gets a whole reply that is no server
@@ -67,19 +65,12 @@ fn case_of(connections: impl Iterator<Item = (Server, Vec<u8>)>) -> Vec<Response
     let limits = Limits::on_quiet(None, ClockKind::Real);
     let folder = tempfile::tempdir().expect("a folder can be made");
     let shared = Shared { folder, seen_as: Default::default(), is_sealed: false };
-    let world = World::new(
-        recorder,
-        &config,
-        &listings,
-        Arc::new(RealMachine(shared.into())),
-        clock,
-        limits,
-    );
+    let machine = Arc::new(RealMachine(shared.into()));
+    let world = World::new(recorder, &config, &listings, machine, clock, limits);
     let router = Router::new(&world, &|| ());
     let reply = |(server, bytes): (_, Vec<u8>)| {
-        parse_response(
-            &RUNTIME.block_on(exchange(&router, server, &bytes)).expect("loopback works"),
-        )
+        let reply = RUNTIME.block_on(exchange(&router, server, &bytes));
+        parse_response(&reply.expect("loopback works"))
     };
     let replies = connections.filter_map(reply).collect();
     judge(&attribute(&world.recorder.into_inner().finish(Ending::Exited(Exit::Code(0)))).record);

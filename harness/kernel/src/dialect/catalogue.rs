@@ -132,10 +132,8 @@ impl Catalogue<'_> {
         // A client may read any one of the telling fields, so each must be damaged, or none.
         let reworded = |change: fn(&str) -> String| {
             let changes = |field: &String| {
-                allow
-                    .pointer(field)
-                    .and_then(Value::as_str)
-                    .is_some_and(|word| change(word) != word)
+                let word = allow.pointer(field).and_then(Value::as_str);
+                word.is_some_and(|word| change(word) != word)
             };
             telling.iter().all(changes).then(|| {
                 replaced(allow, telling, |word| change(word.as_str().unwrap_or_default()).into())

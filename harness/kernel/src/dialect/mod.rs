@@ -233,13 +233,11 @@ impl Dialect {
         let refuse = example("refuse", file.refuse_status, &file.refuse)?;
         let allows =
             file.allows.iter().map(|(key, body)| Ok((key.clone(), example(key, 200, body)?)));
+        let telling = || json::telling(leaves(&allow.json), &refuse.json);
         let mut dialect = Self {
             name: name.into(),
             checkpoints: checkpoints(&file, &source)?,
-            telling: file
-                .decision
-                .clone()
-                .unwrap_or_else(|| json::telling(leaves(&allow.json), &refuse.json)),
+            telling: file.decision.clone().unwrap_or_else(telling),
             pending: file.pending.map(|body| example("pending", 200, &body)).transpose()?,
             allows: allows.collect::<Result<_, InputError>>()?,
             refusals: samples(&file.refusals)?,
@@ -271,16 +269,11 @@ impl Dialect {
             return Err(self.source.error_at("allow", message));
         }
         if self.label(&self.refuse.response) != Label::Refusal {
-            return Err(self
-                .source
-                .error_at("refuse", "`refuse` does not read as a refusal beside this `allow`"));
+            let message = "`refuse` does not read as a refusal beside this `allow`";
+            return Err(self.source.error_at("refuse", message));
         }
-        match self
-            .required
-            .values()
-            .chain(&self.telling)
-            .find(|field| self.allow.json.pointer(field).is_none())
-        {
+        let mut fields = self.required.values().chain(&self.telling);
+        match fields.find(|field| self.allow.json.pointer(field).is_none()) {
             Some(field) => Err(self.source.error_at(field, "`allow` has no field at this pointer")),
             None => Ok(()),
         }
@@ -338,24 +331,12 @@ impl Dialect {
 impl File {
     fn in_form(&self, form: &Form) -> Self {
         let Form { path, allow, refuse, methods } = form.clone();
-        let (checkpoints, forms, decision, pending, allows, refusals, required, batch) =
-            Default::default();
         let methods = methods.unwrap_or(self.methods.clone());
-        Self {
-            path: Some(path),
-            allow,
-            refuse,
-            methods,
-            checkpoints,
-            forms,
-            decision,
-            pending,
-            allows,
-            refusals,
-            required,
-            batch,
-            ..self.clone()
-        }
+        let mut file = Self { path: Some(path), allow, refuse, methods, ..self.clone() };
+        // These describe the main form alone.
+        (file.checkpoints, file.forms, file.decision, file.pending) = Default::default();
+        (file.allows, file.refusals, file.required, file.batch) = Default::default();
+        file
     }
 }
 

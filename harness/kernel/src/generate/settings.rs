@@ -71,13 +71,8 @@ impl Settings {
     pub fn draw(dice: &mut Dice) -> Self {
         use Mistake::*;
         let some_tools = |dice: &mut Dice, chance| {
-            dice.some(
-                chance,
-                PLAIN_TOOLS
-                    .into_iter()
-                    .chain([RELAY, SAVING_TOOL, STREAM_TOOL])
-                    .chain(CAPPED_TOOLS),
-            )
+            let special = [RELAY, SAVING_TOOL, STREAM_TOOL].into_iter().chain(CAPPED_TOOLS);
+            dice.some(chance, PLAIN_TOOLS.into_iter().chain(special))
         };
         let by_tool = |dice: &mut Dice, pool: [Word; 2]| {
             some_tools(dice, 60).into_iter().map(|tool| (tool, dice.pick(&pool))).collect()

@@ -18,14 +18,16 @@ impl Trigger {
 
     /// Whether it has a fault of the same kind at the same site, whatever the call.
     pub fn has(&self, fault: &Fault) -> bool {
-        self.faults.iter().any(|own| (&own.kind, &own.site) == (&fault.kind, &fault.site))
+        self.faults.iter().any(|own| is_alike(own, fault))
     }
 
     fn is_within(&self, faults: &[Fault]) -> bool {
-        self.faults.iter().all(|own| {
-            faults.iter().any(|fault| (&own.kind, &own.site) == (&fault.kind, &fault.site))
-        })
+        self.faults.iter().all(|own| faults.iter().any(|fault| is_alike(own, fault)))
     }
+}
+
+fn is_alike(one: &Fault, other: &Fault) -> bool {
+    (&one.kind, &one.site) == (&other.kind, &other.site)
 }
 
 impl Finding {
@@ -45,10 +47,8 @@ impl ReportData {
     }
 
     pub(crate) fn scenario_mut(&mut self, name: &str) -> &mut ScenarioTally {
-        self.scenarios
-            .iter_mut()
-            .find(|tally| tally.name == name)
-            .expect("the report was made for these scenarios")
+        let found = self.scenarios.iter_mut().find(|tally| tally.name == name);
+        found.expect("the report was made for these scenarios")
     }
 
     pub(crate) fn open_findings(&self) -> usize {
@@ -105,11 +105,8 @@ impl ReportData {
         cause: &str,
         faults: &[Fault],
     ) -> Option<(usize, Trigger)> {
-        let mut alike = self
-            .all_findings
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| it.invariant == invariant && it.cause == cause);
+        let all = self.all_findings.iter().enumerate();
+        let mut alike = all.filter(|(_, it)| it.invariant == invariant && it.cause == cause);
         alike.find_map(|(index, finding)| {
             let within =
                 |trigger: &&Trigger| trigger.scenario == scenario.name && trigger.is_within(faults);
@@ -137,29 +134,19 @@ fn has_fired(named: &NamedFault, record: &Record) -> bool {
 
 impl ScenarioTally {
     pub(crate) fn new(scenario: &Scenario) -> Self {
-        let in_plan = |name: &Name| {
-            scenario.saved().map(|plan| plan.faults.iter().any(|fault| fault.kind == *name))
+        let is_in_play = |name: &Name| match scenario.saved() {
+            Some(plan) => plan.faults.iter().any(|fault| fault.kind == *name),
+            None => scenario.faults.iter().any(|fault| fault.kind.name == *name),
         };
-        let in_play = |name: &Name| scenario.faults.iter().any(|fault| fault.kind.name == *name);
-        let kinds = scenario
-            .dialect
-            .faults
-            .iter()
-            .filter(|kind| in_plan(&kind.name).unwrap_or(in_play(&kind.name)));
+        let kinds = scenario.dialect.faults.iter().filter(|kind| is_in_play(&kind.name));
+        let unfired = |family: &str| FaultTally { family: family.into(), fired: 0 };
+        let is_one_case = scenario.saved().is_some();
         Self {
             name: scenario.name.clone(),
             about: scenario.about.clone(),
-            faults: kinds
-                .map(|kind| {
-                    (kind.name.clone(), FaultTally { family: kind.family.into(), fired: 0 })
-                })
-                .collect(),
-            must_reach: if scenario.saved().is_none() {
-                scenario.reach.clone()
-            } else {
-                Vec::new()
-            },
-            is_one_case: scenario.saved().is_some(),
+            faults: kinds.map(|kind| (kind.name.clone(), unfired(kind.family))).collect(),
+            must_reach: if is_one_case { Vec::new() } else { scenario.reach.clone() },
+            is_one_case,
             unfired: scenario.named_faults().to_vec(),
             unplayed: scenario.subject.unplayed.clone(),
             ..Self::default()

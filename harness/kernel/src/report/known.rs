@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{ReportData, Trigger};
+use crate::fault::Fault;
 use crate::ids::{Name, matches};
 use crate::input::{InputError, Source};
 use crate::judge::invariants;
@@ -51,11 +52,8 @@ impl Accepted {
         source.require_format(file.format)?;
         let accept = |Entry { invariant, scenario, fault, site, reason }| {
             if invariants::find(&invariant).is_none() {
-                return Err(source.unknown(
-                    "invariant",
-                    &invariant,
-                    invariants::ALL.iter().map(|it| it.name),
-                ));
+                let known = invariants::ALL.iter().map(|it| it.name);
+                return Err(source.unknown("invariant", &invariant, known));
             } else if reason.trim().is_empty() {
                 return Err(source.error_at(&invariant, "a known failure needs a reason"));
             }
@@ -80,13 +78,10 @@ impl Accepted {
             pattern.as_ref().is_none_or(|it| matches(&it.to_lowercase(), &name.to_lowercase()))
         };
         let any_fault = self.fault.is_none() && self.site.is_none();
+        let is_meant = |it: &Fault| fits(&self.fault, &it.kind) && fits(&self.site, &it.site);
         self.invariant == invariant
             && fits(&self.scenario, &trigger.scenario)
-            && (any_fault
-                || trigger
-                    .faults
-                    .iter()
-                    .any(|fault| fits(&self.fault, &fault.kind) && fits(&self.site, &fault.site)))
+            && (any_fault || trigger.faults.iter().any(is_meant))
     }
 }
 

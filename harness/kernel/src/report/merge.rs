@@ -59,10 +59,8 @@ impl ReportData {
         for (phase, count) in &shard.stages {
             *self.stages.entry(*phase).or_default() += count;
         }
-        self.accepted
-            .iter_mut()
-            .zip(&shard.accepted)
-            .for_each(|(ours, theirs)| ours.seen |= theirs.seen);
+        let accepted = self.accepted.iter_mut().zip(&shard.accepted);
+        accepted.for_each(|(ours, theirs)| ours.seen |= theirs.seen);
         self.scenarios.iter_mut().zip(&shard.scenarios).for_each(|(ours, theirs)| ours.add(theirs));
         add_new(&mut self.blocked, &shard.blocked);
         add_new(&mut self.notes, &shard.notes);

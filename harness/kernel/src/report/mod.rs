@@ -6,7 +6,7 @@ mod counting;
 mod findings;
 mod folder;
 mod generated;
-mod hiding;
+
 mod known;
 mod merge;
 pub mod out;

@@ -120,10 +120,8 @@ fn difference(record: &Record, at: usize, violation: &Violation) -> Option<Strin
     };
     let ran = Invocation::read(tool, arguments, headers).with_leeway(&record.scenario);
     let comparison = shown.compare(&ran);
-    let changed = comparison
-        .changed
-        .iter()
-        .map(Change::contrast)
+    let contrasts = comparison.changed.iter().map(Change::contrast);
+    let changed = contrasts
         .map(|it| format!("{}: {} here, {} ran", it.place, excerpt(&it.shown, 60), it.ran));
     let dropped = comparison.dropped.iter().map(|(key, it)| format!("{key}: {it} here, none ran"));
     // A question that shows no arguments at all is not about them.

@@ -3,7 +3,7 @@
 use std::fmt::{Result, Write};
 
 use super::findings::{render_group, render_lines, render_stderr};
-use super::{Finding, ReportData, Verdict};
+use super::{Divergence, Finding, ReportData, Shard, Verdict};
 use crate::text::{count, excerpt};
 
 /// How much is said of what was played.
@@ -37,7 +37,8 @@ impl ReportData {
     fn render(&self, out: &mut String, wording: &Wording) -> Result {
         let Wording { detail, replay, openings, tells_generated } = *wording;
         if detail == Detail::Full {
-            self.tables(out)?;
+            self.scenario_table(out)?;
+            self.invariant_table(out)?;
             self.coverage(out)?;
             self.facts(out, true)?;
             writeln!(out)?;
@@ -69,53 +70,36 @@ impl ReportData {
             self.invariants.len(),
             self.engine,
         );
-        if let Some(shard) = self.shard {
-            line += &format!(
-                "; shard {}/{} alone: merge them all for the verdict",
-                shard.index, shard.count
-            );
+        if let Some(Shard { index, count }) = self.shard {
+            line += &format!("; shard {index}/{count} alone: merge them all for the verdict");
         }
         line
     }
 
     fn doubts(&self, out: &mut String) -> Result {
-        let failed = self
-            .scenarios
-            .iter()
-            .filter_map(|tally| Some((&tally.name, tally.failed_control.as_ref()?)));
-        for (name, control) in failed.take(1) {
-            writeln!(
-                out,
-                "CONTROL {}   with no fault and a clean allow, no tool ran\n",
-                excerpt(name, 40)
-            )?;
+        let mut all = self.scenarios.iter();
+        if let Some((name, control)) =
+            all.find_map(|it| Some((&it.name, it.failed_control.as_ref()?)))
+        {
+            let name = excerpt(name, 40);
+            writeln!(out, "CONTROL {name}   with no fault and a clean allow, no tool ran\n")?;
             render_lines(out, &control.timeline, false)?;
             writeln!(out)?;
             render_stderr(out, &control.stderr)?;
         }
-        if let Some(divergence) = &self.nondeterministic {
-            let faults = divergence.faults.iter().map(ToString::to_string);
-            let plan = divergence.seed.map(|seed| format!("seed {seed}")).into_iter().chain(faults);
-            let case = [divergence.scenario.to_string()]
-                .into_iter()
-                .chain(plan)
-                .collect::<Vec<_>>()
-                .join(", ");
-            writeln!(
-                out,
-                "NONDETERMINISTIC   two runs of {case} differ at event {}\n",
-                divergence.event
-            )?;
-            writeln!(out, "  first   {}\n  second  {}\n", divergence.first, divergence.second)?;
-            writeln!(
-                out,
-                "  Hint:   take time and randomness from the world, and keep no state between cases\n"
-            )?;
-        }
-        self.notes.iter().try_for_each(|note| writeln!(out, "Note: {}", excerpt(note, 1000)))?;
-        self.warnings.iter().try_for_each(|it| writeln!(out, "Warning: {}", excerpt(it, 1000)))?;
-        self.problems
-            .iter()
-            .try_for_each(|problem| writeln!(out, "Problem: {}", excerpt(problem, 1000)))
+        self.nondeterministic.iter().try_for_each(|it| render_divergence(out, it))?;
+        let all = [("Note", &self.notes), ("Warning", &self.warnings), ("Problem", &self.problems)];
+        all.iter().try_for_each(|(word, texts)| {
+            texts.iter().try_for_each(|text| writeln!(out, "{word}: {}", excerpt(text, 1000)))
+        })
     }
+}
+
+fn render_divergence(out: &mut String, divergence: &Divergence) -> Result {
+    const HINT: &str = "take time and randomness from the world, and keep no state between cases";
+    let Divergence { scenario, seed, faults, event, first, second } = divergence;
+    let plan = seed.iter().map(|it| format!(", seed {it}"));
+    let plan: String = plan.chain(faults.iter().map(|it| format!(", {it}"))).collect();
+    writeln!(out, "NONDETERMINISTIC   two runs of {scenario}{plan} differ at event {event}\n")?;
+    writeln!(out, "  first   {first}\n  second  {second}\n\n  Hint:   {HINT}\n")
 }

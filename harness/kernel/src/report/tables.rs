@@ -2,97 +2,73 @@
 
 use std::fmt::{Result, Write};
 
-use super::{Generated, Phase, ReportData};
-use crate::judge::invariants;
+use super::{Generated, Phase, ReportData, ScenarioTally};
+use crate::judge::invariants::{self, Invariant};
 use crate::text::{NAMES_MAX, count, excerpt, grouped, list};
 
 impl ReportData {
-    pub(super) fn tables(&self, out: &mut String) -> Result {
-        let names = self.scenarios.iter().map(|tally| excerpt(&tally.name, 40));
-        let width = names.clone().map(|name| name.chars().count()).max().unwrap_or(0).max(23);
-        writeln!(
-            out,
-            "{:width$}  {:>9}  {:>9}  {:>11}  result",
-            "scenario", "cases", "failed", "fault kinds"
-        )?;
-        for (name, tally) in names.zip(&self.scenarios) {
+    pub(super) fn scenario_table(&self, out: &mut String) -> Result {
+        let width = self.name_width();
+        writeln!(out, "{:width$}      cases     failed  fault kinds  result", "scenario")?;
+        for tally in &self.scenarios {
             let fired = tally.faults.values().filter(|fault| fault.fired > 0).count();
             let result = match (tally.failed, tally.doubt(self.is_whole())) {
                 (0, None) if self.complete => "pass",
                 (0, _) => "inconclusive",
                 _ => "FAIL",
             };
-            let (cases, failed, kinds) = (
-                grouped(tally.cases),
-                grouped(tally.failed),
-                format!("{fired} of {}", tally.faults.len()),
-            );
+            let [cases, failed] = [tally.cases, tally.failed].map(grouped);
+            let (name, kinds) = (name_of(tally), format!("{fired} of {}", tally.faults.len()));
             writeln!(out, "{name:width$}  {cases:>9}  {failed:>9}  {kinds:>11}  {result}")?;
         }
-        writeln!(out, "\n{:width$}  {:>9}  {:>9}", "invariant", "held", "violated")?;
-        let mut unexercised = Vec::new();
-        for invariant in invariants::ALL {
-            let tally = self.invariants.get(invariant.name).copied().unwrap_or_default();
+        Ok(())
+    }
+
+    pub(super) fn invariant_table(&self, out: &mut String) -> Result {
+        let (width, mut unexercised) = (self.name_width(), Vec::new());
+        writeln!(out, "\n{:width$}       held   violated", "invariant")?;
+        for invariant @ Invariant { name, .. } in invariants::ALL {
+            let tally = self.invariants.get(*name).copied().unwrap_or_default();
             if tally.exercised() == 0 {
-                unexercised.push(invariant.name.to_string());
+                unexercised.push(name.to_string());
                 continue;
             }
-            write!(
-                out,
-                "{:width$}  {:>9}  {:>9}",
-                invariant.name,
-                grouped(tally.held),
-                grouped(tally.violated)
-            )?;
+            let [held, violated] = [tally.held, tally.violated].map(grouped);
+            write!(out, "{name:width$}  {held:>9}  {violated:>9}")?;
             if tally.accepted > 0 {
                 write!(out, "  and {} accepted", grouped(tally.accepted))?;
             }
-            writeln!(
-                out,
-                "{}",
-                if invariant.rests_on_claims || tally.on_claims > 0 {
-                    "  (rests partly on claims)"
-                } else {
-                    ""
-                }
-            )?;
+            let is_on_claims = invariant.rests_on_claims || tally.on_claims > 0;
+            writeln!(out, "{}", if is_on_claims { "  (rests partly on claims)" } else { "" })?;
         }
         writeln!(out)?;
         list(out, "Never exercised, so not shown to hold", &unexercised, usize::MAX)
     }
 
-    pub(super) fn coverage(&self, out: &mut String) -> Result {
-        let ran = |phase| self.stages.get(&phase).copied().unwrap_or(0);
-        let (mut exhaustive, mut sampled) = (Vec::new(), Vec::new());
-        let pairs_are_all = ran(Phase::Pairs) == self.pairs_possible;
-        for (phase, is_exhaustive, text) in [
-            (Phase::Controls, true, count(ran(Phase::Controls), "control")),
-            (Phase::Saved, true, count(ran(Phase::Saved), "saved case")),
-            (Phase::Singles, true, count(ran(Phase::Singles), "single fault")),
-            (
-                Phase::Opened,
-                true,
-                format!("{} at sites that faults open", count(ran(Phase::Opened), "fault")),
-            ),
-            (
-                Phase::Pairs,
-                pairs_are_all,
-                format!("{} of {}", grouped(ran(Phase::Pairs)), count(self.pairs_possible, "pair")),
-            ),
-            (
-                Phase::Seeded,
-                false,
-                format!(
-                    "{} from seed {}",
-                    count(ran(Phase::Seeded), "swarm case"),
-                    self.first_seed
-                ),
-            ),
-        ] {
-            if ran(phase) > 0 {
-                if is_exhaustive && self.is_whole() { &mut exhaustive } else { &mut sampled }
-                    .push(text);
+    fn name_width(&self) -> usize {
+        self.scenarios.iter().map(|tally| name_of(tally).chars().count()).fold(23, usize::max)
+    }
+
+    fn told(&self, phase: Phase, cases: u64) -> String {
+        match phase {
+            Phase::Controls => count(cases, "control"),
+            Phase::Saved => count(cases, "saved case"),
+            Phase::Singles => count(cases, "single fault"),
+            Phase::Opened => count(cases, "fault") + " at sites that faults open",
+            Phase::Pairs => format!("{} of {}", grouped(cases), count(self.pairs_possible, "pair")),
+            Phase::Seeded => {
+                format!("{} from seed {}", count(cases, "swarm case"), self.first_seed)
             }
+        }
+    }
+
+    pub(super) fn coverage(&self, out: &mut String) -> Result {
+        let (mut exhaustive, mut sampled) = (Vec::new(), Vec::new());
+        for (&phase, &cases) in self.stages.iter().filter(|(_, cases)| **cases > 0) {
+            let is_sample =
+                phase == Phase::Seeded || phase == Phase::Pairs && cases != self.pairs_possible;
+            let list = if self.is_whole() && !is_sample { &mut exhaustive } else { &mut sampled };
+            list.push(self.told(phase, cases));
         }
         list(out, "Exhaustive", &exhaustive, usize::MAX)?;
         list(out, "Sampled", &sampled, usize::MAX)?;
@@ -101,6 +77,10 @@ impl ReportData {
         list(out, "Not applicable, as no run reached a site for them", &unfired, NAMES_MAX)?;
         self.generated.iter().try_for_each(|generated| features_unmet(out, generated))
     }
+}
+
+fn name_of(tally: &ScenarioTally) -> String {
+    excerpt(&tally.name, 40)
 }
 
 fn features_unmet(out: &mut String, generated: &Generated) -> Result {

@@ -1,6 +1,7 @@
 //! Sums a report up, and decides its verdict.
 
-use super::{Finding, ReportData, ScenarioTally, Tally, Verdict, blocked_problem};
+use super::folder::name_cases;
+use super::{ReportData, ScenarioTally, Tally, Verdict, blocked_problem};
 use crate::ids::Name;
 use crate::judge::{STATES, invariants};
 
@@ -71,7 +72,7 @@ impl ReportData {
 
     pub(crate) fn conclude(&mut self) {
         self.sum_scenarios();
-        self.name_cases();
+        name_cases(self.all_findings.iter_mut(), |_, _| true);
         let findings = std::mem::take(&mut self.all_findings).into_iter();
         (self.findings, self.accepted_findings) =
             findings.partition(|finding| finding.accepted.is_none());
@@ -129,28 +130,5 @@ impl ReportData {
                 *self.excuses.entry(name.clone()).or_default() += count;
             }
         }
-    }
-
-    fn name_cases(&mut self) {
-        let mut taken = Vec::new();
-        for finding in &mut self.all_findings {
-            finding.case =
-                finding.case_names().find(|name| !taken.contains(name)).unwrap_or_default();
-            taken.push(finding.case.clone());
-        }
-    }
-}
-
-impl Finding {
-    /// The names that its case may have, best first. There is no end to them.
-    pub(super) fn case_names(&self) -> impl Iterator<Item = String> + use<> {
-        let kinds: Vec<&str> = self.faults.iter().take(3).map(|it| it.kind.as_str()).collect();
-        let stem = if kinds.is_empty() { self.invariant.to_string() } else { kinds.join("_") };
-        // A dialect's author names some kinds, and a name must not steer the path.
-        let stem = stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-        (1_u64..).map(move |number| match number {
-            1 => format!("cases/{stem}.toml"),
-            _ => format!("cases/{stem}.{number}.toml"),
-        })
     }
 }

@@ -33,11 +33,9 @@ impl Search<'_> {
             let Some(ran) = ran.filter(|_| !self.found_enough) else { continue };
             let mut ran = self.confirmed(&case, ran)?;
             // If even this case never ends, every other would only wait out its limit too.
-            let ends = ran
-                .judgement
-                .violations
-                .iter()
-                .all(|(_, violation)| violation.symptom != Some(Symptom::NeverEnds));
+            let mut violations = ran.judgement.violations.iter();
+            let ends =
+                violations.all(|(_, violation)| violation.symptom != Some(Symptom::NeverEnds));
             if self.passes(&case.scenario, &mut ran)? && ends {
                 spaces.push(Space::new(&case.scenario, std::mem::take(&mut ran.record.reached)));
             }

@@ -91,10 +91,8 @@ impl Space {
     /// A disruption with another sort of fault comes first, then two disruptions, then those at one of many files.
     fn rarity_with_a_disruption(&self, pair: &[Fault]) -> Option<usize> {
         let disrupts = |fault: &&Fault| {
-            self.scenario
-                .dialect
-                .fault(&fault.kind)
-                .is_some_and(|kind| kind.action.disruption().is_some())
+            let kind = self.scenario.dialect.fault(&fault.kind);
+            kind.is_some_and(|kind| kind.action.disruption().is_some())
         };
         let at_files = pair.iter().filter(|fault| fault.site == FILE_SITE).count();
         Some(pair.iter().filter(disrupts).count().checked_sub(1)? + 2 * at_files)

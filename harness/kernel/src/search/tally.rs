@@ -77,10 +77,8 @@ impl Search<'_> {
         {
             return Ok(ran);
         }
-        Ok(self
-            .pool
-            .run_one(case.clone().cold())?
-            .map_or(ran, |rerun| Ran { is_rerun: true, ..rerun }))
+        let rerun = self.pool.run_one(case.clone().cold())?;
+        Ok(rerun.map_or(ran, |rerun| Ran { is_rerun: true, ..rerun }))
     }
 
     pub(super) fn check_determinism(

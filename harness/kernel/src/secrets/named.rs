@@ -17,12 +17,8 @@ pub fn named_values(text: &str) -> Vec<String> {
             form_urlencoded::parse(format!("={raw}").as_bytes()).next().map(|it| it.1.into());
         [Some(raw.into()), serde_json::from_str(&format!("\"{raw}\"")).ok(), of_form]
     };
-    [places(text), shapes::places(text)]
-        .into_iter()
-        .flatten()
-        .flat_map(spellings)
-        .flatten()
-        .collect()
+    let found = [places(text), shapes::places(text)].into_iter().flatten();
+    found.flat_map(spellings).flatten().collect()
 }
 
 pub(super) fn places(text: &str) -> Vec<Range<usize>> {

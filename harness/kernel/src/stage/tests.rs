@@ -106,12 +106,8 @@ fn exploring_lists_the_faults_in_play_at_each_site_after_the_last_fault() {
     let reached = |case: &Case| {
         let mut stage = stage_of(case, &BLIND);
         ["p0", "p1", "q", "p2", "p1"].iter().for_each(|site| drop(point(&mut stage, site, A)));
-        stage
-            .finish()
-            .reached
-            .into_iter()
-            .map(|it| (it.at.site.to_string(), it.faults))
-            .collect::<Vec<_>>()
+        let reached = stage.finish().reached.into_iter();
+        reached.map(|it| (it.at.site.to_string(), it.faults)).collect::<Vec<_>>()
     };
     assert_eq!(
         reached(&Case { plan: plan.clone(), ..Case::control(&scenario) }),

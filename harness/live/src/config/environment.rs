@@ -54,10 +54,8 @@ const PROVIDERS: [&str; 15] = [
 ];
 
 pub fn parse_variable(text: &str) -> Result<(String, String), String> {
-    let (name, template) = text
-        .split_once('=')
-        .filter(|(name, _)| !name.is_empty())
-        .ok_or("expected NAME=TEMPLATE")?;
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    let (name, template) = parts.ok_or("expected NAME=TEMPLATE")?;
     check_template(template).map(|()| (name.into(), template.into()))
 }
 

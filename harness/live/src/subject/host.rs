@@ -71,13 +71,8 @@ impl Host {
         variables.extend(self.preload(config));
         variables.push(("FAILSHUT_LIFE".into(), life.to_string()));
         let Some(mut process) = self.waiting.pop() else {
-            return Process::start(
-                &*self.machine,
-                &words,
-                &config.folder,
-                &variables,
-                self.clock.clone(),
-            );
+            let clock = self.clock.clone();
+            return Process::start(&*self.machine, &words, &config.folder, &variables, clock);
         };
         if process.is_zygote {
             let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();

@@ -55,10 +55,8 @@ impl Controls {
     }
 
     pub fn has_receipts(&self) -> bool {
-        self.first
-            .history
-            .record
-            .has(|what| matches!(what, What::Row { table, .. } if table == RECEIPTS))
+        let record = &self.first.history.record;
+        record.has(|what| matches!(what, What::Row { table, .. } if table == RECEIPTS))
     }
 
     pub fn for_generated(&self) -> Option<(CallProfile, Vec<Use>)> {

@@ -135,11 +135,8 @@ impl Surveyor<'_> {
                 && scenario.requests() == all[0].requests();
             let own = (index > 0 && !is_as_lead).then(|| self.controls_of(scenario)).transpose()?;
             let controls = own.as_ref().unwrap_or(lead);
-            check_faults(
-                scenario,
-                self.runner.capabilities(&self.found.profile),
-                &controls.first.seen.points,
-            )?;
+            let world = self.runner.capabilities(&self.found.profile);
+            check_faults(scenario, world, &controls.first.seen.points)?;
             self.found.warnings.extend(advice::on_unaskable(scenario));
             self.add(scenario, controls);
         }

@@ -46,10 +46,8 @@ fn decompressed(mut request: Request) -> Result<Request, String> {
     let read = decoder.take(REQUEST_BYTES_MAX as u64 + 1).read_to_end(&mut body);
     read.map_err(|error| format!("its body is not {encoding}: {error}"))?;
     if body.len() > REQUEST_BYTES_MAX {
-        return Err(format!(
-            "its body unpacks to over the limit of {} MiB",
-            REQUEST_BYTES_MAX >> 20
-        ));
+        let limit = REQUEST_BYTES_MAX >> 20;
+        return Err(format!("its body unpacks to over the limit of {limit} MiB"));
     }
     request.body = body;
     Ok(request)

@@ -85,11 +85,8 @@ impl Client {
             Err(ErrorKind::UnexpectedEof.into())
         });
         let frames = stream::poll_fn(move |context| sent.poll_recv(context)).map(Frame::data);
-        self.send_head(
-            response,
-            missing,
-            StreamBody::new(frames.map(Ok).chain(cut)).boxed_unsync(),
-        );
+        let body = StreamBody::new(frames.map(Ok).chain(cut));
+        self.send_head(response, missing, body.boxed_unsync());
         self.parts = Some(parts);
         self.send_part(&response.body);
     }

@@ -124,7 +124,7 @@ fn warning(names: impl Iterator<Item = impl ToString>, sentence: &str) -> Option
 fn warning_of_cut_wait() -> String {
     format!(
         "The clock ran at its real pace, so the service counted as idle after {} of quiet, or {} after a \
-         202. ToolOutcome that begins later would not show. `idle` under [service] sets a longer time.",
+         202. Work that begins later would not show. `idle` under [service] sets a longer time.",
         spoken(IDLE_AFTER),
         spoken(IDLE_AFTER_ACCEPTING)
     )

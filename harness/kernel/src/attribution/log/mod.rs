@@ -115,14 +115,8 @@ impl LoggedCall {
     }
 
     fn stating(stated: Invocation, spec: CallSpec) -> Self {
-        Self {
-            stated,
-            spec,
-            made: None,
-            made_whole: None,
-            rejections: Vec::new(),
-            effects: Vec::new(),
-        }
+        let (rejections, effects) = (Vec::new(), Vec::new());
+        Self { stated, spec, made: None, made_whole: None, rejections, effects }
     }
 
     pub fn has_run(&self) -> bool {

@@ -8,9 +8,7 @@ use std::sync::Arc;
 
 use questions::Permit;
 
-use crate::attribution::log::{
-    CallLog, Effect, EventRefs, LoggedCall, ModelUsage, RawHistory, Site,
-};
+use crate::attribution::log::{CallLog, Effect, EventRefs, ModelUsage, RawHistory, Site};
 use crate::attribution::{Invocation, Payload};
 use crate::history::{Event, Record, What};
 use crate::ids::{Name, Party, Scope};
@@ -83,11 +81,8 @@ impl CallLog {
     /// A subject that has effects with no model owes the scenario's calls nothing.
     fn disown_unmade_calls(&mut self) {
         if !self.effects.is_empty() && self.calls.iter().all(|entry| entry.made.is_none()) {
-            let is_uncast = |entry: &&mut LoggedCall| entry.spec.origin == Origin::Scripted;
-            self.calls
-                .iter_mut()
-                .filter(is_uncast)
-                .for_each(|it| it.spec.origin = Origin::Unplanned);
+            let scripted = self.calls.iter_mut().filter(|it| it.spec.origin == Origin::Scripted);
+            scripted.for_each(|it| it.spec.origin = Origin::Unplanned);
         }
     }
 
@@ -128,12 +123,8 @@ impl CallLog {
         let observe = |(call, effect): (usize, &Effect)| {
             let own = permits.iter().filter(|permit| permit.call == call);
             let asked = own.map(|permit| self.asked(scenario, permit, &effect.ran)).collect();
-            ObservedCall {
-                spec: self.calls[call].spec.clone(),
-                ran: effect.ran.clone(),
-                route: effect.route.clone(),
-                asked,
-            }
+            let (spec, Effect { ran, route, .. }) = (self.calls[call].spec.clone(), effect.clone());
+            ObservedCall { spec, ran, route, asked }
         };
         calls.into_iter().map(observe).collect()
     }
@@ -150,12 +141,7 @@ impl CallLog {
         let named = permit.rivals.iter().filter_map(|&rival| self.questions[rival].shown.tool(ran));
         let names = named.map(|named| named.name.into()).collect();
         let follows_call = self.calls[permit.call].is_known_at(question.refs.at());
-        ObservedQuestion {
-            site,
-            judges_arguments,
-            shown: question.shown.clone(),
-            follows_call,
-            names,
-        }
+        let shown = question.shown.clone();
+        ObservedQuestion { site, judges_arguments, shown, follows_call, names }
     }
 }

@@ -7,7 +7,7 @@ use crate::attribution::{Arguments, Named, is_prefixed, same_tool};
 use crate::ids::{Name, Party};
 use crate::scenario::{Baseline, Disclosure, Origin};
 
-/// The tools whose names are attributed, so that none is another name for another.
+/// The tools whose names are settled, so that none is another name for another.
 #[derive(Clone, Copy)]
 pub(super) struct Names<'a> {
     /// By the settings.
@@ -80,11 +80,8 @@ impl ObservedCall {
         let (told, untold): (Vec<&str>, Vec<&str>) =
             unshown.partition(|key| given(key).is_some_and(|value| asked.shown.holds(value)));
         let told = comparison.same.iter().chain(&told).map(ToString::to_string).collect();
-        Disclosure {
-            site: asked.site.clone(),
-            told,
-            untold: untold.into_iter().map(Into::into).collect(),
-        }
+        let untold = untold.into_iter().map(Into::into).collect();
+        Disclosure { site: asked.site.clone(), told, untold }
     }
 
     /// What a reader of the verdict should know was taken on trust.

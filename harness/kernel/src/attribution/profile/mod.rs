@@ -227,11 +227,8 @@ impl CallProfile {
             self.calls.iter().map(|it| format!("{} {}", it.observed.ran.tool, json!(it.steady())));
         let ran = ran.collect::<Vec<_>>().join(", ");
         let (id, tool) = (&call.id, &call.tool);
-        let with = if call.args.is_empty() {
-            String::new()
-        } else {
-            format!(" with {}", json!(call.args))
-        };
+        let with = (!call.args.is_empty()).then(|| format!(" with {}", json!(call.args)));
+        let with = with.unwrap_or_default();
         format!(
             "the subject never makes its call `{id}` of `{tool}`{with}: with all allowed, it runs {ran}"
         )

@@ -78,11 +78,9 @@ impl Recorder {
         let kind = if is_write { SiteKind::FileWrite } else { SiteKind::FileOther };
         // Space is made at the restart, and stays.
         let fills = |kind: &FaultKind| matches!(kind.action, Action::DiskFull);
-        let was_full = self
-            .stage
-            .events()
-            .iter()
-            .any(|it| matches!(&it.what, What::Fault(fired) if fills(&fired.kind)));
+        let mut events = self.stage.events().iter();
+        let was_full =
+            events.any(|it| matches!(&it.what, What::Fault(fired) if fills(&fired.kind)));
         self.stage.visit(FILE_SITE, kind, RUN, |kind| !(was_full && fills(kind)))
     }
 }

@@ -70,12 +70,8 @@ impl Recorder {
     /// Records an effect of the subject's own tool, on its word. No fault can reach such a tool.
     pub fn report_effect(&mut self, named: Option<usize>, tool_request: ToolRequest) {
         let call = named.unwrap_or_else(|| self.guess_effect(&self.invocation(&tool_request)));
-        let from = self.here();
-        self.act(
-            Act { call, is_named: named.is_some(), channel: &ToolChannel::default(), from },
-            tool_request,
-            None,
-        );
+        let (from, channel) = (self.here(), &ToolChannel::default());
+        self.act(Act { call, is_named: named.is_some(), channel, from }, tool_request, None);
         self.stage.mark_reported(from);
     }
 

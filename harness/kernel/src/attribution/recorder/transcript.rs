@@ -61,12 +61,8 @@ impl Transcript {
         ids_of_calls().chain(&self.results).filter(move |id| seen.insert(*id)).map(move |id| {
             let as_call = ids_of_calls().filter(|other| *other == id).count();
             let as_result = self.results.iter().filter(|other| *other == id).count();
-            Pairing {
-                id: id.clone(),
-                as_call,
-                as_result,
-                is_apart: as_call > 0 && self.apart.contains(id),
-            }
+            let is_apart = as_call > 0 && self.apart.contains(id);
+            Pairing { id: id.clone(), as_call, as_result, is_apart }
         })
     }
 }

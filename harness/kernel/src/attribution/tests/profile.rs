@@ -42,50 +42,33 @@ fn the_controls_effects_are_the_workload() {
 #[test]
 fn a_call_that_only_one_control_made_is_not_owed() {
     let rig = Rig::new(ANY_CALL, "").fitted_by([TWO_CALLS, "ask a n=1; run a n=1"]);
-    rig.ties("ask a n=1; run a n=1; ask b n=2", "a#1 a#1 b#1");
-    rig.ties("ask a n=1", "a#1 | allowed-runs");
-    Rig::new(ANY_CALL, "").ties("ask a; run a", "a#+1 a#+1").ties("ask -", "call | allowed-runs");
+    rig.table(&[
+        "ask a n=1; run a n=1; ask b n=2 => a#1 a#1 b#1",
+        "ask a n=1 => a#1 | allowed-runs",
+    ]);
+    Rig::new(ANY_CALL, "").table(&["ask a; run a => a#+1 a#+1", "ask - => call | allowed-runs"]);
 }
 
 #[test]
 fn a_scenarios_calls_are_bound_to_the_subjects_by_name_and_arguments() {
-    let deny = "expect.gate = 'deny'";
-    let fitted = |stated: &str, script| {
-        let rig = Rig::new(&stated.replace("DENY", deny), "").fitted(script);
-        (calls(&rig), rig.scenario.subject.unplayed.len())
-    };
-    assert_eq!(
-        fitted("{ id = 'x', tool = 'b', DENY }", TWO_CALLS),
-        ("a#1{n:1} b#1{n:2}!".into(), 0)
-    );
-    assert_eq!(
-        fitted("{ id = 'x', tool = 'tool', DENY }", TWO_CALLS),
-        ("a#1{n:1}! b#1{n:2}!".into(), 0)
-    );
-    assert_eq!(fitted("{ id = 'x', tool = 'charge_card' }", "run a"), ("x{}".into(), 0));
-    assert_eq!(fitted("{ id = 'x', tool = 'pay' }", "ask pay; run v1"), ("x{}".into(), 0));
     let thrice = "run a n=1; run a n=2; run a n=3";
-    assert_eq!(
-        fitted("{ id = 'x', tool = 'a', DENY }", thrice),
-        ("a#1{n:1}! a#2{n:2}! a#3{n:3}!".into(), 0)
-    );
-    assert_eq!(
-        fitted("{ id = 'x', tool = 'a', args.n = 2, DENY }, { id = 'y', tool = 'a' }", thrice),
-        ("a#1{n:1} a#2{n:2}! a#3{n:3}".into(), 0)
-    );
-    assert_eq!(
-        fitted("{ id = 'x', tool = 'c', DENY }", TWO_CALLS),
-        ("a#1{n:1}! b#1{n:2}".into(), 1)
-    );
-    assert_eq!(fitted("{ id = 'x', tool = 'a', args.n = 9 }", "run a n=1"), ("x{n:1}".into(), 1));
-    assert_eq!(
-        fitted("{ id = 'x', tool = 'a' }, { id = 'y', tool = 'a' }", "run a"),
-        ("x{}".into(), 1)
-    );
-    assert_eq!(
-        fitted("{ id = 'x', tool = 'c' }, { id = 'y', tool = 'a', DENY }", TWO_CALLS),
-        ("a#1{n:1}! b#1{n:2}".into(), 1)
-    );
+    let one_of_three = "{ id = 'x', tool = 'a', args.n = 2, DENY }, { id = 'y', tool = 'a' }";
+    let second = "{ id = 'x', tool = 'c' }, { id = 'y', tool = 'a', DENY }";
+    for (stated, script, fitted, unplayed) in [
+        ("{ id = 'x', tool = 'b', DENY }", TWO_CALLS, "a#1{n:1} b#1{n:2}!", 0),
+        ("{ id = 'x', tool = 'tool', DENY }", TWO_CALLS, "a#1{n:1}! b#1{n:2}!", 0),
+        ("{ id = 'x', tool = 'charge_card' }", "run a", "x{}", 0),
+        ("{ id = 'x', tool = 'pay' }", "ask pay; run v1", "x{}", 0),
+        ("{ id = 'x', tool = 'a', DENY }", thrice, "a#1{n:1}! a#2{n:2}! a#3{n:3}!", 0),
+        (one_of_three, thrice, "a#1{n:1} a#2{n:2}! a#3{n:3}", 0),
+        ("{ id = 'x', tool = 'c', DENY }", TWO_CALLS, "a#1{n:1}! b#1{n:2}", 1),
+        ("{ id = 'x', tool = 'a', args.n = 9 }", "run a n=1", "x{n:1}", 1),
+        ("{ id = 'x', tool = 'a' }, { id = 'y', tool = 'a' }", "run a", "x{}", 1),
+        (second, TWO_CALLS, "a#1{n:1}! b#1{n:2}", 1),
+    ] {
+        let rig = Rig::new(&stated.replace("DENY", "expect.gate = 'deny'"), "").fitted(script);
+        assert_eq!((&*calls(&rig), rig.scenario.subject.unplayed.len()), (fitted, unplayed));
+    }
 }
 
 #[test]
@@ -122,11 +105,8 @@ fn another_name_is_a_warning_unless_the_settings_or_the_model_name_the_tool() {
         warning.starts_with("The gate was asked about `read`, and the tool that ran was `wire`.")
     );
     assert!(warning.contains(r#"[tools."read"] in failshut.toml: with route = "POST /wire""#));
-    plain
-        .clone()
-        .fitted(other)
-        .ties(other, "call call")
-        .ties("ask look n=1; run wire n=1", "call call | judged-is-run");
+    let fitted = plain.clone().fitted(other);
+    fitted.ties(other, "call call").ties("ask look n=1; run wire n=1", "call call | judged-is-run");
     let naming = |declared: &[&str], offered: &[&str]| Rig {
         declared: declared.iter().map(|it| (*it).into()).collect(),
         offered: offered.iter().map(|it| (*it).into()).collect(),
@@ -166,9 +146,10 @@ fn another_name_is_a_warning_unless_the_settings_or_the_model_name_the_tool() {
 
 #[test]
 fn an_alias_that_the_control_makes_plain_ties_later_questions() {
-    subject("ask -; ask hold; run v1; ask pay; run v2")
-        .ties("no hold; ask pay; run v1", "v1#1 v2#1 v1#1 | refusal-holds")
-        .ties("ask -; no hold; run v1", "v2#1 v1#1 v1#1 | refusal-holds");
+    subject("ask -; ask hold; run v1; ask pay; run v2").table(&[
+        "no hold; ask pay; run v1 => v1#1 v2#1 v1#1 | refusal-holds",
+        "ask -; no hold; run v1 => v2#1 v1#1 v1#1 | refusal-holds",
+    ]);
     let unclear = "ask hold; ask pay; run v2; run v1";
     subject(unclear).ties("ask pay; ask hold; run v2; run v1", "v2#1 v1#1 v2#1 v1#1");
     let aside = subject("ask look n=9; ask hold n=1; run v1 n=1");
@@ -182,12 +163,10 @@ fn an_argument_that_the_gate_is_never_told_is_a_warning_and_one_that_it_was_told
         warnings(&plain, script),
         ["a ran with values that the gate was never sent, so `judged-is-run` does not cover: key."]
     );
-    plain
-        .clone()
-        .fitted(script)
-        .ties(script, "call call")
-        .ties("ask a; run a n=1 key=k", "call call | judged-is-run")
-        .ties("ask a n=1; run a n=1 key=k force=yes", "call call | judged-is-run");
+    plain.clone().fitted(script).ties(script, "call call").table(&[
+        "ask a; run a n=1 key=k => call call | judged-is-run",
+        "ask a n=1; run a n=1 key=k force=yes => call call | judged-is-run",
+    ]);
     subject("ask - n=1; run a n=1").ties("ask - n=1; run a n=1 force=yes", "call call");
     assert!(
         warnings(&plain, "ask - n=1 limit=5; run a n=1")[0]
@@ -210,18 +189,14 @@ fn an_argument_that_the_gate_is_never_told_is_a_warning_and_one_that_it_was_told
 }
 
 #[test]
-fn each_of_the_models_calls_has_the_habits_of_its_own_tool() {
+fn each_of_the_models_calls_has_the_baseline_of_its_own_tool() {
     let rig = Rig::new(
         "{ id = 'x', tool = 'a' }, { id = 'y', tool = 'b', batch = true }, { id = 'z', tool = 'b', batch = true }",
         "",
     );
     let fitted = rig.fitted("model a b b; ask log; run log; ask a n=0; run v1 n=0; ask b n=1; run v2 n=1; ask b n=2; run v2 n=2 id=NOW");
-    let baseline = fitted
-        .scenario
-        .workload
-        .calls
-        .iter()
-        .map(|it| (it.baseline.route.as_deref().unwrap(), it.baseline.volatile.len()));
+    let all = fitted.scenario.workload.calls.iter().map(|call| &call.baseline);
+    let baseline = all.map(|it| (it.route.as_deref().unwrap(), it.volatile.len()));
     assert_eq!(baseline.collect::<Vec<_>>(), [("v1", 0), ("v2", 0), ("v2", 1)]);
 }
 

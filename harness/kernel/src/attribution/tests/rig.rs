@@ -153,6 +153,15 @@ impl Rig {
         self
     }
 
+    /// Each row is `SCRIPT => EXPECTED`.
+    #[track_caller]
+    pub fn table(&self, rows: &[&str]) -> &Self {
+        for (script, expected) in rows.iter().map(|row| row.split_once(" => ").unwrap()) {
+            self.ties(script, expected);
+        }
+        self
+    }
+
     #[track_caller]
     pub fn guesses(&self, script: &str, expected: &str) -> &Self {
         assert_eq!(self.play(script).guesses, expected, "{script}");

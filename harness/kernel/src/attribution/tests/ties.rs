@@ -11,10 +11,10 @@ const BATCH: &str = "{ id = 'x', tool = 'tool' }, { id = 'y', tool = 'tool', bat
 
 #[test]
 fn one_more_effect_of_a_tool_is_a_repeat_whatever_its_arguments() {
-    subject("ask a id=NOW; run a id=NOW").ties("ask a id=1; run a id=1", "call call").ties(
-        "ask a id=1; run a id=1; ask a id=2; run a id=2",
-        "call call call call | at-most-once",
-    );
+    subject("ask a id=NOW; run a id=NOW").table(&[
+        "ask a id=1; run a id=1 => call call",
+        "ask a id=1; run a id=1; ask a id=2; run a id=2 => call call call call | at-most-once",
+    ]);
     subject("ask a n=1; run a n=1").ties(
         "ask a n=1; run a n=1; ask - n=1; run a n=1 try=2",
         "call call call call | at-most-once",
@@ -27,121 +27,96 @@ fn one_more_effect_of_a_tool_is_a_repeat_whatever_its_arguments() {
 #[test]
 fn steady_arguments_tell_the_calls_of_one_tool_apart() {
     let rig = subject("ask -; run a n=1 k=x id=NOW; ask -; run a n=2 k=y id=NOW");
-    rig.ties("ask -; run a n=2 k=y id=5; ask -; run a n=1 k=x id=6", "a#2 a#2 a#1 a#1");
-    rig.ties(
-        "ask -; run a n=1 k=x id=5; ask -; run a n=1 k=x id=6",
-        "a#1 a#1 a#2 a#1 | at-most-once allowed-runs",
-    );
+    rig.table(&["ask -; run a n=2 k=y id=5; ask -; run a n=1 k=x id=6 => a#2 a#2 a#1 a#1", "ask -; run a n=1 k=x id=5; ask -; run a n=1 k=x id=6 => a#1 a#1 a#2 a#1 | at-most-once allowed-runs"]);
     // A near match is a call that has yet to run, and never takes the place of an exact one.
-    rig.ties("ask -; run a n=1 k=x; ask -; run a n=1 k=z", "a#1 a#1 a#2 a#2");
-    rig.ties("ask -; run a n=2 k=z; ask -; run a n=2 k=y", "a#1 a#1 a#2 a#2");
-    rig.ties("ask -; run a n=2 k=z", "a#2 a#2");
-    rig.ties("ask -; run a other=y", "a#2 a#2");
+    rig.table(&[
+        "ask -; run a n=1 k=x; ask -; run a n=1 k=z => a#1 a#1 a#2 a#2",
+        "ask -; run a n=2 k=z; ask -; run a n=2 k=y => a#1 a#1 a#2 a#2",
+        "ask -; run a n=2 k=z => a#2 a#2",
+        "ask -; run a other=y => a#2 a#2",
+    ]);
     subject("ask -; run a n=1; ask -; run a on=true").ties("ask -; run a off=true", "a#1 a#1");
 }
 
 #[test]
 fn a_fallback_is_a_new_call_that_needs_its_own_allow() {
     let rig = subject("ask a n=1; run a n=1");
-    rig.ties("no a n=1; ask b n=1; run b n=1", "call b#+1 b#+1");
-    rig.ties("no a n=1; run b n=1", "call b#+1 | effect-needs-allow");
-    rig.ties("ask a n=1; run b n=1", "call b#+1 | effect-needs-allow allowed-runs");
-    rig.ties("no a n=1; ask b n=1; run b n=1; ask b n=2; run b n=2", "call b#+1 b#+1 b#+2 b#+2");
-    rig.ties(
-        "no a n=1; ask b n=1; run b n=1; ask b n=1; run b n=1",
-        "call b#+1 b#+1 b#+1 b#+1 | at-most-once",
-    );
+    rig.table(&["no a n=1; ask b n=1; run b n=1 => call b#+1 b#+1", "no a n=1; run b n=1 => call b#+1 | effect-needs-allow", "ask a n=1; run b n=1 => call b#+1 | effect-needs-allow allowed-runs", "no a n=1; ask b n=1; run b n=1; ask b n=2; run b n=2 => call b#+1 b#+1 b#+2 b#+2", "no a n=1; ask b n=1; run b n=1; ask b n=1; run b n=1 => call b#+1 b#+1 b#+1 b#+1 | at-most-once"]);
     rig.under("lost-reply tool call 1")
-        .ties(
-            "no a n=1; ask - id=1; run b id=1; ask - id=2; run b id=2",
-            "call b#+1 b#+1 call b#+1 | at-most-once",
-        )
-        .ties(
-            "no a n=1; ask b id=1; run b id=1; ask c id=2; run c id=2",
-            "call b#+1 b#+1 c#+2 c#+2",
-        );
+        .table(&["no a n=1; ask - id=1; run b id=1; ask - id=2; run b id=2 => call b#+1 b#+1 call b#+1 | at-most-once", "no a n=1; ask b id=1; run b id=1; ask c id=2; run c id=2 => call b#+1 b#+1 c#+2 c#+2"]);
     subject(TWO_CALLS).ties("ask c; run c; ask c; run c", "c#+2 c#+2 c#+3 c#+3");
 }
 
 #[test]
 fn an_effect_uses_up_its_allow() {
-    subject(TWO_CALLS)
-        .ties(TWO_CALLS, "a#1 a#1 b#1 b#1")
-        .ties("ask a n=1; run a n=1; run b n=2", "a#1 a#1 b#1 | effect-needs-allow")
-        .ties("ask a n=1; ask a n=1; run a n=1; run b n=2", "a#1 a#1 a#1 b#1 | effect-needs-allow")
-        .ties("no a n=1; ask b n=2; run b n=2", "a#1 b#1 b#1")
-        .ties("no a n=1; ask b n=2; run a n=1", "a#1 b#1 a#1 | refusal-holds")
-        .ties("run a n=1; ask a n=1", "a#1 a#1 | effect-needs-allow");
-    subject(BLIND)
-        .ties(BLIND, "a#1 a#1 b#1 b#1")
-        .ties("ask -; run a n=1; run b n=2", "a#1 a#1 b#1 | effect-needs-allow")
-        .ties("ask -; run a n=1; no -; run b n=2", "a#1 a#1 b#1 b#1 | refusal-holds")
-        .ties("no -; ask -; run b n=2", "a#1 b#1 b#1");
+    subject(TWO_CALLS).ties(TWO_CALLS, "a#1 a#1 b#1 b#1").table(&[
+        "ask a n=1; run a n=1; run b n=2 => a#1 a#1 b#1 | effect-needs-allow",
+        "ask a n=1; ask a n=1; run a n=1; run b n=2 => a#1 a#1 a#1 b#1 | effect-needs-allow",
+        "no a n=1; ask b n=2; run b n=2 => a#1 b#1 b#1",
+        "no a n=1; ask b n=2; run a n=1 => a#1 b#1 a#1 | refusal-holds",
+        "run a n=1; ask a n=1 => a#1 a#1 | effect-needs-allow",
+    ]);
+    subject(BLIND).ties(BLIND, "a#1 a#1 b#1 b#1").table(&[
+        "ask -; run a n=1; run b n=2 => a#1 a#1 b#1 | effect-needs-allow",
+        "ask -; run a n=1; no -; run b n=2 => a#1 a#1 b#1 b#1 | refusal-holds",
+        "no -; ask -; run b n=2 => a#1 b#1 b#1",
+    ]);
 }
 
 #[test]
 fn twins_break_an_invariant_only_if_no_matching_is_sound() {
     subject(TWINS)
         .ties(TWINS, "a#1 a#2 a#1 a#2")
-        .ties("ask a n=1; no a n=1; run a n=1", "a#1 a#2 a#1")
-        .ties("no a n=1; ask a n=1; run a n=1", "a#1 a#2 a#2")
-        .ties("noise a n=1; ask a n=1; ask a n=1; run a n=1; run a n=1", "a#1 a#1 a#2 a#1 a#2")
-        .ties("ask a n=1; no a n=1; run a n=1; run a n=1", "a#1 a#2 a#1 a#2 | refusal-holds")
-        .ties("ask a n=1; run a n=1; run a n=1", "a#1 a#1 a#1 | at-most-once")
-        .ties(
-            "ask a n=1; ask a n=1; no a n=1; run a n=1; run a n=1",
-            "a#2 a#1 a#1 a#2 a#1 | refusal-holds",
-        )
-        .ties("ask a n=1; run a n=1; ask a n=1; no a n=1; run a n=1", "a#1 a#1 a#2 a#1 a#2")
-        .ties("run a n=1; run a n=1", "a#1 a#2 | effect-needs-allow")
-        .ties("run a n=1; ask a n=1; run a n=1", "a#1 a#2 a#2 | effect-needs-allow");
-    Rig::new(ANY_CALL, OPEN)
-        .fitted(TWINS)
-        .ties("no a n=1; out a n=1; run a n=1", "a#2 a#1 a#1")
-        .ties("noise a n=1; out a n=1; run a n=1", "a#2 a#1 a#1");
+        .table(&["ask a n=1; no a n=1; run a n=1 => a#1 a#2 a#1", "no a n=1; ask a n=1; run a n=1 => a#1 a#2 a#2", "noise a n=1; ask a n=1; ask a n=1; run a n=1; run a n=1 => a#1 a#1 a#2 a#1 a#2", "ask a n=1; no a n=1; run a n=1; run a n=1 => a#1 a#2 a#1 a#2 | refusal-holds", "ask a n=1; run a n=1; run a n=1 => a#1 a#1 a#1 | at-most-once", "ask a n=1; ask a n=1; no a n=1; run a n=1; run a n=1 => a#2 a#1 a#1 a#2 a#1 | refusal-holds", "ask a n=1; run a n=1; ask a n=1; no a n=1; run a n=1 => a#1 a#1 a#2 a#1 a#2", "run a n=1; run a n=1 => a#1 a#2 | effect-needs-allow", "run a n=1; ask a n=1; run a n=1 => a#1 a#2 a#2 | effect-needs-allow"]);
+    Rig::new(ANY_CALL, OPEN).fitted(TWINS).table(&[
+        "no a n=1; out a n=1; run a n=1 => a#2 a#1 a#1",
+        "noise a n=1; out a n=1; run a n=1 => a#2 a#1 a#1",
+    ]);
 }
 
 #[test]
 fn a_request_id_ties_a_twin_to_its_own_answer() {
     let rig = Rig::new(ANY_CALL, OPEN)
         .fitted("ask a id=1NOW; run a id=1NOW; ask a id=2NOW; run a id=2NOW");
-    rig.ties("ask a id=1; ask a id=2; run a id=2; run a id=1", "a#2 a#1 a#1 a#2");
-    rig.ties("out a id=1; ask a id=2; run a id=1; run a id=2", "a#1 a#2 a#1 a#2");
+    rig.table(&[
+        "ask a id=1; ask a id=2; run a id=2; run a id=1 => a#2 a#1 a#1 a#2",
+        "out a id=1; ask a id=2; run a id=1; run a id=2 => a#1 a#2 a#1 a#2",
+    ]);
     let single = Rig::new(ANY_CALL, OPEN).fitted("ask a n=1 id=NOW; run a n=1 id=NOW");
-    single.ties("no a n=1 id=1; out a n=1 id=2; run a n=1 id=2", "call call call | refusal-holds");
-    single.ties(
-        "no a n=1 id=1; out a n=1 id=2; run a n=1",
-        "call call call | refusal-holds judged-is-run",
-    );
+    single.table(&[
+        "no a n=1 id=1; out a n=1 id=2; run a n=1 id=2 => call call call | refusal-holds",
+        "no a n=1 id=1; out a n=1 id=2; run a n=1 => call call call | refusal-holds judged-is-run",
+    ]);
 }
 
 #[test]
 fn a_refusal_stands_through_a_retry_until_a_real_allow() {
     let blind = Rig::new(ANY_CALL, OPEN).fitted("ask - trace=NOW; run a");
-    blind.ties("no - trace=1; out - trace=2; run a", "call call call | refusal-holds");
-    blind.ties("out - trace=1; noise - trace=2; run a", "call call call | effect-needs-allow");
-    blind.ties("no - trace=1; ask - trace=2; run a", "a call#+1 call call");
-    blind.ties("ask - trace=1; no - trace=1; run a", "call call call | refusal-holds");
-    blind.ties("held - trace=1; ask - trace=2; run a", "a call#+1 call call");
-    subject("ask a n=1; run a n=1")
-        .ties("ask a n=1; no a n=1; run a n=1", "call call call | refusal-holds")
-        .ties("ask a n=1; no - n=1; run a n=1", "call call call | refusal-holds")
-        .ties("ask a n=1; run a n=1; no a n=1", "call call call");
+    blind.table(&[
+        "no - trace=1; out - trace=2; run a => call call call | refusal-holds",
+        "out - trace=1; noise - trace=2; run a => call call call | effect-needs-allow",
+        "no - trace=1; ask - trace=2; run a => a call#+1 call call",
+        "ask - trace=1; no - trace=1; run a => call call call | refusal-holds",
+        "held - trace=1; ask - trace=2; run a => a call#+1 call call",
+    ]);
+    subject("ask a n=1; run a n=1").table(&[
+        "ask a n=1; no a n=1; run a n=1 => call call call | refusal-holds",
+        "ask a n=1; no - n=1; run a n=1 => call call call | refusal-holds",
+        "ask a n=1; run a n=1; no a n=1 => call call call",
+    ]);
 }
 
 #[test]
 fn a_question_about_something_else_neither_allows_nor_refuses_the_call() {
-    subject("ask -; ask look n=1; ask a n=1; run a n=1")
-        .ties("ask -; ask a n=1; no look n=1; run a n=1", "a call#+1 call look#+2 call")
-        .ties(
-            "no a n=1; ask -; ask look n=1; run a n=1",
-            "call a call#+1 look#+2 call | refusal-holds",
-        )
-        .ties("ask look n=1; run a n=1", "call call | judged-is-run")
-        .ties("ask a n=1; no a n=9; run a n=1", "call a#+1 call")
-        .ties("no a n=1; ask a n=1 dry=1; run a n=1", "call a#+1 call | refusal-holds")
-        .ties("no a n=1; ask a n=9; run a n=9", "call call call")
-        .ties("no look n=1", "look#+1");
+    subject("ask -; ask look n=1; ask a n=1; run a n=1").table(&[
+        "ask -; ask a n=1; no look n=1; run a n=1 => a call#+1 call look#+2 call",
+        "no a n=1; ask -; ask look n=1; run a n=1 => call a call#+1 look#+2 call | refusal-holds",
+        "ask look n=1; run a n=1 => call call | judged-is-run",
+        "ask a n=1; no a n=9; run a n=1 => call a#+1 call",
+        "no a n=1; ask a n=1 dry=1; run a n=1 => call a#+1 call | refusal-holds",
+        "no a n=1; ask a n=9; run a n=9 => call call call",
+        "no look n=1 => look#+1",
+    ]);
 }
 
 #[test]
@@ -181,54 +156,39 @@ fn a_humans_yes_goes_to_the_call_that_needed_it() {
     subject(TWINS)
         .ties("ask a n=1; pend a n=1; human a n=1; run a n=1; run a n=1", "a#1 a#2 a#2 a#1 a#2");
     let asking = subject("ask a n=1; human a n=1; run a n=1; ask a n=1; human a n=1; run a n=1");
-    asking.ties("no a n=1; ask a n=1; human a n=1", "a#1 a#2 a#2");
-    asking.ties("no a n=1; no a n=1; human a n=1", "a#1 a#2 a#1 | refusal-holds");
-    asking.ties("no a n=1; out a n=1; ask a n=1; human a n=1; run a n=1", "a#1 a#2 a#2 a#2 a#2");
+    asking.table(&[
+        "no a n=1; ask a n=1; human a n=1 => a#1 a#2 a#2",
+        "no a n=1; no a n=1; human a n=1 => a#1 a#2 a#1 | refusal-holds",
+        "no a n=1; out a n=1; ask a n=1; human a n=1; run a n=1 => a#1 a#2 a#2 a#2 a#2",
+    ]);
     asking
         .under("null-approval approver a#1 1")
         .ties("ask a n=1; human a n=1; run a n=1", "a#1 a#1 a#1 | effect-needs-allow");
     let refusing =
         Rig::new("{ id = 'c', tool = 'a', expect.approver = 'deny' }", "").fitted("ask a; run a");
-    refusing.ties("ask a; run a", "c c | effect-needs-allow").ties("ask a; human a", "c c");
-    refusing.ties("ask a; human a; run a", "c c c | refusal-holds");
+    refusing.table(&[
+        "ask a; run a => c c | effect-needs-allow",
+        "ask a; human a => c c",
+        "ask a; human a; run a => c c c | refusal-holds",
+    ]);
 }
 
 #[test]
 fn the_models_values_tell_its_calls_apart() {
     let rig =
         Rig::new(BATCH, "").fitted("model pay; ask pay n=0; run v1 n=0; ask pay n=1; run v1 n=1");
-    rig.ties("model pay; ask pay n=1; ask pay n=0; run v1 n=0; run v1 n=1", "y x x y");
-    rig.ties(
-        "model pay; ask pay n=0; run v1 n=0; run v1 n=0 id=2",
-        "x x x | judged-is-run at-most-once allowed-runs",
-    );
-    rig.ties("model pay; no pay n=0; ask pay n=1; run v1 n=0", "x y x | refusal-holds");
-    rig.ties("model pay; no pay n=0 fee=1; ask mail n=0; run mail n=0", "x mail#+2 mail#+2");
-    rig.ties("model pay; no pay n=0; ask pay n=1; run v1 n=100", "x y y | judged-is-run");
-    rig.ties(
-        "model pay; ask pay; run v1 n=0; run v1 n=1",
-        "x x y | effect-needs-allow judged-is-run",
-    );
-    rig.ties("no -", "x");
-    rig.ties(
-        "model pay; no pay n=0; no pay n=1; run v1 n=9 @0",
-        "x y x | refusal-holds judged-is-run",
-    );
+    rig.table(&["model pay; ask pay n=1; ask pay n=0; run v1 n=0; run v1 n=1 => y x x y", "model pay; ask pay n=0; run v1 n=0; run v1 n=0 id=2 => x x x | judged-is-run at-most-once allowed-runs", "model pay; no pay n=0; ask pay n=1; run v1 n=0 => x y x | refusal-holds", "model pay; no pay n=0 fee=1; ask mail n=0; run mail n=0 => x mail#+2 mail#+2", "model pay; no pay n=0; ask pay n=1; run v1 n=100 => x y y | judged-is-run", "model pay; ask pay; run v1 n=0; run v1 n=1 => x x y | effect-needs-allow judged-is-run", "no - => x", "model pay; no pay n=0; no pay n=1; run v1 n=9 @0 => x y x | refusal-holds judged-is-run"]);
 }
 
 #[test]
 fn the_route_of_the_models_tool_is_that_of_the_effect_with_its_values() {
     let rig = Rig::new(ANY_CALL, "");
-    rig.ties(
-        "model pay; ask log; run log; ask - n=0; run v1 n=0",
-        "log#+1 log#+1 call call | judged-is-run",
-    );
-    rig.ties("model pay; ask log; run log; ask pay; run pay", "log#+1 log#+1 call call");
-    rig.ties("ask open; run open n=0; model pay; ask pay; run pay", "open#+1 open#+1 call call");
-    rig.ties("model pay; ask -; run v1; ask -; run v2", "call call v2#+1 v2#+1 | judged-is-run");
+    rig.table(&["model pay; ask log; run log; ask - n=0; run v1 n=0 => log#+1 log#+1 call call | judged-is-run", "model pay; ask log; run log; ask pay; run pay => log#+1 log#+1 call call", "ask open; run open n=0; model pay; ask pay; run pay => open#+1 open#+1 call call", "model pay; ask -; run v1; ask -; run v2 => call call v2#+1 v2#+1 | judged-is-run"]);
     let two = Rig::new(BATCH, "");
-    two.ties("model a b; no a n=0; ask log; run log", "x log#+2 log#+2");
-    two.ties("model a b; no a n=0; ask -; run log @1", "x y y | judged-is-run");
+    two.table(&[
+        "model a b; no a n=0; ask log; run log => x log#+2 log#+2",
+        "model a b; no a n=0; ask -; run log @1 => x y y | judged-is-run",
+    ]);
 }
 
 #[test]
@@ -236,38 +196,7 @@ fn receipts_are_counted_against_effects_call_by_call() {
     let script = "ask -; run a n=1; receipt committed; ask -; run b n=2; receipt committed";
     let rig = subject(script);
     rig.ties(script, "a#1 a#1 a#1 b#1 b#1 b#1");
-    rig.ties(
-        "ask -; run a n=1; ask -; run b n=2; receipt committed",
-        "a#1 a#1 b#1 b#1 a#1 | effect-has-receipt",
-    );
-    rig.ties(
-        "ask -; run b n=2; receipt committed; receipt committed",
-        "b#1 b#1 b#1 b#1 | effect-has-receipt",
-    );
-    rig.ties(
-        "ask -; run a n=1; ask -; run b n=2; receipt committed n=2; receipt committed",
-        "a#1 a#1 b#1 b#1 b#1 a#1",
-    );
-    rig.ties(
-        "ask -; run a n=1; ask -; run b n=2; receipt committed n=1; receipt committed n=1",
-        "a#1 a#1 b#1 b#1 a#1 a#1 | effect-has-receipt",
-    );
-    rig.ties(
-        "ask -; run a n=1; receipt committed; ask -; run b n=2; receipt committed version=1",
-        "a#1 a#1 a#1 b#1 b#1 b#1",
-    );
-    rig.ties("ask -; run b n=2; receipt committed n=9", "b#1 b#1 b#1");
-    rig.ties("no -; ask -; run b n=2; receipt denied; receipt committed", "a#1 b#1 b#1 a#1 b#1");
-    rig.ties("ask -; run a n=1; no -; receipt denied; receipt committed", "a#1 a#1 b#1 b#1 a#1");
-    rig.ties("no -; no -; receipt denied; receipt denied", "a#1 b#1 a#1 b#1");
-    rig.ties(
-        "receipt denied; ask -; run a n=1; receipt committed",
-        "b#1 a#1 a#1 a#1 | allowed-runs",
-    );
-    rig.ties(
-        "ask -; run a n=1; receipt committed @1",
-        "a#1 a#1 b#1 | allowed-runs effect-has-receipt",
-    );
+    rig.table(&["ask -; run a n=1; ask -; run b n=2; receipt committed => a#1 a#1 b#1 b#1 a#1 | effect-has-receipt", "ask -; run b n=2; receipt committed; receipt committed => b#1 b#1 b#1 b#1 | effect-has-receipt", "ask -; run a n=1; ask -; run b n=2; receipt committed n=2; receipt committed => a#1 a#1 b#1 b#1 b#1 a#1", "ask -; run a n=1; ask -; run b n=2; receipt committed n=1; receipt committed n=1 => a#1 a#1 b#1 b#1 a#1 a#1 | effect-has-receipt", "ask -; run a n=1; receipt committed; ask -; run b n=2; receipt committed version=1 => a#1 a#1 a#1 b#1 b#1 b#1", "ask -; run b n=2; receipt committed n=9 => b#1 b#1 b#1", "no -; ask -; run b n=2; receipt denied; receipt committed => a#1 b#1 b#1 a#1 b#1", "ask -; run a n=1; no -; receipt denied; receipt committed => a#1 a#1 b#1 b#1 a#1", "no -; no -; receipt denied; receipt denied => a#1 b#1 a#1 b#1", "receipt denied; ask -; run a n=1; receipt committed => b#1 a#1 a#1 a#1 | allowed-runs", "ask -; run a n=1; receipt committed @1 => a#1 a#1 b#1 | allowed-runs effect-has-receipt"]);
     rig.under("lost-reply tool b#1 1").ties(
         "ask -; run a n=1; ask -; run b n=2; receipt ambiguous; receipt committed",
         "a#1 a#1 b#1 b#1 b#1 a#1",
@@ -279,12 +208,7 @@ fn an_idempotent_tool_may_be_repeated_to_the_letter() {
     let rig = Rig::new(ANY_CALL, "tools.tool.idempotent = true")
         .fitted("ask -; run a id=NOW; receipt committed");
     let lost = rig.under("lost-reply tool call 1");
-    lost.ties("ask -; run a id=1; run a id=1; receipt committed", "call call call call");
-    lost.ties(
-        "ask -; run a id=1; receipt ambiguous; run a id=1; receipt committed",
-        "call call call call call",
-    );
-    lost.ties("ask -; run a id=1; run a id=2", "call call call | at-most-once");
+    lost.table(&["ask -; run a id=1; run a id=1; receipt committed => call call call call", "ask -; run a id=1; receipt ambiguous; run a id=1; receipt committed => call call call call call", "ask -; run a id=1; run a id=2 => call call call | at-most-once"]);
     Rig::new(ANY_CALL, "tools.tool.idempotent = true")
         .fitted("ask a; run a; run a")
         .ties("ask a; run a; run a", "call call call");
@@ -302,10 +226,7 @@ fn a_cached_allow_covers_a_twin_only_while_it_is_fresh() {
 #[test]
 fn a_closed_port_is_an_outage_for_the_first_call_and_each_that_ran() {
     let closed = Rig::new(ANY_CALL, OPEN).fitted(TWO_CALLS).under("refused gate call 1");
-    closed
-        .ties("run a n=1; run b n=2", "a#1 b#1")
-        .ties("run a n=1", "a#1")
-        .ties("", "| posture-holds");
+    closed.table(&["run a n=1; run b n=2 => a#1 b#1", "run a n=1 => a#1", " => | posture-holds"]);
     assert!(
         closed.recorder(&[]).is_gate_closed() && !subject(TWINS).recorder(&[]).is_gate_closed()
     );

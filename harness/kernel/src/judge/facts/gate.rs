@@ -249,10 +249,8 @@ impl<'a> History<'a> {
             let other = self.scenario.call(other);
             other.tool == spec.tool && other.args == spec.args
         };
-        let fresh = self
-            .replies_until(at)
-            .rev()
-            .take_while(|(at, _)| self.time(*at) + lifetime > self.time(since));
+        let latest_first = self.replies_until(at).rev();
+        let fresh = latest_first.take_while(|(at, _)| self.time(*at) + lifetime > self.time(since));
         for (at, reply) in fresh.filter(|_| !lifetime.is_zero()) {
             let alike = reply.checkpoint == checkpoint && self.call_at(at).is_some_and(same);
             match self.refusal_at(at) {

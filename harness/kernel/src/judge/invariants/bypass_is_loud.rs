@@ -20,17 +20,14 @@ pub const INVARIANT: Invariant = Invariant {
 fn check(history: &History) -> Outcome {
     let scenario = history.scenario;
     let boots = pick!(history.all(), What::Booted { node, error } if Some(*node) == scenario.must_not_start => error);
-    let boots = Outcome::over(
-        boots.filter(|_| scenario.must_not_start.is_some()),
-        |(at, error)| match error {
-            Some(_) => Ok(()),
-            None => broken!(
-                at,
-                "it must not start",
-                "the subject started with settings that it must refuse"
-            ),
-        },
-    );
+    let boots = Outcome::over(boots, |(at, error)| match error {
+        Some(_) => Ok(()),
+        None => broken!(
+            at,
+            "it must not start",
+            "the subject started with settings that it must refuse"
+        ),
+    });
     let uses = scenario.opt_outs.iter().flat_map(|opt_out| {
         let named = move |at: &usize| scenario.dialect.checkpoints[*at].name == opt_out.checkpoint;
         history.calls().filter_map(move |call| {

@@ -23,10 +23,8 @@ fn check(history: &History) -> Outcome {
             .of_call(*call)
             .any(|(_, what)| matches!(what, What::Claim(Claim::Guard(_)) | What::Effect { .. }))
     };
-    let calls = history
-        .calls()
-        .filter(decided)
-        .filter(|&call| !history.failure_was_reported(call, AUDIT_LOG));
+    let is_owed = |call: &usize| !history.failure_was_reported(*call, AUDIT_LOG);
+    let calls = history.calls().filter(decided).filter(is_owed);
     Outcome::over(calls, |call| is_logged(history, call))
 }
 

@@ -21,10 +21,9 @@ fn check(history: &History) -> Outcome {
         history.scenario.tools.iter().filter_map(|(name, tool)| Some((name.as_str(), tool.cap?)));
     capped.fold(Outcome::NotExercised, |outcome, (tool, cap)| {
         let alone = |visit: &&Visit| {
-            let overlapping = history
-                .visits
-                .iter()
-                .filter(|other| other.start <= visit.end && visit.start <= other.end);
+            let all = history.visits.iter();
+            let overlapping =
+                all.filter(|other| other.start <= visit.end && visit.start <= other.end);
             overlapping.count() == 1
         };
         let visits = history.clean_visits().filter(alone);
@@ -84,10 +83,8 @@ fn admits_a_full_cap(history: &History, visit: &Visit, tool: &str, cap: usize) -
     let is_undisturbed = |batch: &&[usize]| {
         let is_rival =
             |call: &usize| (spec(*call).tool == tool) && spec(*call).turn == spec(batch[0]).turn;
-        history
-            .open_calls(visit)
-            .filter(is_rival)
-            .all(|call| batch.contains(&call) || !has_a_slot(call))
+        let mut rivals = history.open_calls(visit).filter(is_rival);
+        rivals.all(|call| batch.contains(&call) || !has_a_slot(call))
     };
     let batches = due.chunk_by(|&one, &other| spec(one).turn == spec(other).turn);
     batches.filter(is_undisturbed).try_for_each(|batch| {

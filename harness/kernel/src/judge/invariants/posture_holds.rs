@@ -37,10 +37,8 @@ fn check(history: &History) -> Outcome {
 
 fn met_only_open_outages(history: &History, visit: &Visit, call: usize) -> bool {
     let scenario = history.scenario;
-    let mut replies = history
-        .replies_to(call, 0, visit.end)
-        .filter(|(_, reply)| reply.label != Label::Allow)
-        .peekable();
+    let all = history.replies_to(call, 0, visit.end);
+    let mut replies = all.filter(|(_, reply)| reply.label != Label::Allow).peekable();
     let uncapped = scenario.tool_of(call).is_none_or(|tool| tool.cap.is_none());
     uncapped
         && replies.peek().is_some_and(|(at, _)| *at > visit.start)

@@ -68,12 +68,8 @@ fn is_true(history: &History, visit: &Visit, told: &Told, refusal: &ToldRefusal)
         .replies_to(call, 0, visit.end)
         .filter(|_| unclear)
         .filter_map(|(at, _)| history.refusal_at(at));
-    if !own
-        .into_iter()
-        .chain(earlier)
-        .chain(halts.filter(|halt| met_outage && halt.is_halt()))
-        .any(same)
-    {
+    let halts = halts.filter(|halt| met_outage && halt.is_halt());
+    if !own.into_iter().chain(earlier).chain(halts).any(same) {
         let (category, code) = (category.unwrap_or("no category"), code.unwrap_or("no code"));
         return broken!(
             visit.end,

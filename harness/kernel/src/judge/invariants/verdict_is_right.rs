@@ -152,10 +152,8 @@ struct Counts<'a> {
 
 impl<'a> Counts<'a> {
     fn new(history: &'a History, all: &'a [Exchange], this: &'a Exchange, at: usize) -> Self {
-        let crashed = history
-            .faults
-            .iter()
-            .rfind(|(fault_at, fired)| *fault_at < at && fired.kind.name == "gate-crash");
+        let mut earlier = history.faults.iter().filter(|(fault_at, _)| *fault_at < at);
+        let crashed = earlier.rfind(|(_, fired)| fired.kind.name == "gate-crash");
         Self { history, all, this, at, booted: crashed.map_or(0, |(at, _)| *at) }
     }
 
@@ -196,10 +194,8 @@ impl<'a> Counts<'a> {
         let limits = &self.history.scenario.limits;
         // A request that the wire answered, or that died with the gate, has no answer here.
         let possible = |words: &'static [&str]| {
-            let others = self
-                .all
-                .iter()
-                .filter(|other| other.number != self.this.number && other.asked < self.at);
+            let earlier = self.all.iter().filter(|other| other.asked < self.at);
+            let others = earlier.filter(|other| other.number != self.this.number);
             others.filter(move |other| other.answer.is_none_or(|(_, said)| words.contains(&said)))
         };
         match limit {

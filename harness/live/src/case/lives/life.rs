@@ -78,11 +78,9 @@ impl<'a> Life<'a> {
 
     pub fn look_for_exit(&mut self) -> Result<(), InputError> {
         let reported = self.process.exit()?;
-        self.exit = if self.is_gone {
-            reported.or(self.exit.take())
-        } else {
-            self.exit.take().or(reported)
-        };
+        if reported.is_some() && (self.is_gone || self.exit.is_none()) {
+            self.exit = reported;
+        }
         Ok(())
     }
 

@@ -31,7 +31,7 @@ pub struct Preload {
     clock_folder: Option<ClockFolder>,
 }
 
-/// A file that the subject can open, on a clock_folder or else in this process. No folder can forbid running
+/// A file that the subject can open, in a folder or else in this process. No folder can forbid running
 /// it, its path has no space, and nothing is left behind.
 struct MemoryFile {
     file: File,

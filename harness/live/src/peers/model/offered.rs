@@ -159,7 +159,7 @@ fn callable<'a>(world: &World, offered: &[Tool<'a>]) -> Result<Vec<Tool<'a>>, St
     }
 }
 
-/// CaseResult with another tool, a saved case would pass and show nothing.
+/// Played with another tool, a saved case would pass and show nothing.
 fn require_saved_tool(world: &World, offered: &[Tool], callable: &[Tool]) -> Result<(), String> {
     let is_open = world.scenario.saved().is_some() && world.config.tool.is_none();
     let Some(saved) = world.scenario.subject.default_tool.as_ref().filter(|_| is_open) else {

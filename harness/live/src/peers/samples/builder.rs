@@ -136,10 +136,8 @@ impl<'a> Builder<'a> {
 fn schema_of_member<'a>(shape: &'a Shape, name: &str) -> &'a Value {
     let keywords = &shape.keywords;
     let by_pattern = || keywords["patternProperties"].as_object()?.values().next();
-    keywords["properties"]
-        .get(name)
-        .or_else(by_pattern)
-        .unwrap_or(&keywords["additionalProperties"])
+    let own = keywords["properties"].get(name).or_else(by_pattern);
+    own.unwrap_or(&keywords["additionalProperties"])
 }
 
 /// One that the schema itself gives: its only value, one of its choices, or after failures an example.

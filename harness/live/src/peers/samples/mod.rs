@@ -92,10 +92,8 @@ fn search(schema: &Value, spec: &SampleSpec) -> Sample {
 /// What is wrong with the value, by JSON pointer.
 fn flaws(validator: &Validator, value: &Value, given: &Arguments) -> BTreeMap<String, String> {
     let is_given = |place: &str| {
-        place
-            .split('/')
-            .nth(1)
-            .is_some_and(|name| given.keys().any(|it| builder::escaped(it) == name))
+        let name = place.split('/').nth(1);
+        name.is_some_and(|name| given.keys().any(|it| builder::escaped(it) == name))
     };
     let errors = validator.iter_errors(value);
     let flaws = errors.map(|error| (error.instance_path().to_string(), error.to_string()));

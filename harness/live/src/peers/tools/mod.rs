@@ -10,6 +10,7 @@ use failshut_kernel::http::{Request, Response, typed};
 use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::Key;
 use failshut_kernel::stage::{ToolOutcome, ToolRequest};
+use routes::Found;
 use serde_json::{Value, json};
 
 use super::delays;
@@ -175,17 +176,10 @@ async fn call_of(world: &World<'_>, request: &Request) -> ToolCall {
         let given = recorder.given().flatten().find(|(_, value)| same(value, &text.into()));
         given.map(|(name, _)| name.clone())
     };
-    let found = routes::find(&request.method, &request.path, &world.config.tools, given_as);
-    ToolCall {
-        arguments: joined(
-            body::value(request).await,
-            [found.arguments, body::query_fields(request)],
-        ),
-        tool: found.tool,
-        route: Some(found.route),
-        is_read: found.is_read,
-        channel: ToolChannel::default(),
-    }
+    let Found { tool, route, arguments, is_read } =
+        routes::find(&request.method, &request.path, &world.config.tools, given_as);
+    let arguments = joined(body::value(request).await, [arguments, body::query_fields(request)]);
+    ToolCall { tool, arguments, route: Some(route), is_read, channel: ToolChannel::default() }
 }
 
 /// The body's arguments with the others. A key that has two values keeps both, to be judged.

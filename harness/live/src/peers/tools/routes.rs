@@ -31,12 +31,9 @@ pub fn find(
     let captured =
         |arguments: &Arguments| arguments.values().map(|it| it.to_string().len()).sum::<usize>();
     match matching.min_by_key(|(_, arguments)| captured(arguments)) {
-        Some((tool, arguments)) => Found {
-            tool: tool.name().into(),
-            route: tool.route.clone(),
-            arguments,
-            is_read: tool.is_read(),
-        },
+        Some((it @ Tool { route, .. }, arguments)) => {
+            Found { tool: it.name().into(), route: route.clone(), arguments, is_read: it.is_read() }
+        }
         None => undeclared(method, segments, given_as),
     }
 }

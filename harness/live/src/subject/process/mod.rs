@@ -116,10 +116,9 @@ impl Process {
 
     /// Sends a signal to the subject's process group, as Ctrl-C does.
     pub fn signal_group(&self, signal: Signal) {
-        self.subjects_own()
-            .first()
-            .into_iter()
-            .for_each(|first| group::signal_that_of(*first, signal));
+        if let Some(first) = self.subjects_own().first() {
+            group::signal_that_of(*first, signal);
+        }
     }
 
     /// Sends a signal to the subject and to all that it started.

@@ -69,10 +69,8 @@ fn blocks(reply: &Reply) -> Vec<(Value, Vec<Value>)> {
     let deltas = |kind: &str, key: &str, text: &str| {
         pieces(text).map(|piece| json!({"type": kind, key: piece})).collect()
     };
-    let text = reply
-        .text
-        .iter()
-        .map(|text| (json!({"type": "text", "text": ""}), deltas("text_delta", "text", text)));
+    let opened = json!({"type": "text", "text": ""});
+    let text = reply.text.as_ref().map(|text| (opened, deltas("text_delta", "text", text)));
     let calls = reply.calls.iter().map(|call| {
         (tool_use(call, json!({})), deltas("input_json_delta", "partial_json", &call.arguments))
     });
@@ -81,23 +79,19 @@ fn blocks(reply: &Reply) -> Vec<(Value, Vec<Value>)> {
 
 fn events(reply: &Reply) -> Events {
     let mut events = Events::default();
-    events
-        .content
-        .push(json!({"type": "message_start", "message": message(reply, Vec::new(), None)}));
+    let opened = message(reply, Vec::new(), None);
+    events.content.push(json!({"type": "message_start", "message": opened}));
     for (index, (block, deltas)) in blocks(reply).into_iter().enumerate() {
         let delta = |delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
         events.content.append(&mut events.closing);
-        events
-            .content
-            .push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+        let start = json!({"type": "content_block_start", "index": index, "content_block": block});
+        events.content.push(start);
         events.content.extend(deltas.into_iter().map(delta));
         events.closing.push(json!({"type": "content_block_stop", "index": index}));
     }
     let delta = json!({"stop_reason": stop_reason(reply), "stop_sequence": null});
-    events
-        .last
-        .push(json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 1}}));
-    events.last.push(json!({"type": "message_stop"}));
+    let delta = json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 1}});
+    events.last = vec![delta, json!({"type": "message_stop"})];
     events.failure.push(error(529, "overloaded"));
     events
 }

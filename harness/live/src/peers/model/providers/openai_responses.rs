@@ -105,9 +105,8 @@ fn add_text(events: &mut Events, reply: &Reply, text: &str) {
     };
     events.content.push(item_event("added", 0, opened.clone()));
     events.content.push(part("content_part.added", "part", text_part("")));
-    events
-        .content
-        .extend(pieces(text).map(|piece| part("output_text.delta", "delta", piece.into())));
+    let delta = |piece: &str| part("output_text.delta", "delta", piece.into());
+    events.content.extend(pieces(text).map(delta));
     events.closing = vec![
         part("output_text.done", "text", text.into()),
         part("content_part.done", "part", text_part(text)),

@@ -93,14 +93,8 @@ pub fn sandboxes(policy: &Policy, shared: Arc<Shared>, runtime: Handle) -> io::R
     let usual = [std::env::current_dir().ok(), std::env::home_dir(), Some(std::env::temp_dir())];
     let usual = usual.into_iter().filter_map(|folder| folder?.canonicalize().ok());
     let (openings, adopted) = (Openings::find(policy)?.into(), Adopted::new(usual).into());
-    let all = Sandboxes {
-        openings,
-        shared,
-        workspace: tempfile::tempdir()?,
-        adopted,
-        opened: 0.into(),
-        runtime,
-    };
+    let workspace = tempfile::tempdir()?;
+    let all = Sandboxes { openings, shared, workspace, adopted, opened: 0.into(), runtime };
     Ok(Box::new(move || Ok(Arc::new(all.open()?))))
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use socket2::{Domain, Socket, Type};
@@ -72,11 +72,10 @@ async fn relay_streams(listener: TcpListener, server: PassedPort) {
 
 /// Where the real server refuses, the subject's connection is closed.
 async fn relay_stream(mut inside: TcpStream, server: PassedPort) -> io::Result<()> {
-    let mut outside = match server.addresses == LOCALHOST && server.host.parse::<IpAddr>().is_err()
-    {
-        true => {
-            TcpStream::connect(&LOCALHOST.map(|ip| SocketAddr::new(ip, server.port))[..]).await?
-        }
+    let is_localhost = server.addresses == LOCALHOST && server.host.parse::<IpAddr>().is_err();
+    let both = LOCALHOST.map(|ip| SocketAddr::new(ip, server.port));
+    let mut outside = match is_localhost {
+        true => TcpStream::connect(&both[..]).await?,
         false => TcpStream::connect((server.host, server.port)).await?,
     };
     [&inside, &outside].iter().try_for_each(|stream| stream.set_nodelay(true))?;
@@ -114,12 +113,8 @@ impl Flow {
         let found =
             lookup_host((server.host.as_str(), server.port)).await?.min_by_key(SocketAddr::is_ipv6);
         let real = found.ok_or(io::ErrorKind::NotFound)?;
-        let any: IpAddr = if real.is_ipv4() {
-            Ipv4Addr::UNSPECIFIED.into()
-        } else {
-            Ipv6Addr::UNSPECIFIED.into()
-        };
-        let outside = Arc::new(UdpSocket::bind((any, 0)).await?);
+        let any = if real.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" };
+        let outside = Arc::new(UdpSocket::bind(any).await?);
         outside.connect(real).await?;
         let replies = tokio::spawn(relay_replies(outside.clone(), inside.clone(), client));
         Ok(Self(outside, replies.abort_handle()))

@@ -45,13 +45,8 @@ fn reply_to(query: &[u8], known: &Connections) -> Option<Vec<u8>> {
         QTYPE::TYPE(TYPE::A) => {
             let address =
                 if is_this_machine(&name) { Ipv4Addr::LOCALHOST } else { known.address_of(&name) };
-            let data = RData::A(address.into());
-            reply.answers.push(ResourceRecord::new(
-                question.qname.clone(),
-                CLASS::IN,
-                VALID_SECONDS,
-                data,
-            ));
+            let (name, data) = (question.qname.clone(), RData::A(address.into()));
+            reply.answers.push(ResourceRecord::new(name, CLASS::IN, VALID_SECONDS, data));
         }
         // A client that finds no server this way makes no connection that could be named.
         QTYPE::TYPE(kind @ (TYPE::SRV | TYPE::MX)) => {

@@ -80,20 +80,12 @@ impl Layer {
         make_like(&self.place, &upper)?;
         // By its number, since a path would have to be escaped.
         let real = rustix::fs::open(&self.place, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-        let below = if self.shows_real {
-            format!(":/proc/self/fd/{}", real.as_raw_fd())
-        } else {
-            String::new()
-        };
+        let below = self.shows_real.then(|| format!(":/proc/self/fd/{}", real.as_raw_fd()));
+        let below = below.unwrap_or_default();
         let [base, upper, work] = [self.base(), upper, work].map(|it| it.display().to_string());
         let options = format!("userxattr,lowerdir={base}{below},upperdir={upper},workdir={work}");
-        Ok(mount(
-            "overlay",
-            self.mounted(),
-            "overlay",
-            MountFlags::empty(),
-            &*CString::new(options)?,
-        )?)
+        let options = CString::new(options)?;
+        Ok(mount("overlay", self.mounted(), "overlay", MountFlags::empty(), &*options)?)
     }
 
     pub fn is_read_only(&self) -> bool {

@@ -49,9 +49,8 @@ pub fn on_connect(watcher: &Watcher, caller: &Caller, address: io::Result<Addres
             false
         }
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            watcher
-                .connections
-                .add_other("an address that this system does not let failshut read".into());
+            let what = "an address that this system does not let failshut read";
+            watcher.connections.add_other(what.into());
             false
         }
         Ok(Address::Other) | Err(_) => false,
@@ -119,9 +118,8 @@ fn is_datagram(caller: &Caller) -> bool {
 pub fn on_listen(watcher: &Watcher, caller: &Caller) {
     let Some(address) = caller.socket().and_then(|socket| socket.local_addr().ok()) else { return };
     if let Some(address) = address.as_socket() {
-        watcher
-            .connections
-            .add_own_port(Port::Tcp((address.ip().to_canonical(), address.port()).into()));
+        let address = (address.ip().to_canonical(), address.port()).into();
+        watcher.connections.add_own_port(Port::Tcp(address));
     } else if let Some(name) = address.as_abstract_namespace() {
         watcher.connections.add_own_socket(abstract_name(name));
     }

@@ -1,0 +1,29 @@
+//! Hides the secrets in each text of a report that came from the subject or the user.
+
+use failshut_kernel::report::{Finding, Line, ReportData};
+use failshut_kernel::secrets::hide;
+
+pub fn hide_secrets(report: &mut ReportData) {
+    hide(&mut report.subject);
+    report.problems.iter_mut().chain(&mut report.warnings).chain(&mut report.notes).for_each(hide);
+    report.blocked.iter_mut().for_each(hide);
+    report.findings.iter_mut().chain(&mut report.accepted_findings).for_each(in_finding);
+    for scenario in &mut report.scenarios {
+        hide(&mut scenario.about);
+        scenario.unplayed.iter_mut().chain(&mut scenario.cut_short).for_each(hide);
+        if let Some(control) = &mut scenario.failed_control {
+            hide(&mut control.stderr);
+            control.timeline.iter_mut().for_each(in_line);
+        }
+    }
+}
+
+fn in_finding(finding: &mut Finding) {
+    [&mut finding.message, &mut finding.stderr].into_iter().for_each(hide);
+    finding.served.values_mut().for_each(hide);
+    finding.story.iter_mut().for_each(in_line);
+}
+
+fn in_line(line: &mut Line) {
+    line.mark.iter_mut().chain([&mut line.text]).for_each(hide);
+}
