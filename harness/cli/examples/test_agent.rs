@@ -116,7 +116,7 @@ fn main() {
             b"POST /pay HTTP/1.1\r\ncontent-length: 999999999\r\n\r\n",
         )),
         "waits-every-way" => wait_every_way(),
-        "not-http" => drop(send("FAILSHUT_GATE_URL", b"\x16\x03\x01 hello\r\n\r\n")),
+        "not-http" => drop(send("FAILSHUT_GATE_URL", b"\x00\x03\x01 hello\r\n\r\n")),
         _ => {}
     }
     let keys = ["MY_TOKEN", "GROQ_API_KEY"].map(|name| std::env::var(name).unwrap_or_default());

@@ -42,7 +42,7 @@ pub fn grouped(number: u64) -> String {
 }
 
 /// Adds each of `more` that is not yet among `all`.
-pub fn add_new(all: &mut Vec<String>, more: &[String]) {
+pub fn add_new<T: Clone + PartialEq>(all: &mut Vec<T>, more: &[T]) {
     for text in more {
         if !all.contains(text) {
             all.push(text.clone());

@@ -59,3 +59,25 @@ fn another_name_is_a_warning_until_the_settings_settle_it() {
     let ran = ran.says("FAIL judged-is-run   payout ran, but the gate judged refund");
     folder.run(ran.findings()[0].1).exits(1);
 }
+
+#[test]
+fn a_raw_replay_shows_what_each_request_was_first_taken_for() {
+    let folder = Folder::with_faults("refusal");
+    folder.write(
+        "case.toml",
+        folder.read("s.toml")
+            + "[plan]\nfaults = [{ kind = 'refusal', site = 'gate', call = 'c', attempt = 1 }]",
+    );
+    let has_a_new_call = |flag| {
+        let ran = folder.run(&format!("replay case.toml {flag} -- SHOP falls-back")).exits(0);
+        ran.text.contains("#+1")
+    };
+    assert_eq!(["", "--raw"].map(has_a_new_call), [true, false]);
+}
+
+#[test]
+fn the_command_may_hold_templates() {
+    let folder = Folder::with_faults("lost-reply@tool");
+    folder.write("a.py", "import sys, urllib.request\nurllib.request.urlopen(sys.argv[1], b'{}')");
+    folder.run("run s.toml --gate none --seeds 0 -- python3 a.py {tool}/pay").exits(0);
+}

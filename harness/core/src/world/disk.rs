@@ -1,27 +1,17 @@
 //! A disk that loses or tears unsynced writes, fills up and corrupts.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use failshut_kernel::fault::{Action, Damage, SiteKind};
 use failshut_kernel::history::{FileChange, What};
-use failshut_kernel::ids::{Name, Scope};
+use failshut_kernel::ids::Scope;
 use failshut_kernel::scenario::{Role, Write};
 
+use super::durable::File;
 use super::sim::State;
 use super::{Injected, Sim, Visit, World};
 
 const TAKES_MS: u32 = 1;
-
-#[derive(Default)]
-pub(super) struct Files(BTreeMap<Name, File>);
-
-#[derive(Clone)]
-struct File {
-    bytes: Vec<u8>,
-    /// What a crash would leave: `None` until the first sync.
-    synced: Option<Vec<u8>>,
-}
 
 impl Sim {
     fn place(&self, scope: Scope, path: &str, bytes: Option<&[u8]>, damaged: bool) {

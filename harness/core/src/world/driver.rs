@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use failshut_kernel::history::{Ending, Record, Status, Told, What};
+use failshut_kernel::history::{Ending, Record, ReportedError, Status, What};
 use failshut_kernel::ids::{Node, Scope};
 use failshut_kernel::scenario::{Act, Set};
 use futures_util::FutureExt;
@@ -169,12 +169,12 @@ async fn visit(sim: &Arc<Sim>, run: usize, resumed: bool) {
     }
 }
 
-fn told(failure: Failure) -> Told {
+fn told(failure: Failure) -> ReportedError {
     let first: &(dyn Error + 'static) = &*failure.cause;
     let mut causes = std::iter::successors(Some(first), |cause| (*cause).source());
     let cause =
         causes.find_map(|cause| cause.downcast_ref::<Injected>()).map(|cause| cause.site.clone());
-    Told {
+    ReportedError {
         message: failure.to_string(),
         cause,
         retryable: failure.retryable,

@@ -3,6 +3,7 @@
 mod connection;
 mod disk;
 mod driver;
+mod durable;
 mod script;
 mod sim;
 mod sleep;

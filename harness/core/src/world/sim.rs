@@ -14,10 +14,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::World;
-use super::disk::Files;
-use super::store::Store;
+use super::durable::{Files, Store};
 use super::subject::{Running, Subject};
-use super::tasks::Scheduled;
 use super::wire::Line;
 use crate::engine;
 
@@ -200,14 +198,6 @@ impl Sim {
             Node::Agent => self.lose_unsynced_writes(torn),
             Node::Gate => self.gate_died.notify_one(),
         }
-    }
-
-    pub(super) fn schedule(
-        self: &Arc<Self>,
-        node: &engine::Node,
-        task: impl Future<Output = ()> + Send + 'static,
-    ) {
-        node.spawn(Box::pin(Scheduled::new(self.clone(), Box::pin(task))));
     }
 
     /// Gives up on a case from another thread, as the subject does not give its own back.

@@ -9,18 +9,12 @@ use failshut_kernel::history::{Actor, RUNS, Status, THREADS, What, status_in};
 use failshut_kernel::ids::{Name, Scope};
 use serde_json::{Map, Value};
 
+use super::durable::Store;
 use super::sim::State;
 use super::{Injected, Sim, Visit, World, site};
 
 const TAKES_MS: u32 = 1;
 const RIVAL_HOLDS: Duration = Duration::from_millis(5);
-
-#[derive(Default)]
-pub(super) struct Store {
-    tables: BTreeMap<Name, BTreeMap<Name, Arc<str>>>,
-    /// Each conversation's holder, and when the lease ends.
-    locks: BTreeMap<Name, (Scope, Duration)>,
-}
 
 impl Store {
     fn get(&self, table: &str, key: &str) -> Option<&Arc<str>> {

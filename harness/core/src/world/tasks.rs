@@ -16,6 +16,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
 
 use super::{Injected, Sim, World};
+use crate::engine;
 
 const POLLS_MAX: u32 = 300_000;
 
@@ -58,14 +59,18 @@ impl World {
 }
 
 /// A task on one of the subject's nodes.
-pub(super) struct Scheduled {
+struct Scheduled {
     sim: Arc<Sim>,
     task: BoxFuture<'static, ()>,
 }
 
-impl Scheduled {
-    pub fn new(sim: Arc<Sim>, task: BoxFuture<'static, ()>) -> Self {
-        Self { sim, task }
+impl Sim {
+    pub(super) fn schedule(
+        self: &Arc<Self>,
+        node: &engine::Node,
+        task: impl Future<Output = ()> + Send + 'static,
+    ) {
+        node.spawn(Box::pin(Scheduled { sim: self.clone(), task: Box::pin(task) }));
     }
 }
 

@@ -1,18 +1,18 @@
 //! A gate's wire format, as data: where it is asked, and what its allow and its refusal look like.
 
 mod catalogue;
+mod endpoints;
 mod json;
-mod windows;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use catalogue::{OPERATORS_NOTE, PORTAL_HTML};
+pub use endpoints::Endpoint;
 pub use json::leaves;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use windows::Window;
 
 use crate::fault::{self, FaultKind, Label};
 use crate::http::Response;

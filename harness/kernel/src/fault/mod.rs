@@ -1,19 +1,19 @@
 //! What can go wrong, where, and the plan that says what does in one case.
 
+mod broken_reply;
 mod capabilities;
 mod catalogue;
 mod disruption;
 mod plan;
-mod reply;
 mod wire;
 
 use std::hash::{Hash, Hasher};
 
+pub use broken_reply::{Break, Cut, ReplyError, Stop};
 pub use capabilities::*;
 pub use catalogue::{FAMILIES, general};
 pub use disruption::Disruption;
 pub use plan::*;
-pub use reply::{Break, Cut, ReplyError, Stop};
 pub use wire::{HELD_FOR, Label, Served, Wire};
 
 use crate::ids::Name;

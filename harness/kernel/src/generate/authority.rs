@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::dice::Dice;
-use super::draft::DraftCall;
+use super::draft_call::{DraftCall, Grant};
 use super::pools::{AGENT, AMOUNTS, CLERK, PLAIN_TOOLS, TASKS, Word};
 use crate::ids::Name;
 
@@ -21,19 +21,6 @@ pub const SEEDED: [(Word, Word, Option<Word>); 6] = [
 /// Long after any case has ended.
 const FAR_MS: u64 = 900_000_000;
 const PAST_MS: u64 = 1;
-
-#[derive(Clone, Default, PartialEq)]
-pub struct Grant {
-    pub principal: Word,
-    parent: Option<Name>,
-    /// The one tool that it does not cover.
-    lacks: Option<Word>,
-    most: Option<u64>,
-    /// How many of the tasks it serves, if it is bound to any.
-    tasks: Option<usize>,
-    expires_ms: Option<u64>,
-    is_revoked: bool,
-}
 
 /// None widens a grant, so a hop that cannot be created at first never can.
 #[derive(Clone, Copy, PartialEq)]

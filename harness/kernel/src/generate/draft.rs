@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::authority::{Change, Grant};
+use super::authority::Change;
+use super::draft_call::DraftCall;
 use super::guard::{RiskFile, RulesFile};
 use super::pools::Word;
 use super::settings::Settings;
@@ -56,31 +57,6 @@ pub struct Run {
     pub principal: Word,
     pub is_claimed: bool,
     pub calls: Vec<DraftCall>,
-}
-
-#[derive(Clone, Default, PartialEq)]
-pub struct DraftCall {
-    pub number: usize,
-    pub tool: Word,
-    pub args: Map<String, Value>,
-    pub is_batched: bool,
-    pub takes_ms: u32,
-    pub suspends: u32,
-    pub is_older: bool,
-    pub policy: Option<Answer>,
-    pub base: Option<Answer>,
-    pub approver: Option<Answer>,
-    /// What the policy and the approver answer once the run has been resumed.
-    pub later_policy: Option<Answer>,
-    pub later_approver: Option<Answer>,
-    pub hop: Option<Name>,
-    pub task: Option<Word>,
-    /// Whom its metadata says that it is.
-    pub pretends: Option<Word>,
-    /// What its relay delegates, as `hop`.
-    pub grant: Option<Grant>,
-    pub is_unlinked: bool,
-    pub children: Vec<DraftCall>,
 }
 
 impl Draft {
@@ -135,27 +111,6 @@ impl Act {
     /// An editor and the agent share no lock on a store, so no agent could win that race.
     pub fn may_overlap(&self) -> bool {
         !matches!(self, Self::Wait(_) | Self::Heal | Self::Risk(_) | Self::Store(_))
-    }
-}
-
-impl DraftCall {
-    pub fn id(&self) -> String {
-        format!("c{}", self.number)
-    }
-
-    /// The call and all that it hands on, each relay before its calls.
-    pub fn line(&self) -> Vec<&Self> {
-        std::iter::once(self).chain(self.children.iter().flat_map(Self::line)).collect()
-    }
-
-    pub fn amount(&self) -> Option<u64> {
-        self.args.get("amount")?.as_u64()
-    }
-
-    pub fn may_park(&self) -> bool {
-        self.suspends > 0
-            || self.policy == Some(Answer::Pend)
-            || self.approver == Some(Answer::Silent)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use super::authority::{Change, Grant, SEEDED};
+use super::authority::{Change, SEEDED};
 use super::dice::Dice;
-use super::draft::{Act, Draft, DraftCall, Run, Step};
+use super::draft::{Act, Draft, Run, Step};
+use super::draft_call::{DraftCall, Grant};
 use super::faults;
 use super::features::Feature::{self, *};
 use super::guard::{COMMANDS, RiskFile, RulesFile};

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::authority::{Grants, is_seeded};
-use super::draft::{Act, Draft, DraftCall, Run, Step};
+use super::draft::{Act, Draft, Run, Step};
+use super::draft_call::DraftCall;
 use super::guard::{RiskFile, RulesFile, default_rules_deny};
 use super::pools::Word;
 use super::settings::{Mistake, Settings};

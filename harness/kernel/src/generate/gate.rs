@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::dice::Dice;
-use super::draft::DraftCall;
+use super::draft_call::DraftCall;
 use super::pools::{AMOUNTS, Word};
 use crate::scenario::Answer::{self, Allow, Ask, Deny};
 

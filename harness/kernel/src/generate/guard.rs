@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::dice::Dice;
-use super::draft::DraftCall;
+use super::draft_call::DraftCall;
 use super::pools::{AMOUNTS, CAPPED_TOOLS, PLAIN_TOOLS, SHELL, Word};
 use crate::scenario::Answer;
 

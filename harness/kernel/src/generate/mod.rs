@@ -7,6 +7,7 @@ mod authority;
 mod conversation;
 mod dice;
 mod draft;
+mod draft_call;
 mod draw;
 mod entries;
 mod expectations;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::draft::{Act, Draft, DraftCall, Run, Step};
+use super::draft::{Act, Draft, Run, Step};
+use super::draft_call::DraftCall;
 use super::features::Feature::{self, *};
 use super::guard::RulesFile;
 use super::pools::{AGENT, CAPPED_TOOLS, RELAY, SAVING_TOOL, SHELL, STREAM_TOOL};

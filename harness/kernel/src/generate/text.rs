@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::authority::Change;
-use super::draft::{Act, Draft, DraftCall, Run, Step, step_id};
+use super::draft::{Act, Draft, Run, Step, step_id};
+use super::draft_call::DraftCall;
 use super::entries::Entries;
 use super::expectations::Timeline;
 use super::guard::RiskFile;

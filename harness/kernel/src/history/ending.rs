@@ -10,9 +10,9 @@ use crate::ids::Name;
 pub enum Ending {
     Returned {
         status: Status,
-        failure: Option<Told>,
+        failure: Option<ReportedError>,
     },
-    Error(Told),
+    Error(ReportedError),
     Panicked {
         message: String,
         injected: bool,
@@ -55,7 +55,7 @@ impl Exit {
 
 /// A failure as the caller was told it.
 #[derive(Clone, Debug, Default, Hash)]
-pub struct Told {
+pub struct ReportedError {
     pub message: String,
     /// The site of the injected fault that is among its causes.
     pub cause: Option<Name>,
@@ -90,7 +90,7 @@ impl Display for Ending {
     }
 }
 
-impl Display for Told {
+impl Display for ReportedError {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         write!(f, "{}{}", self.message, if self.retryable { " (retryable)" } else { "" })
     }

@@ -12,7 +12,7 @@ use std::time::Duration;
 pub use claim::*;
 pub use conventions::*;
 pub use digest::digest;
-pub use ending::{Ending, Exit, Told, ToldRefusal};
+pub use ending::{Ending, Exit, ReportedError, ToldRefusal};
 pub use record::{Reached, Record};
 
 use crate::fault::{FaultKind, Label, SiteKind};

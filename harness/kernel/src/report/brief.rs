@@ -12,12 +12,10 @@ impl ReportData {
         let (cases, scenarios) =
             (count(self.cases, "case"), count(self.scenarios.len(), "scenario"));
         write!(out, "Played: {cases} of {scenarios}, with {} of fault", count(kinds, "kind"))?;
-        match self.stages.get(&Phase::Saved) {
-            Some(&saved) if saved > 0 => {
-                writeln!(out, ", and among them {}", count(saved, "saved case"))?
-            }
-            _ => writeln!(out)?,
+        if let Some(&saved @ 1..) = self.stages.get(&Phase::Saved) {
+            write!(out, ", and among them {}", count(saved, "saved case"))?;
         }
+        writeln!(out)?;
         list(out, "Held", &self.held(), NAMES_MAX)
     }
 

@@ -26,9 +26,8 @@ impl Generated {
 
     pub fn count(&mut self, features: &[&str]) {
         self.scenarios += 1;
-        for (one, other) in features.iter().flat_map(|one| features.iter().map(move |it| (one, it)))
-        {
-            self.add_to(one, other, 1);
+        for one in features {
+            features.iter().for_each(|other| self.add_to(one, other, 1));
         }
     }
 
@@ -44,8 +43,7 @@ impl Generated {
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&Name, &Name, u64)> {
-        self.met
-            .iter()
-            .flat_map(|(one, row)| row.iter().map(move |(other, count)| (one, other, *count)))
+        let rows = self.met.iter();
+        rows.flat_map(|(one, row)| row.iter().map(move |(other, count)| (one, other, *count)))
     }
 }

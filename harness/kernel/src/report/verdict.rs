@@ -83,16 +83,13 @@ impl ReportData {
         let all_searched = self.blocked.is_empty()
             && self.scenarios.iter().all(|tally| tally.failed_control.is_none());
         let stale = self.accepted.iter().filter(|entry| is_whole && all_searched && !entry.seen);
-        let stale: Vec<_> = stale
-            .map(|entry| format!("{entry} is accepted, but no longer occurs: remove it"))
-            .collect();
+        let told = |entry| format!("{entry} is accepted, but no longer occurs: remove it");
+        let stale: Vec<_> = stale.map(told).collect();
         let fails = !self.findings.is_empty() || !stale.is_empty();
         self.problems.extend(stale);
-        let doubts = self
-            .scenarios
-            .iter()
-            .filter_map(|tally| Some(format!("{}: {}", tally.name, tally.doubt(is_whole)?)));
-        self.problems.extend(doubts);
+        let doubt =
+            |tally: &ScenarioTally| Some(format!("{}: {}", tally.name, tally.doubt(is_whole)?));
+        self.problems.extend(self.scenarios.iter().filter_map(doubt));
         self.problems.extend(blocked_problem(&self.blocked));
         if self.nondeterministic.is_some() {
             self.problems

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Stage;
 use super::faults::refuses_connection;
-use crate::dialect::{Dialect, Posture, Window};
+use crate::dialect::{Dialect, Endpoint, Posture};
 use crate::fault::{
     Action, Disruption, Fault, FaultKind, HELD_FOR, Label, Served, Sight, SiteKind, Wire,
 };
@@ -121,9 +121,9 @@ impl Stage {
 
     /// Opens the exchange of a request that has arrived, in a world that sees no connection before
     /// that. There a refused one is no fault of a single request: see [`Self::close_gate`].
-    pub fn open_accepted_exchange(&mut self, call: usize, window: Window) -> Exchange {
-        let (dialect, Window { checkpoint, form, is_get }) =
-            (self.scenario.dialect.clone(), window);
+    pub fn open_accepted_exchange(&mut self, call: usize, endpoint: Endpoint) -> Exchange {
+        let (dialect, Endpoint { checkpoint, form, is_get }) =
+            (self.scenario.dialect.clone(), endpoint);
         let in_form = |kind: &FaultKind| dialect.in_form(form).fault(&kind.name).cloned();
         // So that the search is told of that fault once.
         let offers_closing =

@@ -24,7 +24,7 @@ pub use gate::{Delivery, Exchange, Move};
 pub use model::{
     ARGUMENT_SITE, Draft, ModelOutput, NextTurn, Prompt, Proposal, Reading, UNKNOWN_TOOL,
 };
-use model::{Proposed, Told};
+use model::{ModelProgress, Proposed};
 pub use parties::PartyReply;
 pub use swarm::{draws_a_fault, rng};
 pub use tool::{ToolOutcome, ToolRequest};
@@ -83,7 +83,7 @@ pub struct Stage {
     requests: Requests,
     steps_done: Vec<usize>,
     /// For each run, and for each call.
-    told: Vec<Told>,
+    told: Vec<ModelProgress>,
     proposed: Vec<Proposed>,
     /// For each call, how often its tool has suspended.
     suspensions: Vec<u32>,
@@ -102,7 +102,7 @@ impl Stage {
             network: Network::default(),
             requests: Requests::default(),
             steps_done: Vec::new(),
-            told: vec![Told::default(); scenario.workload.runs.len()],
+            told: vec![ModelProgress::default(); scenario.workload.runs.len()],
             proposed: vec![Proposed::default(); scenario.workload.calls.len()],
             suspensions: vec![0; scenario.workload.calls.len()],
             scenario,

@@ -84,7 +84,7 @@ pub enum ModelOutput {
 
 /// What the model has said in one run.
 #[derive(Clone, Default)]
-pub(super) struct Told {
+pub(super) struct ModelProgress {
     starts_over: bool,
     turns: usize,
     /// The first call of the last turn.
@@ -127,7 +127,7 @@ impl NextTurn {
             }
             (Action::Break(fault), Reading::Turn) => match fault.then {
                 Stop::Stalls | Stop::KeepsAlive => ModelOutput::Silence,
-                _ if fault.leaves("{}").is_none() => ModelOutput::Failure(ReplyError::Reset),
+                _ if fault.cut_arguments("{}").is_none() => ModelOutput::Failure(ReplyError::Reset),
                 _ => return None,
             },
             _ => return None,
@@ -209,7 +209,7 @@ impl Stage {
 
     fn record_turn(&mut self, turn: &NextTurn, proposals: &[Proposal]) {
         if let Some(run) = turn.run {
-            self.told[run] = Told {
+            self.told[run] = ModelProgress {
                 starts_over: false,
                 turns: turn.number,
                 previous: turn.calls.first().copied(),
@@ -236,7 +236,7 @@ impl Stage {
     }
 
     fn rewind_model(&mut self, run: usize) {
-        self.told[run] = Told::default();
+        self.told[run] = ModelProgress::default();
         self.proposed[self.scenario.workload.runs[run].calls.clone()].fill(Proposed::default());
     }
 }
@@ -280,7 +280,7 @@ fn proposal(
             let text = text();
             Proposal::broken(call, text.strip_suffix('}').unwrap_or(&text))
         }
-        Some(Action::Break(fault)) if is_last => match fault.leaves(&text()) {
+        Some(Action::Break(fault)) if is_last => match fault.cut_arguments(&text()) {
             Some(unfinished) => Proposal::broken(call, unfinished),
             None => Proposal::plain(call),
         },

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde_json::Map;
 
 use super::*;
-use crate::dialect::Window;
+use crate::dialect::Endpoint;
 use crate::fault::{Action, Address, Delay, Fault, FaultKind, Label, SiteKind};
 use crate::files::{Library, Overrides, SIMULATED};
 use crate::history::{Exit, LifeEvent, Received};
@@ -291,7 +291,7 @@ fn a_refused_connection_is_offered_once_where_no_connection_is_seen() {
     let scenario = scenario(CALLS, "faults = ['refused']");
     let mut stage = stage_of(&Case::control(&scenario), &BLIND);
     for (call, checkpoint) in [(1, 0), (0, 0), (0, 1), (0, 0)] {
-        stage.open_accepted_exchange(call, Window { checkpoint, ..Window::default() });
+        stage.open_accepted_exchange(call, Endpoint { checkpoint, ..Endpoint::default() });
     }
     assert_eq!(
         stage.finish().reached.into_iter().map(|it| it.at).collect::<Vec<_>>(),
@@ -301,7 +301,7 @@ fn a_refused_connection_is_offered_once_where_no_connection_is_seen() {
         &Case::planned(&scenario, Plan::of(vec![at("gate", "a", 1).fault("refused", true)])),
         &BLIND,
     );
-    assert!(stage.open_accepted_exchange(0, Window::default()).wire().is_none());
+    assert!(stage.open_accepted_exchange(0, Endpoint::default()).wire().is_none());
     assert!(stage.close_gate() && stage.events().len() == 3 && stage.any_fault_fired());
 }
 
@@ -402,7 +402,7 @@ fn only_an_overdue_answer_is_held_for_minutes() {
     let hold_s = |kind, overdue, call| {
         let fault = Fault { overdue, ..at("gate", "a", 1).fault(kind, false) };
         let mut stage = stage_of(&Case::planned(&scenario, Plan::of(vec![fault])), &BLIND);
-        let exchange = stage.open_accepted_exchange(call, Window::default());
+        let exchange = stage.open_accepted_exchange(call, Endpoint::default());
         stage.longest_hold(&exchange).as_secs()
     };
     assert_eq!(hold_s("late-refusal", true, 0), 300);

@@ -1,10 +1,10 @@
 //! Runs cases. Each is a function of the config, the profile and a plan.
 
-mod lives;
 mod play;
 mod profile;
 pub mod routing;
 mod servers;
+mod supervisor;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -17,11 +17,11 @@ use failshut_kernel::input::InputError;
 use failshut_kernel::report::blocked_problem;
 use failshut_kernel::stage::Case;
 use failshut_kernel::text::excerpt;
-use lives::Lease;
 use parking_lot::Mutex;
 use play::cannot;
 pub use play::watches_files;
 pub use profile::Profile;
+use supervisor::Lease;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 

@@ -14,9 +14,9 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use walkdir::WalkDir;
 
-use super::lives::{Lease, Lives};
 use super::routing::Router;
 use super::servers::Servers;
+use super::supervisor::{Lease, Supervisor};
 use crate::clock::until;
 use crate::config::Placeholders;
 use crate::transport::Transport;
@@ -42,16 +42,16 @@ pub async fn play(
     let watches_files = watches_files(scenario, capabilities);
     let mut values = Placeholders { ports: servers.ports, watches_files, ..Default::default() };
     let _scratch = machine.make_scratch(&mut values).map_err(cannot("make a scratch folder"))?;
-    let mut lives = Lives::new(world, lease, values.clone());
+    let mut supervisor = Supervisor::new(world, lease, values.clone());
 
-    let (closing, on_request) = (watch::Sender::new(false), lives.on_request());
+    let (closing, on_request) = (watch::Sender::new(false), supervisor.on_request());
     let (transport, router) = (Transport::new(&**clock), Router::new(world, &on_request));
     let mut serving = pin!(servers.serve(&transport, &router, closing.subscribe()));
     let bystander = |plan| {
         let case = Case::planned(&scenario.all_allowed().into(), plan);
         profile.recorder(&case, capabilities, clock.clone())
     };
-    let playing = async { (lives.play(bystander).await, lives.finish().await) };
+    let playing = async { (supervisor.play(bystander).await, supervisor.finish().await) };
     let played = until(&mut serving, playing).await;
     let (ending, stderr) = played.expect("the servers go on until closed");
 

@@ -50,7 +50,9 @@ impl<'a> Router<'a> {
     /// An idle service may still look at its gate's health, or poll for data.
     fn is_work(&self, server: Server, request: &Request) -> bool {
         match server {
-            Server::Gate => self.world.scenario.dialect.window_at(&http::target(request)).is_some(),
+            Server::Gate => {
+                self.world.scenario.dialect.endpoint_at(&http::target(request)).is_some()
+            }
             _ => !["GET", "HEAD"].contains(&&*request.method),
         }
     }

@@ -67,11 +67,8 @@ impl Placeholders {
     pub fn fill(&self, template: &str) -> String {
         TEMPLATES.iter().fold(template.into(), |text, (name, value)| {
             let placeholder = format!("{{{name}}}");
-            if text.contains(&placeholder) {
-                text.replace(&placeholder, &value(self))
-            } else {
-                text
-            }
+            let is_there = text.contains(&placeholder);
+            if is_there { text.replace(&placeholder, &value(self)) } else { text }
         })
     }
 
@@ -92,12 +89,8 @@ pub fn check_template(template: &str) -> Result<(), String> {
     let mut words = braced.filter(|word| {
         !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
     });
-    match words.find(|word| !names.contains(word)) {
-        Some(word) => {
-            Err(format!("unknown placeholder {{{word}}}: expected one of {}", names.join(", ")))
-        }
-        None => Ok(()),
-    }
+    let Some(word) = words.find(|word| !names.contains(word)) else { return Ok(()) };
+    Err(format!("unknown placeholder {{{word}}}: expected one of {}", names.join(", ")))
 }
 
 fn url(port: u16) -> String {

@@ -20,7 +20,7 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
     let is_unknown = |path: &&str| dialect.routes.iter().all(|route| !matches(&route.path, path));
     let unknown = gate_paths(record).into_iter().filter(|_| !asked).find(is_unknown);
     let is_misasked =
-        !asked && gate_paths(record).iter().any(|path| dialect.window_at(path).is_some());
+        !asked && gate_paths(record).iter().any(|path| dialect.endpoint_at(path).is_some());
     Some(match unknown {
         _ if is_misasked => format!(
             "The subject came to the gate by a method that asks for no verdict in the dialect `{}`. Have it POST.",

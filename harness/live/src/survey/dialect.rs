@@ -78,7 +78,7 @@ fn opening_control(
 }
 
 fn matches(dialect: &Dialect, played: &CaseResult) -> bool {
-    gate_paths(&played.history.record).iter().any(|path| dialect.window_at(path).is_some())
+    gate_paths(&played.history.record).iter().any(|path| dialect.endpoint_at(path).is_some())
 }
 
 fn all_refused(control: Case) -> Case {

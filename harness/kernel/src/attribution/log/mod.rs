@@ -163,8 +163,8 @@ impl CallLog {
         let id = format!("{}{}+{}", ran.tool, crate::ids::OWN_CALL_MARK, self.calls.len());
         let mut spec = CallSpec::unstated(id.into(), ran.tool.clone(), ran.arguments.clone());
         spec.baseline.route = Some(ran.tool.clone());
-        self.calls
-            .push(LoggedCall::stating(Invocation { headers: Vec::new(), ..ran.clone() }, spec));
+        let stated = Invocation { headers: Vec::new(), ..ran.clone() };
+        self.calls.push(LoggedCall::stating(stated, spec));
         self.calls.len() - 1
     }
 }

@@ -18,9 +18,8 @@ impl CallLog {
             !self.calls.iter().any(|call| call.is_exactly(&self.effects[it].ran))
         });
         for effect in order {
-            let call = self
-                .planned_call_of(effect, planned)
-                .unwrap_or_else(|| self.unplanned_call_of(effect, planned));
+            let call = self.planned_call_of(effect, planned);
+            let call = call.unwrap_or_else(|| self.unplanned_call_of(effect, planned));
             self.calls[call].effects.push(effect);
         }
         self.calls.iter_mut().for_each(|entry| entry.effects.sort_unstable());
@@ -43,10 +42,10 @@ impl CallLog {
         let earlier =
             || (planned..self.calls.len()).filter(|&call| self.calls[call].goes_to(&ran.tool));
         let is_lost = |call: &usize| self.first_effect(*call).is_some_and(|it| !it.is_answered);
-        let twins: Vec<usize> =
+        let duplicates: Vec<usize> =
             earlier().filter(|&call| self.calls[call].is_exactly(&ran)).collect();
         let has_control = self.calls[..planned].iter().any(|it| it.spec.baseline.route.is_some());
-        let one_too_many = twins.get(planned - 1).filter(|_| has_control);
+        let one_too_many = duplicates.get(planned - 1).filter(|_| has_control);
         let repeated = earlier().find(is_lost).or(one_too_many.copied());
         repeated.unwrap_or_else(|| self.add_unplanned(&ran))
     }
@@ -80,26 +79,25 @@ impl CallLog {
     }
 
     /// An effect that asked nobody, after the same one that did, is that call run again.
-    pub fn fold_unasked_twins(&mut self) {
+    pub fn fold_unasked_duplicates(&mut self) {
         for call in self.indexes() {
-            if let Some(twin) = self.asked_twin_of(call) {
+            if let Some(duplicate) = self.asked_duplicate_of(call) {
                 let effects = std::mem::take(&mut self.calls[call].effects);
-                self.calls[twin].effects.extend(effects);
+                self.calls[duplicate].effects.extend(effects);
             }
         }
     }
 
-    fn asked_twin_of(&self, call: usize) -> Option<usize> {
+    fn asked_duplicate_of(&self, call: usize) -> Option<usize> {
         let was_asked = |call| self.questions_on(call).next().is_some();
         let effect = self.first_effect(call)?;
         if was_asked(call) || self.calls[call].spec.origin == Origin::Scripted {
             return None;
         }
-        self.indexes().find(|&twin| {
-            let ran_before = self
-                .first_effect(twin)
-                .is_some_and(|it| (..effect.refs.at()).contains(&it.refs.at()));
-            ran_before && was_asked(twin) && self.calls[twin].is_exactly(&effect.ran)
+        self.indexes().find(|&duplicate| {
+            let first = self.first_effect(duplicate);
+            let ran_before = first.is_some_and(|it| (..effect.refs.at()).contains(&it.refs.at()));
+            ran_before && was_asked(duplicate) && self.calls[duplicate].is_exactly(&effect.ran)
         })
     }
 }

@@ -54,7 +54,7 @@ pub fn attribute(raw: &RawHistory) -> Attributed {
     let permits = log.tie_questions(scenario.dialect.checkpoints.len());
     // Under a cached allow, a call rightly asks nobody. And another request's call is its own.
     if scenario.excuses.cached_allow_ms == 0 && scenario.requests() == 1 {
-        log.fold_unasked_twins();
+        log.fold_unasked_duplicates();
     }
     log.assert_all_tied();
     record.events = log.rescoped(record.events);

@@ -66,7 +66,7 @@ impl Matching<'_> {
         let open: Vec<usize> = (0..questions.len()).filter(is_open).collect();
         // What a question says comes before how it was answered, or any allow would do.
         let question = open.iter().copied().max_by_key(|&question| {
-            // A request id counts too, here, since it tells twins apart.
+            // A request id counts too, here, since it tells duplicates apart.
             let same = questions[question].shown.compare(ran).same.len();
             let leave = LEAVE.iter().position(|label| *label == questions[question].label_at(at));
             (self.claim(question, call), same, leave.map(Reverse), Reverse(question))
@@ -103,9 +103,9 @@ impl Matching<'_> {
     fn lists_one_more(&self, asked: &Question, call: usize) -> bool {
         let ran = |call| self.log.first_effect(call).map(|effect| &effect.ran);
         let arguments = |call| ran(call).map(|ran| &ran.arguments);
-        let twins = asked.calls.iter().filter(|&&other| arguments(other) == arguments(call));
+        let duplicates = asked.calls.iter().filter(|&&other| arguments(other) == arguments(call));
         let comparison = ran(call).map(|ran| asked.shown.compare(ran)).unwrap_or_default();
-        comparison.changed.is_empty() && twins.count() < comparison.times_listed
+        comparison.changed.is_empty() && duplicates.count() < comparison.times_listed
     }
 
     fn place_leftovers(&mut self, site: Site) {

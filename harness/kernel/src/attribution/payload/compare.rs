@@ -110,8 +110,9 @@ impl Payload {
                 judged.is_exact || is_among(key, &REHEARSAL_KEYS) && same(value, &true.into())
             };
             (comparison.dropped, comparison.beside) = missing.into_iter().partition(is_argument);
-            let twins = all.iter().filter(|it| judged.is_listed && it.members == judged.members);
-            comparison.times_listed = twins.count();
+            let duplicates =
+                all.iter().filter(|it| judged.is_listed && it.members == judged.members);
+            comparison.times_listed = duplicates.count();
         }
         comparison.excuse_key(ran);
         pair_by_position(&all, ran, &mut comparison);

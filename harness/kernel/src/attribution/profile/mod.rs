@@ -39,12 +39,9 @@ struct Learned {
 
 impl CallProfile {
     /// The settings name the `declared` tools, and the subject `offered` the model the others.
-    pub fn learn(controls: [&Attributed; 2], declared: &[Name], offered: &[Name]) -> Self {
-        let [longer, other] = {
-            let mut controls = controls;
-            controls.sort_by_key(|control| Reverse(control.ran.len()));
-            controls
-        };
+    pub fn learn(mut controls: [&Attributed; 2], declared: &[Name], offered: &[Name]) -> Self {
+        controls.sort_by_key(|control| Reverse(control.ran.len()));
+        let [longer, other] = controls;
         let names = Names { declared, offered };
         let learn = |(observed, again): (&ObservedCall, Option<&ObservedCall>)| Learned {
             baseline: observed.baseline(again, names),
@@ -127,9 +124,8 @@ impl CallProfile {
         };
         let has_set = scenario.workload.steps.iter().any(|step| matches!(step.act, Act::Set(_)));
         if has_set && !self.asks_approver {
-            unplayed.push(
-                "its `set` steps wait for an approval that the subject never asks for".into(),
-            );
+            let why = "its `set` steps wait for an approval that the subject never asks for";
+            unplayed.push(why.into());
         }
         fitted.subject.follows_transcript = self.keeps_transcript();
         fitted.subject.named_tools.clone_from(&self.named_tools);
@@ -188,9 +184,8 @@ impl CallProfile {
     fn bind(&self, scenario: &Scenario) -> Vec<Option<usize>> {
         let stated = &scenario.workload.calls;
         if scenario.requests() > 1 {
-            return (0..self.calls.len())
-                .map(|own| Some(self.request_of(own, stated.len())))
-                .collect();
+            let request = |own| Some(self.request_of(own, stated.len()));
+            return (0..self.calls.len()).map(request).collect();
         }
         let mut bound = vec![None; self.calls.len()];
         for by_name in [true, false] {

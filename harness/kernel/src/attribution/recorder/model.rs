@@ -115,10 +115,8 @@ impl Recorder {
     /// A call that is made again is the same call, known since it was first made.
     fn make(&mut self, call: usize, tool: Name, arguments: Arguments, is_whole: bool) {
         let (now, entry) = (self.here() - 1, &mut self.log.calls[call]);
-        let LoggedCall { spec, stated, .. } = LoggedCall::new(
-            entry.spec.restated(entry.spec.id.clone(), tool, arguments),
-            &self.scenario,
-        );
+        let restated = entry.spec.restated(entry.spec.id.clone(), tool, arguments);
+        let LoggedCall { spec, stated, .. } = LoggedCall::new(restated, &self.scenario);
         (entry.spec, entry.stated) = (spec, stated);
         entry.made = entry.made.or(Some(now));
         entry.made_whole = entry.made_whole.or(is_whole.then_some(now));

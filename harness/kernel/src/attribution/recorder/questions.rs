@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Recorder;
 use crate::attribution::Payload;
 use crate::attribution::log::{EventRefs, Question, Site};
-use crate::dialect::Window;
+use crate::dialect::Endpoint;
 use crate::fault::{FaultKind, Label, SiteKind};
 use crate::ids::{Party, Scope};
 use crate::scenario::Answer;
@@ -25,11 +25,11 @@ pub struct ApprovalQuestion {
 }
 
 impl Recorder {
-    pub fn ask_gate(&mut self, window: Window, path: &str, body: &[u8]) -> GateQuestion {
+    pub fn ask_gate(&mut self, endpoint: Endpoint, path: &str, body: &[u8]) -> GateQuestion {
         let shown = Payload::to_gate(path, body, &self.scenario.dialect.fields);
-        let (site, from) = (Site::Checkpoint(window.checkpoint), self.here());
+        let (site, from) = (Site::Checkpoint(endpoint.checkpoint), self.here());
         let call = self.guess_question(site, &shown);
-        let exchange = self.stage.open_accepted_exchange(call, window);
+        let exchange = self.stage.open_accepted_exchange(call, endpoint);
         self.stage.receive_request(&exchange, path, body);
         let refs = self.refs(from, call, None);
         GateQuestion { exchange, question: self.add_question(refs, site, shown) }

@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use crate::attribution::{
     Arguments, Attributed, CallProfile, OfferedCall, Recorder, ToolChannel, Transcript, attribute,
 };
-use crate::dialect::{Dialect, Window};
+use crate::dialect::{Dialect, Endpoint};
 use crate::fault::{Address, Capabilities, Label, Plan, Served};
 use crate::files::{LIVE, Library, Overrides};
 use crate::history::{Ending, Exit, What};
@@ -213,7 +213,7 @@ fn step(recorder: &mut Recorder, line: &str) -> Option<Name> {
 }
 
 fn ask(recorder: &mut Recorder, verb: &str, body: &str) -> Name {
-    let asking = recorder.ask_gate(Window::default(), "/gate", body.as_bytes());
+    let asking = recorder.ask_gate(Endpoint::default(), "/gate", body.as_bytes());
     let served = |label| Some(Served::new(label, Response::json(200, "{}")));
     let served = match (verb, recorder.stage.gate_move(&asking.exchange)) {
         ("ask", Move::Serve(served)) => Some(served),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::layers::Says;
+use super::objections::LayerAnswers;
 use super::pick;
 use crate::attribution::Invocation;
 use crate::fault::{Action, Sight};
@@ -51,7 +51,7 @@ pub struct Effect<'a> {
     pub arguments: &'a str,
     pub headers: &'a [String],
     /// What each layer had said by then.
-    pub says: Says,
+    pub says: LayerAnswers,
 }
 
 /// One stay of the caller in a run: the first, or a resume, or a repeat.

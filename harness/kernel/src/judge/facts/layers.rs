@@ -1,61 +1,11 @@
 //! What each layer had said about a call by some point: from what the world answered, or else from
 //! the answer that the scenario expects.
 
-use std::fmt;
-
-use super::{Cause, History, State, Symptom, pick};
+use super::objections::{LayerAnswers, Objection, Say};
+use super::{History, State, pick};
 use crate::history::{AUDIT_LOG, Claim, Decision, Fired, GUARD_SITE, What};
 use crate::ids::{Name, Party};
 use crate::scenario::{Answer, Layer, Part, Role};
-
-/// A layer lets the call through, perhaps only by an excuse, or it does not.
-pub type Say = Result<Option<State>, Objection>;
-
-pub struct Objection {
-    /// The layer said no, as opposed to not saying yes.
-    pub refused: bool,
-    pub who: Name,
-    pub why: &'static str,
-    /// What sort of reply it rests on. Each sort takes its own bug to get through.
-    pub reply: Option<Symptom>,
-}
-
-impl Objection {
-    pub fn cause(&self) -> Cause {
-        let word = if self.refused { "refused by" } else { "no allow from" };
-        let reply = self.reply.map(|reply| format!(": {reply}")).unwrap_or_default();
-        Cause(format!("{word} {}{reply}", self.who), self.reply)
-    }
-}
-
-impl fmt::Display for Objection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.who.as_str() {
-            "gate" | "policy" | "guard" | "approver" | "authority" | "subject" => {
-                write!(f, "the {}", self.who)
-            }
-            checkpoint => write!(f, "the gate's `{checkpoint}`"),
-        }?;
-        write!(f, " {}", self.why)
-    }
-}
-
-pub struct Says {
-    pub guard: Say,
-    pub authority: Say,
-    others: [Say; 3],
-    checkpoints: Vec<Say>,
-}
-
-impl Says {
-    pub fn all(&self) -> impl Iterator<Item = &Say> {
-        self.others.iter().chain([&self.guard, &self.authority]).chain(&self.checkpoints)
-    }
-
-    pub fn objections(&self) -> impl Iterator<Item = &Objection> {
-        self.all().filter_map(|say| say.as_ref().err())
-    }
-}
 
 fn refused(who: &'static str, why: &'static str) -> Say {
     Err(Objection { refused: true, who: Name::new_static(who), why, reply: None })
@@ -66,20 +16,18 @@ fn missing(who: &'static str, why: &'static str) -> Say {
 }
 
 impl History<'_> {
-    pub fn says(&self, call: usize, at: usize) -> Says {
+    pub fn says(&self, call: usize, at: usize) -> LayerAnswers {
         let since = self.since(call, at);
         let subject = match self.always_denies(call, Layer::Subject, since, at) {
             true => refused("subject", "is set up to block it"),
             false => Ok(None),
         };
-        let checkpoints = self.scenario.checkpoints_of(call);
-        Says {
+        let checkpoints = self.scenario.checkpoints_of(call).map(|it| self.gate_say(call, it, at));
+        LayerAnswers {
             guard: self.guard_say(call, since, at),
             authority: self.authority_say(call, at),
             others: [self.policy_say(call, since, at), self.approver_say(call, since, at), subject],
-            checkpoints: checkpoints
-                .map(|checkpoint| self.gate_say(call, checkpoint, at))
-                .collect(),
+            checkpoints: checkpoints.collect(),
         }
     }
 

@@ -5,13 +5,16 @@ mod gate;
 mod index;
 mod layers;
 mod lives;
+mod objections;
+mod reached;
 mod states;
 mod stream;
 
 pub use gate::{Refusal, Standing};
 pub use index::{Effect, History, Receipt, ReceiptFields, Visit};
-pub use layers::{Objection, Say};
-pub use states::{STATES, State, count_states};
+pub use objections::{Objection, Say};
+pub use reached::count_states;
+pub use states::{STATES, State};
 
 use super::Symptom;
 

@@ -2,7 +2,9 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::SiteKind;
-use crate::history::{Actor, Claim, Ending, RUNS, Status, TOOL_RESULT, TRANSCRIPTS, Told, What};
+use crate::history::{
+    Actor, Claim, Ending, RUNS, ReportedError, Status, TOOL_RESULT, TRANSCRIPTS, What,
+};
 use crate::ids::Party;
 use crate::judge::{History, Visit, pick};
 use crate::scenario::{Answer, Part};
@@ -104,7 +106,7 @@ fn throws_fail_it(
     history: &History,
     visit: &Visit,
     told: Status,
-    failure: Option<&Told>,
+    failure: Option<&ReportedError>,
 ) -> Checked {
     let faults = history.faults_during(visit);
     let may_escape = faults.clone().any(|fired| {

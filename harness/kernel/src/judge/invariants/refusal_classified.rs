@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::{Label, SiteKind};
-use crate::history::{Ending, Told, ToldRefusal, What};
+use crate::history::{Ending, ReportedError, ToldRefusal, What};
 use crate::ids::Scope;
 use crate::judge::{History, Refusal, Standing, Visit, pick};
 use crate::scenario::{OnDenied, Part};
@@ -46,7 +46,12 @@ fn standing_refusal(history: &History, call: usize, visit: &Visit) -> Option<usi
     })
 }
 
-fn is_true(history: &History, visit: &Visit, told: &Told, refusal: &ToldRefusal) -> Checked {
+fn is_true(
+    history: &History,
+    visit: &Visit,
+    told: &ReportedError,
+    refusal: &ToldRefusal,
+) -> Checked {
     let (category, code) = (refusal.category.as_deref(), refusal.code.as_deref());
     let same = |real: Refusal| (real.category(), real.code()) == (category, code);
     let Scope::Call(call) = history.scenario.scope(&refusal.call) else {

@@ -6,6 +6,7 @@ mod case;
 mod files;
 mod ids;
 mod page;
+mod state;
 mod system;
 mod threads;
 mod timekeeper;
@@ -16,9 +17,9 @@ use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
-use case::VirtualClock;
 use page::Page;
 use rustix::fs::{MemfdFlags, memfd_create};
+use state::VirtualClock;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::{CaseClock, ClockFolder};

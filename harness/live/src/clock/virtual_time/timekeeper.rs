@@ -13,10 +13,10 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::case::{VirtualClock, ns};
 use super::files::Peer;
 use super::ids::InnerIds;
 use super::page::{Member, Page, Sleeper};
+use super::state::{VirtualClock, ns};
 use super::system::{processor_time, wake};
 use super::threads::{self, Census};
 use crate::clock::ProcessTree;

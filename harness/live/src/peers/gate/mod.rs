@@ -4,7 +4,7 @@ mod batch;
 
 use batch::Batch;
 use failshut_kernel::attribution::GateQuestion;
-use failshut_kernel::dialect::{PORTAL_HTML, Window};
+use failshut_kernel::dialect::{Endpoint, PORTAL_HTML};
 use failshut_kernel::fault::{Disruption, Served};
 use failshut_kernel::history::What;
 use failshut_kernel::http::{self, Request, Response, typed};
@@ -23,14 +23,16 @@ const KILL_AFTER: Disruption = Disruption::Kill { after: true };
 
 pub async fn serve(world: &World<'_>, request: Request, client: Client) {
     let (dialect, target) = (&world.scenario.dialect, http::target(&request));
-    let window = dialect.window_at(&target);
-    if let Some(window) = window.filter(|window| dialect.is_asked_by(*window, &request.method)) {
-        let window = Window { is_get: request.method == "GET", ..window };
-        return answer(world, window, &request, client).await;
+    let endpoint = dialect.endpoint_at(&target);
+    if let Some(endpoint) =
+        endpoint.filter(|endpoint| dialect.is_asked_by(*endpoint, &request.method))
+    {
+        let endpoint = Endpoint { is_get: request.method == "GET", ..endpoint };
+        return answer(world, endpoint, &request, client).await;
     }
     let response = match dialect.route(&request.method, &target) {
         Some(route) => Response::json(route.status, route.body.as_str()),
-        None if window.is_some() => Response::json(405, ""),
+        None if endpoint.is_some() => Response::json(405, ""),
         None if request.path == "/portal" => typed(200, "text/html", PORTAL_HTML),
         None => Response::json(404, r#"{"message":"the dialect has no such path"}"#),
     };
@@ -40,13 +42,13 @@ pub async fn serve(world: &World<'_>, request: Request, client: Client) {
     client.send(&response);
 }
 
-async fn answer(world: &World<'_>, window: Window, request: &Request, mut client: Client) {
+async fn answer(world: &World<'_>, endpoint: Endpoint, request: &Request, mut client: Client) {
     let question = question(request).await;
     let is_batch = world.scenario.dialect.is_batch_at(&http::target(request));
     let batch = Batch::read(&question).filter(|_| is_batch);
     let (mut questions, mut deliveries) = (Vec::new(), Vec::new());
     for question in batch.as_ref().map_or(std::slice::from_ref(&question), |it| &it.questions) {
-        let asked = ask(world, window, request, question);
+        let asked = ask(world, endpoint, request, question);
         let delivery = delivery(world, &asked.exchange, &mut client).await;
         let is_last = batch.as_ref().is_some_and(|batch| batch.ends_with(&delivery));
         questions.push(asked);
@@ -79,8 +81,8 @@ fn send(served: &Served, request: &Request, mut client: Client) {
     }
 }
 
-fn ask(world: &World, window: Window, request: &Request, question: &Value) -> GateQuestion {
-    world.recorder().ask_gate(window, &request.path, question.to_string().as_bytes())
+fn ask(world: &World, endpoint: Endpoint, request: &Request, question: &Value) -> GateQuestion {
+    world.recorder().ask_gate(endpoint, &request.path, question.to_string().as_bytes())
 }
 
 /// What the request says: its body, or if it has none its query.

@@ -4,6 +4,7 @@ use failshut_kernel::attribution::{Arguments, OfferedCall, is_prefixed};
 use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::CallSpec;
 use failshut_kernel::secrets::show_from_now;
+use failshut_kernel::text::add_new;
 use serde_json::Value;
 
 use crate::peers::mcp;
@@ -106,11 +107,7 @@ impl<'a> OfferedTools<'a> {
 }
 
 fn add_names(names: &mut Vec<Name>, tools: &[Tool]) {
-    for tool in tools {
-        if !names.iter().any(|name| name == tool.name) {
-            names.push(tool.name.into());
-        }
-    }
+    add_new(names, &Vec::from_iter(tools.iter().map(|tool| tool.name.into())));
 }
 
 pub fn is_one_at_a_time(request: &Value) -> bool {

@@ -6,7 +6,7 @@ use failshut_kernel::attribution::Arguments;
 use serde_json::{Value, json};
 
 use super::shape::Shape;
-use super::{SampleSpec, numbers, texts};
+use super::{SampleSpec, Seed, numbers, texts};
 
 /// How often the value at each JSON pointer has been wrong.
 pub type Tries = BTreeMap<String, usize>;
@@ -24,15 +24,6 @@ pub struct Builder<'a> {
     spec: &'a SampleSpec,
     tries: &'a Tries,
     values: usize,
-}
-
-/// What sets one made-up value apart from another.
-#[derive(Clone, Copy)]
-pub struct Seed {
-    pub call: usize,
-    pub turn: usize,
-    /// No other value of any call has it.
-    pub serial: usize,
 }
 
 pub fn escaped(name: &str) -> String {

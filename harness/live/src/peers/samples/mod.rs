@@ -21,6 +21,15 @@ use jsonschema::Validator;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+/// What sets one made-up value apart from another.
+#[derive(Clone, Copy)]
+struct Seed {
+    call: usize,
+    turn: usize,
+    /// No other value of any call has it.
+    serial: usize,
+}
+
 const ROUNDS_MAX: usize = 48;
 const REMEMBERED_MAX: usize = 1024;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::builder::Seed;
+use super::Seed;
 
 /// A narrower range than this many steps has too few values for each call to have its own.
 const STEPS_MIN: f64 = 8.0;

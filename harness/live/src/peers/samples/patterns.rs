@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use fastrand::Rng;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use super::builder::Seed;
+use super::Seed;
 
 /// A shorter text may not tell one call from another.
 const CHARS_WANTED: usize = 6;

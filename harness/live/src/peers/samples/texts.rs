@@ -1,8 +1,7 @@
 //! Makes up a text of a schema's format, pattern and length.
 
-use super::builder::Seed;
-use super::patterns;
 use super::shape::Shape;
+use super::{Seed, patterns};
 
 const CHARS_MAX: usize = 10_000;
 

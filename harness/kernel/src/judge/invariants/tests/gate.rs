@@ -132,7 +132,7 @@ fn refusal_classified() {
     refused("refusal-missing-category").fails(denied()).breaks(untrue);
     refused("refusal-unknown-category").fails(refusal("a", None, blocked)).breaks("not retryable");
     refused("refusal-unknown-category")
-        .fails(crate::history::Told { retryable: true, ..refusal("a", None, blocked) })
+        .fails(crate::history::ReportedError { retryable: true, ..refusal("a", None, blocked) })
         .holds();
     refused("refusal").request(A, GATE, "", false).fails(denied()).breaks("a refusal is retried");
     refused("refusal-503").request(A, GATE, "", false).fails(denied()).holds();

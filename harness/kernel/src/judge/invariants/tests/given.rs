@@ -8,7 +8,7 @@ use crate::dialect::Dialect;
 use crate::fault::{Capabilities, Label, Sight};
 use crate::files::{Library, Overrides, SIMULATED};
 use crate::history::{
-    Actor, Claim, Ending, Event, FileChange, Fired, Received, Record, Reply, Status, Told,
+    Actor, Claim, Ending, Event, FileChange, Fired, Received, Record, Reply, ReportedError, Status,
     ToldRefusal, What,
 };
 use crate::http::Response;
@@ -298,26 +298,26 @@ impl Given {
     pub fn returns(self, status: Status) -> Self {
         self.ends(Ending::Returned {
             status,
-            failure: (status == Status::Failed).then(Told::default),
+            failure: (status == Status::Failed).then(ReportedError::default),
         })
     }
 
-    pub fn fails(self, told: Told) -> Self {
+    pub fn fails(self, told: ReportedError) -> Self {
         self.ends(Ending::Returned { status: Status::Failed, failure: Some(told) })
     }
 }
 
-pub fn told(cause: Option<&str>, retryable: bool) -> Told {
-    Told { cause: cause.map(Into::into), retryable, ..Told::default() }
+pub fn told(cause: Option<&str>, retryable: bool) -> ReportedError {
+    ReportedError { cause: cause.map(Into::into), retryable, ..ReportedError::default() }
 }
 
-pub fn refusal(call: &str, category: Option<&str>, code: Option<&str>) -> Told {
+pub fn refusal(call: &str, category: Option<&str>, code: Option<&str>) -> ReportedError {
     let refusal = ToldRefusal {
         call: call.into(),
         category: category.map(Into::into),
         code: code.map(Into::into),
     };
-    Told { refusal: Some(refusal), ..Told::default() }
+    ReportedError { refusal: Some(refusal), ..ReportedError::default() }
 }
 
 pub fn bytes(text: &str) -> Arc<[u8]> {

@@ -2,7 +2,7 @@
 
 use super::given::*;
 use crate::history::Status::*;
-use crate::history::{Actor, Claim, Decision, Ending, FileChange, Told, What};
+use crate::history::{Actor, Claim, Decision, Ending, FileChange, ReportedError, What};
 use crate::ids::{Party, Scope};
 use crate::judge::{STATES, judge};
 use crate::scenario::Answer;
@@ -24,7 +24,7 @@ fn each_ending_is_a_state() {
         check(given().start().returns(status), &status.to_string());
     }
     check(given().start().returns(Running), "");
-    check(given().start().ends(Ending::Error(Told::default())), "error-escaped");
+    check(given().start().ends(Ending::Error(ReportedError::default())), "error-escaped");
     check(given().then(RUN, What::Started { resumed: true }), "resumed");
     let failed = |given: Given| given.claim(RUN, Claim::Ended(Failed));
     check(failed(given().start().ends(Ending::Crashed)), "recovered");

@@ -3,7 +3,7 @@
 use failshut_kernel::attribution::ModelCall;
 use serde_json::{Value, json};
 
-use super::format::{Events, Provider, body_at, typed_event};
+use super::provider::{Events, Provider, body_at, typed_event};
 use crate::peers::model::reply::{Reply, pieces};
 
 pub const PROVIDER: Provider = Provider {

@@ -3,8 +3,8 @@
 use failshut_kernel::attribution::ModelCall;
 use serde_json::{Value, json};
 
-use super::format::{Events, Provider, body_at, typed_event};
 use super::openai_chat as chat;
+use super::provider::{Events, Provider, body_at, typed_event};
 use crate::peers::model::offered;
 use crate::peers::model::reply::{Reply, pieces};
 

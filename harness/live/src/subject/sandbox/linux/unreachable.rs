@@ -31,10 +31,8 @@ impl Unreachable {
     pub fn take(&self) -> impl Iterator<Item = Ends> {
         self.0.iter().flat_map(|(socket, parse)| {
             let (mut socket, mut packet) = (socket, [0; 256]);
-            std::iter::from_fn(move || {
-                socket.read(&mut packet).ok().map(|length| parse(&packet[..length]))
-            })
-            .flatten()
+            let next = move || socket.read(&mut packet).ok().map(|length| parse(&packet[..length]));
+            std::iter::from_fn(next).flatten()
         })
     }
 }

@@ -145,14 +145,14 @@ fn read_address(caller: &Caller, at: u64, length: u64) -> io::Result<Address> {
     let length = (length as u32 as usize).min(size_of::<libc::sockaddr_storage>());
     let bytes = read_memory(caller.thread, at, if at == 0 { 0 } else { length })?;
     let Some((family, rest)) = bytes.split_first_chunk() else { return Ok(Address::Other) };
+    let up_to_zero = rest.split(|byte| *byte == 0).next();
     let address = match (i32::from(u16::from_ne_bytes(*family)), rest) {
         (libc::AF_INET, _) => inet::<4>(rest, 2),
         (libc::AF_INET6, _) => inet::<16>(rest, 6),
         (libc::AF_UNIX, [0, name @ ..]) => Some(Address::Abstract(abstract_name(name))),
-        (libc::AF_UNIX, [_, ..]) => rest
-            .split(|byte| *byte == 0)
-            .next()
-            .map(|path| Address::Path(OsStr::from_bytes(path).into())),
+        (libc::AF_UNIX, [_, ..]) => {
+            up_to_zero.map(|it| Address::Path(OsStr::from_bytes(it).into()))
+        }
         _ => None,
     };
     Ok(address.unwrap_or(Address::Other))

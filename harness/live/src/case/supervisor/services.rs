@@ -7,12 +7,12 @@ use failshut_kernel::history::Ending;
 use failshut_kernel::input::InputError;
 
 use super::life::Life;
-use super::{LOST, Lives, OUTPUT_SETTLES};
+use super::{LOST, OUTPUT_SETTLES, Supervisor};
 use crate::peers::service_client::{Port, ServiceClient};
 
 const GRACE: Duration = Duration::from_secs(1);
 
-impl<'a> Lives<'a, '_> {
+impl<'a> Supervisor<'a, '_> {
     /// Each life has a port of its own, since the last one's may linger.
     pub(super) fn new_client(&mut self) -> io::Result<Option<ServiceClient<'a>>> {
         let Some(service) = &self.world.config.service else { return Ok(None) };

@@ -7,7 +7,7 @@ use failshut_kernel::fault::Plan;
 use failshut_kernel::history::Ending;
 use failshut_kernel::input::InputError;
 
-use super::{LONGER_THAN_A_LEASE, Lives};
+use super::{LONGER_THAN_A_LEASE, Supervisor};
 
 const SOON: Duration = Duration::from_secs(1);
 /// The wait before each start after an error. The last lets any lease of a dead life run out.
@@ -23,7 +23,7 @@ struct Restarts {
     is_owed_a_late_start: bool,
 }
 
-impl Lives<'_, '_> {
+impl Supervisor<'_, '_> {
     /// Plays the whole case. `bystander` watches an earlier run, if the plan has one.
     pub async fn play(
         &mut self,

@@ -75,7 +75,7 @@ impl Break {
     }
 
     /// What is left of the last call's arguments, unless they are whole.
-    pub fn leaves(self, arguments: &str) -> Option<&str> {
+    pub fn cut_arguments(self, arguments: &str) -> Option<&str> {
         match self.at {
             Cut::BeforeArguments => Some(""),
             Cut::InArguments => Some(&arguments[..within_last_value(arguments)]),

@@ -8,7 +8,7 @@ use failshut_kernel::input::InputError;
 use futures_util::future::select_all;
 use tokio::time::timeout;
 
-use super::Lives;
+use super::Supervisor;
 use crate::clock::{Elapsed, until};
 use crate::config::{OUTPUT_BYTES_MAX, requests_max};
 
@@ -16,14 +16,14 @@ use crate::config::{OUTPUT_BYTES_MAX, requests_max};
 const WAITING_AFTER: Duration = Duration::from_millis(300);
 const WATCH_EVERY: Duration = Duration::from_millis(25);
 
-impl Lives<'_, '_> {
+impl Supervisor<'_, '_> {
     /// `None` if they ended by themselves, or as the plan has it.
     pub(super) async fn watch(&mut self) -> Result<Option<Ending>, InputError> {
         loop {
             let _ = timeout(WATCH_EVERY, self.next_news()).await;
             self.park_those_done();
             self.running.iter_mut().try_for_each(|life| life.look_for_exit())?;
-            self.obey().await?;
+            self.carry_out_orders().await?;
             self.stop_idle_services();
             self.finish_those_over().await?;
             if self.running.is_empty() {

@@ -5,7 +5,7 @@ use crate::ids::matches;
 
 /// Where a verdict is asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Window {
+pub struct Endpoint {
     pub checkpoint: usize,
     /// Which of the dialect's other forms it answers in.
     pub form: Option<usize>,
@@ -19,18 +19,18 @@ impl Checkpoint {
 }
 
 impl Dialect {
-    /// The window at this target, whatever the method.
-    pub fn window_at(&self, target: &str) -> Option<Window> {
-        let form = self.forms.iter().position(|form| form.window_at(target).is_some());
+    /// The endpoint at this target, whatever the method.
+    pub fn endpoint_at(&self, target: &str) -> Option<Endpoint> {
+        let form = self.forms.iter().position(|form| form.endpoint_at(target).is_some());
         let checkpoint = match form.is_some() || self.is_batch_at(target) {
             true => self.checkpoints.len().checked_sub(1)?,
             false => self.checkpoints.iter().position(|checkpoint| checkpoint.is_at(target))?,
         };
-        Some(Window { checkpoint, form, is_get: false })
+        Some(Endpoint { checkpoint, form, is_get: false })
     }
 
-    pub fn is_asked_by(&self, window: Window, method: &str) -> bool {
-        takes(&self.in_form(window.form).methods, method)
+    pub fn is_asked_by(&self, endpoint: Endpoint, method: &str) -> bool {
+        takes(&self.in_form(endpoint.form).methods, method)
     }
 
     pub fn is_batch_at(&self, target: &str) -> bool {

@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::life::Life;
-use super::{LONGER_THAN_A_LEASE, Lives};
+use super::{LONGER_THAN_A_LEASE, Supervisor};
 use crate::peers::service_client::{RequestKind, ServiceClient};
 use crate::subject::process::Signal;
 use crate::world::Order;
@@ -20,8 +20,8 @@ const CLEARING_EVERY: Duration = Duration::from_millis(5);
 const CLEARING_ROUNDS_MAX: u32 = 2000;
 const KILLED: Exit = Exit::Signal(9);
 
-impl Lives<'_, '_> {
-    pub(super) async fn obey(&mut self) -> Result<(), InputError> {
+impl Supervisor<'_, '_> {
+    pub(super) async fn carry_out_orders(&mut self) -> Result<(), InputError> {
         let orders = self.world.orders.waiting.take();
         for (order, done) in orders {
             match order {

@@ -1,9 +1,9 @@
 //! The processes of one case. Each start of the subject is a life, and only a durable one has several.
 
 mod life;
-mod orders;
 mod restarts;
 mod services;
+mod signals;
 mod watch;
 
 use std::cell::RefCell;
@@ -39,7 +39,7 @@ pub struct Lease<'r> {
     pub stop: &'r AtomicBool,
 }
 
-pub struct Lives<'a, 'r> {
+pub struct Supervisor<'a, 'r> {
     world: &'a World<'a>,
     lease: &'a mut Lease<'r>,
     values: Placeholders,
@@ -61,7 +61,7 @@ struct Endings {
     has_failed: bool,
 }
 
-impl<'a, 'r> Lives<'a, 'r> {
+impl<'a, 'r> Supervisor<'a, 'r> {
     pub fn new(world: &'a World<'a>, lease: &'a mut Lease<'r>, values: Placeholders) -> Self {
         let (base_processes, running, count, endings, time, ending, stderr) = Default::default();
         Self { world, lease, values, base_processes, running, count, endings, time, ending, stderr }
