@@ -1,5 +1,5 @@
 // What the parts of the preloaded library share. The library gives a process the clock that the
-// supervisor keeps, and tells failshut when each of its waits is due.
+// harness keeps, and tells failshut when each of its waits is due.
 
 #pragma once
 
@@ -93,7 +93,7 @@ int64_t left_until(int64_t deadline);
 // The clock that a deadline is on, for calls that are not told.
 clockid_t likely_clock(const struct timespec *time);
 
-// Waits. The real call has no limit: when the wait is due failshut wakes, with this signal.
+// Waits. The real call has no limit: when the wait is due failshut ends it, with this signal.
 // It is ignored by default, so a wake that comes too late does no harm.
 
 #define WAKE SIGURG

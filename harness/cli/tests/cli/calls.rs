@@ -63,11 +63,9 @@ fn another_name_is_a_warning_until_the_settings_settle_it() {
 #[test]
 fn a_raw_replay_shows_what_each_request_was_first_taken_for() {
     let folder = Folder::with_faults("refusal");
-    folder.write(
-        "case.toml",
-        folder.read("s.toml")
-            + "[plan]\nfaults = [{ kind = 'refusal', site = 'gate', call = 'c', attempt = 1 }]",
-    );
+    let plan = "plan.faults = [{ kind = 'refusal', site = 'gate', call = 'c', attempt = 1 }]";
+    let scenario = format!("scenario = {{ name = 's', text = {:?} }}", folder.read("s.toml"));
+    folder.write("case.toml", format!("format = 1\nabout = ''\nlive = true\n{plan}\n{scenario}"));
     let has_a_new_call = |flag| {
         let ran = folder.run(&format!("replay case.toml {flag} -- SHOP falls-back")).exits(0);
         ran.text.contains("#+1")

@@ -3,7 +3,7 @@
 
 use failshut_kernel::fault::{Action, Disruption};
 use failshut_kernel::http::Request;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
 use crate::config::FILE_CHANGES_MAX;
@@ -24,7 +24,7 @@ pub async fn serve(world: &World<'_>, first: Request, mut client: Client) {
     while let Some(request) = next {
         let change = String::from_utf8_lossy(&request.body);
         let order = answer(world, &change, &mut line, &mut client).await;
-        let _ = line.write_all(order).await;
+        send(&line, order);
         next = read_own_request(&mut line).await;
     }
 }
@@ -79,6 +79,11 @@ async fn let_it_act(disruption: Disruption, line: &mut TcpStream) {
         Disruption::Tear => HALVE_AND_TELL,
         _ => return,
     };
-    let _ = line.write_all(order).await;
+    send(line, order);
     let _ = line.read_u8().await;
+}
+
+/// At once: the runtime may take a while to learn that it can, and the clock would jump meanwhile.
+fn send(line: &TcpStream, order: &[u8]) {
+    let _ = socket2::SockRef::from(line).send(order);
 }

@@ -26,7 +26,7 @@ pub struct Census {
 }
 
 enum Doing {
-    ToolOutcome,
+    Work,
     Nothing,
     Waiting(Vec<Peer>),
 }
@@ -49,7 +49,7 @@ impl Census {
         for &tid in threads {
             let thread = folder(pid, tid);
             match doing(&thread, ids.of(tid).and_then(|tid| page.sleeper(tid)).is_some()) {
-                Doing::ToolOutcome => self.working = Some(thread),
+                Doing::Work => self.working = Some(thread),
                 Doing::Nothing => self.ended.push(tid),
                 Doing::Waiting(peers) => {
                     self.asleep.push(tid);
@@ -116,20 +116,20 @@ fn has_library(pid: u32, tid: u32, member: Option<Member>) -> bool {
 
 fn doing(thread: &Path, awaits_knock: bool) -> Doing {
     let awaited = match blocked_in(thread) {
-        Ok(None) => return Doing::ToolOutcome,
+        Ok(None) => return Doing::Work,
         Ok(Some(call)) => call.awaited(thread, awaits_knock),
         Err(error) => Err(error),
     };
     let known = awaited.ok().flatten().filter(|peers| !peers.contains(&Peer::Unknown));
     if known.is_none() && awaits_sandbox(thread) {
-        return Doing::ToolOutcome;
+        return Doing::Work;
     }
     // The call alone does not tell: a woken thread is still in it until a processor takes it up.
     match state(thread) {
         Some('S' | 'T' | 't') => Doing::Waiting(known.unwrap_or(vec![Peer::Unknown])),
         Some('Z') => Doing::Nothing,
         // It is waiting for the disk, has just woken, or has just ended.
-        _ => Doing::ToolOutcome,
+        _ => Doing::Work,
     }
 }
 

@@ -66,7 +66,8 @@ pub fn learn_from(request: &Request, with_body: bool) {
 }
 
 fn in_variable(name: &str, value: &str) -> Vec<Secret> {
-    let is_secret = is_secret_variable(name) || password_in(value).is_some();
+    let has_scheme = value.starts_with("Bearer ");
+    let is_secret = is_secret_variable(name) || password_in(value).is_some() || has_scheme;
     match files::named_by(name, value) {
         Some(content) => in_secret(UNNAMED, &content),
         None if is_secret => in_secret(name, value),
