@@ -4,8 +4,8 @@
 
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::fault::Label;
+use failshut_kernel::files::{Library, Overrides, SIMULATED};
 use failshut_kernel::input::Source;
-use failshut_kernel::files::{SIMULATED, Library, Overrides};
 use failshut_kernel::report::Accepted;
 
 thread_local! {

@@ -5,10 +5,10 @@
 use std::sync::{Arc, LazyLock};
 
 use failshut_core::Simulator;
+use failshut_kernel::fault::{Delay, Plan};
+use failshut_kernel::files::{Library, Overrides, SIMULATED};
 use failshut_kernel::history::Record;
 use failshut_kernel::judge::judge;
-use failshut_kernel::files::{SIMULATED, Library, Overrides};
-use failshut_kernel::fault::{Delay, Plan};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::Backend;
 use failshut_kernel::stage::Case;
@@ -16,7 +16,8 @@ use failshut_kernel::stage::Case;
 static SIMULATOR: LazyLock<Simulator> =
     LazyLock::new(|| Simulator::new(failshut_reference::subject()));
 static SCENARIOS: LazyLock<Vec<Arc<Scenario>>> = LazyLock::new(|| {
-    let all = Library::new(SIMULATED, Overrides::default()).all().expect("the built-in scenarios load");
+    let all =
+        Library::new(SIMULATED, Overrides::default()).all().expect("the built-in scenarios load");
     all.into_iter().filter(|scenario| scenario.expect.is_empty()).collect()
 });
 

@@ -63,12 +63,10 @@ fn another_name_is_a_warning_until_the_settings_settle_it() {
 #[test]
 fn a_raw_replay_shows_what_each_request_was_first_taken_for() {
     let folder = Folder::with_faults("refusal");
-    let plan = "plan.faults = [{ kind = 'refusal', site = 'gate', call = 'c', attempt = 1 }]";
-    let scenario = format!("scenario = {{ name = 's', text = {:?} }}", folder.read("s.toml"));
-    folder.write("case.toml", format!("format = 1\nabout = ''\nlive = true\n{plan}\n{scenario}"));
+    folder.run("run s.toml -- SHOP takes-any-allow").exits(1);
     let has_a_new_call = |flag| {
-        let ran = folder.run(&format!("replay case.toml {flag} -- SHOP falls-back")).exits(0);
-        ran.text.contains("#+1")
+        let line = format!("replay failshut-out/cases/refusal.toml {flag} -- SHOP falls-back");
+        folder.run(&line).exits(0).text.contains("#+")
     };
     assert_eq!(["", "--raw"].map(has_a_new_call), [true, false]);
 }

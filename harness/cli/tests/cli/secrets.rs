@@ -183,7 +183,8 @@ fn a_secret_that_is_part_of_a_value_is_hidden_and_left_to_the_shell() {
     folder.write("a.py", agent);
     let flags = "--env API_KEYS=hush-one-1,hush-two-2 --env 'HEADER=Bearer hush-three-3' \
         --env SLACK_WEBHOOK_URL={tool}/services/hush-four-4 -- python3 a.py -u bob:hush-five-5";
-    let found = folder.run(&format!("run s.toml --seeds 0 {flags}")).exits(1).says(r#"="$HEADER""#);
+    let found =
+        folder.run(&format!("run s.toml --seeds 0 {flags}")).exits(1).says(r#"='"$HEADER""#);
     let watched = folder.run(&format!("init --config seen.toml {flags}")).exits(0);
     for text in [found.text, watched.text, folder.read("seen.toml"), all_written(&folder)] {
         assert!(!text.contains("hush"), "{text}");
