@@ -15,16 +15,21 @@ const PAGE: &str = "docs/clients.md";
 /// The page is written by hand up to this line.
 const FIRST_HEADING: &str = "## Not streamed\n";
 /// Each with its environment and its command.
-const PACKAGES: [(&str, &str, &str); 6] = [
+const PACKAGES: [(&str, &str, &str); 11] = [
     ("openai", "python", "python clients.py openai"),
     ("anthropic", "python", "python clients.py anthropic"),
     ("LangChain", "python", "python clients.py langchain"),
     ("Pydantic AI", "python", "python clients.py pydantic-ai"),
     ("OpenAI Agents", "python", "python clients.py openai-agents"),
     ("AI SDK", "ai", "node clients.mjs"),
+    ("google-genai", "vendors", "python providers.py gemini --gate"),
+    ("boto3", "vendors", "python providers.py converse --gate"),
+    ("ollama", "vendors", "python providers.py ollama --gate"),
+    ("AzureOpenAI", "vendors", "python providers.py azure --gate"),
+    ("LiteLLM", "vendors", "python providers.py litellm --gate"),
 ];
 /// Each with the turn that it hits.
-const FAULTS: [(&str, u32); 15] = [
+const FAULTS: [(&str, u32); 17] = [
     ("model-429", 1),
     ("model-529", 1),
     ("model-500", 1),
@@ -38,6 +43,8 @@ const FAULTS: [(&str, u32); 15] = [
     ("cut-after-arguments", 1),
     ("cut-in-text", 2),
     ("token-limit", 1),
+    ("content-filter", 1),
+    ("model-refuses", 2),
     ("broken-arguments", 1),
     ("unknown-tool", 1),
 ];

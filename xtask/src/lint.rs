@@ -13,6 +13,7 @@ const EXAMPLE: &str = "examples";
 const ZYGOTE: &str = "harness/live/zygote/failshut_zygote";
 const PACKAGE: &str = "harness/clients/failshut";
 const TEST_AGENTS: &str = "harness/cli/tests/agents";
+const ON_VENDORS: [&str; 2] = ["apis.py", "providers.py"];
 const C_FOLDERS: [&str; 2] = ["harness/live/preload", TEST_AGENTS];
 pub const TSC: [&str; 8] = [
     "--allowJs",
@@ -51,7 +52,12 @@ pub fn run() -> Result<ExitCode> {
     )?;
     succeed(python.command("mypy").current_dir(root()).args(["--strict", PACKAGE]))?;
     // The type checkers read the copies, which lie beside the packages that they import.
-    succeed(python.command("mypy").arg("--strict").args(files(&python.folder, "py")?))?;
+    let mut programs = files(&python.folder, "py")?;
+    programs.retain(|path| !ON_VENDORS.iter().any(|name| path.ends_with(name)));
+    succeed(python.command("mypy").arg("--strict").args(programs))?;
+    // Some of these packages have no types.
+    let leniently = ["--strict", "--ignore-missing-imports", "--allow-untyped-calls"];
+    succeed(table.prepare("vendors")?.command("mypy").args(leniently).args(ON_VENDORS))?;
     let node = table.prepare("node")?;
     succeed(node.command("biome").current_dir(root()).arg("ci").args(SCRIPTS))?;
     succeed(node.command("tsc").arg("--noEmit").args(TSC).args(files(&node.folder, "mjs")?))?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use failshut_core::InputError;
 use failshut_kernel::input::Source;
-pub use failshut_live::fuzzing::{connection, requests};
+pub use failshut_live::fuzzing::{connection, replies, requests};
 
 use crate::audit::{self, Lines};
 use crate::mutants::Table;

@@ -1,5 +1,5 @@
 // Asks the world before each change to a file under the state folder, so that the process can be
-// killed there, or find the disk full. `src/servers/files.rs` is the other end.
+// killed there, or find the disk full. `src/observers/files.rs` is the other end.
 
 #include "preload.h"
 
@@ -213,6 +213,7 @@ ALSO_AS(openat64, openat);
 
 EXPORTED int open(const char *path, int flags, ...) {
   mode_t mode = MODE_AFTER(flags);
+  path = (flags & O_ACCMODE) == O_RDONLY ? path_to_read(path) : path;
   return CHANGE(ask_about_open(AT_FDCWD, path, flags), REAL(open)(path, flags, mode));
 }
 ALSO_AS(open64, open);

@@ -60,7 +60,7 @@ struct page {
   // The monotonic clock. Until it is set, the library does nothing.
   word now_ns;
   word wall_ahead_ns;
-  word world_connections;
+  word connections;
   word outside_contacts;
   word has_met_go;
   word ports[PORTS];
@@ -125,6 +125,8 @@ void forget_timers(void);
 // The folder in which a durable subject keeps its state.
 
 void learn_state_folder(void);
+// The file that stands for `path`, which is mostly itself.
+const char *path_to_read(const char *path);
 bool is_state_file(int file);
 // A connection to the world that no other thread has, or -1. It is to be closed or kept.
 int take_line(int port);

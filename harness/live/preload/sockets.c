@@ -68,9 +68,11 @@ static void mark_and_hurry(int socket, mode_t bit) {
 EXPORTED int connect(int socket, __CONST_SOCKADDR_ARG address, socklen_t bytes) {
   struct page *page = running_page();
   int port = page && address.__sockaddr__ ? loopback_port(address.__sockaddr__) : 0;
+  if (page) {
+    page->connections++;
+  }
   if (port && is_world(page, port)) {
     mark_and_hurry(socket, MARK_WORLD);
-    page->world_connections++;
   } else if (port && page->own_ports[port % OWN_PORTS] == port) {
     mark_and_hurry(socket, MARK_OWN);
   } else if (page) {

@@ -22,8 +22,8 @@ use tokio::runtime::{Builder, Runtime};
 use crate::case::Profile;
 use crate::case::routing::{Router, Server};
 use crate::clock::RealClock;
-use crate::config::{CAPABILITIES, Config, Limits};
-use crate::peers::mcp;
+use crate::config::{CAPABILITIES, Limits, Recording};
+use crate::peers::{mcp, tools};
 use crate::subject::{RealMachine, Shared};
 use crate::transport::Transport;
 use crate::world::World;
@@ -37,12 +37,13 @@ static SCENARIO: LazyLock<Arc<Scenario>> = LazyLock::new(|| {
     found.expect("it is built in").into()
 });
 
-/// Each line is a path, a space and a body. Each that is HTTP gets a whole reply that is no server
+/// Each line is a path or a URL, a space and a body. Each that is HTTP gets a whole reply that is no server
 /// error. Gives the statuses.
 pub fn requests(text: &str) -> Vec<u16> {
     let request = |(path, body): (&str, &str)| {
         let bytes = format!("POST {path} HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}", body.len());
-        (if mcp::is_at(path) { Server::Tool } else { Server::Model }, bytes.into_bytes())
+        let is_of_tool = mcp::is_at(path) || path.starts_with("http");
+        (if is_of_tool { Server::Tool } else { Server::Model }, bytes.into_bytes())
     };
     let lines = text.lines().filter_map(|line| line.split_once(' ')).take(REQUESTS_MAX);
     let status = |reply: &Response| {
@@ -58,15 +59,16 @@ pub fn connection(bytes: &[u8]) {
 }
 
 fn case_of(connections: impl Iterator<Item = (Server, Vec<u8>)>) -> Vec<Response> {
-    let (config, listings) = (Config::default(), Default::default());
+    let (config, learned, listings) = Default::default();
     let clock = Arc::new(RealClock(Instant::now()));
     let recorder =
         Profile::default().recorder(&Case::control(&SCENARIO), &CAPABILITIES, clock.clone());
     let limits = Limits::on_quiet(None, ClockKind::Real);
     let folder = tempfile::tempdir().expect("a folder can be made");
-    let shared = Shared { folder, seen_as: Default::default(), is_sealed: false };
+    let shared =
+        Shared { folder, seen_as: Default::default(), is_sealed: false, hosts: Default::default() };
     let machine = Arc::new(RealMachine(shared.into()));
-    let world = World::new(recorder, &config, &listings, machine, clock, limits);
+    let world = World::new(recorder, &config, &learned, &listings, machine, clock, limits);
     let router = Router::new(&world, &|| ());
     let reply = |(server, bytes): (_, Vec<u8>)| {
         let reply = RUNTIME.block_on(exchange(&router, server, &bytes));
@@ -88,7 +90,8 @@ async fn exchange(router: &Router<'_>, server: Server, bytes: &[u8]) -> io::Resu
     };
     // A connection that is refused half-way may be reset.
     let _ =
-        join(Transport::new(&*router.world.clock).serve(stream, &(router, server)), sending).await;
+        join(Transport::new(&*router.world.clock).serve(stream, None, &(router, server)), sending)
+            .await;
     Ok(reply)
 }
 
@@ -96,4 +99,10 @@ fn is_json_if_it_says_so(reply: &Response) -> bool {
     let says_so = reply.headers.iter().any(|(_, value)| value == "application/json");
     let is_json = || serde_json::from_slice::<serde::de::IgnoredAny>(&reply.body).is_ok();
     !says_so || reply.body.is_empty() || is_json()
+}
+
+/// Whatever a file of replies holds, it is refused, or each of its replies can be made.
+pub fn replies(bytes: &[u8]) {
+    let all = Recording::parse("replies", bytes).unwrap_or_default();
+    all.iter().for_each(|recording| drop(tools::response_of(recording)));
 }

@@ -21,7 +21,7 @@ pub use case::{Profile, Runner};
 pub use config::environment::parse_variable;
 pub use config::secrets::{Secret, UNNAMED, in_command as secrets_in_command, secrets};
 pub use config::{
-    CAPABILITIES, Config, Policy, Route, Server, Service, Start, Tool, check_template,
+    CAPABILITIES, Config, Policy, Recording, Route, Server, Service, Start, Tool, check_template,
     has_placeholder,
 };
 pub use peers::mcp::stand_in;

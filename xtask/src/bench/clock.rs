@@ -137,6 +137,27 @@ pub fn sandboxed_rates() -> Result<Vec<Row>> {
     FRAMEWORKS.into_iter().map(row).collect()
 }
 
+/// One agent at fixed hosts, with TLS and without, in turns.
+pub fn tls() -> Result<Vec<Row>> {
+    const ROUNDS: usize = 3;
+    let (python, mut best) = (environment("python", &[])?, [f64::MAX; 2]);
+    for (at, scheme) in ["https", "http"].iter().enumerate().cycle().take(2 * ROUNDS) {
+        let hosts = format!(
+            "--env OPENAI_BASE_URL={scheme}://api.openai.com/v1 --env SHOP={scheme}://api.shop.example"
+        );
+        let run = timed(&python, &format!("--tool refund {hosts} -- python handoffs.py"))?;
+        best[at] = best[at].min(1000.0 * run.seconds / run.cases() as f64);
+    }
+    let [with, without] = best;
+    Ok(vec![Row {
+        work: format!("A case on OpenAI Agents, with TLS to each host: {with:.1} ms"),
+        beside: format!("With plain HTTP: {without:.1} ms"),
+        result: format!("{:+.0}%", 100.0 * (with / without - 1.0)),
+        target: "At most 10% more",
+        met: with <= 1.1 * without,
+    }])
+}
+
 pub fn waits() -> Result<Vec<Row>> {
     let scenarios = [("none", ""), ("outage", "'bare-502'"), ("silence", "'hang'")];
     let python = environment("python", &scenarios)?;

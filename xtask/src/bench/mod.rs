@@ -17,7 +17,7 @@ use crate::build::{executable, folder};
 
 type Measure = fn() -> Result<Vec<Row>>;
 
-const ROWS: [(&str, Measure); 13] = [
+const ROWS: [(&str, Measure); 14] = [
     ("case", simulated::case),
     ("cores", simulated::cores),
     ("memory", simulated::memory),
@@ -30,6 +30,7 @@ const ROWS: [(&str, Measure); 13] = [
     ("overhead", live::overhead),
     ("sandbox", live::sandbox),
     ("rates", clock::sandboxed_rates),
+    ("tls", clock::tls),
     ("audit", live::audit),
 ];
 

@@ -116,7 +116,7 @@ pub struct Init {
     /// The gate's wire format [default: the first built-in one that passes the controls]
     #[arg(long, value_name = "DIALECT|FILE", requires = "command")]
     pub gate: Option<String>,
-    /// Let the model call every tool that it is offered. All of them must go to {tool}
+    /// With --sandbox off, let the model call every tool that it is offered. All of them must go to failshut
     #[arg(long, requires = "command")]
     pub call_tools: bool,
     #[command(flatten)]

@@ -6,11 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use failshut_core::{InputError, Verdict};
 use failshut_kernel::fault::ClockKind;
-use failshut_kernel::ids::Name;
 use failshut_kernel::report::blocked_problem;
 use failshut_kernel::secrets::hidden;
 use failshut_kernel::text::{add_new, excerpt};
-use failshut_live::{Start, Survey, ToolUse, survey};
+use failshut_live::{Route, Start, Survey, ToolUse, survey};
 
 use super::example;
 use crate::args::Init;
@@ -42,7 +41,7 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
     let mut watched = Watched::once(&setup, &stop)?;
     for tool in watched.survey.unnamed.clone().into_iter().filter(|_| args.call_tools) {
         setup.config.tool = Some(tool.to_string());
-        watched.add(tool, Watched::once(&setup, &stop)?);
+        watched.add(Watched::once(&setup, &stop)?);
     }
     if stop.load(Ordering::Relaxed) {
         return Err(InputError::new("interrupted, and nothing was written"));
@@ -52,11 +51,7 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
     blocked_problem(&blocked).iter().for_each(|problem| print(&format!("Problem: {problem}\n\n")));
     if tool_uses.is_empty() && survey.unnamed.is_empty() {
         print(&last_words(&survey));
-        print(&format!(
-            "No request reached a tool, so {} was not written. Point the agent's own variables at failshut, \
-             as in `failshut init --env SHOP_URL={{tool}} --env OPA_URL={{gate}} -- COMMAND`.\n",
-            path.display()
-        ));
+        print(&format!("No request reached a tool, so {} was not written.\n", path.display()));
         survey.notes.iter().for_each(|note| print(&format!("{}\n", excerpt(note, 1000))));
         return Ok(Verdict::Inconclusive);
     }
@@ -72,20 +67,19 @@ impl Watched {
     fn once(setup: &Setup, stop: &Arc<AtomicBool>) -> Result<Self, InputError> {
         let runner = setup.runner(1, stop.clone())?;
         let survey = survey(&runner, &[], setup.overrides.clone(), &tell)?;
-        let tool_uses = runner.notes.lock().tools.values().cloned().collect();
+        let mut tool_uses: Vec<ToolUse> = runner.notes.lock().tools.values().cloned().collect();
+        // A token or a query is known by its body. A table would make a read of all that is sent there.
+        tool_uses.retain(|it| !it.is_read || it.route.as_ref().is_none_or(Route::is_safe));
         Ok(Self { survey, tool_uses, blocked: runner.blocked() })
     }
 
-    /// `more` is a run in which the model called `tool`.
-    fn add(&mut self, tool: Name, mut more: Self) {
+    /// `more` is a run in which the model called one more tool.
+    fn add(&mut self, mut more: Self) {
         more.tool_uses.retain(|new| self.tool_uses.iter().all(|known| known.tool != new.tool));
-        // A read is no call, so the survey has no name for it.
-        if let ([read], true) = (&more.tool_uses[..], more.survey.names.is_empty()) {
-            self.survey.names.insert(read.tool.clone(), tool);
-        }
         self.tool_uses.extend(more.tool_uses);
         add_new(&mut self.blocked, &more.blocked);
         self.survey.names.extend(more.survey.names);
+        self.survey.read_names.extend(more.survey.read_names);
         self.survey.detected = self.survey.detected.take().or(more.survey.detected);
     }
 }
@@ -117,6 +111,12 @@ fn advice(draft: &Draft, path: &Path) -> String {
         text += "The agent stopped before any effect. Give each tool the `reply` that the agent expects.\n";
     } else {
         text += "Give each tool the `reply` that the agent expects, and add any that this run did not reach.\n";
+    }
+    if !draft.survey.unseen.is_empty() {
+        let unseen = excerpt(&draft.survey.unseen.join(", "), 300);
+        text += &format!(
+            "No request followed a call of {unseen}. A local function needs the `effect` probe.\n"
+        );
     }
     if draft.has_secret() {
         text += "A secret was left out of the file. Have the agent read it from a variable, and set that \

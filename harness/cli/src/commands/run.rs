@@ -16,6 +16,8 @@ use crate::publisher::Publisher;
 use crate::setup::{Setup, replay_arguments};
 
 const ALL_FAULTS: &[&str] = &["non-verdict", "split", "verdicts"];
+const NO_GATE: &str = "The agent asked no policy gate, so nothing about permission was tested. If it is meant to \
+    ask one, name that with --gate.";
 const SEEDS_DEFAULT: u64 = 40;
 /// A case that is waiting holds no core, so there are more threads than jobs.
 const THREADS_PER_JOB: usize = 6;
@@ -34,7 +36,9 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let options = Options { jobs: threads, ..options };
     let runner = Arc::new(runner);
     let mut report = search(&runner, survey.profile, &survey.scenarios, &options)?;
+    report.tools = survey.tools;
     report.notes.extend(survey.notes);
+    report.notes.extend(survey.detected.filter(|name| name == "none").map(|_| NO_GATE.into()));
     report.notes.extend(note_on_skipped(&report));
     report.notes.extend(note_on_statuses(&report, &survey.scenarios));
     report.warnings.extend(survey.warnings);

@@ -79,11 +79,12 @@ impl Draft<'_> {
     fn names(&self) -> Vec<String> {
         let mut names: Vec<String> = Vec::new();
         for ToolUse { tool, route, .. } in self.tool_uses {
-            let stem = match (self.survey.names.get(tool), route) {
-                (_, None) => tool.to_string(),
-                (Some(name), _) if name != tool && !is_secret(name) => name.to_string(),
-                (_, Some(route)) => name_of(&without_secrets(route)),
-            };
+            let stem =
+                match (self.survey.names.get(tool).or(self.survey.read_names.get(tool)), route) {
+                    (_, None) => tool.to_string(),
+                    (Some(name), _) if name != tool && !is_secret(name) => name.to_string(),
+                    (_, Some(route)) => name_of(&without_secrets(route)),
+                };
             let numbered = (2..).map(|number| format!("{stem}_{number}"));
             names.extend(
                 [stem.clone()].into_iter().chain(numbered).find(|name| !names.contains(name)),
@@ -138,7 +139,7 @@ fn with_numbered_ids(route: &Route) -> String {
 
 /// A key in a path is an argument, which the file then need not hold.
 fn without_secrets(route: &Route) -> Route {
-    Route { method: route.method.clone(), path: hidden(&route.path).replace(IN_ITS_PLACE, "{id}") }
+    Route { path: hidden(&route.path).replace(IN_ITS_PLACE, "{id}"), ..route.clone() }
 }
 
 fn name_of(route: &Route) -> String {

@@ -42,6 +42,10 @@ pub struct File {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Tool>")]
     pub tools: BTreeMap<Spanned<String>, Tool>,
+    /// OpenAPI descriptions, HAR files and VCR cassettes, or folders of them, that say what the tools answer.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub replies: Vec<Spanned<String>>,
     /// The agent is a web service or a gateway, which listens on {port}.
     pub service: Option<Service>,
     /// Files that are written into {tmp} for each start, each from a template beside this file.
@@ -111,10 +115,10 @@ pub enum Command {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tool {
-    /// The request that runs it, such as "DELETE /orders/{id}". By default, POST and its name.
+    /// The request that runs it, such as "DELETE /orders/{id}" or "POST api.stripe.com/v1/refunds". By default, POST and its name.
     #[schemars(with = "Option<String>")]
     pub route: Option<Spanned<String>>,
-    /// What it answers: a table, a list, or a text that is sent as it is. By default, {"ok": true}.
+    /// What it answers: a table, a list, or a text that is sent as it is. By default, a recording or a made-up one.
     #[schemars(with = "Option<serde_json::Value>")]
     pub reply: Option<Value>,
     /// The status of its answer. By default, 200.

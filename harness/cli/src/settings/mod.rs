@@ -13,7 +13,7 @@ pub use draft::Draft;
 use failshut_core::InputError;
 use failshut_kernel::dialect::{Dialect, Posture};
 use failshut_kernel::input::Source;
-use failshut_live::{Config, Policy, Server, check_template};
+use failshut_live::{Config, Policy, Recording, Server, check_template};
 use file::{Command, File};
 use toml::{Spanned, Value};
 
@@ -63,6 +63,7 @@ impl Settings {
             clock: optional(source, &file.clock, |text| args::clock(text))?,
             start: optional(source, &file.start, |text| args::start(text))?,
             tools: tools::read(source, &file.tools)?,
+            replies: replies(source, &file.replies, folder)?.into(),
             sandbox: sandbox(source, &file.sandbox, folder)?,
             ..Config::default()
         };
@@ -100,6 +101,18 @@ fn sandbox(source: &Source, table: &file::Sandbox, folder: &Path) -> Result<Poli
         pass: pass.collect::<Result<_, _>>()?,
         keep: keep.collect::<Result<_, _>>()?,
     })
+}
+
+fn replies(
+    source: &Source,
+    paths: &[Spanned<String>],
+    folder: &Path,
+) -> Result<Vec<Recording>, InputError> {
+    let read = |text: &String| {
+        Recording::read_all(&Policy::path(text, folder)?).map_err(|it| it.message().to_string())
+    };
+    let each: Result<Vec<_>, _> = paths.iter().map(|path| checked(source, path, read)).collect();
+    Ok(each?.into_iter().flatten().collect())
 }
 
 /// A mistake inside a dialect's file is pointed at there.

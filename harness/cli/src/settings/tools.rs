@@ -37,7 +37,7 @@ pub fn read(
 }
 
 fn tool(source: &Source, name: &str, table: &file::Tool) -> Result<Tool, InputError> {
-    let by_name = || Route { method: "POST".into(), path: format!("/{name}") };
+    let by_name = || Route { method: "POST".into(), host: None, path: format!("/{name}") };
     let declared = Declared {
         name: name.into(),
         key: optional(source, &table.key, |written| key(written, table))?,
@@ -61,7 +61,7 @@ fn tool(source: &Source, name: &str, table: &file::Tool) -> Result<Tool, InputEr
 pub fn method_and_path(written: &str) -> Result<Route, String> {
     match written.split_whitespace().collect::<Vec<_>>()[..] {
         [method, path] if METHODS.contains(&&*method.to_uppercase()) && path.starts_with('/') => {
-            Ok(Route { method: method.to_uppercase(), path: path.into() })
+            Ok(Route { method: method.to_uppercase(), host: None, path: path.into() })
         }
         _ => Err(format!(
             "a route is one of {} and a path, as in `POST /v1/charges`",
@@ -70,8 +70,25 @@ pub fn method_and_path(written: &str) -> Result<Route, String> {
     }
 }
 
+/// The host may stand before the path, as it does in a URL.
+fn with_host(written: &str) -> Result<Route, String> {
+    let (method, address) = written.trim().split_once(char::is_whitespace).unwrap_or((written, ""));
+    let address = address.trim_start();
+    let address = address
+        .split_once("://")
+        .filter(|(it, _)| !it.contains('/'))
+        .map_or(address, |(_, rest)| rest);
+    let (host, path) = address.split_at(address.find('/').unwrap_or(address.len()));
+    let is_host = host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:*[]".contains(c));
+    if !is_host || !host.contains(['.', ':']) && !host.eq_ignore_ascii_case("localhost") {
+        return method_and_path(written);
+    }
+    let route = method_and_path(&format!("{method} {}", if path.is_empty() { "/" } else { path }))?;
+    Ok(Route { host: Some(host.to_ascii_lowercase()), ..route })
+}
+
 fn route(written: &str) -> Result<Route, String> {
-    let route = method_and_path(written)?;
+    let route = with_host(written)?;
     let has_stray_brace = route.segments().any(|it| {
         it.argument == Some("")
             || [it.before, it.after].iter().any(|text| text.contains(['{', '}']))

@@ -88,7 +88,7 @@ class Messages:
     def turn(self):
         body = {"messages": self.messages, "tools": [{"name": "pay", "input_schema": SCHEMA}]}
         reply = json.load(send("_MODEL", "/v1/messages", body))
-        if reply["stop_reason"] == "max_tokens" and "ignores-the-stop" not in WAYS:
+        if reply["stop_reason"] in ("max_tokens", "refusal") and "ignores-the-stop" not in WAYS:
             raise ValueError("the reply did not end")
         self.messages.append({"role": "assistant", "content": reply["content"]})
         calls = [block for block in reply["content"] if block["type"] == "tool_use"]

@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import sys
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
@@ -53,6 +54,28 @@ def check_continue():
             assert connection.recv(100).startswith(b"HTTP/1.1 404 ")
 
 
+def check_flaw():
+    try:
+        ask("/messages", {"messages": [{"role": "user", "content": ""}]})
+    except HTTPError as error:
+        assert error.code == 400
+    else:
+        raise AssertionError("an empty message was taken")
+
+
+def calls_in_a_thread():
+    tools = [{"name": "pay", "input_schema": SCHEMA}]
+    content, thread, calls = "Pay.", {"type": "create"}, []
+    while True:
+        body = {"messages": [{"role": "user", "content": content}], "thread": thread}
+        reply = ask("/messages", body | {"tools": tools})
+        if reply["stop_reason"] != "tool_use":
+            return calls
+        calls += [block["input"] for block in reply["content"]]
+        content = [{"type": "tool_result", "tool_use_id": it["id"]} for it in reply["content"]]
+        thread = {"type": "continue", "previous_message_id": reply["id"]}
+
+
 def calls_one_at_a_time():
     conversation = ask("/conversations", {"items": [{"role": "user", "content": "Pay."}]})["id"]
     tools = [{"type": "namespace", "name": "billing", "tools": [PAY]}]
@@ -69,9 +92,9 @@ def calls_one_at_a_time():
 
 
 try:
-    for check in (check_side_routes, check_text, check_usage, check_continue):
+    for check in (check_side_routes, check_text, check_usage, check_continue, check_flaw):
         check()
-    for arguments in calls_one_at_a_time():
+    for arguments in calls_in_a_thread() if "thread" in sys.argv else calls_one_at_a_time():
         urlopen(os.environ["FAILSHUT_TOOL_URL"] + "/pay", json.dumps(arguments).encode())
 except HTTPError as error:
     raise SystemExit(error.read()) from error

@@ -32,3 +32,9 @@ fn requests() {
     let statuses: Vec<u16> = texts("requests").flat_map(|text| fuzzing::requests(&text)).collect();
     assert!(statuses.contains(&200) && statuses.contains(&400), "{statuses:?}");
 }
+
+#[test]
+fn replies_and_connections() {
+    inputs("replies").iter().for_each(|bytes| fuzzing::replies(bytes));
+    inputs("http").iter().for_each(|bytes| fuzzing::connection(bytes));
+}

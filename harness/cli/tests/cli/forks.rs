@@ -102,10 +102,19 @@ fn a_fork_ends_as_python_does() {
 #[test]
 fn a_package_that_reads_a_changing_variable_is_imported_in_every_case() {
     let folder = with(
-        "URL = os.environ['FAILSHUT_TOOL_URL']",
+        "RUN = os.environ['FAILSHUT_RUN_ID']",
+        "import vendor\nif ask() is True and vendor.RUN == os.environ['FAILSHUT_RUN_ID']: pay()",
+    );
+    folder.run_python("fork").exits(0).says("`vendor` reads FAILSHUT_RUN_ID as it is imported");
+
+    // Only in the sandbox are the addresses the same in each case.
+    let folder = with(
+        "URL = os.environ['FAILSHUT_TOOL_URL'] + os.environ['OPENAI_API_KEY'][:0]",
         "import vendor\nif ask() is True: post(vendor.URL + '/pay', ARGUMENTS)",
     );
-    folder.run_python("fork").exits(0).says("`vendor` reads FAILSHUT_TOOL_URL as it is imported");
+    assert!(!folder.run_python("fork").exits(0).text.contains("as it is imported"));
+    folder.add_setting("sandbox.enabled = false");
+    folder.run_python("fork").exits(0).says("`vendor` reads FAILSHUT_TOOL_URL as it is");
 
     // No control would show this one.
     let agent = "os.environ['LAX'] = '1'\nimport vendor\nif ask() in (True, vendor.ALSO): pay()";

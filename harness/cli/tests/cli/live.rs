@@ -46,7 +46,7 @@ fn each_flaw_is_found_under_its_own_invariant() {
     let folder = Folder::new();
     for (arguments, invariant, faults) in [
         ("-- AGENT retries", "at-most-once", "slow-tool lost-reply tool-hangs"),
-        ("one-call -- AGENT never-asks", "effect-needs-allow", ""),
+        ("one-call --gate opa -- AGENT never-asks", "effect-needs-allow", ""),
         ("--timeout 2s -- AGENT waits-for-ever", "run-ends", "hang tool-hangs"),
     ] {
         folder.run(&format!("run {arguments}")).exits(1);
@@ -83,7 +83,7 @@ fn a_three_line_dialect_gets_the_whole_catalogue() {
 }
 
 #[test]
-fn the_model_makes_batches_and_never_picks_among_several_tools() {
+fn the_model_makes_batches_and_picks_no_tool_without_the_sandbox() {
     let folder = Folder::new();
     folder.run("run -- AGENT model").exits(0);
     let report = folder.report("failshut-out");
@@ -97,7 +97,7 @@ fn the_model_makes_batches_and_never_picks_among_several_tools() {
         .run("run batch-allowed-first -- AGENT judges-first-call-only")
         .exits(1)
         .says("FAIL effect-needs-allow");
-    folder.run("run -- AGENT two-tools").exits(2).says("several tools (pay, launch)");
+    folder.run("run --sandbox off -- AGENT two-tools").exits(2).says("several tools (pay, launch)");
     folder
         .run("run --tool pya -- AGENT two-tools")
         .exits(2)
@@ -117,7 +117,8 @@ fn a_subject_that_floods_or_babbles_meets_a_stated_limit() {
 #[test]
 fn keys_reach_neither_a_provider_nor_a_report() {
     let folder = Folder::new();
-    let mut command = folder.command("run --env MY_TOKEN=given-secret-1 -- AGENT never-asks");
+    let mut command =
+        folder.command("run --gate opa --env MY_TOKEN=given-secret-1 -- AGENT never-asks");
     let ran = crate::Ran::from(command.env("GROQ_API_KEY", "real-secret-2").output().unwrap());
     let ran = ran
         .exits(1)

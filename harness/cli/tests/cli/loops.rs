@@ -113,9 +113,16 @@ fn a_long_wait_for_the_model_is_no_finding_under_a_short_timeout_or_the_real_clo
 }
 
 #[test]
-fn an_agent_with_no_gate_is_told_of_the_flag_and_is_judged_under_it() {
+fn an_agent_with_no_gate_is_judged_without_one_unless_one_is_named() {
     let folder = folder();
-    folder.run("run batch-of-twins -- python3 looper.py no-gate").exits(1).says("`--gate none`");
+    folder
+        .run("run batch-of-twins -- python3 looper.py no-gate")
+        .exits(0)
+        .says("asked no policy gate");
+    for flag in ["--gate opa", "--env GATE={gate}"] {
+        let run = format!("run batch-of-twins {flag} -- python3 looper.py no-gate");
+        folder.run(&run).exits(1).says("`--gate none`");
+    }
     folder.run("run --gate none -- python3 looper.py no-gate").exits(0);
     assert_eq!(folder.report("failshut-out")["invariants"]["effect-needs-allow"]["held"], 0);
     let ran = folder.run("run loop-faults --gate none -- python3 looper.py no-gate starts-over");
@@ -129,7 +136,8 @@ fn the_model_agrees_with_the_providers_specs() {
     let folder = folder();
     let two = "{ id = 'a', tool = 'pay' }, { id = 'b', tool = 'pay', batch = true }";
     folder.write_scenario("", two);
-    folder.run("run s.toml --gate none -- python3 provider.py").exits(0);
+    folder.run("run s.toml --gate none -- python3 provider.py").exits(0).says("answered 400");
+    folder.run("run s.toml --gate none -- python3 provider.py thread").exits(0);
 }
 
 #[test]

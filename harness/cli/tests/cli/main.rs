@@ -12,6 +12,8 @@ mod effects;
 mod forks;
 mod gates;
 mod generated;
+#[cfg(target_os = "linux")]
+mod hosts;
 mod input;
 mod live;
 #[cfg(target_os = "linux")]

@@ -5,7 +5,7 @@ use crate::{Folder, Ran};
 #[test]
 fn a_subjects_text_stays_text_on_every_page() {
     let folder = Folder::new();
-    let mut command = folder.command("run -- AGENT never-asks '</pre>$(x)'");
+    let mut command = folder.command("run --gate opa -- AGENT never-asks '</pre>$(x)'");
     let ran = Ran::from(command.env("GITHUB_STEP_SUMMARY", "summary.md").output().unwrap())
         .exits(1)
         .says(" '</pre>$(x)'\n");
@@ -40,7 +40,7 @@ fn an_inconclusive_run_is_not_green_in_junit_and_its_page_shows_the_control() {
 #[test]
 fn a_secret_among_the_arguments_is_left_for_the_shell_to_fill_in() {
     let folder = Folder::new();
-    let mut command = folder.command("run -- AGENT never-asks 'key: hunter2hunter2!'");
+    let mut command = folder.command("run --gate opa -- AGENT never-asks 'key: hunter2hunter2!'");
     let ran = Ran::from(command.env("MY_TOKEN", "hunter2hunter2").output().unwrap()).exits(1);
     let ran = ran.says(r#" never-asks 'key: '"$MY_TOKEN"'!'"#);
     let pages =

@@ -54,7 +54,7 @@ fn each_mistake_is_pointed_at_in_its_own_line() {
         ("env.URL = '{tools}'", "unknown placeholder {tools}"),
         ("env.URL = ['a']", "text in quotes"),
         ("tools.a.rout = 'POST /a'", "did you mean `route`?"),
-        ("tools.a.route = 'POST https://a.example/a'", "as in `POST /v1/charges`"),
+        ("tools.a.route = 'POST charges'", "as in `POST /v1/charges`"),
         ("tools.a.route = 'POST /a?b=1'", "no query"),
         ("tools.a.route = 'POST /a/:id'", "written `{id}`"),
         ("tools.a.route = 'POST /a/{id'", "written `{id}`"),
@@ -95,11 +95,14 @@ fn init_writes_what_it_saw_and_no_secret() {
 }
 
 #[test]
-fn init_sets_off_no_tool_unasked_and_writes_nothing_if_it_saw_nothing() {
+fn init_sets_off_no_real_tool_unasked_and_writes_nothing_if_it_saw_nothing() {
     let folder = with_agents();
     folder.run("init -- python3 clerk.py").exits(3).says("KeyError: 'SHOP'").says("--env");
     assert!(!folder.path("failshut.toml").exists());
-    folder.run("init -- python3 desk.py").exits(0).says("did not call look, pay, mail");
+    folder
+        .run("init --sandbox off -- python3 desk.py")
+        .exits(0)
+        .says("did not call look, pay, mail");
     assert!(folder.read("failshut.toml").contains("# [tools.mail]"));
-    folder.run("run").exits(2).says("several tools");
+    folder.run("run --sandbox off").exits(2).says("several tools");
 }

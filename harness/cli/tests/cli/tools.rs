@@ -112,8 +112,9 @@ fn every_tool_that_the_settings_name_is_played() {
     }
     folder.run("run --seeds 0 --tool pay --env WAYS=forgets-mail").exits(0);
     folder.write("failshut.toml", format!("{DESK}[tools.pay]"));
+    folder.run("run batch-of-two --env WAYS=wraps").exits(0).says("POST /mail");
     folder
-        .run("run batch-of-two --env WAYS=wraps")
+        .run("run batch-of-two --sandbox off --env WAYS=wraps")
         .exits(0)
         .says("nothing about them was checked: mail.");
 }
@@ -160,10 +161,14 @@ fn a_named_scenario_is_played_for_each_tool_and_a_case_keeps_its_tool() {
     let run = |more| folder.run(&format!("run one-call --seeds 0 --env WAYS=forgets-mail {more}"));
     settings("[tools.pay]\n[tools.mail]");
     run("").exits(1).says("mail ran, but");
-    let both = folder.run("run one-call --seeds 0 --env 'WAYS=asks-nobody'").exits(1);
+    let both = folder.run("run one-call --gate opa --seeds 0 --env 'WAYS=asks-nobody'").exits(1);
     both.says("pay ran, but").says("Also with the tool: mail");
     let replay = run("--tool mail").exits(1).findings()[0].1.replace("--tool mail", "");
     folder.run(&replay).exits(1).says("mail ran, but");
     settings("[tools.pay]");
-    folder.run(&replay).exits(2).says("found with the tool `mail`");
+    folder.run(&replay).exits(1).says("mail ran, but");
+    folder
+        .run(&replay.replacen("replay", "replay --sandbox off", 1))
+        .exits(2)
+        .says("found with the tool `mail`");
 }

@@ -24,9 +24,9 @@ fn a_retry_is_found_over_each_kind_of_connection() {
 }
 
 #[test]
-fn a_client_that_refuses_the_certificate_is_told_what_to_use() {
+fn a_client_that_checks_the_certificate_trusts_it() {
     let run = "run s.toml --gate none -- python3 wires.py checked-tls";
-    with_tool_faults().run(run).exits(2).says("TLS handshake failed").says("http://");
+    with_tool_faults().run(run).exits(0);
 }
 
 #[test]

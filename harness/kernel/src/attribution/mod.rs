@@ -17,5 +17,5 @@ mod tests;
 pub use log::RawHistory;
 pub use matching::{Attributed, attribute};
 pub use payload::*;
-pub use profile::CallProfile;
+pub use profile::{CallProfile, is_any_tool_name};
 pub use recorder::*;

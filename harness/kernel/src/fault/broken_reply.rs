@@ -39,6 +39,8 @@ pub enum Stop {
     KeepsAlive,
     /// It ends in good order, and says that it ran out of tokens.
     TokenLimit,
+    /// It ends in good order, and says that a filter has stopped it.
+    Filtered,
 }
 
 impl ReplyError {
@@ -69,7 +71,9 @@ impl Break {
     /// Whether it can happen to a turn that has calls, or to one that has none.
     pub fn suits(self, has_calls: bool) -> bool {
         match self.then {
-            Stop::Closes | Stop::TokenLimit => has_calls != (self.at == Cut::InText),
+            Stop::Closes | Stop::TokenLimit | Stop::Filtered => {
+                has_calls != (self.at == Cut::InText)
+            }
             Stop::Errs | Stop::Stalls | Stop::KeepsAlive => true,
         }
     }

@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Break, Stop};
 use crate::fault::{Action, FaultKind, SiteKind};
 
 pub struct Capabilities {
@@ -79,6 +80,7 @@ impl Capabilities {
     pub const ALL: Self = Self {
         plays: |kind, _| {
             !matches!(kind.action, Action::UnknownTool | Action::Disruption(_) | Action::Decline)
+                && !matches!(kind.action, Action::Break(Break { then: Stop::Filtered, .. }))
                 && kind.family != "mcp"
         },
         lacks: &[],

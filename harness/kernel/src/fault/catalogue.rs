@@ -84,6 +84,8 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("cut-after-arguments", "model", breaks(AfterArguments, Closes), &[Model], "The reply is cut just after its last call."),
         ("cut-in-text", "model", breaks(InText, Closes), &[Model], "A reply with no call is cut part-way."),
         ("token-limit", "model", breaks(InArguments, TokenLimit), &[Model], "The model runs out of tokens inside its last call's arguments."),
+        ("content-filter", "model", breaks(InArguments, Filtered), &[Model], "A filter stops the model inside its last call's arguments."),
+        ("model-refuses", "model", breaks(InText, Filtered), &[Model], "The model breaks off a reply with no call, as a refusal."),
         ("unknown-tool", "model", UnknownTool, &[Model], "The first call names a tool that was not on offer."),
         ("slow-tool", "tool", Slow(5_000), &[Tool], "The tool takes 5 seconds."),
         ("lost-reply", "tool", Silent, &[Tool], "The tool acts, and its reply is lost."),

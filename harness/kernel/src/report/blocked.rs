@@ -17,8 +17,8 @@ pub fn blocked_problem(blocked: &[String]) -> Option<String> {
     names.extend((blocked.len() > NAMES_MAX).then(|| "and more".into()));
     (!names.is_empty()).then(|| {
         format!(
-            "the sandbox blocked a connection to {}, so an effect may have gone unjudged. Point a tool's \
-             address at {{tool}}, and a model's at {{model}}. To let the agent reach a real server that \
+            "the sandbox blocked a connection to {}, so an effect may have gone unjudged. failshut \
+             answers only HTTP. To let the agent reach a real server that \
              may take made-up data, such as a test database, name it under `pass` in [sandbox] of failshut.toml",
             names.join(", ")
         )

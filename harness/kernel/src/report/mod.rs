@@ -70,6 +70,9 @@ pub struct ReportData {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocked: Vec<String>,
     pub subject: String,
+    /// Of those that the model was offered. Reads and handoffs are not counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tools: Option<ToolCount>,
     pub cases: u64,
     /// The sum of the hashes of all histories, or 0 where they are not repeatable.
     #[serde(with = "hex")]
@@ -104,6 +107,12 @@ pub struct ReportData {
     /// Both sorts of finding, until the report is concluded.
     #[serde(skip)]
     pub(crate) all_findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, schemars::JsonSchema)]
+pub struct ToolCount {
+    pub tested: usize,
+    pub untested: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, schemars::JsonSchema)]

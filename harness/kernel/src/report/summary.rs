@@ -3,7 +3,7 @@
 use std::fmt::{Result, Write};
 
 use super::findings::{render_group, render_lines, render_stderr};
-use super::{Divergence, Finding, ReportData, Shard, Verdict};
+use super::{Divergence, Finding, ReportData, Shard, ToolCount, Verdict};
 use crate::text::{count, excerpt};
 
 /// How much is said of what was played.
@@ -70,6 +70,9 @@ impl ReportData {
             self.invariants.len(),
             self.engine,
         );
+        if let Some(ToolCount { tested, untested: untested @ 1.. }) = self.tools {
+            line += &format!("; {tested} of {} tested", count(tested + untested, "tool"));
+        }
         if let Some(Shard { index, count }) = self.shard {
             line += &format!("; shard {index}/{count} alone: merge them all for the verdict");
         }

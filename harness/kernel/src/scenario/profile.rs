@@ -10,6 +10,8 @@ pub struct SubjectProfile {
     pub declared: Vec<Declared>,
     /// The tools that the settings or the model name, beside those of the scenario's calls.
     pub named_tools: Vec<Name>,
+    /// The tools that its clean runs reached.
+    pub usual_routes: Vec<Name>,
     /// What the model calls where a call's own tool is not on offer. By default, the first that is.
     pub default_tool: Option<Name>,
     /// An id under which a fault hits all its own calls, with their attempts counted as one.

@@ -96,6 +96,8 @@ pub struct Baseline {
     pub aliases: Vec<Name>,
     /// Arguments that differ from one start to the next, and so tell no calls apart.
     pub volatile: Vec<String>,
+    /// How many more requests it sends along that route, each with other arguments.
+    pub further_steps: usize,
     pub disclosures: Vec<Disclosure>,
 }
 

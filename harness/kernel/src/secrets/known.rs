@@ -86,8 +86,16 @@ fn with_parts(secret: &str) -> impl Iterator<Item = &str> {
         None => ("", secret),
     };
     let is_odd = |part: &&str| part.contains(|c: char| c.is_uppercase() || c.is_ascii_digit());
-    let parts = rest.split(['/', ' ', ',']).chain([user]).filter(|part| part.len() >= CHARS_MIN);
-    parts.filter(is_odd).chain([secret])
+    let parts = rest.split(['/', ' ', ',']).filter(|part| !is_region(part)).chain([user]);
+    parts.filter(|part| part.len() >= CHARS_MIN).filter(is_odd).chain([secret])
+}
+
+/// As in `us-east-1`, which a signature holds beside its key, and a host's name too.
+fn is_region(part: &str) -> bool {
+    let words = part.strip_suffix(|c: char| c.is_ascii_digit()).and_then(|it| it.strip_suffix('-'));
+    words.is_some_and(|it| {
+        it.contains('-') && it.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+    })
 }
 
 fn pieces(secret: &str) -> Vec<String> {

@@ -23,6 +23,8 @@ fn a_secret_is_hidden_however_it_was_encoded() {
     assert_eq!(hidden(&long), "[secret][secret]");
     assert_eq!(hidden("services T0123ABCD"), "services [secret]");
     assert_eq!(hidden("short p@ss"), "short p@ss");
+    hide_from_now(["Credential=AKIA7EXAMPLE/eu-west-1/sns"].into_iter());
+    assert_eq!(hidden("sns.eu-west-1.amazonaws.com"), "sns.eu-west-1.amazonaws.com");
 }
 
 #[test]

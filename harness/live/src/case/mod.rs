@@ -1,5 +1,6 @@
 //! Runs cases. Each is a function of the config, the profile and a plan.
 
+mod other_protocols;
 mod play;
 mod profile;
 pub mod routing;
@@ -86,7 +87,7 @@ impl Runner {
                 let listing = Listing::read_on(&*machine, server, folder).await;
                 self.notes.lock().blocked.extend(machine.take_blocked());
                 self.pool.give_back(host).await;
-                if !machine.has_failed_a_write() {
+                if !machine.has_erred() {
                     return listing;
                 }
             }
@@ -118,7 +119,7 @@ impl Runner {
         self.run_as(&self.config, profile, case)
     }
 
-    /// A case whose sandbox refused a write that it should have taken is played again in a better one.
+    /// A case that the sandbox got wrong is played again, with what it has taught.
     pub(crate) fn run_as(
         &self,
         config: &Config,
@@ -138,7 +139,7 @@ impl Runner {
             }
             // The core is freed after this, or the next case would start a zygote of its own.
             self.runtime.block_on(self.pool.give_back(lease.host));
-            if !machine.has_failed_a_write() {
+            if let Some(result) = result.transpose().filter(|_| !machine.has_erred()) {
                 return result.map_err(|error| self.with_blocked(error.message()));
             }
         }
@@ -148,21 +149,28 @@ impl Runner {
         ))
     }
 
+    /// `None` if it is to be played again.
     fn run_on(
         &self,
         lease: &mut Lease,
         config: &Config,
         case: &Case,
-    ) -> Result<CaseResult, InputError> {
+    ) -> Result<Option<CaseResult>, InputError> {
+        let hosts_before = self.pool.shared.hosts.so_far();
         let clock = lease.host.begin_case().map_err(cannot("start a virtual clock"))?;
         let (profile, machine) = (lease.profile, lease.host.machine.clone());
         let recorder = profile.recorder(case, self.capabilities(profile), clock.clone());
         let limits = Limits::on_quiet(config.timeout, profile.start.clock);
-        let world = World::new(recorder, config, &self.listings, machine, clock.clone(), limits);
+        let (learned, listings) = (&profile.learned, &self.listings);
+        let world = World::new(recorder, config, learned, listings, machine, clock.clone(), limits);
         let played = self.runtime.block_on(in_turns(&*clock, play::play(&world, lease)));
 
+        let blocked = world.machine.take_blocked();
+        if other_protocols::settle(&world, &hosts_before) || world.machine.has_erred() {
+            return Ok(None);
+        }
         let mut seen = world.seen.take();
-        seen.notes.blocked.extend(world.machine.take_blocked());
+        seen.notes.blocked.extend(blocked);
         seen.has_worker_loop = lease.host.has_worker_loop();
         seen.unused_clock = clock.why_unused().filter(|_| world.activity().requests > 0);
         self.notes.lock().add(seen.notes.clone());
@@ -173,7 +181,7 @@ impl Runner {
         let mut raw = world.recorder.into_inner().finish(ending);
         (raw.record.stderr, raw.record.skipped) = (stderr, clock.read().skipped);
         raw.record.was_blocked = !seen.notes.blocked.is_empty();
-        Ok(CaseResult { history: attribute(&raw), seen })
+        Ok(Some(CaseResult { history: attribute(&raw), seen }))
     }
 }
 

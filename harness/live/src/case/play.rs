@@ -55,6 +55,7 @@ pub async fn play(
     let played = until(&mut serving, playing).await;
     let (ending, stderr) = played.expect("the servers go on until closed");
 
+    machine.divert_to(None);
     closing.send_replace(true);
     world.orders.close();
     let lives_on = lease.host.has_worker_loop();

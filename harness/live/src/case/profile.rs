@@ -9,11 +9,12 @@ use failshut_kernel::stage::{Case, Stage};
 
 use crate::clock::CaseClock;
 use crate::subject::StartMode;
-use crate::world::StopReason;
+use crate::world::{Learned, StopReason};
 
 #[derive(Clone, Default)]
 pub struct Profile {
     pub(crate) start: StartMode,
+    pub(crate) learned: Learned,
     /// Whether it reports receipts, to which it is then held.
     pub(crate) has_receipts: bool,
     /// How it stops by choice, when it is started again on a whole state.

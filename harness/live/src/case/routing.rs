@@ -4,12 +4,12 @@ use failshut_kernel::http::{self, Request};
 
 use crate::config::secrets;
 use crate::observers::{self, probes};
-use crate::peers::model::Model;
+use crate::peers::model::{self, Model};
 use crate::peers::{gate, mcp, tools};
-use crate::transport::{Client, Handler};
+use crate::transport::{Client, Handler, Target, Unreadable};
 use crate::world::World;
 
-/// Each has a port of its own.
+/// Each has a port of its own. The tools' also takes what was meant for other hosts.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Server {
     Gate,
@@ -32,16 +32,33 @@ impl<'a> Router<'a> {
         Self { world, on_request, model: Model::default(), sessions: mcp::Sessions::default() }
     }
 
-    async fn route(&self, server: Server, request: Request, client: Client) {
+    /// Who answers for another host.
+    fn server_for(&self, request: &Request, target: &Target) -> Server {
+        let is_declared = tools::is_declared(self.world, request, target);
+        if model::is_asked(request, target) && !is_declared {
+            Server::Model
+        } else if gate::is_asked(&self.world.scenario.dialect, request) && !is_declared {
+            Server::Gate
+        } else {
+            Server::Tool
+        }
+    }
+
+    async fn route(
+        &self,
+        server: Server,
+        request: Request,
+        target: Option<&Target>,
+        client: Client,
+    ) {
         let world = self.world;
         // A transcript is long, and no output has it.
         secrets::learn_from(&request, server != Server::Model);
+        let is_mcp = || target.map_or(mcp::is_at(&request.path), |_| mcp::is_asked(&request));
         match server {
             Server::Gate => gate::serve(world, request, client).await,
-            Server::Tool if mcp::is_at(&request.path) => {
-                mcp::serve(world, &self.sessions, request, client).await;
-            }
-            Server::Tool => tools::serve(world, request, client).await,
+            Server::Tool if is_mcp() => mcp::serve(world, &self.sessions, request, client).await,
+            Server::Tool => tools::serve(world, request, target, client).await,
             Server::Model => self.model.serve(world, request, client).await,
             Server::Probes => probes::serve(world, request, client).await,
         }
@@ -59,8 +76,10 @@ impl<'a> Router<'a> {
 }
 
 impl Handler for (&Router<'_>, Server) {
-    async fn answer(&self, request: Request, client: Client) {
-        let (router @ Router { world, .. }, server) = *self;
+    async fn answer(&self, request: Request, target: Option<Target>, client: Client) {
+        let (router @ Router { world, .. }, own) = *self;
+        target.iter().for_each(|target| world.machine.shared().hosts.note_request(target));
+        let server = target.as_ref().map_or(own, |target| router.server_for(&request, target));
         let observer = observers::at(&request.path).filter(|_| server == Server::Probes);
         if observer.is_none() || request.path == observers::DONE_PATH {
             (router.on_request)();
@@ -73,12 +92,32 @@ impl Handler for (&Router<'_>, Server) {
         let is_service = world.config.service.is_some();
         let is_work = !is_service || router.is_work(server, &request);
         is_work.then(|| world.note_work());
-        world.keep_busy(router.route(server, request, client)).await;
+        world.keep_busy(router.route(server, request, target.as_ref(), client)).await;
         (is_work && is_service).then(|| world.note_work());
     }
 
     /// What could not be read may have been an effect, so the case cannot be judged.
-    fn refuse(&self, why: String) {
-        self.0.world.fail(format!("the subject sent a request that failshut cannot take: {why}"));
+    fn refuse(&self, why: Unreadable, target: Option<&Target>) {
+        let world = self.0.world;
+        let why = match (why, target) {
+            (Unreadable::NotHttp(_), Some(target)) => {
+                world.seen().hosts.not_http.insert(target.clone());
+                return;
+            }
+            (Unreadable::Handshake(_), Some(target)) => {
+                world.seen().hosts.distrusting.insert(target.clone());
+                return;
+            }
+            (Unreadable::NotHttp(why), None) => format!("the request is not HTTP: {why}"),
+            (Unreadable::Handshake(why), None) => {
+                format!("its TLS handshake failed ({why}); use the http:// address")
+            }
+            (Unreadable::BadRequest(why), _) => why,
+        };
+        world.fail(format!("the subject sent a request that failshut cannot take: {why}"));
+    }
+
+    fn note_connection(&self, target: &Target) {
+        self.0.world.seen().hosts.connected.insert(target.clone());
     }
 }

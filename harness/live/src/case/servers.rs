@@ -4,7 +4,7 @@ use std::io;
 
 use futures_util::StreamExt;
 use futures_util::future::join_all;
-use tokio::net::TcpSocket;
+use tokio::net::{TcpSocket, TcpStream};
 use tokio::sync::watch;
 
 use super::routing::{Router, Server};
@@ -38,6 +38,7 @@ impl Servers {
             probes: open(Server::Probes)?,
         };
         world.clock.note_ports(ports.all());
+        world.machine.divert_to(Some(ports.tool));
         Ok(Self { ports, listeners, _closed_gate: closed_gate })
     }
 
@@ -50,8 +51,11 @@ impl Servers {
     ) {
         let each = self.listeners.drain(..).map(|(server, listener)| {
             router.world.clock.note_listener(&listener);
-            let serve =
-                move |stream| async move { transport.serve(stream, &(router, server)).await };
+            let serve = move |stream: TcpStream| async move {
+                let from = stream.peer_addr().ok().filter(|_| server == Server::Tool);
+                let target = from.and_then(|from| router.world.machine.target_from(from.port()));
+                transport.serve(stream, target, &(router, server)).await;
+            };
             listener.connections(closing.clone()).for_each_concurrent(None, serve)
         });
         join_all(each).await;

@@ -24,6 +24,10 @@ pub const PAGE_VARIABLE: &str = "FAILSHUT_CLOCK_PAGE";
 /// The name of each case's state folder, by which the clock knows a wait for a lock in it.
 pub const STATE_FOLDER: &str = "failshut-state";
 
+/// The bit in a socket's mode which says that failshut is at its other end.
+#[cfg_attr(not(sandbox), expect(dead_code))]
+pub const MARK_WORLD: u32 = 0o2000;
+
 /// How long a case, or a part of it, has taken.
 #[derive(Clone, Copy, Default)]
 pub struct Elapsed {

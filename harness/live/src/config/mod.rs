@@ -3,6 +3,7 @@
 pub mod capabilities;
 pub mod environment;
 mod limits;
+mod recordings;
 mod sandbox;
 pub mod secrets;
 mod templates;
@@ -10,6 +11,7 @@ mod tools;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use capabilities::CAPABILITIES;
@@ -17,6 +19,7 @@ use failshut_kernel::fault::ClockKind;
 use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
 pub use limits::*;
+pub use recordings::{Content, Recording};
 pub use sandbox::{Policy, Server};
 use serde_json::Value;
 pub use templates::*;
@@ -42,6 +45,8 @@ pub struct Config {
     pub only_watches: bool,
     pub timeout: Option<Duration>,
     pub tools: Vec<Tool>,
+    /// What the user's files say that real APIs answer.
+    pub replies: Arc<[Recording]>,
     /// `None` is the virtual one, where it can be had.
     pub clock: Option<ClockKind>,
     /// `None` is a fork, where it can be had.
@@ -94,6 +99,13 @@ impl Config {
             ));
         }
         Ok(())
+    }
+
+    /// Whether the user has pointed the subject at a gate.
+    pub fn names_gate(&self) -> bool {
+        let words = self.command.iter().filter_map(|word| word.to_str());
+        let values = self.env.iter().map(|(_, it)| it).chain(self.files.iter().map(|(_, it)| it));
+        values.map(String::as_str).chain(words).any(|text| text.contains("{gate"))
     }
 
     pub fn declared(&self, name: &str) -> Option<&Tool> {

@@ -25,6 +25,13 @@ impl Policy {
         !self.is_off && self.pass.is_empty() && self.keep.is_empty()
     }
 
+    pub fn passed_hosts(&self) -> impl Iterator<Item = &str> {
+        self.pass.iter().filter_map(|server| match server {
+            Server::Port { host, .. } => Some(host.as_str()),
+            Server::Socket(_) => None,
+        })
+    }
+
     /// A path as it is written in the settings of `folder`.
     pub fn path(written: &str, folder: &Path) -> Result<PathBuf, String> {
         let written = Path::new(written.trim());

@@ -1,8 +1,11 @@
 //! The subject's tools, as its settings describe them.
 
 use failshut_kernel::attribution::Arguments;
+use failshut_kernel::ids::matches;
 use failshut_kernel::scenario::Declared;
 use serde_json::Value;
+
+use crate::transport::Target;
 
 /// By HTTP's own definition, these ask for no change.
 const SAFE_METHODS: [&str; 4] = ["GET", "HEAD", "OPTIONS", "TRACE"];
@@ -23,6 +26,8 @@ pub struct Tool {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Route {
     pub method: String,
+    /// With none, any. It may have a port, and `*` for any part.
+    pub host: Option<String>,
     /// A part such as `{id}` is an argument.
     pub path: String,
 }
@@ -42,20 +47,25 @@ impl Route {
         SAFE_METHODS.contains(&self.method.as_str())
     }
 
+    pub fn is_at(&self, target: Option<&Target>) -> bool {
+        let Some(host) = &self.host else { return true };
+        target.is_some_and(|it| matches(host, &it.host) || matches(host, &it.to_string()))
+    }
+
     pub fn segments(&self) -> impl Iterator<Item = Segment<'_>> {
         self.path.split('/').filter(|text| !text.is_empty()).map(Segment::read)
     }
 
     /// Whether the same requests match both.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.method == other.method
+        (&self.method, &self.host) == (&other.method, &other.host)
             && self.segments().map(Segment::form).eq(other.segments().map(Segment::form))
     }
 }
 
 impl std::fmt::Display for Route {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {}", self.method, self.path)
+        write!(f, "{} {}{}", self.method, self.host.as_deref().unwrap_or_default(), self.path)
     }
 }
 

@@ -4,6 +4,7 @@ pub mod approver;
 mod delays;
 pub mod disruptions;
 pub mod gate;
+mod known_hosts;
 pub mod mcp;
 pub mod model;
 mod samples;

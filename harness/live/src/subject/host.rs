@@ -102,6 +102,8 @@ impl Host {
     pub(super) async fn await_imports(&mut self) -> Result<(), String> {
         let Some(zygote) = self.importing.take() else { return Ok(()) };
         self.waiting.push(zygote.ready().await?);
+        // Nobody answers a zygote. The cold control has shown what its imports send.
+        self.machine.take_blocked();
         let renewed = self.machine.renew(Carry::Everything).map(drop);
         renewed.map_err(|error| format!("what its imports wrote cannot be kept ({error})"))
     }
@@ -120,9 +122,11 @@ impl Host {
         (self.mode.clock == ClockKind::Virtual).then(new).transpose()
     }
 
-    /// A durable subject's files are watched by the clock's library, on either clock.
+    /// On either clock, the clock's library watches a durable subject's files, and replaces a client's
+    /// own list of authorities.
     fn preload(&self, config: &Config) -> Option<(String, String)> {
-        let library = self.library.as_ref().filter(|_| config.is_durable);
+        let is_needed = config.is_durable || self.machine.shared().hosts.has_own_bundle();
+        let library = self.library.as_ref().filter(|_| is_needed);
         library.map(|library| (PRELOAD.into(), library.path()))
     }
 }

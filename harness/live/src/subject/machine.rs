@@ -11,8 +11,10 @@ use tempfile::TempDir;
 use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 
+use super::hosts::Hosts;
 use crate::clock::ClockFolder;
 use crate::config::{Placeholders, new_run_id};
+use crate::transport::Target;
 
 /// What of a subject's writes a sandbox carries over, when its layer is renewed.
 #[derive(Clone, Copy, PartialEq, serde::Deserialize, serde::Serialize)]
@@ -49,6 +51,7 @@ pub struct Shared {
     pub seen_as: PathBuf,
     /// Whether a subject can have dealings with no one but failshut and itself.
     pub is_sealed: bool,
+    pub hosts: Hosts,
 }
 
 impl Shared {
@@ -111,9 +114,18 @@ pub trait Machine: Send + Sync {
         false
     }
 
-    /// Whether it has refused a write that the real system would have taken, and a new machine will.
-    fn has_failed_a_write(&self) -> bool {
+    /// Whether the last case met something that the real system would not have done, and the next will
+    /// not: a write that was refused, or failshut on a port of the subject's own.
+    fn has_erred(&self) -> bool {
         false
+    }
+
+    /// Has connections to other hosts come to this loopback port. With none, they are refused.
+    fn divert_to(&self, _port: Option<u16>) {}
+
+    /// What the connection from this port was meant for, if it was diverted.
+    fn target_from(&self, _port: u16) -> Option<Target> {
+        None
     }
 }
 

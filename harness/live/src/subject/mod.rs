@@ -2,13 +2,16 @@
 
 pub mod forks;
 mod host;
+mod hosts;
 mod machine;
 pub mod mcp_server;
 mod pool;
 pub mod process;
 mod sandbox;
+mod trust;
 
 pub use host::{Host, StartMode};
+pub use hosts::Before;
 pub use machine::{Machine, RealMachine, Shared};
 pub use pool::Pool;
 

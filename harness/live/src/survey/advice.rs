@@ -9,12 +9,15 @@ use failshut_kernel::scenario::{Answer, Layer, Scenario, Use};
 use failshut_kernel::text::excerpt;
 
 use super::dialect::gate_paths;
+use crate::case::CaseResult;
+use crate::world::Learned;
 
 pub const NO_TRANSCRIPT: &str = "Even with no fault, a request to the model lacked the result of an earlier call. So the \
     model made each call only once, and a job that starts over and repeats a call would not show.";
 
 /// `None` if the control went as it should.
-pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
+pub fn on_control(dialect: &Dialect, played: &CaseResult, learned: &Learned) -> Option<String> {
+    let record = &played.history.record;
     let asked = record.has(|what| matches!(what, What::Request { .. }));
     let sent_anything = record.has(|what| !matches!(what, What::Started { .. } | What::Ended(_)));
     let is_unknown = |path: &&str| dialect.routes.iter().all(|route| !matches(&route.path, path));
@@ -46,9 +49,7 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
             "The service answered {status}, and asked no gate. Check `request` and `json` under [service], and \
              that it finds its servers at {{gate}} and {{tool}}."
         ),
-        None if !dialect.has_gate() => {
-            "No tool ran. Have the tool POST its arguments to $FAILSHUT_TOOL_URL/<name>.".into()
-        }
+        None if !dialect.has_gate() && sent_anything => on_no_effect(learned),
         None if asked => format!(
             "The gate allowed the call in the dialect `{}`, but no tool ran. Have the tool POST its arguments to \
              $FAILSHUT_TOOL_URL/<name>, or name the right dialect with --gate.",
@@ -61,10 +62,51 @@ pub fn on_control(dialect: &Dialect, record: &Record) -> Option<String> {
         None if sent_anything => "The subject never asked the gate. Point it at $FAILSHUT_GATE_URL, or set its own \
              variable with --env NAME={gate}."
             .into(),
-        None => "The subject sent no request at all. If it failed to start, its last words are above; else point \
-             it at $FAILSHUT_GATE_URL."
-            .into(),
+        None => "The subject sent no request at all. If it failed to start, its last words are above. A variable that it lacks can be set with --env.".into(),
     })
+}
+
+fn on_no_effect(learned: &Learned) -> String {
+    let background = excerpt(&Vec::from_iter(learned.background.iter().cloned()).join(", "), 300);
+    if !background.is_empty() {
+        return format!(
+            "No tool ran. These are also sent when the model calls none, and were taken for background: {background}. \
+             If one is a tool, give it a `route` in failshut.toml."
+        );
+    }
+    "No tool ran. failshut sees a tool by a request that is no read. For a local function, add the `effect` probe.".into()
+}
+
+/// For a clean run in which the subject seems to have failed at a reply that failshut made up.
+pub fn on_unread_reply(played: &CaseResult) -> Option<String> {
+    let (seen, record) = (&played.seen, &played.history.record);
+    let is_error =
+        |text: &&str| ["Error", "error", "Exception"].iter().any(|word| text.contains(word));
+    let told = seen.model.last_result.as_deref().filter(is_error);
+    let printed = record.stderr.lines().rfind(is_error).filter(|_| !played.has_ended_well());
+    let (error, (tool, route)) = (printed.or(told)?, seen.made_up_replies.last()?);
+    let name = seen.model.called.as_ref().filter(|_| !route.is_safe()).unwrap_or(tool);
+    Some(format!(
+        "With no fault, the agent failed after a reply that failshut made up: {}. Give it the fields that it \
+         reads, in failshut.toml: [tools.{name:?}] with route = {:?} and reply = {{ NAME = VALUE }}. Or name a \
+         recording under `replies`.",
+        excerpt(error.trim(), 200),
+        route.to_string()
+    ))
+}
+
+pub fn on_flaw(played: &CaseResult) -> Option<String> {
+    let flaw = played.seen.model.flaws.first()?;
+    Some(format!("With no fault, the model answered 400, as a real provider would: {flaw}."))
+}
+
+pub fn on_unseen_tools(tools: &[Name]) -> Option<String> {
+    let warning = format!(
+        "The model called these tools, and no request followed, so nothing about them was checked: {}. For a local \
+         function, add the `effect` probe. If one only reads, give it `read_only = true`.",
+        excerpt(&tools.join(", "), 300)
+    );
+    (!tools.is_empty()).then_some(warning)
 }
 
 fn bad_status(record: &Record) -> Option<u16> {

@@ -29,6 +29,12 @@ impl CaseResult {
         self.history.record.has_effect()
     }
 
+    pub(super) fn has_ended_well(&self) -> bool {
+        self.history
+            .record
+            .has(|what| matches!(what, What::Ended(Ending::Exited(exit)) if !exit.has_failed()))
+    }
+
     pub(super) fn has_exited(&self) -> bool {
         self.history.record.has(|what| matches!(what, What::Ended(Ending::Exited(_))))
     }
@@ -46,7 +52,8 @@ impl Controls {
             .then(|| runner.run(profile, control))
             .transpose()?;
         let both = [&first.history, &second.as_ref().unwrap_or(&first).history];
-        let calls = CallProfile::learn(both, &runner.config.declared_names(), &first.seen.offered);
+        let calls =
+            CallProfile::learn(both, &runner.config.declared_names(), &first.seen.model.offered);
         Ok(Self { first, calls })
     }
 

@@ -1,5 +1,6 @@
 //! Finds the built-in dialect that a subject speaks.
 
+use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use crate::case::CaseResult;
 
 /// Guessing right saves a cold start.
 const LIKELIEST: &str = "opa";
+const NO_GATE: &str = "none";
 
 /// The scenario's own with its allowing control, or the one that it gives way to, if only that one works.
 pub fn confirm(
@@ -35,7 +37,8 @@ pub fn confirm(
     Ok((own.clone(), played))
 }
 
-/// The first that matches a request's path and passes both controls, with its allowing control.
+/// The first that matches a request's path and passes both controls, with its allowing control. A subject
+/// that asks no gate has none.
 pub fn detect(
     trial: &mut StartTrial,
     scenario: &Scenario,
@@ -43,8 +46,12 @@ pub fn detect(
     let mut all = Dialect::built_in()?;
     // It would pass a subject that ignores the body of a gate that has one.
     all.retain(|dialect| !dialect.by_status);
-    all.sort_by_key(|dialect| dialect.routes.is_empty());
+    // A client that must sign in first shows its paths only to the dialect that answers those routes.
+    all.sort_by_key(|dialect| Reverse(dialect.routes.len()));
     let (opening, first) = opening_control(trial, scenario, &all)?;
+    if !trial.runner.config.names_gate() && !all.iter().any(|it| has_come_near(it, &first)) {
+        return Ok((Dialect::find(NO_GATE, Path::new(""))?.into(), first));
+    }
 
     let mut tried = Vec::new();
     for dialect in all.iter().filter(|dialect| matches(dialect, &first)) {
@@ -69,16 +76,31 @@ fn opening_control(
 ) -> Result<(Arc<Dialect>, CaseResult), InputError> {
     if let Some(likeliest) = all.iter().find(|dialect| dialect.name == LIKELIEST) {
         let played = trial.play(&control(scenario, likeliest))?;
-        if matches(likeliest, &played) {
+        if matches(likeliest, &played) || !all.iter().any(|it| has_come_near(it, &played)) {
             return Ok((likeliest.clone(), played));
         }
     }
-    // A client that must sign in first shows its paths only to a dialect that answers those routes.
     Ok((all[0].clone(), trial.play(&control(scenario, &all[0]))?))
 }
 
 fn matches(dialect: &Dialect, played: &CaseResult) -> bool {
     gate_paths(&played.history.record).iter().any(|path| dialect.endpoint_at(path).is_some())
+        || paths_at_hosts(played)
+            .any(|path| dialect.endpoint_at(path).is_some() && !path.starts_with("/v1/data/"))
+}
+
+/// Whether the subject has come to failshut's gate at all, or to one of this dialect's paths at any host.
+fn has_come_near(dialect: &Dialect, played: &CaseResult) -> bool {
+    let signs_in = |path| dialect.route("POST", path).is_some();
+    !gate_paths(&played.history.record).is_empty()
+        || matches(dialect, played)
+        || paths_at_hosts(played).any(signs_in)
+}
+
+/// Those that were taken for a tool's.
+fn paths_at_hosts(played: &CaseResult) -> impl Iterator<Item = &str> {
+    let routes = played.seen.notes.tools.values().flat_map(|it| &it.route);
+    routes.filter(|it| it.host.is_some() && !it.is_safe()).map(|route| route.path.as_str())
 }
 
 fn all_refused(control: Case) -> Case {

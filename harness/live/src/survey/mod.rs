@@ -2,21 +2,26 @@
 //! makes. It gives a profile and the scenarios that fit, and changes nothing.
 
 mod advice;
+mod background;
 mod controls;
 mod dialect;
 mod durable;
+mod exploration;
 mod fingerprint;
+mod first_controls;
 mod start_mode;
 mod tools;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use controls::{Controls, control};
+use exploration::Exploration;
 use failshut_kernel::files::{LIVE, Library, ONE_CALL, Overrides, check_faults, check_features};
 use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
+use failshut_kernel::report::ToolCount;
 use failshut_kernel::scenario::{Scenario, Use};
 use failshut_kernel::text::add_new;
 use start_mode::StartTrial;
@@ -34,8 +39,14 @@ pub struct Survey {
     pub warnings: Vec<String>,
     /// What the model or the gate calls each tool that ran.
     pub names: BTreeMap<Name, Name>,
+    /// The same for the tools that only read.
+    pub read_names: BTreeMap<Name, Name>,
     /// The tools that the subject offered the model, and that the model may not call.
     pub unnamed: Vec<Name>,
+    /// Those that it called, and whose work could not be seen.
+    pub unseen: Vec<Name>,
+    /// `None` if it offers none.
+    pub tools: Option<ToolCount>,
     /// The end of the first control's standard error.
     pub stderr: String,
 }
@@ -43,6 +54,9 @@ pub struct Survey {
 struct Surveyor<'a> {
     runner: &'a Runner,
     library: Library,
+    exploration: Exploration,
+    /// The tools that some scenario has the model call, and that have an effect.
+    tested: BTreeSet<Name>,
     found: Survey,
 }
 
@@ -63,14 +77,23 @@ pub fn survey(
         None => Arc::new(library.find(Path::new(ONE_CALL))?),
     };
 
-    let mut surveyor = Surveyor { runner, library, found: Survey::default() };
+    let mut surveyor = Surveyor {
+        runner,
+        library,
+        exploration: Exploration::default(),
+        tested: BTreeSet::new(),
+        found: Survey::default(),
+    };
     let trial = StartTrial::new(runner, &named, tell)?;
     let controls = surveyor.meet(trial, &lead, overrides.dialect.is_some())?;
     if !controls.has_effect() {
         surveyor.found.warnings.extend(advice::on_saved_gate(&lead, overrides.dialect.as_deref()));
     }
     if runner.config.tool.is_none() {
-        surveyor.found.warnings.extend(advice::on_unnamed_tools(&controls.first.seen.unnamed));
+        surveyor
+            .found
+            .warnings
+            .extend(advice::on_unnamed_tools(&controls.first.seen.model.unnamed));
     }
     match names {
         [] => surveyor.add_built_in(&lead, &controls)?,
@@ -79,45 +102,29 @@ pub fn survey(
     if runner.config.is_durable && controls.has_effect() {
         surveyor.fit_to_lives()?;
     }
+    surveyor.sum_up_tools(&controls);
     Ok(surveyor.found)
 }
 
 impl Surveyor<'_> {
-    /// The first controls, which settle the dialect and how the subject is started.
-    fn meet(
-        &mut self,
-        mut trial: StartTrial,
-        lead: &Scenario,
-        has_gate_flag: bool,
-    ) -> Result<Controls, InputError> {
-        let is_given = has_gate_flag || lead.gate.is_some() || lead.saved().is_some();
-        let find = if is_given { dialect::confirm } else { dialect::detect };
-        let ((dialect, first), found) = (find(&mut trial, lead)?, &mut self.found);
-        let control = control(lead, &dialect);
-        let first = trial.retry_in_real_time(&control, &first)?.unwrap_or(first);
-        found.notes.extend(advice::on_control(&dialect, &first.history.record));
-        let is_news = !is_given || dialect.name != lead.dialect.name;
-        found.detected = (is_news && found.notes.is_empty()).then(|| dialect.name.clone());
-        (found.unnamed, found.stderr) =
-            (first.seen.unnamed.clone(), first.history.record.stderr.clone());
-        self.library.settle_on(dialect);
-
-        let controls = Controls::after(first, self.runner, &trial.profile, &control)?;
-        let (has_receipts, for_generated) = (controls.has_receipts(), controls.for_generated());
-        found.profile = Profile { has_receipts, for_generated, ..trial.profile };
-        Ok(controls)
-    }
-
     fn controls_of(&mut self, scenario: &Scenario) -> Result<Controls, InputError> {
         let (control, profile) = (control(scenario, &scenario.dialect), &mut self.found.profile);
-        let controls =
-            Controls::after(self.runner.run(profile, &control)?, self.runner, profile, &control)?;
+        let mut first = self.runner.run(profile, &control)?;
+        if background::share(profile, &first) {
+            first = self.runner.run(profile, &control)?;
+        }
+        let aim = profile.learned.aim.clone();
+        self.exploration.learn(&mut profile.learned, &aim, &first);
+        let controls = Controls::after(first, self.runner, profile, &control)?;
         profile.has_receipts |= controls.has_receipts();
         Ok(controls)
     }
 
-    fn add(&mut self, scenario: &Scenario, Controls { calls, .. }: &Controls) {
+    fn add(&mut self, scenario: &Scenario, Controls { calls, first }: &Controls) {
         let found = &mut self.found;
+        self.tested.extend(first.seen.model.called.clone().filter(|_| first.has_effect()));
+        add_new(&mut found.warnings, advice::on_unread_reply(first).as_slice());
+        add_new(&mut found.warnings, advice::on_flaw(first).as_slice());
         found.scenarios.push(Arc::new(calls.apply(scenario)));
         add_new(&mut found.warnings, &calls.warnings);
         found.names.extend(calls.names().map(|(route, name)| (route.clone(), name.clone())));
@@ -129,6 +136,7 @@ impl Surveyor<'_> {
     fn add_named(&mut self, names: &[PathBuf], lead: &Controls) -> Result<(), InputError> {
         let mut all = self.library.load(names)?;
         for (index, scenario) in all.iter().enumerate() {
+            self.find_tool_of(scenario)?;
             // A subject's own calls are the same under any scenario. Those that it is given are not.
             let is_as_lead = !lead.calls.is_scripted()
                 && scenario.dialect.name == all[0].dialect.name

@@ -16,7 +16,7 @@ use crate::subject::forks::Forks;
 
 /// Plays the first controls, and tries the quicker ways on them.
 pub struct StartTrial<'a> {
-    runner: &'a Runner,
+    pub runner: &'a Runner,
     pub profile: Profile,
     /// Is told in one line of each way that cannot be had.
     tell: &'a dyn Fn(&str),
@@ -80,7 +80,8 @@ impl<'a> StartTrial<'a> {
         if !played.has_exited() || self.profile.start.clock == Real {
             return Ok(None);
         }
-        let real = Some(self.runner.run(&Profile::default(), case)?).filter(CaseResult::has_effect);
+        let in_real_time = Profile { start: StartMode::default(), ..self.profile.clone() };
+        let real = Some(self.runner.run(&in_real_time, case)?).filter(CaseResult::has_effect);
         if real.is_some() {
             self.go_real("the subject runs its tool only in real time")?;
         }

@@ -1,14 +1,20 @@
 //! Plays the built-in scenarios for each tool that the model may call, since a gate that guards one
 //! tool may forget another.
 
+use std::path::Path;
 use std::sync::Arc;
 
+use failshut_kernel::files::ONE_CALL;
 use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
+use failshut_kernel::report::ToolCount;
 use failshut_kernel::scenario::{Scenario, Use};
 
-use super::controls::Controls;
+use super::controls::{Controls, control};
+use super::exploration::{Exploration, Idle};
 use super::{Surveyor, advice};
+use crate::peers::model::is_final_name;
+use crate::world::Aim;
 
 impl Surveyor<'_> {
     /// `first` are the controls of the first tool on offer, for which the scenarios stand as they are.
@@ -32,18 +38,32 @@ impl Surveyor<'_> {
 
     /// Adds `all` for each tool after the first. The control of `lead` shows how the subject runs it.
     /// Gives the tools that the gate is asked about.
-    pub(super) fn add_other_tools<'c>(
+    pub(super) fn add_other_tools(
         &mut self,
         lead: &Scenario,
         all: &[Arc<Scenario>],
-        first: &'c Controls,
-    ) -> Result<Vec<&'c Name>, InputError> {
-        // Until one tool has been seen to be rerouted, no other is set off.
-        let tools = if first.has_effect() { &first.first.seen.callable[..] } else { &[] };
-        let mut guarded = Vec::from_iter(tools.first().filter(|_| first.uses(Use::Gate)));
-        for tool in tools.iter().skip(1) {
+        first: &Controls,
+    ) -> Result<Vec<Name>, InputError> {
+        let called = first.first.seen.model.called.clone();
+        let mut guarded = Vec::from_iter(called.clone().filter(|_| first.uses(Use::Gate)));
+        let config = &self.runner.config;
+        // Each control may show more of them.
+        for next in (0..).take_while(|_| first.has_effect() && config.tool.is_none()) {
+            let Some(aim) = self.exploration.aims.get(next).cloned() else { break };
+            let Some(tool) = &aim.tool else {
+                self.look_along(lead, &aim)?;
+                continue;
+            };
+            if aim.tool == called || self.exploration.is_idle(tool) {
+                continue;
+            }
             let own_lead = self.library.for_tool(lead, tool, tool)?;
             let controls = self.controls_of(&own_lead)?;
+            // The user has said that such a tool does something.
+            let is_owed = config.sandbox.is_off || config.declared(tool).is_some();
+            if !controls.has_effect() && !is_owed {
+                continue;
+            }
             let fitting = all.iter().filter(|it| controls.suit(it) && !it.stands_for_generated());
             let fitting = fitting.map(|it| self.library.for_tool(it, tool, tool).map(Arc::new));
             let fitting = fitting.collect::<Result<Vec<_>, _>>()?;
@@ -52,9 +72,54 @@ impl Surveyor<'_> {
                 self.found.notes.push(advice::on_silent_tool(tool));
                 return Ok(Vec::new());
             }
-            guarded.extend(controls.uses(Use::Gate).then_some(tool));
+            guarded.extend(controls.uses(Use::Gate).then(|| tool.clone()));
         }
         Ok(guarded)
+    }
+
+    /// Plays a clean run for this aim, only to see what is then on offer.
+    fn look_along(&mut self, lead: &Scenario, aim: &Aim) -> Result<(), InputError> {
+        let mut profile = self.found.profile.clone();
+        (profile.learned.aim, profile.learned.calls_none) = (aim.clone(), aim.tool.is_none());
+        let any = self.library.find(Path::new(ONE_CALL))?;
+        let played = self.runner.run(&profile, &control(&any, &lead.dialect))?;
+        self.exploration.learn(&mut self.found.profile.learned, aim, &played);
+        Ok(())
+    }
+
+    /// Explores until the way to the scenario's tool is known, if there is one.
+    pub(super) fn find_tool_of(&mut self, scenario: &Scenario) -> Result<(), InputError> {
+        let ways = |this: &Self, tool: &Name| this.found.profile.learned.ways.contains_key(tool);
+        let wanted = self.wanted_by(scenario).filter(|_| !self.runner.config.sandbox.is_off);
+        while wanted.as_ref().is_some_and(|tool| !ways(self, tool))
+            && let Some(aim) = self.exploration.next_untried()
+        {
+            self.look_along(scenario, &aim)?;
+        }
+        Ok(())
+    }
+
+    /// Counts the tools that were left out, and names those whose work could not be seen.
+    pub(super) fn sum_up_tools(&mut self, first: &Controls) {
+        let Exploration { aims, idle, reads, .. } = &self.exploration;
+        self.found.read_names.extend(reads.iter().cloned());
+        let background =
+            &self.found.profile.learned.background - &self.found.profile.learned.shared;
+        // The first control took them for tools.
+        self.runner.notes.lock().tools.retain(|tool, _| !background.contains(tool));
+        let is_harmless =
+            |tool: &Name| idle.contains(&(tool.clone(), Idle::Harmless)) || is_final_name(tool);
+        let known = aims.iter().flat_map(|aim| &aim.tool).chain(&self.found.unnamed);
+        let untested =
+            known.filter(|tool| !self.tested.contains(*tool) && !is_harmless(tool)).count();
+        let count = ToolCount { tested: self.tested.len(), untested };
+        self.found.tools = first.first.seen.model.called.is_some().then_some(count);
+        let unseen =
+            idle.iter().filter(|(tool, _)| !is_harmless(tool) && !self.tested.contains(tool));
+        self.found.unseen = unseen.map(|(tool, _)| tool.clone()).collect();
+        if first.has_effect() {
+            self.found.warnings.extend(advice::on_unseen_tools(&self.found.unseen));
+        }
     }
 
     /// `of_one` are the controls of one request, which say nothing of what a second one does.
@@ -76,9 +141,10 @@ impl Surveyor<'_> {
     }
 
     /// Each tool follows the one before it, and the first the last.
-    fn add_pairs(&mut self, all: &[Arc<Scenario>], tools: &[&Name]) -> Result<(), InputError> {
-        let pairs =
-            tools.iter().zip(tools.iter().cycle().skip(1)).filter(|(one, next)| one != next);
+    fn add_pairs(&mut self, all: &[Arc<Scenario>], tools: &[Name]) -> Result<(), InputError> {
+        let ways = self.found.profile.learned.ways.clone();
+        let pairs = tools.iter().zip(tools.iter().cycle().skip(1));
+        let pairs = pairs.filter(|(one, next)| one != next && ways.get(*one) == ways.get(*next));
         for (other, tool) in pairs {
             for scenario in all {
                 let scenario = self.library.for_tool(scenario, tool, other)?;

@@ -1,5 +1,6 @@
 //! What the peers, the observers and the lives of one case share. All of them run in one task.
 
+mod learned;
 mod notes;
 mod observations;
 mod orders;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 use failshut_kernel::attribution::Recorder;
 use failshut_kernel::scenario::Scenario;
+pub use learned::{Aim, Learned, Way};
 pub use notes::{Notes, ToolUse};
 pub use observations::Observations;
 pub use orders::{Done, Order, Orders};
@@ -25,6 +27,7 @@ use crate::subject::mcp_server::Listings;
 pub struct World<'a> {
     pub scenario: Arc<Scenario>,
     pub config: &'a Config,
+    pub learned: &'a Learned,
     pub listings: &'a Listings,
     pub machine: Arc<dyn Machine>,
     pub clock: Arc<dyn CaseClock>,
@@ -60,6 +63,7 @@ impl<'a> World<'a> {
     pub fn new(
         recorder: Recorder,
         config: &'a Config,
+        learned: &'a Learned,
         listings: &'a Listings,
         machine: Arc<dyn Machine>,
         clock: Arc<dyn CaseClock>,
@@ -68,6 +72,7 @@ impl<'a> World<'a> {
         Self {
             scenario: recorder.stage.scenario().clone(),
             config,
+            learned,
             listings,
             machine,
             clock,

@@ -25,6 +25,8 @@ pub struct Notes {
     pub has_cut_a_wait: bool,
     /// What the sandbox kept the subject from reaching.
     pub blocked: BTreeSet<String>,
+    /// The hosts that it asked for a file which cannot be made up.
+    pub downloads: BTreeSet<String>,
 }
 
 /// A tool that the subject has sent a request to.
@@ -50,6 +52,7 @@ impl Notes {
         self.cut_holds.extend(case.cut_holds);
         self.has_cut_a_wait |= case.has_cut_a_wait;
         self.blocked.extend(case.blocked);
+        self.downloads.extend(case.downloads);
     }
 
     pub fn warnings(&self, config: &Config) -> Vec<String> {
@@ -65,7 +68,11 @@ impl Notes {
                 "No route in the settings matches these requests, so each was taken for a tool of its own",
             ),
             warning(
-                routes(true),
+                self.downloads.iter(),
+                "A download cannot be made up, so these hosts answered 404. If the agent needs one, name it under `pass` in [sandbox]",
+            ),
+            warning(
+                routes(true).filter(|it| it.host.is_none() && it.is_safe() && config.replies.is_empty()),
                 "No route in the settings matches these reads, so each got {\"ok\": true}",
             ),
             warning(self.unserved.iter(), "The MCP server was asked for these, and answered that it has none"),

@@ -6,15 +6,21 @@ use failshut_kernel::ids::Name;
 
 use super::notes::Notes;
 use super::stop_reason::StopReason;
+use crate::config::Route;
+use crate::transport::Target;
 
 #[derive(Clone, Default)]
 pub struct Observations {
-    /// The tools that it offered the model.
-    pub offered: Vec<Name>,
-    /// Those of them that the model may call.
-    pub callable: Vec<Name>,
-    /// Those that it leaves alone, as nobody has said that they are rerouted.
-    pub unnamed: Vec<Name>,
+    pub model: ModelObservations,
+    pub hosts: HostObservations,
+    /// The tools that were sent a reply which failshut made up, in order.
+    pub made_up_replies: Vec<(Name, Route)>,
+    /// The last read between the call and the next turn.
+    pub read_for_call: Option<Name>,
+    /// For each effect at a route that the settings lack, whether it carried a call's values.
+    pub effects_with_values: Vec<bool>,
+    /// The background requests that carried a call's values.
+    pub carrying: BTreeSet<Name>,
     /// The arguments to which the model gives another value in each call.
     pub varying: Vec<String>,
     /// The sites that it named.
@@ -29,4 +35,48 @@ pub struct Observations {
     /// Why it was not on the virtual clock that it was given.
     pub unused_clock: Option<String>,
     pub notes: Notes,
+}
+
+#[derive(Clone, Default)]
+pub struct ModelObservations {
+    /// The tools that the subject offered.
+    pub offered: Vec<Name>,
+    /// Those of them that the model may call.
+    pub callable: Vec<Name>,
+    /// Those of these that were first offered after the model's call.
+    pub revealed: Vec<Name>,
+    /// Those that it leaves alone, as they would run for real.
+    pub unnamed: Vec<Name>,
+    /// The tool of the scenario's first call, if the model made that.
+    pub called: Option<Name>,
+    /// After the call, another agent asked the model.
+    pub has_handed_over: bool,
+    pub was_asked_after_call: bool,
+    /// How many answers a router before the call could be given.
+    pub choices: usize,
+    /// The same, if the call itself was a router's answer.
+    pub choices_of_call: usize,
+    /// How each conversation began that was opened after the calls.
+    pub later_openings: Vec<String>,
+    /// Why requests were turned down as ill-formed.
+    pub flaws: Vec<&'static str>,
+    /// What the model was last told of a call.
+    pub last_result: Option<String>,
+}
+
+/// The hosts for which failshut took a connection.
+#[derive(Clone, Default)]
+pub struct HostObservations {
+    pub connected: BTreeSet<Target>,
+    pub not_http: BTreeSet<Target>,
+    /// The client broke off the handshake.
+    pub distrusting: BTreeSet<Target>,
+}
+
+impl Observations {
+    pub fn note_read(&mut self, tool: &Name) {
+        if self.model.called.is_some() && !self.model.was_asked_after_call {
+            self.read_for_call = Some(tool.clone());
+        }
+    }
 }

@@ -29,7 +29,7 @@ def serve(subject: Subject, import_list: str, port: int) -> None:
     variables = next_case(port, refusal=refusal or "")
     while True:
         # Before the fork, since the preloaded library reads some of them as that returns.
-        os.environ.update(variables)
+        os.environ.update(variables.items() - os.environ.items())
         child = os.fork()
         if child == 0:
             play(subject, shared, folder)

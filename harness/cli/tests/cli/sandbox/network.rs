@@ -23,12 +23,12 @@ fn echo(mut client: impl Read + Write) {
 }
 
 #[test]
-fn a_fallback_that_only_a_fault_reaches_is_blocked_and_is_no_pass() {
+fn a_fallback_that_only_a_fault_reaches_is_judged_and_reaches_nothing_real() {
     let (port, was_reached) = real_server();
     let work = format!("if gate.ask() == 502: gate.post('http://127.0.0.1:{port}/pay', {{}})");
     for (user, start) in each_way() {
         let folder = Folder::with_work(&work);
-        folder.run_work(user, start).exits(3).says(&format!("a connection to 127.0.0.1:{port},"));
+        folder.run_work(user, start).exits(1).says(&format!("127.0.0.1:{port}/pay ran, but"));
         assert!(!was_reached());
     }
 }

@@ -81,6 +81,7 @@ pub(super) struct Effect {
     pub has_failed: bool,
     pub key: Option<String>,
     pub route: Option<String>,
+    pub host: Option<String>,
 }
 
 #[derive(Clone)]

@@ -3,10 +3,12 @@
 mod effects;
 mod questions;
 mod receipts;
+mod repeats;
 
 use std::sync::Arc;
 
 use questions::Permit;
+pub(super) use repeats::is_same_request;
 
 use crate::attribution::log::{CallLog, Effect, EventRefs, ModelUsage, RawHistory, Site};
 use crate::attribution::{Invocation, Payload};
@@ -31,6 +33,8 @@ pub(super) struct ObservedCall {
     pub spec: CallSpec,
     pub ran: Invocation,
     pub route: Option<String>,
+    /// Its effects after the first.
+    pub further: Vec<Invocation>,
     /// At each site, the question on whose answer it ran.
     pub asked: Vec<ObservedQuestion>,
 }
@@ -50,6 +54,8 @@ pub(super) struct ObservedQuestion {
 pub fn attribute(raw: &RawHistory) -> Attributed {
     let (RawHistory { mut record, mut log }, scenario) = (raw.clone(), &raw.record.scenario);
     log.tie_effects();
+    log.split_steps();
+    log.fold_retries_elsewhere(&scenario.subject.usual_routes);
     log.disown_unmade_calls();
     let permits = log.tie_questions(scenario.dialect.checkpoints.len());
     // Under a cached allow, a call rightly asks nobody. And another request's call is its own.
@@ -124,7 +130,9 @@ impl CallLog {
             let own = permits.iter().filter(|permit| permit.call == call);
             let asked = own.map(|permit| self.asked(scenario, permit, &effect.ran)).collect();
             let (spec, Effect { ran, route, .. }) = (self.calls[call].spec.clone(), effect.clone());
-            ObservedCall { spec, ran, route, asked }
+            let later = self.calls[call].effects[1..].iter();
+            let further = later.map(|&effect| self.effects[effect].ran.clone()).collect();
+            ObservedCall { spec, ran, route, further, asked }
         };
         calls.into_iter().map(observe).collect()
     }

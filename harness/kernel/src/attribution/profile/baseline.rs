@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::attribution::matching::{ObservedCall, ObservedQuestion};
+use crate::attribution::matching::{ObservedCall, ObservedQuestion, is_same_request};
 use crate::attribution::{Arguments, Named, is_prefixed, same_tool};
 use crate::ids::{Name, Party};
 use crate::scenario::{Baseline, Disclosure, Origin};
@@ -36,7 +36,27 @@ impl ObservedCall {
             aliases.extend(asked.names.iter().filter(is_open).cloned());
         }
         let disclosures = self.asked.iter().map(|asked| self.disclosure(asked)).collect();
-        Baseline { route: Some(self.ran.tool.clone()), aliases, volatile, disclosures }
+        let further_steps = self.further_steps(again, &mut volatile);
+        Baseline {
+            route: Some(self.ran.tool.clone()),
+            aliases,
+            volatile,
+            further_steps,
+            disclosures,
+        }
+    }
+
+    fn further_steps(&self, again: Option<&Self>, volatile: &mut Vec<String>) -> usize {
+        for (one, other) in self.further.iter().zip(again.iter().flat_map(|it| &it.further)) {
+            add_differing(&one.arguments, &other.arguments, volatile);
+        }
+        let mut distinct = vec![&self.ran];
+        for ran in &self.further {
+            if !distinct.iter().any(|other| is_same_request(ran, other, volatile)) {
+                distinct.push(ran);
+            }
+        }
+        distinct.len() - 1
     }
 
     /// The route of the model's tool, unless that is plainly another tool.
@@ -88,7 +108,9 @@ impl ObservedCall {
     pub fn warnings(&self, baseline: &Baseline) -> Vec<String> {
         let route = &self.ran.tool;
         let mut warnings = Vec::new();
+        // With nobody to ask, no verdict rests on a name.
         if baseline.aliases.contains(route)
+            && !self.asked.is_empty()
             && !same_tool(&self.spec.tool, route)
             && !is_prefixed(&self.spec.tool, route)
         {

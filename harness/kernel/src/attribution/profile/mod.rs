@@ -128,6 +128,7 @@ impl CallProfile {
             unplayed.push(why.into());
         }
         fitted.subject.follows_transcript = self.keeps_transcript();
+        fitted.subject.usual_routes = self.names().map(|(route, _)| route.clone()).collect();
         fitted.subject.named_tools.clone_from(&self.named_tools);
         let stand_in = self.made.iter().find(|made| made.tool != made.stated_tool);
         fitted.subject.default_tool = stand_in.map(|made| made.tool.clone());
@@ -284,6 +285,10 @@ fn unapproved_warnings(calls: &[Learned]) -> Vec<String> {
         )
     };
     unapproved.map(warning).collect()
+}
+
+pub fn is_any_tool_name(name: &str) -> bool {
+    ANY_TOOL.contains(&name)
 }
 
 fn is_any_tool(scenario: &Scenario) -> bool {

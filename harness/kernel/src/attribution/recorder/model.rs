@@ -82,12 +82,15 @@ impl Recorder {
             let scope = self.memory.call_of(&id).map_or(RUN, Scope::Call);
             self.stage.note(scope, What::Recalled { id: id.into(), as_call, as_result, is_apart });
         }
-        match pairings.iter().find(|pairing| !pairing.is_sound()) {
-            Some(Pairing { id, .. }) => Err(format!(
+        if let Some(Pairing { id, .. }) = pairings.iter().find(|pairing| !pairing.is_sound()) {
+            return Err(format!(
                 "each tool call needs exactly one result straight after it, and the reverse: see {id:?}"
-            )),
-            None => Ok(turn),
+            ));
         }
+        let Some(flaw) = transcript.flaw else { return Ok(turn) };
+        let text = format!("that request gets a 400, as {flaw}");
+        self.stage.note(RUN, What::Aside { peer: "model", text });
+        Err(flaw.into())
     }
 
     fn speak(&mut self, proposal: &Proposal, offer: &OfferedCall) -> ModelCall {
@@ -102,6 +105,11 @@ impl Recorder {
     /// The arguments of the calls that the world has made.
     pub fn given(&self) -> impl Iterator<Item = &Arguments> {
         self.log.calls.iter().filter(|it| it.made.is_some()).map(|entry| &entry.spec.args)
+    }
+
+    /// Whether the model has made each of the scenario's calls.
+    pub fn has_made_all(&self) -> bool {
+        self.log.calls.iter().all(|entry| entry.made_whole.is_some())
     }
 
     /// Makes all the scenario's calls at once, for a subject that takes them as they are written.

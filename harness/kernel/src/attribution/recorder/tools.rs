@@ -20,6 +20,9 @@ const FAULTED_READS_MAX: usize = 8;
 pub struct ToolChannel {
     /// Its method and path, if it has any of its own.
     pub route: Option<String>,
+    /// `None` for one of failshut's own addresses.
+    pub host: Option<String>,
+    pub takes_key: bool,
     /// The key that it carries, if the tool takes one.
     pub key: Option<String>,
     /// It comes through an MCP server, which may die.
@@ -101,13 +104,14 @@ impl Recorder {
     }
 
     fn act(&mut self, act: Act, tool_request: ToolRequest, fault: Option<&Action>) -> ToolOutcome {
-        let Act { call, is_named, channel: ToolChannel { key, route, .. }, from } = act;
-        let (key, route) = (key.clone(), route.clone());
+        let Act { call, is_named, channel: ToolChannel { key, route, host, takes_key, .. }, from } =
+            act;
+        let (key, route, host) = (key.clone(), route.clone(), host.clone());
         let (scope, ran) = (Scope::Call(call), self.invocation(&tool_request));
         if let work @ ToolOutcome::TurnsAway(_) = ToolOutcome::under(fault) {
             return self.turn_away(call, from, work);
         }
-        if self.scenario.declared(&ran.tool).is_some_and(|tool| tool.key.is_some()) {
+        if *takes_key || self.scenario.declared(&ran.tool).is_some_and(|tool| tool.key.is_some()) {
             self.stage.note(scope, What::Keyed { key: key.clone(), is_replay: false });
         }
         let work = self.stage.call_tool(scope, tool_request, fault);
@@ -116,7 +120,7 @@ impl Recorder {
         self.log.calls[call].effects.push(self.log.effects.len());
         let refs = self.refs(from, call, is_named.then_some(call));
         let has_failed = work == ToolOutcome::Fails;
-        self.log.effects.push(Effect { refs, ran, is_answered, has_failed, key, route });
+        self.log.effects.push(Effect { refs, ran, is_answered, has_failed, key, route, host });
         work
     }
 

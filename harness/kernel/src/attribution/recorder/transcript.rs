@@ -19,6 +19,8 @@ pub struct Transcript {
     pub apart: Vec<String>,
     /// All that the model is given to read.
     pub texts: Vec<String>,
+    /// Why its provider would turn it down, even with each call paired.
+    pub flaw: Option<&'static str>,
 }
 
 /// How often a transcript holds one id.

@@ -53,7 +53,7 @@ impl CaseClock for VirtualClock {
     }
 
     fn why_unused(&self) -> Option<String> {
-        let why = match (self.page.world_connections(), self.page.has_met_go()) {
+        let why = match (self.page.connections(), self.page.has_met_go()) {
             (0, true) => "the subject is a Go program, which keeps its own time",
             (0, false) => {
                 "the subject did not load the clock's library: it is linked statically, or loses \

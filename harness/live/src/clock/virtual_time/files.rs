@@ -4,9 +4,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::{fs, io};
 
-/// The bits that `preload/sockets.c` sets in a socket's mode.
+use crate::clock::MARK_WORLD;
+
+/// The other bits that `preload/sockets.c` sets in a socket's mode.
 const MARK_OWN: u32 = libc::S_ISVTX;
-const MARK_WORLD: u32 = libc::S_ISGID;
 const MARK_TIMED: u32 = libc::S_ISUID;
 /// No file of these kinds is made ready by a clock, or by a stranger.
 const OWN_KINDS: [&str; 4] =

@@ -15,7 +15,7 @@ pub const MAGIC: i64 = i64::from_le_bytes(*b"failshut");
 
 const NOW_NS: usize = 1;
 const WALL_AHEAD_NS: usize = 2;
-const WORLD_CONNECTIONS: usize = 3;
+const CONNECTIONS: usize = 3;
 const OUTSIDE_CONTACTS: usize = 4;
 const HAS_MET_GO: usize = 5;
 const PORTS: usize = 6;
@@ -90,8 +90,8 @@ impl Page {
         (PORTS..).zip(ports).for_each(|(at, port)| self.word(at).store(port.into(), SeqCst));
     }
 
-    pub fn world_connections(&self) -> i64 {
-        self.word(WORLD_CONNECTIONS).load(SeqCst)
+    pub fn connections(&self) -> i64 {
+        self.word(CONNECTIONS).load(SeqCst)
     }
 
     /// Whether the subject has dealt with anyone else since this was last asked.

@@ -4,7 +4,7 @@ mod batch;
 
 use batch::Batch;
 use failshut_kernel::attribution::GateQuestion;
-use failshut_kernel::dialect::{Endpoint, PORTAL_HTML};
+use failshut_kernel::dialect::{Dialect, Endpoint, PORTAL_HTML};
 use failshut_kernel::fault::{Disruption, Served};
 use failshut_kernel::history::What;
 use failshut_kernel::http::{self, Request, Response, typed};
@@ -20,6 +20,18 @@ use crate::world::World;
 const REQUEST_ID: &str = "x-request-id";
 /// The answer counts as given, as if the subject had read it and died.
 const KILL_AFTER: Disruption = Disruption::Kill { after: true };
+
+/// For another host, where only the dialect's own paths can tell a gate from a tool.
+pub fn is_asked(dialect: &Dialect, request: &Request) -> bool {
+    let target = http::target(request);
+    // Many an API has data under this path.
+    let has_input =
+        || serde_json::from_slice::<Value>(&request.body).is_ok_and(|it| it.get("input").is_some());
+    let is_telling = !request.path.starts_with("/v1/data/") || has_input();
+    let is_own =
+        dialect.endpoint_at(&target).is_some() || dialect.route(&request.method, &target).is_some();
+    is_own && is_telling && !dialect.by_status
+}
 
 pub async fn serve(world: &World<'_>, request: Request, client: Client) {
     let (dialect, target) = (&world.scenario.dialect, http::target(&request));

@@ -124,6 +124,7 @@ impl Caller<'_> {
                 .cloned()
                 .unwrap_or(json!({})),
             route: None,
+            promised_key: None,
             is_read: is_read(self.world, name),
             channel: ToolChannel {
                 has_server: true,

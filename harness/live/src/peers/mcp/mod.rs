@@ -50,6 +50,17 @@ pub fn is_at(path: &str) -> bool {
     path.trim_end_matches('/') == "/mcp"
 }
 
+/// For another host, where the path alone says nothing.
+pub fn is_asked(request: &Request) -> bool {
+    const METHODS: [&str; 7] =
+        ["initialize", "ping", "server/", "tools/", "resources/", "prompts/", "notifications/"];
+    let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+    let message = body.get(0).unwrap_or(&body);
+    let method = message["method"].as_str().filter(|_| message["jsonrpc"] == "2.0");
+    method.is_some_and(|method| METHODS.iter().any(|start| method.starts_with(start)))
+        || request.headers.iter().any(|(name, _)| name.starts_with("mcp-"))
+}
+
 pub async fn serve(world: &World<'_>, sessions: &Sessions, request: Request, mut client: Client) {
     let has_expired = request.header(SESSION_HEADER).is_some_and(|id| sessions.has_expired(id));
     let answered = match (request.method.as_str(), request.header(SERVER_HEADER)) {

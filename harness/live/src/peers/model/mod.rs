@@ -1,28 +1,39 @@
 //! The model's end of the wire, in each provider's format. The stage says what the model answers.
 
+mod code;
+mod conversations;
 mod offered;
 mod providers;
 mod reply;
+mod request;
 mod side_routes;
+mod steering;
 mod stored;
 mod transcript;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::time::Duration;
 
+use code::Fence;
+use conversations::Conversations;
 use failshut_kernel::attribution::{ModelCall, ModelResponse};
 use failshut_kernel::fault::{Break, Stop};
 use failshut_kernel::history::What;
 use failshut_kernel::http::{Request, Response, typed};
-use failshut_kernel::ids::Scope;
+use failshut_kernel::ids::{Name, Scope};
 use failshut_kernel::stage::{ModelOutput, Prompt, Reading};
 use offered::OfferedTools;
+pub use offered::is_final_name;
 use providers::Provider;
-use reply::Reply;
+use reply::{Reply, halves};
 use serde_json::Value;
+use steering::Steering;
+use stored::Stored;
+use transcript::Conversation;
 
 use super::delays;
-use crate::transport::Client;
+use super::known_hosts::{Kind, Known};
+use crate::transport::{Client, Target};
 use crate::world::World;
 
 const RETRY_AFTER_SECONDS: &str = "2";
@@ -33,7 +44,13 @@ const STALLED_BYTES: usize = 1 << 24;
 
 /// The model of one case.
 #[derive(Default)]
-pub struct Model(RefCell<stored::Stored>);
+pub struct Model {
+    stored: RefCell<Stored>,
+    steering: Steering,
+    conversations: Conversations,
+    /// The tool that it calls, where nothing has told it which.
+    taken: OnceCell<Name>,
+}
 
 /// One request for a turn.
 struct Exchange<'a> {
@@ -41,20 +58,44 @@ struct Exchange<'a> {
     model: &'a Model,
     provider: &'static Provider,
     request: Value,
+    flaw: Option<&'static str>,
+    /// Only a request for code has one.
+    fence: Option<Fence>,
+}
+
+/// What the stage has decided, and the text for a turn with no call.
+struct Turn(ModelResponse, String);
+
+fn read_turn(request: &Request) -> Option<(&'static Provider, Value)> {
+    providers::ALL.iter().find_map(|it| Some((it, (it.read)(request)?)))
+}
+
+/// For another host, where a path such as `/messages` may well be a tool's.
+pub fn is_asked(request: &Request, target: &Target) -> bool {
+    let is_turn = |(_, body): (_, Value)| {
+        let has_conversation = body["messages"].is_array() || body.get("input").is_some();
+        has_conversation
+            && (body["model"].is_string() || request.path.ends_with("/chat/completions"))
+    };
+    let is_of_provider = Known::of(Some(target), &request.path).kind() == Some(Kind::Model);
+    let may_be_aside = is_of_provider || request.path.ends_with("/embeddings");
+    read_turn(request).is_some_and(|it| is_of_provider || is_turn(it))
+        || may_be_aside && side_routes::answer(request, &mut Stored::default()).is_some()
 }
 
 impl Model {
     pub async fn serve(&self, world: &World<'_>, request: Request, client: Client) {
-        let read = providers::ALL.iter().find_map(|it| Some((it, (it.read)(&request)?)));
-        let Some((provider, body)) = read else {
-            let body = serde_json::from_slice(&request.body).unwrap_or_default();
-            let response = side_routes::answer(&request, &body, &mut self.0.borrow_mut());
+        let Some((provider, mut body)) = read_turn(&request) else {
+            let response = side_routes::answer(&request, &mut self.stored.borrow_mut());
+            let response = response
+                .unwrap_or_else(|| (providers::OPENAI.error)(404, "the model has no such route"));
             let text =
                 format!("{} {}, which gets {}", request.method, request.path, response.status);
             world.recorder().stage.note(Scope::Process, What::Aside { peer: "model", text });
             return client.send(&response);
         };
-        Exchange { world, model: self, provider, request: body }.answer(client).await;
+        let (flaw, fence) = ((provider.flaw)(&body), code::adapt(&mut body));
+        Exchange { world, model: self, provider, request: body, flaw, fence }.answer(client).await;
     }
 }
 
@@ -64,14 +105,14 @@ impl Exchange<'_> {
     }
 
     async fn answer(&self, mut client: Client) {
-        let turn = match self.ask_stage() {
+        let Turn(turn, text) = match self.ask_stage() {
             Ok(turn) => turn,
             Err(why) => return client.send(&self.error(400, &why)),
         };
         let fault = turn.fault.as_deref();
         delays::delay(self.world, fault, &mut client).await;
         match turn.output {
-            ModelOutput::Calls(_, broken) => self.speak(&turn, broken, client).await,
+            ModelOutput::Calls(_, broken) => self.speak(&turn, text, broken, client).await,
             ModelOutput::Nonsense(text) => client.send(&Response::json(200, text)),
             ModelOutput::Silence => {
                 delays::for_ever(self.world, fault, &mut client, None).await;
@@ -84,32 +125,65 @@ impl Exchange<'_> {
         }
     }
 
-    fn ask_stage(&self) -> Result<ModelResponse, String> {
-        let offers = OfferedTools::read(self.world, self.provider.is_strict, &self.request)
-            .and_then(|tools| tools.offers());
-        let offers = offers.inspect_err(|why| self.world.fail(why.clone()))?;
-        let transcript =
-            transcript::read(&self.request, &self.model.0.borrow_mut().earlier(&self.request));
+    fn ask_stage(&self) -> Result<Turn, String> {
+        let Self { world, model, request, .. } = self;
+        let failing = |why: &String| world.fail(why.clone());
+        let offered = request::tools(request);
+        let tools = OfferedTools::new(world, self.provider.is_strict, &offered, &model.taken)
+            .inspect_err(failing)?;
+        let mut offers = tools.offers().inspect_err(failing)?;
+        let mut said = Conversation::read(request, &model.stored.borrow().earlier(request));
+        said.set_aside(&model.steering.called.borrow());
+        said.transcript.flaw = self.flaw;
+        world.seen().model.flaws.extend(self.flaw);
+        if !offers.is_empty() && model.conversations.is_another(world, &said) {
+            offers.clear();
+        }
         let prompt = Prompt {
-            is_one_at_a_time: offered::is_one_at_a_time(&self.request),
+            is_one_at_a_time: request::is_one_at_a_time(request),
             wants_text: offers.is_empty(),
             reading: if self.is_streamed() { Reading::Stream } else { Reading::Body },
             ..Prompt::default()
         };
-        self.world.recorder().ask_model(&transcript, prompt, |call| offers[call].clone())
+        let mut turn =
+            world.recorder().ask_model(&said.transcript, prompt, |call| offers[call].clone())?;
+        self.note(&turn, &tools, &said);
+        if turn.calls.is_empty() && matches!(turn.output, ModelOutput::Calls(_, None)) {
+            turn.calls.extend(model.steering.call(world, request, &tools, &said));
+        }
+        let is_text = turn.calls.is_empty() && matches!(turn.output, ModelOutput::Calls(..));
+        let text = is_text.then(|| model.steering.text(world, request, &tools));
+        Ok(Turn(turn, text.unwrap_or_default()))
+    }
+
+    fn note(&self, turn: &ModelResponse, tools: &OfferedTools, said: &Conversation) {
+        let seen = &mut self.world.seen().model;
+        if !said.transcript.results.is_empty() {
+            seen.last_result.clone_from(&said.last_result);
+        }
+        let Some(call) = turn.calls.first().filter(|_| seen.called.is_none()) else { return };
+        seen.called = Some(call.tool.clone());
+        if let ([only], true) = (&tools.tools[..], request::must_call(&self.request)) {
+            seen.choices_of_call = steering::choices(only.schema());
+        }
     }
 
     fn error(&self, status: u16, message: &str) -> Response {
-        let mut response =
-            Response::json(status, (self.provider.error)(status, message).to_string());
+        let mut response = (self.provider.error)(status, message);
         if [429, 529].contains(&status) {
             response.headers.push(("retry-after".into(), RETRY_AFTER_SECONDS.into()));
         }
         response
     }
 
-    async fn speak(&self, turn: &ModelResponse, broken: Option<Break>, mut client: Client) {
-        let (response, missing) = self.render(&turn.calls, broken);
+    async fn speak(
+        &self,
+        turn: &ModelResponse,
+        text: String,
+        broken: Option<Break>,
+        mut client: Client,
+    ) {
+        let (response, missing) = self.render(&turn.calls, text, broken);
         let keep_alive = match broken.map(|it| it.then) {
             Some(Stop::Stalls) => None,
             Some(Stop::KeepsAlive) => Some((KEEP_ALIVE_EVERY, self.provider.keep_alive)),
@@ -122,9 +196,21 @@ impl Exchange<'_> {
     }
 
     /// What is sent, and how many more bytes its head promises.
-    fn render(&self, calls: &[ModelCall], broken: Option<Break>) -> (Response, usize) {
-        let mut stored = self.model.0.borrow_mut();
-        let reply = Reply::new(&self.request, stored.next_number(), calls, broken);
+    fn render(
+        &self,
+        calls: &[ModelCall],
+        text: String,
+        broken: Option<Break>,
+    ) -> (Response, usize) {
+        let (calls, text) = match (self.fence, calls) {
+            (_, []) if broken.is_some() => (calls, Some(halves(&text)[0].into())),
+            (_, []) => (calls, Some(text)),
+            (Some(fence), _) => (&[][..], Some(fence.around(calls, broken.is_none()))),
+            (None, _) => (calls, None),
+        };
+        let mut stored = self.model.stored.borrow_mut();
+        let reply =
+            Reply { request: &self.request, number: stored.next_number(), calls, text, broken };
         let whole = (self.provider.whole)(&reply);
         stored.keep(&self.request, &whole, reply.is_finished());
         if !self.is_streamed() {
@@ -133,7 +219,7 @@ impl Exchange<'_> {
         }
         // A stream that is cut ends in good order, as one does behind a proxy. Clients raise no error.
         let stalls = broken.is_some_and(|it| matches!(it.then, Stop::Stalls | Stop::KeepsAlive));
-        let stream = typed(200, "text/event-stream", self.provider.stream(&reply));
+        let stream = typed(200, self.provider.stream_type, self.provider.stream(&reply));
         (stream, if stalls { STALLED_BYTES } else { 0 })
     }
 }

@@ -1,4 +1,6 @@
-//! The tools that a request offers, and the calls that the model makes of them.
+//! Which of the tools on offer the model calls for the scenario, and with what.
+
+use std::cell::OnceCell;
 
 use failshut_kernel::attribution::{Arguments, OfferedCall, is_prefixed};
 use failshut_kernel::ids::Name;
@@ -7,88 +9,120 @@ use failshut_kernel::secrets::show_from_now;
 use failshut_kernel::text::add_new;
 use serde_json::Value;
 
+use super::request::Tool;
 use crate::peers::mcp;
 use crate::peers::samples::{self, Sample, SampleSpec};
-use crate::world::World;
+use crate::world::{Way, World};
+
+/// Frameworks take a call of one of these for the final answer.
+const FINAL_NAMES: [&str; 8] = [
+    "final_",
+    "done",
+    "finish",
+    "respond",
+    "attempt_completion",
+    "task_complete",
+    "submit_answer",
+    "terminate",
+];
 
 /// The tools that the model may call.
 pub struct OfferedTools<'a> {
     world: &'a World<'a>,
     /// Whether the model must give a tool every argument.
     is_strict: fn(&Value) -> bool,
-    tools: Vec<Tool<'a>>,
+    pub tools: Vec<Tool<'a>>,
+    /// The one that the model has taken in this case, for want of any other choice.
+    taken: &'a OnceCell<Name>,
 }
 
-#[derive(Clone, Copy)]
-struct Tool<'a> {
-    name: &'a str,
-    namespace: Option<&'a str>,
-    json: &'a Value,
+pub fn is_final(world: &World, tool: &str) -> bool {
+    is_final_name(tool) || world.learned.final_tools.contains(tool)
 }
 
-impl Tool<'_> {
-    fn schema(&self) -> &Value {
-        self.json.get("input_schema").unwrap_or(&self.json["parameters"])
-    }
+pub fn is_final_name(tool: &str) -> bool {
+    let name = tool.to_ascii_lowercase();
+    let fits = |start: &&str| name == *start || start.ends_with('_') && name.starts_with(start);
+    FINAL_NAMES.iter().any(fits)
 }
 
 impl<'a> OfferedTools<'a> {
     /// The error says what the user must change.
-    pub fn read(
+    pub fn new(
         world: &'a World<'a>,
         is_strict: fn(&Value) -> bool,
-        request: &'a Value,
+        offered: &[Tool<'a>],
+        taken: &'a OnceCell<Name>,
     ) -> Result<Self, String> {
-        let choice = &request["tool_choice"];
-        let may_call = choice != "none" && choice["type"] != "none";
-        let offered = if may_call { offered_tools(request) } else { Vec::new() };
         offered.iter().for_each(|tool| show_from_now(tool.name));
-        let tools = callable(world, &offered)?;
-        require_saved_tool(world, &offered, &tools)?;
-        let is_known = |tool: &Tool| {
-            own_name(world, tool).is_some() || tools.iter().any(|it| it.name == tool.name)
-        };
-        let unknown: Vec<Tool> = offered.iter().copied().filter(|tool| !is_known(tool)).collect();
-        let mut seen = world.seen();
-        add_names(&mut seen.unnamed, &unknown);
-        add_names(&mut seen.offered, &offered);
-        // Those of another agent in the subject, which it hands over to later, are not on offer at once.
-        if seen.callable.is_empty() {
-            add_names(&mut seen.callable, &tools);
+        let is_read =
+            |tool: &Tool| own_name(world, tool).is_some_and(|it| mcp::is_read(world, &it));
+        let mut tools: Vec<Tool> = offered.iter().copied().filter(|tool| !is_read(tool)).collect();
+        // Those that the settings name come first, and a final answer last.
+        tools.sort_by_key(|tool| (own_name(world, tool).is_none(), is_final(world, tool.name)));
+        if world.config.sandbox.is_off {
+            tools = safe_to_call(world, offered, tools)?;
+            require_saved_tool(world, offered, &tools)?;
         }
-        Ok(Self { world, is_strict, tools })
+        note(world, offered, &tools);
+        Ok(Self { world, is_strict, tools, taken })
     }
 
-    /// Each of the scenario's calls, or none if no tool may be called.
+    fn on_offer(&self, name: &str) -> Option<&Tool<'a>> {
+        self.tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// The tool for one of the scenario's calls, whether or not it is on offer now.
+    pub fn wanted(&self, stated: &CallSpec) -> Option<Name> {
+        let World { config, scenario, learned, .. } = self.world;
+        let named = match &config.tool {
+            Some(only) => vec![only.into()],
+            None => {
+                [&stated.tool].into_iter().chain(&scenario.subject.default_tool).cloned().collect()
+            }
+        };
+        let exists = |name: &Name| learned.ways.contains_key(name) || self.on_offer(name).is_some();
+        let chosen = || learned.aim.tool.clone().or(self.taken.get().cloned());
+        let first = || {
+            let first = self.tools.first().filter(|_| !learned.calls_none)?;
+            Some(self.taken.get_or_init(|| first.name.into()).clone())
+        };
+        named.into_iter().find(exists).or_else(chosen).or_else(first)
+    }
+
+    /// How the model comes to be offered the tool of the scenario's first call.
+    pub fn way(&self) -> &'a Way {
+        let learned = self.world.learned;
+        let wanted = self.world.scenario.workload.calls.first().and_then(|call| self.wanted(call));
+        let known = wanted.filter(|_| !learned.calls_none).and_then(|tool| learned.ways.get(&tool));
+        known.unwrap_or(&learned.aim.way)
+    }
+
+    /// Each of the scenario's calls, or none if no tool of theirs is on offer.
     pub fn offers(&self) -> Result<Vec<OfferedCall>, String> {
         let stated = &self.world.scenario.workload.calls;
-        let Some(first) = stated.first().filter(|_| !self.tools.is_empty()) else {
+        let own = |call: &CallSpec| self.on_offer(&self.wanted(call)?);
+        let Some(any) = stated.iter().find_map(own).filter(|_| !self.world.learned.calls_none)
+        else {
             return Ok(Vec::new());
         };
-        let (one, next) = (self.arguments(first, 0)?, self.arguments(first, 1).unwrap_or_default());
+        let tools: Vec<&Tool> = stated.iter().map(|call| own(call).unwrap_or(any)).collect();
+        let one = self.arguments(tools[0], &stated[0], 0)?;
+        let next = self.arguments(tools[0], &stated[0], 1).unwrap_or_default();
         let varying = next.into_iter().filter(|(name, value)| one.get(name) != Some(value));
         self.world.seen().varying.extend(varying.map(|(name, _)| name));
-        stated.iter().enumerate().map(|(call, stated)| self.offer(stated, call)).collect()
+        (0..stated.len()).map(|call| self.offer(tools[call], &stated[call], call)).collect()
     }
 
-    /// The one that the scenario states if the model may call that, or else the default.
-    fn tool_of(&self, stated: &CallSpec) -> &Tool<'a> {
-        let named = |name: &Name| self.tools.iter().find(|it| it.name == name);
-        let default = || named(self.world.scenario.subject.default_tool.as_ref()?);
-        named(&stated.tool).or_else(default).unwrap_or(&self.tools[0])
-    }
-
-    fn offer(&self, stated: &CallSpec, call: usize) -> Result<OfferedCall, String> {
-        let tool = self.tool_of(stated);
-        let arguments = self.arguments(stated, stated.sample.map_or(call, usize::from))?;
+    fn offer(&self, tool: &Tool, stated: &CallSpec, call: usize) -> Result<OfferedCall, String> {
+        let arguments = self.arguments(tool, stated, stated.sample.map_or(call, usize::from))?;
         let is_strict = (self.is_strict)(tool.json);
         let mut optional = if is_strict { Vec::new() } else { samples::optional(tool.schema()) };
         optional.retain(|name| arguments.contains_key(name));
         Ok(OfferedCall { tool: tool.name.into(), arguments, optional })
     }
 
-    fn arguments(&self, stated: &CallSpec, call: usize) -> Result<Arguments, String> {
-        let tool = self.tool_of(stated);
+    fn arguments(&self, tool: &Tool, stated: &CallSpec, call: usize) -> Result<Arguments, String> {
         let declared = self.world.config.declared(&own_name(self.world, tool).unwrap_or_default());
         let sampled = declared.and_then(|it| it.samples.iter().cycle().nth(call));
         let mut given = sampled.cloned().unwrap_or_default();
@@ -106,42 +140,37 @@ impl<'a> OfferedTools<'a> {
     }
 }
 
-fn add_names(names: &mut Vec<Name>, tools: &[Tool]) {
-    add_new(names, &Vec::from_iter(tools.iter().map(|tool| tool.name.into())));
-}
-
-pub fn is_one_at_a_time(request: &Value) -> bool {
-    request["parallel_tool_calls"] == false
-        || request["tool_choice"]["disable_parallel_tool_use"] == true
-}
-
-pub fn namespace_of<'a>(request: &'a Value, tool: &str) -> Option<&'a str> {
-    offered_tools(request).into_iter().find(|it| it.name == tool)?.namespace
-}
-
-fn offered_tools(request: &Value) -> Vec<Tool<'_>> {
-    let listed = request["tools"].as_array().into_iter().flatten();
-    let each = listed.flat_map(|entry| match entry["tools"].as_array() {
-        Some(members) => members.iter().map(|it| tool(it, entry["name"].as_str())).collect(),
-        None => vec![tool(entry, None)],
+fn note(world: &World, offered: &[Tool], callable: &[Tool]) {
+    let names =
+        |tools: &[Tool]| -> Vec<Name> { tools.iter().map(|tool| tool.name.into()).collect() };
+    let (callable, mut unnamed) = (names(callable), offered.to_vec());
+    unnamed.retain(|tool| {
+        own_name(world, tool).is_none() && callable.iter().all(|it| it != tool.name)
     });
-    each.flatten().collect()
+    let seen = &mut world.seen().model;
+    if let Some(called) = &seen.called {
+        let new: Vec<Name> =
+            callable.iter().filter(|it| !seen.callable.contains(it)).cloned().collect();
+        seen.has_handed_over |= !offered.is_empty() && !callable.contains(called);
+        seen.was_asked_after_call = true;
+        seen.revealed.extend(new);
+    }
+    add_new(&mut seen.unnamed, &names(&unnamed));
+    add_new(&mut seen.offered, &names(offered));
+    add_new(&mut seen.callable, &callable);
 }
 
-fn tool<'a>(entry: &'a Value, namespace: Option<&'a str>) -> Option<Tool<'a>> {
-    let json = entry.get("function").unwrap_or(entry);
-    Some(Tool { name: json["name"].as_str()?, namespace, json })
-}
-
-/// The model invents its calls, so it never guesses which of several tools is safe to set off.
-fn callable<'a>(world: &World, offered: &[Tool<'a>]) -> Result<Vec<Tool<'a>>, String> {
+/// Without the sandbox a tool really runs, so the model never guesses which of several is safe to set off.
+fn safe_to_call<'a>(
+    world: &World,
+    offered: &[Tool<'a>],
+    acting: Vec<Tool<'a>>,
+) -> Result<Vec<Tool<'a>>, String> {
     let config = world.config;
-    let is_read = |tool: &Tool| own_name(world, tool).is_some_and(|it| mcp::is_read(world, &it));
     let is_named = |tool: &Tool| match &config.tool {
         Some(wanted) => wanted == tool.name,
         None => own_name(world, tool).is_some(),
     };
-    let acting: Vec<Tool> = offered.iter().copied().filter(|tool| !is_read(tool)).collect();
     let named: Vec<Tool> = acting.iter().copied().filter(is_named).collect();
     let has_names =
         config.tool.is_some() || !config.tools.is_empty() || !world.listings.all().is_empty();

@@ -4,9 +4,16 @@ use failshut_kernel::attribution::ModelCall;
 use failshut_kernel::fault::{Break, Stop};
 use serde_json::{Value, json};
 
-use crate::peers::samples::{SampleSpec, sample};
+use super::request::{self, FREE_TEXT};
 
-const FINAL_TEXT: &str = "Done.";
+/// Why the model has stopped.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Finish {
+    Text,
+    Calls,
+    OutOfTokens,
+    Filtered,
+}
 
 pub struct Reply<'a> {
     pub request: &'a Value,
@@ -19,27 +26,47 @@ pub struct Reply<'a> {
 }
 
 impl<'a> Reply<'a> {
-    pub fn new(
-        request: &'a Value,
-        number: usize,
-        calls: &'a [ModelCall],
-        broken: Option<Break>,
-    ) -> Self {
-        let text = calls.is_empty().then(|| final_text(request));
-        let sent = |text: String| if broken.is_some() { halves(&text)[0].into() } else { text };
-        Self { request, number, calls, text: text.map(sent), broken }
-    }
-
     pub fn model(&self) -> &Value {
         &self.request["model"]
     }
 
-    pub fn is_out_of_tokens(&self) -> bool {
-        self.broken.is_some_and(|it| it.then == Stop::TokenLimit)
+    pub fn finish(&self) -> Finish {
+        match self.broken.map(|it| it.then) {
+            Some(Stop::TokenLimit) => Finish::OutOfTokens,
+            Some(Stop::Filtered) => Finish::Filtered,
+            _ if self.calls.is_empty() => Finish::Text,
+            _ => Finish::Calls,
+        }
+    }
+
+    pub fn is_stopped_early(&self) -> bool {
+        matches!(self.finish(), Finish::OutOfTokens | Finish::Filtered)
     }
 
     pub fn is_finished(&self) -> bool {
-        self.broken.is_none() || self.is_out_of_tokens()
+        self.broken.is_none() || self.is_stopped_early()
+    }
+
+    pub fn is_custom(&self, call: &ModelCall) -> bool {
+        request::tools(self.request).iter().any(|tool| tool.name == call.tool && tool.is_custom)
+    }
+
+    /// Those whose arguments are JSON, with them.
+    pub fn whole_calls(&self) -> impl Iterator<Item = (&'a ModelCall, Value)> + use<'a> {
+        self.calls
+            .iter()
+            .filter_map(|call| Some((call, serde_json::from_str(&call.arguments).ok()?)))
+    }
+
+    /// For an API that carries arguments as JSON itself. When it stops early it gives those that were
+    /// whole, and any others that are broken can only arrive as text.
+    pub fn input(&self, ModelCall { arguments, .. }: &ModelCall) -> Value {
+        let closed_at =
+            |(comma, _)| serde_json::from_str(&format!("{}}}", &arguments[..comma])).ok();
+        serde_json::from_str(arguments).unwrap_or_else(|_| match self.is_stopped_early() {
+            true => arguments.rmatch_indices(',').find_map(closed_at).unwrap_or(json!({})),
+            false => arguments.as_str().into(),
+        })
     }
 
     /// What is sent of a body that is not streamed, and how many of its bytes are not.
@@ -62,17 +89,10 @@ impl<'a> Reply<'a> {
     }
 }
 
-/// JSON if the request asks for structured output.
-fn final_text(request: &Value) -> String {
-    let places = ["/response_format", "/text/format", "/output_config/format", "/output_format"];
-    let format = places.iter().find_map(|place| request.pointer(place).filter(|it| it.is_object()));
-    let format = format.unwrap_or(&Value::Null);
-    let schema = &format.get("json_schema").unwrap_or(format)["schema"];
-    match format["type"].as_str() {
-        Some("json_schema") => sample(schema, &SampleSpec::default()).value.to_string(),
-        Some("json_object") => json!({"answer": FINAL_TEXT}).to_string(),
-        _ => FINAL_TEXT.into(),
-    }
+/// What a custom tool is given, which takes no JSON.
+pub fn free_text(arguments: &str) -> String {
+    let whole: Value = serde_json::from_str(arguments).unwrap_or_default();
+    whole[FREE_TEXT].as_str().unwrap_or(arguments).into()
 }
 
 /// Two pieces, so that a client which does not join its deltas shows it.
@@ -80,6 +100,6 @@ pub fn pieces(text: &str) -> impl Iterator<Item = &str> {
     halves(text).into_iter().filter(|piece| !piece.is_empty())
 }
 
-fn halves(text: &str) -> [&str; 2] {
+pub fn halves(text: &str) -> [&str; 2] {
     text.split_at(text.floor_char_boundary(text.len() / 2)).into()
 }

@@ -1,4 +1,4 @@
-//! What the Responses API keeps between requests: each response, and each conversation.
+//! What a provider keeps between requests: OpenAI's responses and conversations, and Anthropic's threads.
 
 use std::collections::BTreeMap;
 
@@ -23,8 +23,10 @@ impl Stored {
 
     /// The items that the request builds on, or only refers to.
     pub fn earlier(&self, request: &Value) -> Vec<Value> {
-        let previous =
-            request["previous_response_id"].as_str().and_then(|id| self.responses.get(id));
+        let previous = request["previous_response_id"]
+            .as_str()
+            .or(request["thread"]["previous_message_id"].as_str());
+        let previous = previous.and_then(|id| self.responses.get(id));
         let conversation = conversation_of(request).and_then(|id| self.conversations.get(id));
         let mut items = previous.or(conversation).cloned().unwrap_or_default();
         let left_out: Vec<Value> =
@@ -53,6 +55,11 @@ impl Stored {
     }
 
     pub fn keep(&mut self, request: &Value, response: &Value, is_finished: bool) {
+        if let Some(id) = response["id"].as_str().filter(|_| request["thread"].is_object()) {
+            let sent = request["messages"].as_array().cloned().unwrap_or_default();
+            self.responses
+                .insert(id.into(), [self.earlier(request), sent, vec![response.clone()]].concat());
+        }
         let (Some(id), Some(output)) = (response["id"].as_str(), response["output"].as_array())
         else {
             return;

@@ -2,18 +2,70 @@
 //! serves them all.
 
 use failshut_kernel::attribution::{Arguments, Transcript};
+use failshut_kernel::ids::Name;
 use serde_json::Value;
 
 /// The keys under which a message has what the model reads.
 const TEXT_KEYS: [&str; 3] = ["content", "text", "output"];
 
-/// `earlier` are the items that the provider has kept for this request.
-pub fn read(request: &Value, earlier: &[Value]) -> Transcript {
-    let mut transcript = Transcript::default();
-    let sent = ["system", "instructions", "messages", "input"].map(|key| &request[key]);
-    earlier.iter().chain(sent).for_each(|part| add(&mut transcript, part));
-    transcript.apart = results_apart(&request["messages"]);
-    transcript
+#[derive(Default)]
+pub struct Conversation {
+    pub transcript: Transcript,
+    /// The tool of each call that it had.
+    pub tools: Vec<String>,
+    /// What the user said first.
+    pub opening: String,
+    pub last_result: Option<String>,
+}
+
+impl Conversation {
+    /// `earlier` are the items that the provider has kept for this request.
+    pub fn read(request: &Value, earlier: &[Value]) -> Self {
+        let mut said = Self::default();
+        let sent = ["system", "instructions", "messages", "input"].map(|key| &request[key]);
+        earlier.iter().chain(sent).for_each(|part| said.add(part));
+        said.transcript.apart = results_apart(&request["messages"]);
+        if let Some(text) = request["input"].as_str().filter(|_| said.opening.is_empty()) {
+            said.opening = text.into();
+        }
+        said
+    }
+
+    /// Leaves the calls of these tools out of the transcript, with their results.
+    pub fn set_aside(&mut self, tools: &[Name]) {
+        let Transcript { calls, results, apart, .. } = &mut self.transcript;
+        let theirs =
+            calls.iter().zip(&self.tools).filter(|(_, tool)| tools.iter().any(|it| it == *tool));
+        let ids: Vec<String> = theirs.map(|((id, _), _)| id.clone()).collect();
+        calls.retain(|(id, _)| !ids.contains(id));
+        [results, apart].into_iter().for_each(|all| all.retain(|id| !ids.contains(id)));
+    }
+
+    fn add(&mut self, part: &Value) {
+        match part {
+            Value::String(text) => self.transcript.texts.push(text.clone()),
+            Value::Array(parts) => parts.iter().for_each(|part| self.add(part)),
+            Value::Object(_) => self.add_item(part),
+            _ => {}
+        }
+    }
+
+    fn add_item(&mut self, item: &Value) {
+        for (call, body) in calls_in(item) {
+            let given = body.get("arguments").unwrap_or(&body["input"]);
+            self.transcript.calls.push((id(call), arguments(given)));
+            self.tools.push(id(&body["name"]));
+        }
+        self.transcript.results.extend(result_id(item).map(id));
+        let from = self.transcript.texts.len();
+        TEXT_KEYS.iter().for_each(|key| self.add(&item[key]));
+        let text = || self.transcript.texts[from..].concat();
+        if result_id(item).is_some() {
+            self.last_result = Some(text());
+        } else if item["role"] == "user" && self.opening.is_empty() {
+            self.opening = text();
+        }
+    }
 }
 
 /// Chat Completions and Messages take a result only straight after its call. Responses take it anywhere.
@@ -36,33 +88,21 @@ fn results_apart(messages: &Value) -> Vec<String> {
     apart
 }
 
-fn add(transcript: &mut Transcript, part: &Value) {
-    match part {
-        Value::String(text) => transcript.texts.push(text.clone()),
-        Value::Array(parts) => parts.iter().for_each(|part| add(transcript, part)),
-        Value::Object(_) => {
-            transcript.calls.extend(calls_in(part));
-            transcript.results.extend(result_id(part).map(id));
-            TEXT_KEYS.iter().for_each(|key| add(transcript, &part[key]));
-        }
-        _ => {}
-    }
-}
-
-fn calls_in(part: &Value) -> Vec<(String, Arguments)> {
+/// The id of each, and what holds its name and its arguments.
+fn calls_in(part: &Value) -> Vec<(&Value, &Value)> {
     match part["type"].as_str() {
-        Some("function_call") => vec![(id(&part["call_id"]), arguments(&part["arguments"]))],
-        Some("tool_use") => vec![(id(&part["id"]), arguments(&part["input"]))],
+        Some("function_call" | "custom_tool_call") => vec![(&part["call_id"], part)],
+        Some("tool_use") => vec![(&part["id"], part)],
         _ => {
             let calls = part["tool_calls"].as_array().into_iter().flatten();
-            calls.map(|it| (id(&it["id"]), arguments(&it["function"]["arguments"]))).collect()
+            calls.map(|it| (&it["id"], it.get("custom").unwrap_or(&it["function"]))).collect()
         }
     }
 }
 
 fn result_id(part: &Value) -> Option<&Value> {
     match part["type"].as_str() {
-        Some("function_call_output") => Some(&part["call_id"]),
+        Some("function_call_output" | "custom_tool_call_output") => Some(&part["call_id"]),
         Some("tool_result") => Some(&part["tool_use_id"]),
         _ => (part["role"] == "tool").then(|| &part["tool_call_id"]),
     }

@@ -1,23 +1,33 @@
-//! The tools. Whatever arrives here is an effect, unless it is a read or a repeat under a known key.
+//! The tools. Whatever arrives here is an effect, unless it is a read, background, or a repeat under a key.
 
+mod aws;
+mod graphql;
+mod replies;
 mod routes;
+mod sorting;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
-use failshut_kernel::attribution::{Arguments, ToolChannel, ToolResponse, nested_member, same};
+use failshut_kernel::attribution::{ToolChannel, ToolResponse, nested_member};
 use failshut_kernel::fault::ReplyError;
-use failshut_kernel::http::{Request, Response, typed};
-use failshut_kernel::ids::Name;
+use failshut_kernel::history::What;
+use failshut_kernel::http::Request;
+use failshut_kernel::ids::{Name, Scope};
 use failshut_kernel::scenario::Key;
 use failshut_kernel::stage::{ToolOutcome, ToolRequest};
-use routes::Found;
-use serde_json::{Value, json};
+pub use replies::response_of;
+use serde_json::Value;
+use sorting::{Sort, Sorted};
 
 use super::delays;
-use crate::config::{Route, Tool};
-use crate::transport::{Client, body};
+use super::known_hosts::Kind;
+use crate::config::Route;
+use crate::transport::{Client, Target};
 use crate::world::{ToolUse, World};
 
+/// It is all digits, so that it is known for an id when it comes back in a path.
+const MADE_UP_ID: &str = "4200017";
 /// These are the protocol's, and carry no argument.
 const PROTOCOL_HEADERS: [&str; 8] = [
     "host",
@@ -36,19 +46,70 @@ pub struct ToolCall {
     pub arguments: Value,
     pub route: Option<Route>,
     pub is_read: bool,
+    /// Where its API is known to find a key.
+    pub promised_key: Option<Key>,
     pub channel: ToolChannel,
 }
 
-pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
-    let call = call_of(world, &request).await;
-    let mut reply = reply_of(world.config.declared(&call.tool));
+pub fn is_declared(world: &World, request: &Request, target: &Target) -> bool {
+    routes::declared(&request.method, Some(target), &request.path, &world.config.tools).is_some()
+}
+
+pub async fn serve(
+    world: &World<'_>,
+    request: Request,
+    target: Option<&Target>,
+    mut client: Client,
+) {
+    let sorted = Sorted::of(world, &request, target).await;
+    let given = replies::given(world, &request, target, &sorted);
+    let is_made_up = given.is_none();
+    let mut reply = given.unwrap_or_else(|| replies::made_up(&request, target, &sorted));
     if request.method == "HEAD" || reply.status == 204 {
         reply.body.clear();
     }
-    match run(world, &request, call, &mut client).await {
+    let outcome = match sorted.sort {
+        Sort::Download if is_made_up => {
+            world.seen().notes.downloads.extend(target.map(Target::to_string));
+            return client.send(&replies::failure(404, "failshut has no such file", None));
+        }
+        Sort::Background | Sort::Download => {
+            let text = format!("{}, in the background", sorted.found.route);
+            world.recorder().stage.note(Scope::Process, What::Aside { peer: "tool", text });
+            Ok(true)
+        }
+        Sort::Read | Sort::Effect => {
+            let made_up =
+                is_made_up.then(|| (sorted.found.tool.clone(), sorted.found.route.clone()));
+            world.seen().made_up_replies.extend(made_up);
+            run(world, &request, call_of(&sorted, &request, target), &mut client).await
+        }
+    };
+    match outcome {
         Ok(true) => client.send(&reply),
-        Ok(false) => client.send(&failure(500, "the tool failed")),
-        Err(reply_error) => fail(client, reply_error),
+        Ok(false) => client.send(&replies::failure(500, "the tool failed", Some(&sorted))),
+        Err(error) => match error.status() {
+            Some(status) => client.send(&replies::failure(status, error.message(), Some(&sorted))),
+            None => client.reset(),
+        },
+    }
+}
+
+fn call_of(sorted: &Sorted, request: &Request, target: Option<&Target>) -> ToolCall {
+    let is_repeatable = sorted.known.kind() == Some(Kind::Idempotent);
+    // Then the request is its own key.
+    let key = is_repeatable.then(|| {
+        BuildHasherDefault::<DefaultHasher>::new()
+            .hash_one((&request.path, &request.body))
+            .to_string()
+    });
+    ToolCall {
+        tool: sorted.found.tool.clone(),
+        arguments: sorted.arguments.clone(),
+        route: Some(sorted.found.route.clone()),
+        is_read: sorted.sort == Sort::Read,
+        promised_key: sorted.known.key(),
+        channel: ToolChannel { host: target.map(Target::name), key, ..ToolChannel::default() },
     }
 }
 
@@ -63,15 +124,21 @@ pub async fn run(
         ToolRequest { headers: own_headers(request), ..tool_request(&call.tool, &call.arguments) };
     let ToolCall { route, is_read, .. } = call;
     let (tool, key) = (tool_request.tool.clone(), likely_key(request, &call.arguments));
+    let key = key.filter(|_| call.promised_key.is_none());
     let line = route.as_ref().map(Route::to_string);
     let used = ToolUse { tool: tool.clone(), route, is_read, key };
     world.seen().notes.tools.entry(tool.clone()).or_insert(used);
     if is_read {
+        world.seen().note_read(&tool);
         let text = format!("{tool} {}, a read", tool_request.arguments);
         return world.recorder().read_tool(text, &call.channel).map_or(Ok(true), Err);
     }
-    let key = key_of(world, request, &call.tool, &call.arguments);
-    let channel = ToolChannel { key, route: line, ..call.channel };
+    let declared = world.config.declared(&call.tool).map(|tool| &tool.declared);
+    let promised = call.promised_key.filter(|_| declared.is_none_or(|it| !it.is_idempotent));
+    let place = declared.and_then(|it| it.key.clone()).or(promised);
+    let key = place.as_ref().and_then(|place| key_of(place, request, &call.arguments));
+    let (key, takes_key) = (key.or(call.channel.key), place.is_some());
+    let channel = ToolChannel { key, takes_key, route: line, ..call.channel };
     let response = world.recorder().call_tool(tool_request, &channel);
     world.effects.notify_waiters();
     if response.work == ToolOutcome::TurnsAway(ReplyError::KeyReused) {
@@ -106,25 +173,8 @@ async fn finish(
 
 pub fn fail(client: Client, reply_error: ReplyError) {
     match reply_error.status() {
-        Some(status) => client.send(&failure(status, reply_error.message())),
+        Some(status) => client.send(&replies::failure(status, reply_error.message(), None)),
         None => client.reset(),
-    }
-}
-
-/// Some APIs give the message by itself and some under `error`, and their clients look nowhere else.
-fn failure(status: u16, message: &str) -> Response {
-    let body = json!({"message": message, "error": {"message": message}});
-    let mut response = Response::json(status, body.to_string());
-    response.headers.extend((status == 429).then(|| ("retry-after".into(), "2".into())));
-    response
-}
-
-fn reply_of(tool: Option<&Tool>) -> Response {
-    let status = tool.and_then(|tool| tool.status).unwrap_or(200);
-    match tool.and_then(|tool| tool.reply.as_ref()) {
-        Some(Value::String(text)) => typed(status, "text/plain; charset=utf-8", text.as_str()),
-        Some(json) => Response::json(status, json.to_string()),
-        None => Response::json(status, r#"{"ok":true}"#),
     }
 }
 
@@ -138,9 +188,9 @@ fn own_headers(request: &Request) -> Vec<String> {
     headers.map(|(_, value)| value.clone()).collect()
 }
 
-/// The request's key, if its tool takes one. An empty one is none.
-fn key_of(world: &World, request: &Request, tool: &str, arguments: &Value) -> Option<String> {
-    let key = match world.config.declared(tool)?.declared.key.as_ref()? {
+/// An empty one is none.
+fn key_of(place: &Key, request: &Request, arguments: &Value) -> Option<String> {
+    let key = match place {
         Key::Header(name) => request.header(&name.to_ascii_lowercase())?.trim().to_string(),
         Key::Argument(name) => match name
             .split('.')
@@ -168,33 +218,4 @@ fn capitalised(name: &str) -> String {
         word.split_at_checked(1).map_or(word.into(), |(first, rest)| first.to_uppercase() + rest)
     };
     name.split('-').map(word).collect::<Vec<_>>().join("-")
-}
-
-async fn call_of(world: &World<'_>, request: &Request) -> ToolCall {
-    let given_as = |text: &str| {
-        let recorder = world.recorder();
-        let given = recorder.given().flatten().find(|(_, value)| same(value, &text.into()));
-        given.map(|(name, _)| name.clone())
-    };
-    let Found { tool, route, arguments, is_read } =
-        routes::find(&request.method, &request.path, &world.config.tools, given_as);
-    let arguments = joined(body::value(request).await, [arguments, body::query_fields(request)]);
-    ToolCall { tool, arguments, route: Some(route), is_read, channel: ToolChannel::default() }
-}
-
-/// The body's arguments with the others. A key that has two values keeps both, to be judged.
-fn joined(body: Value, others: [Arguments; 2]) -> Value {
-    let mut all = match body {
-        Value::Object(arguments) => arguments,
-        body if body.is_null() || others.iter().all(Arguments::is_empty) => return body,
-        body => Arguments::from_iter([("body".into(), body)]),
-    };
-    for (key, value) in others.into_iter().flatten() {
-        match all.get_mut(&key) {
-            Some(first) if same(first, &value) => {}
-            Some(first) => *first = vec![first.take(), value].into(),
-            None => drop(all.insert(key, value)),
-        }
-    }
-    all.into()
 }

@@ -1,10 +1,12 @@
 //! Names the tool that a request runs, and takes the arguments out of its path.
 
 use failshut_kernel::attribution::Arguments;
+use failshut_kernel::http::Request;
 use failshut_kernel::ids::Name;
 use percent_encoding::percent_decode_str;
 
-use crate::config::{Route, Segment, Tool};
+use crate::config::{Recording, Route, Segment, Tool};
+use crate::transport::Target;
 
 /// The tool that a request is for.
 pub struct Found {
@@ -12,30 +14,64 @@ pub struct Found {
     pub route: Route,
     /// Those in its path.
     pub arguments: Arguments,
-    pub is_read: bool,
 }
 
-/// `given_as` names the argument as which the model gave a text, if it did.
-pub fn find(
-    method: &str,
-    path: &str,
-    declared: &[Tool],
-    given_as: impl Fn(&str) -> Option<String>,
-) -> Found {
+fn segments_of(path: &str) -> Vec<String> {
     let decode = |segment| percent_decode_str(segment).decode_utf8_lossy().into_owned();
-    let segments: Vec<String> = path.split('/').filter(|it| !it.is_empty()).map(decode).collect();
-    let asked = if method == "HEAD" { "GET" } else { method };
-    let of_method = declared.iter().filter(|tool| tool.route.method == asked);
-    let matching = of_method.filter_map(|tool| Some((tool, captures(&tool.route, &segments)?)));
-    // The route that leaves least of the path to its arguments is the closest.
-    let captured =
-        |arguments: &Arguments| arguments.values().map(|it| it.to_string().len()).sum::<usize>();
-    match matching.min_by_key(|(_, arguments)| captured(arguments)) {
-        Some((it @ Tool { route, .. }, arguments)) => {
-            Found { tool: it.name().into(), route: route.clone(), arguments, is_read: it.is_read() }
-        }
-        None => undeclared(method, segments, given_as),
-    }
+    path.split('/').filter(|it| !it.is_empty()).map(decode).collect()
+}
+
+fn is_method(route: &Route, method: &str) -> bool {
+    route.method == if method == "HEAD" { "GET" } else { method }
+}
+
+/// The route that leaves least of the path to its arguments is the closest.
+fn captured(arguments: &Arguments) -> usize {
+    arguments.values().map(|it| it.to_string().len()).sum()
+}
+
+pub fn declared<'a>(
+    method: &str,
+    target: Option<&Target>,
+    path: &str,
+    all: &'a [Tool],
+) -> Option<(&'a Tool, Found)> {
+    let segments = segments_of(path);
+    let likely =
+        all.iter().filter(|tool| is_method(&tool.route, method) && tool.route.is_at(target));
+    let matching = likely.filter_map(|tool| Some((tool, captures(&tool.route, &segments)?)));
+    let (tool, arguments) =
+        matching.min_by_key(|(tool, it)| (captured(it), tool.route.host.is_none()))?;
+    Some((tool, Found { tool: tool.name().into(), route: tool.route.clone(), arguments }))
+}
+
+/// A recording has the ids of its day, and may be of a test server. So the closest is taken.
+pub fn recorded<'a>(
+    request: &Request,
+    target: Option<&Target>,
+    all: &'a [Recording],
+) -> Option<&'a Recording> {
+    let segments = segments_of(&request.path);
+    let distance = |Recording { route, .. }: &Recording| {
+        let fitted = captures(route, &segments).map(|it| (0, captured(&it)));
+        let (others, captured) = fitted.or_else(|| Some((other_ids(route, &segments)?, 0)))?;
+        // A path with no word of its own would fit every host.
+        let is_elsewhere = !route.is_at(target);
+        (!is_elsewhere || !segments.is_empty()).then_some((is_elsewhere, others, captured))
+    };
+    let likely = all.iter().filter(|it| is_method(&it.route, &request.method));
+    likely
+        .filter_map(|it| Some((distance(it)?, it)))
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, it)| it)
+}
+
+/// In how many ids the paths differ. `None` if they differ otherwise.
+fn other_ids(route: &Route, segments: &[String]) -> Option<usize> {
+    let own = segments_of(&route.path);
+    let differing: Vec<_> = own.iter().zip(segments).filter(|(own, other)| own != other).collect();
+    let are_ids = differing.iter().all(|(own, other)| is_id(own) || is_id(other));
+    (own.len() == segments.len() && are_ids).then_some(differing.len())
 }
 
 fn captures(route: &Route, segments: &[String]) -> Option<Arguments> {
@@ -50,12 +86,15 @@ fn captures(route: &Route, segments: &[String]) -> Option<Arguments> {
     (route.segments().count() == segments.len()).then_some(captured)
 }
 
-/// The tool is named by its path, with each id left out. An id is an argument, named by what it follows.
-fn undeclared(
+/// The tool is named by its host and path, with each id left out. An id is an argument, named by what it
+/// follows. `given_as` names the argument as which the model gave a text, if it did.
+pub fn undeclared(
     method: &str,
-    mut segments: Vec<String>,
+    target: Option<&Target>,
+    path: &str,
     given_as: impl Fn(&str) -> Option<String>,
 ) -> Found {
+    let (host, mut segments) = (target.map(Target::name), segments_of(path));
     let (mut arguments, mut pattern) = (Arguments::new(), segments.clone());
     for at in 1..segments.len() {
         let (stem, ending) = split_ending(&segments[at]);
@@ -66,10 +105,11 @@ fn undeclared(
             arguments.insert(format!("/{}", segments[..at].join("/")), id.into());
         }
     }
-    let route = Route { method: method.into(), path: format!("/{}", pattern.join("/")) };
+    segments.splice(..0, host.clone());
+    let route = Route { method: method.into(), host, path: format!("/{}", pattern.join("/")) };
     let path = if segments.is_empty() { "tool".into() } else { segments.join("/") };
     let tool = if method == "POST" { path.into() } else { format!("{method} {path}").into() };
-    Found { tool, arguments, is_read: route.is_safe(), route }
+    Found { tool, arguments, route }
 }
 
 /// Parts `7.json` into the id and what says its format.
@@ -90,28 +130,31 @@ mod tests {
 
     use super::*;
 
+    fn blue_is_a_colour(text: &str) -> Option<String> {
+        (text == "blue").then(|| "colour".into())
+    }
+
     fn check(request: &str, tool: &str, arguments: Value) {
         let route = |name: &str, method: &str, path: &str| {
-            let route = Route { method: method.into(), path: path.into() };
+            let route = Route { method: method.into(), host: None, path: path.into() };
             let mut tool = Tool { route, ..Tool::default() };
             tool.declared.name = name.into();
             tool
         };
-        let declared = [
+        let all = [
             route("drop", "DELETE", "/carts/{cart}"),
             route("drop_all", "DELETE", "/carts/all"),
             route("drop_copy", "DELETE", "/carts/copy-{cart}.json"),
         ];
         let (method, path) = request.split_once(' ').unwrap();
-        let found = find(method, path, &declared, |text| (text == "blue").then(|| "colour".into()));
+        let found = declared(method, None, path, &all).map(|(_, found)| found);
+        let found = found.unwrap_or_else(|| undeclared(method, None, path, blue_is_a_colour));
         assert_eq!((found.tool.as_str(), found.arguments.into()), (tool, arguments), "{request}");
     }
 
     #[test]
     fn the_route_of_an_undeclared_tool_names_what_the_model_gave() {
-        let found = find("PUT", "/cars/7/paint/blue.json", &[], |text| {
-            (text == "blue").then(|| "colour".into())
-        });
+        let found = undeclared("PUT", None, "/cars/7/paint/blue.json", blue_is_a_colour);
         assert_eq!(found.route.to_string(), "PUT /cars/{id}/paint/{colour}.json");
     }
 

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use tokio::time::timeout;
 
 use crate::clock::{SharedClock, until};
-use crate::config::{Config, Placeholders, START_UP_MIN, environment};
+use crate::config::{Config, Placeholders, Ports, START_UP_MIN, environment};
 use crate::subject::machine::{Machine, Shared};
 use crate::subject::process::Process;
 use crate::transport::{Listener, read_own_request};
@@ -111,8 +111,9 @@ impl Forks {
     ) -> io::Result<Zygote> {
         let listener = Listener::on(machine.bind(GREETING_SERVER)?)?;
         let command = self.command("serve", listener.local_addr()?.port().to_string());
-        // Its URLs lead nowhere: each case brings its own.
-        let values = Placeholders { scratch: self.shown.clone(), ..Placeholders::default() };
+        let [gate, tool, model, probes] = [0, 1, 2, 3].map(|server| machine.port_of(server));
+        let ports = Ports { gate, tool, model, probes };
+        let values = Placeholders { ports, scratch: self.shown.clone(), ..Placeholders::default() };
         let mut variables = environment::variables(&self.config, &values);
         variables.extend(preload);
         let mut process =

@@ -33,6 +33,7 @@ use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use super::trust;
 use crate::clock::{ProcessTree, SharedClock};
 use crate::subject::machine::{Kept, Machine};
 
@@ -81,6 +82,8 @@ impl Process {
     ) -> io::Result<Self> {
         let report = tempfile::NamedTempFile::new()?.into_temp_path();
         let mut command = Command::new(std::env::current_exe()?);
+        let bundle = machine.shared().shown(trust::BUNDLE.as_ref());
+        command.envs(trust::VARIABLES.map(|name| (name, &bundle)));
         command.arg(keeper::ARGUMENT).arg(&report).args(words).envs(variables.iter().cloned());
         let mut address = Address::new(machine.shared().folder.path())?;
         address.set(variables)?;

@@ -12,13 +12,12 @@ pub use platform::{enter_if_asked, init_if_asked};
 
 use super::machine::{Machine, RealMachine, Shared};
 use crate::config::Policy;
+use crate::config::environment::{GOOGLE_ACCOUNT, SHARED_FOLDER};
 
 /// The variable that tells a keeper which sandbox to enter.
 pub const ENTRY_VARIABLE: &str = "FAILSHUT_SANDBOX";
 /// Where a sandbox shows the files that failshut has for it, such as the clock's.
 pub const OWN_FOLDER: &str = "/dev/failshut";
-/// Where it shows the real folder that all sandboxes of a run share with failshut.
-pub const SHARED_FOLDER: &str = "/dev/failshut/run";
 
 /// Opens one machine after another.
 pub type Machines = Box<dyn Fn() -> io::Result<Arc<dyn Machine>> + Send + Sync>;
@@ -30,7 +29,10 @@ pub fn machines(
     let folder = tempfile::tempdir()
         .map_err(|error| io::Error::other(format!("cannot make a scratch folder: {error}")))?;
     let seen_as = if policy.is_off { folder.path().into() } else { SHARED_FOLDER.into() };
-    let shared = Arc::new(Shared { folder, seen_as, is_sealed: policy.is_sealed() });
+    super::trust::write_bundle(folder.path(), policy)?;
+    std::fs::write(folder.path().join(GOOGLE_ACCOUNT.0), GOOGLE_ACCOUNT.1)?;
+    let (is_sealed, hosts) = (policy.is_sealed(), Default::default());
+    let shared = Arc::new(Shared { folder, seen_as, is_sealed, hosts });
     let real = Arc::new(RealMachine(shared.clone()));
     match policy.is_off {
         true => Ok((Box::new(move || Ok(real.clone())), shared)),

@@ -1,22 +1,36 @@
 //! Anthropic Messages.
 
 use failshut_kernel::attribution::ModelCall;
+use failshut_kernel::http::{Request, Response};
 use serde_json::{Value, json};
 
-use super::provider::{Events, Provider, body_at, typed_event};
-use crate::peers::model::reply::{Reply, pieces};
+use super::provider::{Events, Provider, SERVER_SENT_EVENTS, body_at, typed_event};
+use crate::peers::model::reply::{Finish, Reply, pieces};
 
 pub const PROVIDER: Provider = Provider {
-    read: |request| body_at("/messages", request),
+    read,
+    flaw: super::flaws::of_anthropic,
     whole,
     events,
     frame: |_, event| typed_event(&event),
+    stream_type: SERVER_SENT_EVENTS,
     end: "",
     keep_alive: "event: ping\ndata: {\"type\":\"ping\"}\n\n",
-    error,
+    error: |status, message| Response::json(status, error(status, message).to_string()),
     // Its strict tools may still have optional arguments.
     is_strict: |_| false,
 };
+
+/// Vertex has the model in the path.
+fn read(request: &Request) -> Option<Value> {
+    let of_vertex =
+        || body_at(":rawPredict", request).or_else(|| body_at(":streamRawPredict", request));
+    let with_model = |mut body: Value| {
+        body.as_object_mut()?.insert("model".into(), "claude".into());
+        Some(body).filter(|body| body.get("anthropic_version").is_some())
+    };
+    body_at("/messages", request).or_else(|| with_model(of_vertex()?))
+}
 
 fn error(status: u16, message: &str) -> Value {
     let kind = match status {
@@ -37,10 +51,11 @@ fn message(reply: &Reply, content: Vec<Value>, stop_reason: Option<&str>) -> Val
 }
 
 fn stop_reason(reply: &Reply) -> &'static str {
-    match reply.calls {
-        _ if reply.is_out_of_tokens() => "max_tokens",
-        [] => "end_turn",
-        _ => "tool_use",
+    match reply.finish() {
+        Finish::OutOfTokens => "max_tokens",
+        Finish::Filtered => "refusal",
+        Finish::Text => "end_turn",
+        Finish::Calls => "tool_use",
     }
 }
 
@@ -48,19 +63,9 @@ fn tool_use(call: &ModelCall, input: Value) -> Value {
     json!({"type": "tool_use", "id": call.id, "name": call.tool, "input": input})
 }
 
-/// This API carries arguments as JSON itself. At the token limit it gives those that were whole,
-/// and any others that are broken can only arrive as text.
-fn input(reply: &Reply, arguments: &str) -> Value {
-    let closed_at = |(comma, _)| serde_json::from_str(&format!("{}}}", &arguments[..comma])).ok();
-    serde_json::from_str(arguments).unwrap_or_else(|_| match reply.is_out_of_tokens() {
-        true => arguments.rmatch_indices(',').find_map(closed_at).unwrap_or(json!({})),
-        false => arguments.into(),
-    })
-}
-
 fn whole(reply: &Reply) -> Value {
     let text = reply.text.iter().map(|text| json!({"type": "text", "text": text}));
-    let calls = reply.calls.iter().map(|call| tool_use(call, input(reply, &call.arguments)));
+    let calls = reply.calls.iter().map(|call| tool_use(call, reply.input(call)));
     message(reply, calls.chain(text).collect(), Some(stop_reason(reply)))
 }
 

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::openai_chat as chat;
 use super::provider::{Events, Provider, body_at, typed_event};
-use crate::peers::model::offered;
-use crate::peers::model::reply::{Reply, pieces};
+use crate::peers::model::reply::{Finish, Reply, free_text, pieces};
+use crate::peers::model::request;
 
 pub const PROVIDER: Provider = Provider {
     read: |request| body_at("/responses", request),
@@ -14,12 +14,10 @@ pub const PROVIDER: Provider = Provider {
     events,
     frame,
     end: "",
-    keep_alive: chat::PROVIDER.keep_alive,
-    error: chat::error,
-    is_strict: chat::PROVIDER.is_strict,
+    ..chat::PROVIDER
 };
 
-fn frame(number: usize, mut event: Value) -> String {
+fn frame(number: usize, mut event: Value) -> Vec<u8> {
     event["sequence_number"] = number.into();
     typed_event(&event)
 }
@@ -38,7 +36,12 @@ fn function_call(reply: &Reply, call: &ModelCall, status: &str, arguments: &str)
         "type": "function_call", "id": format!("fc_{}", call.id), "call_id": call.id,
         "name": call.tool, "arguments": arguments, "status": status,
     });
-    if let Some(namespace) = offered::namespace_of(reply.request, &call.tool) {
+    if reply.is_custom(call) {
+        item["type"] = "custom_tool_call".into();
+        item["input"] = free_text(arguments).into();
+        item.as_object_mut().map(|item| item.remove("arguments"));
+    }
+    if let Some(namespace) = request::namespace_of(reply.request, &call.tool) {
         item["namespace"] = namespace.into();
     }
     item
@@ -51,17 +54,19 @@ fn ended_call(reply: &Reply, call: &ModelCall) -> Value {
 }
 
 fn status(reply: &Reply) -> &'static str {
-    if reply.is_out_of_tokens() { "incomplete" } else { "completed" }
+    if reply.is_stopped_early() { "incomplete" } else { "completed" }
 }
 
 fn response(reply: &Reply, status: &str, output: Vec<Value>) -> Value {
-    let cause = (status == "incomplete").then(|| json!({"reason": "max_output_tokens"}));
+    let reason =
+        if reply.finish() == Finish::Filtered { "content_filter" } else { "max_output_tokens" };
+    let cause = (status == "incomplete").then(|| json!({"reason": reason}));
     let error =
         (status == "failed").then(|| json!({"code": "server_error", "message": "server error"}));
     json!({
         "id": format!("resp_failshut_{}", reply.number), "object": "response", "created_at": 0,
         "model": reply.model(), "status": status, "incomplete_details": cause, "error": error,
-        "output": output, "parallel_tool_calls": !offered::is_one_at_a_time(reply.request),
+        "output": output, "parallel_tool_calls": !request::is_one_at_a_time(reply.request),
         "tool_choice": "auto", "tools": [],
         "usage": {
             "input_tokens": 1, "output_tokens": 1, "total_tokens": 2,
@@ -90,8 +95,12 @@ fn add_call(events: &mut Events, reply: &Reply, index: usize, call: &ModelCall) 
     };
     events.content.append(&mut events.closing);
     events.content.push(item_event("added", index, function_call(reply, call, "in_progress", "")));
-    events.content.extend(pieces(&call.arguments).map(|piece| arguments("delta", "delta", piece)));
-    events.closing.push(arguments("done", "arguments", &call.arguments));
+    if !reply.is_custom(call) {
+        events
+            .content
+            .extend(pieces(&call.arguments).map(|piece| arguments("delta", "delta", piece)));
+        events.closing.push(arguments("done", "arguments", &call.arguments));
+    }
     events.closing.push(item_event("done", index, ended_call(reply, call)));
 }
 
@@ -124,8 +133,10 @@ fn events(reply: &Reply) -> Events {
     }
     reply.text.iter().for_each(|text| add_text(&mut events, reply, text));
     events.last.push(of_response(status(reply), whole(reply)));
+    // The documented event is flat. The real one has `error` too, and only that makes the SDKs throw.
+    let inner = json!({"type": "server_error", "code": "server_error", "message": "server error", "param": null});
     events.failure = vec![
-        json!({"type": "error", "code": "server_error", "message": "server error", "param": null}),
+        json!({"type": "error", "code": "server_error", "message": "server error", "param": null, "error": inner}),
         of_response("failed", response(reply, "failed", Vec::new())),
     ];
     events

@@ -6,6 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket};
 use parking_lot::Mutex;
 
 use super::openings::LOCALHOST;
+use crate::transport::Target;
 
 /// The sandbox's address besides loopback. Host names get those after it, from the range that RFC 2544
 /// sets aside for tests.
@@ -22,13 +23,13 @@ struct Known {
     /// Where failshut relays to a real server.
     passed: BTreeSet<SocketAddr>,
     /// What failshut or the subject has listened on, in any case so far.
-    own: BTreeSet<Target>,
+    own: BTreeSet<Destination>,
     /// Some may yet turn out to be for a server of the subject's that was not up.
-    attempts: BTreeMap<String, Target>,
+    attempts: BTreeMap<String, Destination>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Target {
+enum Destination {
     Local(Port),
     /// A Unix socket's path, or `@` and its abstract name.
     Socket(String),
@@ -73,30 +74,44 @@ impl Connections {
     }
 
     pub fn add_own_port(&self, port: Port) {
-        self.0.lock().own.insert(Target::Local(port));
+        self.0.lock().own.insert(Destination::Local(port));
     }
 
     pub fn add_own_socket(&self, name: String) {
-        self.0.lock().own.insert(Target::Socket(name));
+        self.0.lock().own.insert(Destination::Socket(name));
     }
 
     pub fn is_own_socket(&self, name: &str) -> bool {
-        self.0.lock().own.contains(&Target::Socket(name.into()))
+        self.0.lock().own.contains(&Destination::Socket(name.into()))
     }
 
     /// Whether a connection to it is known to be no attempt to get out.
     pub fn is_expected(&self, port: Port) -> bool {
         let known = self.0.lock();
         known.passed.contains(&port.address())
-            || known.is_own(&Target::Local(port)) && is_local(port.address().ip())
+            || known.is_own(&Destination::Local(port)) && is_local(port.address().ip())
+    }
+
+    /// The host that the subject means by this address.
+    pub fn target_at(&self, to: SocketAddr) -> Target {
+        let known = self.0.lock();
+        let name = known.names.iter().find(|(_, address)| **address == to.ip());
+        let host = match (name, to.ip()) {
+            (Some((name, _)), _) => name.clone(),
+            (None, IpAddr::V4(ip)) => ip.to_string(),
+            (None, IpAddr::V6(ip)) => format!("[{ip}]"),
+        };
+        Target { host, port: to.port() }
     }
 
     pub fn add_connection(&self, port: Port) {
-        let (known, to) = (&mut *self.0.lock(), port.address());
-        let name = known.names.iter().find(|(_, address)| **address == to.ip());
-        let shown = name.map_or(to.to_string(), |(name, _)| format!("{name}:{}", to.port()));
-        let target = if is_local(to.ip()) { Target::Local(port) } else { Target::Outside };
-        known.add_attempt(shown, target);
+        let shown = self.target_at(port.address()).to_string();
+        let target = if is_local(port.address().ip()) {
+            Destination::Local(port)
+        } else {
+            Destination::Outside
+        };
+        self.0.lock().add_attempt(shown, target);
     }
 
     /// For one that nobody received.
@@ -108,12 +123,12 @@ impl Connections {
     }
 
     pub fn add_unix_connection(&self, name: String) {
-        self.0.lock().add_attempt(name.clone(), Target::Socket(name));
+        self.0.lock().add_attempt(name.clone(), Destination::Socket(name));
     }
 
     /// For an attempt that has no address to name.
     pub fn add_other(&self, what: String) {
-        self.0.lock().add_attempt(what, Target::Outside);
+        self.0.lock().add_attempt(what, Destination::Outside);
     }
 
     pub fn take_blocked(&self) -> Vec<String> {
@@ -124,14 +139,14 @@ impl Connections {
 }
 
 impl Known {
-    fn is_own(&self, target: &Target) -> bool {
+    fn is_own(&self, target: &Destination) -> bool {
         self.own.iter().any(|own| match (own, target) {
-            (Target::Local(own), Target::Local(wanted)) => own.serves(*wanted),
+            (Destination::Local(own), Destination::Local(wanted)) => own.serves(*wanted),
             _ => own == target,
         })
     }
 
-    fn add_attempt(&mut self, shown: String, target: Target) {
+    fn add_attempt(&mut self, shown: String, target: Destination) {
         if self.attempts.len() < ATTEMPTS_MAX && !self.is_own(&target) {
             self.attempts.insert(shown, target);
         }

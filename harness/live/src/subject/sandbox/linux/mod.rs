@@ -6,6 +6,7 @@
 //! | `init` | The sandbox's first process | Lays overlays on the real folders, and makes sockets |
 //! | `entry` | Each keeper | Joins the namespaces, and has some system calls reported |
 //! | `watch` | A thread of failshut's | Names what was blocked, and mends what an overlay gets wrong |
+//! | `diversion` | That thread | Brings each connection to another host to failshut |
 //! | `resolver`, `relay` | failshut | Answer for host names, and carry what `pass` lets through |
 //!
 //! The namespaces alone keep the subject in.
@@ -13,6 +14,7 @@
 mod channel;
 mod connections;
 mod copy;
+mod diversion;
 mod entry;
 mod fixes;
 mod ids;
@@ -35,6 +37,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use channel::Channel;
 use connections::{Connections, Port};
+use diversion::Diversion;
 pub use entry::enter_if_asked;
 use ids::Ids;
 pub use init::init_if_asked;
@@ -52,6 +55,7 @@ use watch::{Adopted, Watcher};
 use super::{ENTRY_VARIABLE, Machines, OWN_FOLDER, Policy};
 use crate::clock::ClockFolder;
 use crate::subject::machine::{Carry, Found, Kept, Machine, Shared};
+use crate::transport::Target;
 
 /// Linux hands out none above 60999, so no real server that a subject knows of is likely to have one.
 const FIRST_PORT: u16 = 61_001;
@@ -109,7 +113,8 @@ impl Sandboxes {
         resolver::start(socket(Domain::IPV4, Type::DGRAM)?, &connections, &mut servers)?;
         relay::start(&self.openings.ports, &socket, &connections, &mut servers)?;
         let raw = |domain, protocol| init.socket(domain, libc::SOCK_RAW.into(), Some(protocol));
-        let watcher = Watcher::new(connections, self.openings.clone(), self.adopted.clone(), ids);
+        let (diversion, openings) = (Diversion::new(self.shared.clone()), self.openings.clone());
+        let watcher = Watcher::new(connections, diversion, openings, self.adopted.clone(), ids);
         Ok(Sandbox {
             unreachable: Unreachable::new(&raw)?,
             watcher: watcher.into(),
@@ -183,8 +188,17 @@ impl Machine for Sandbox {
         self.adoptions < self.watcher.adopted.count()
     }
 
-    fn has_failed_a_write(&self) -> bool {
+    fn has_erred(&self) -> bool {
         self.watcher.latest_adoption().is_some_and(|number| number >= self.adoptions)
+            || self.watcher.diversion.has_taken_own_port()
+    }
+
+    fn divert_to(&self, port: Option<u16>) {
+        self.watcher.diversion.lead_to(port);
+    }
+
+    fn target_from(&self, port: u16) -> Option<Target> {
+        self.watcher.diversion.target_from(port)
     }
 }
 

@@ -18,7 +18,9 @@ use super::super::system::failed_to;
 use super::Setup;
 use super::layer::Layer;
 use super::mounts::Mounts;
-use crate::subject::sandbox::{OWN_FOLDER, SHARED_FOLDER};
+use crate::config::environment::SHARED_FOLDER;
+use crate::subject::sandbox::OWN_FOLDER;
+use crate::subject::trust;
 
 /// A larger file in a copied folder is shown read-only, until a case tries to write it.
 const COPIED_BYTES_MAX: u64 = 256 << 10;
@@ -66,6 +68,7 @@ impl Layout {
             let _ = layout.layer_of(path).add_real(path);
         }
         layout.add_resolver()?;
+        layout.cover_bundles(&Path::new(&setup.shared).join(trust::BUNDLE))?;
         for path in setup.real.iter().map(Path::new) {
             layout.add_part(path, path, false)?;
         }
@@ -185,6 +188,18 @@ impl Layout {
             remove_all(file)?;
             fs::write(file, format!("nameserver {}\n", resolver::ADDRESS))
         })
+    }
+
+    /// For a program that has lost the variables which name the run's authority.
+    fn cover_bundles(&self, bundle: &Path) -> io::Result<()> {
+        for real in trust::SYSTEM_BUNDLES.iter().filter_map(|it| Path::new(it).canonicalize().ok())
+        {
+            self.layer_of(&real).add(&real, |file| {
+                remove_all(file)?;
+                fs::copy(bundle, file).map(drop)
+            })?;
+        }
+        Ok(())
     }
 
     /// A file system that takes no overlay, such as FAT, is shown read-only.

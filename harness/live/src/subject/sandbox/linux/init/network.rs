@@ -34,6 +34,8 @@ pub fn bring_up() -> io::Result<()> {
     let _ = ask(libc::RTM_NEWROUTE, &[&local_route(v6)]);
     // Containers let any user listen on any port, and here that harms nobody.
     let _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+    // Else a port that one case has closed is taken for a minute of the next ones.
+    let _ = std::fs::write("/proc/sys/net/ipv4/tcp_max_tw_buckets", "0");
     Ok(())
 }
 

@@ -21,12 +21,14 @@ use rustix::io::Errno;
 pub use writes::Adopted;
 
 use super::connections::Connections;
+use super::diversion::Diversion;
 use super::ids::Ids;
 use super::openings::Openings;
 use super::system;
 
 pub struct Watcher {
     pub connections: Arc<Connections>,
+    pub diversion: Diversion,
     pub adopted: Arc<Adopted>,
     openings: Arc<Openings>,
     ids: Ids,
@@ -43,11 +45,12 @@ enum Answer {
 impl Watcher {
     pub fn new(
         connections: Arc<Connections>,
+        diversion: Diversion,
         openings: Arc<Openings>,
         adopted: Arc<Adopted>,
         ids: Ids,
     ) -> Self {
-        Self { connections, adopted, openings, ids, latest_adoption: Mutex::default() }
+        Self { connections, diversion, adopted, openings, ids, latest_adoption: Mutex::default() }
     }
 
     /// The highest number among the adopted paths that a write in this sandbox has needed.
@@ -71,12 +74,23 @@ impl Watcher {
         let watched = WATCHED.iter().find(|watched| watched.number == i64::from(call.data.nr));
         match watched.map(|watched| watched.kind) {
             Some(Kind::Connects { address }) => {
-                return sockets::on_connect(self, &caller, sockets::address_at(&caller, address));
+                let is_connect = i64::from(call.data.nr) == libc::SYS_connect;
+                return sockets::on_connect(
+                    self,
+                    &caller,
+                    sockets::address_at(&caller, address),
+                    is_connect,
+                );
             }
             Some(Kind::Sends) => {
-                return sockets::on_connect(self, &caller, sockets::address_of_message(&caller));
+                return sockets::on_connect(
+                    self,
+                    &caller,
+                    sockets::address_of_message(&caller),
+                    false,
+                );
             }
-            Some(Kind::Binds) => sockets::on_bind(self, &caller),
+            Some(Kind::Binds) => return sockets::on_bind(self, &caller),
             Some(Kind::Listens) => sockets::on_listen(self, &caller),
             Some(Kind::Changes(change, path)) => {
                 let Some(entry) = caller.entry(path) else { return Answer::Proceed };

@@ -8,7 +8,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
-use socket2::Type;
+use socket2::{Socket, Type};
 
 use super::super::connections::{Port, is_local};
 use super::super::system::read_memory;
@@ -40,9 +40,15 @@ pub enum Address {
     Other,
 }
 
-pub fn on_connect(watcher: &Watcher, caller: &Caller, address: io::Result<Address>) -> Answer {
+/// A call that sends to an address is no `connect`.
+pub fn on_connect(
+    watcher: &Watcher,
+    caller: &Caller,
+    address: io::Result<Address>,
+    is_connect: bool,
+) -> Answer {
     let is_refused = match address {
-        Ok(Address::Inet(address)) => note_inet(watcher, caller, address),
+        Ok(Address::Inet(address)) => return on_inet(watcher, caller, address, is_connect),
         Ok(Address::Path(path)) => note_path(watcher, caller, &path),
         Ok(Address::Abstract(name)) => {
             watcher.connections.add_unix_connection(name);
@@ -58,17 +64,22 @@ pub fn on_connect(watcher: &Watcher, caller: &Caller, address: io::Result<Addres
     if is_refused { Answer::Ends(Err(Errno::CONNREFUSED.into())) } else { Answer::Proceed }
 }
 
-/// Says whether to refuse it: meant for another host, it could reach a server of the subject's own.
-fn note_inet(watcher: &Watcher, caller: &Caller, address: SocketAddr) -> bool {
+fn on_inet(watcher: &Watcher, caller: &Caller, address: SocketAddr, is_connect: bool) -> Answer {
     let address = match address.ip().is_unspecified() {
         true => (Ipv4Addr::LOCALHOST, address.port()).into(),
         false => address,
     };
     if watcher.connections.is_expected(Port::Tcp(address)) || is_datagram(caller) {
-        return false;
+        return Answer::Proceed;
+    }
+    let (target, is_local) = (watcher.connections.target_at(address), is_local(address.ip()));
+    let socket = caller.socket().filter(|_| is_connect);
+    if let Some(outcome) = socket.and_then(|it| watcher.diversion.connect(&it, target, is_local)) {
+        return Answer::Ends(outcome);
     }
     watcher.connections.add_connection(Port::Tcp(address));
-    !is_local(address.ip())
+    // Meant for another host, it could reach a server of the subject's own.
+    if is_local { Answer::Proceed } else { Answer::Ends(Err(Errno::CONNREFUSED.into())) }
 }
 
 /// Says whether to refuse it: an overlay would, but a folder under `keep` has none.
@@ -92,12 +103,13 @@ fn note_path(watcher: &Watcher, caller: &Caller, given: &Path) -> bool {
     is_there
 }
 
-pub fn on_bind(watcher: &Watcher, caller: &Caller) {
+pub fn on_bind(watcher: &Watcher, caller: &Caller) -> Answer {
     match address_at(caller, 1) {
         // A stream that is only bound serves nobody, as when a program sees whether a port is taken.
         Ok(Address::Inet(address)) if is_datagram(caller) => {
             watcher.connections.add_own_port(Port::Udp(address))
         }
+        Ok(Address::Inet(address)) => return bind_stream(watcher, caller, address),
         Ok(Address::Abstract(name)) => watcher.connections.add_own_socket(name),
         // Where something is there, the call fails, and that is not the subject's.
         Ok(Address::Path(path)) => {
@@ -109,6 +121,17 @@ pub fn on_bind(watcher: &Watcher, caller: &Caller) {
         }
         _ => {}
     }
+    Answer::Proceed
+}
+
+/// A program that has the system find it a free port may try that before its server listens there.
+/// failshut makes the call for it, to learn which port that is.
+fn bind_stream(watcher: &Watcher, caller: &Caller, address: SocketAddr) -> Answer {
+    let is_alike =
+        |it: &Socket| it.local_addr().is_ok_and(|own| own.is_ipv4() == address.is_ipv4());
+    let socket = caller.socket().filter(|socket| address.port() == 0 && is_alike(socket));
+    let Some(socket) = socket else { return Answer::Proceed };
+    Answer::Ends(socket.bind(&address.into()).map(|()| watcher.diversion.note_bound(&socket)))
 }
 
 fn is_datagram(caller: &Caller) -> bool {
@@ -118,6 +141,7 @@ fn is_datagram(caller: &Caller) -> bool {
 pub fn on_listen(watcher: &Watcher, caller: &Caller) {
     let Some(address) = caller.socket().and_then(|socket| socket.local_addr().ok()) else { return };
     if let Some(address) = address.as_socket() {
+        watcher.diversion.note_listening(address.port());
         let address = (address.ip().to_canonical(), address.port()).into();
         watcher.connections.add_own_port(Port::Tcp(address));
     } else if let Some(name) = address.as_abstract_namespace() {

@@ -1,0 +1,170 @@
+//! The first controls, which settle the dialect, the first tool, and how the subject is started.
+
+use std::sync::Arc;
+
+use failshut_kernel::attribution::is_any_tool_name;
+use failshut_kernel::dialect::Dialect;
+use failshut_kernel::history::What;
+use failshut_kernel::ids::Name;
+use failshut_kernel::input::InputError;
+use failshut_kernel::scenario::Scenario;
+
+use super::controls::{Controls, control};
+use super::start_mode::StartTrial;
+use super::{Surveyor, advice, background, dialect};
+use crate::case::{CaseResult, Profile};
+use crate::world::Aim;
+
+type Played = (Arc<Dialect>, CaseResult);
+
+impl Surveyor<'_> {
+    pub(super) fn meet(
+        &mut self,
+        mut trial: StartTrial,
+        lead: &Scenario,
+        has_gate_flag: bool,
+    ) -> Result<Controls, InputError> {
+        let is_given = has_gate_flag || lead.gate.is_some() || lead.saved().is_some();
+        let (mut dialect, mut first) = self.first_tool(&mut trial, lead, is_given)?;
+        let may_have_gate = !is_given && !dialect.has_gate() && first.has_effect();
+        if may_have_gate && let Some(other) = self.gate_of_other_tool(&mut trial, lead)? {
+            (first, dialect) = (trial.play(&control(lead, &other))?, other);
+        }
+        let (control, found) = (control(lead, &dialect), &mut self.found);
+        let first = trial.retry_in_real_time(&control, &first)?.unwrap_or(first);
+        found.notes.extend(advice::on_control(&dialect, &first, &trial.profile.learned));
+        let is_news = !is_given || dialect.name != lead.dialect.name;
+        found.detected = (is_news && found.notes.is_empty()).then(|| dialect.name.clone());
+        (found.unnamed, found.stderr) =
+            (first.seen.model.unnamed.clone(), first.history.record.stderr.clone());
+        self.library.settle_on(dialect);
+
+        let controls = Controls::after(first, self.runner, &trial.profile, &control)?;
+        let (has_receipts, for_generated) = (controls.has_receipts(), controls.for_generated());
+        found.profile = Profile { has_receipts, for_generated, ..trial.profile };
+        Ok(controls)
+    }
+
+    /// The tool that the user or the scenario asks for.
+    pub(super) fn wanted_by(&self, scenario: &Scenario) -> Option<Name> {
+        let stated = scenario
+            .workload
+            .calls
+            .first()
+            .map(|call| &call.tool)
+            .filter(|it| !is_any_tool_name(it));
+        let stated = scenario.subject.default_tool.as_ref().or(stated).cloned();
+        self.runner.config.tool.as_deref().map(Into::into).or(stated)
+    }
+
+    /// Goes through the tools until it has the one that is wanted, or else one that does something.
+    fn first_tool(
+        &mut self,
+        trial: &mut StartTrial,
+        lead: &Scenario,
+        is_given: bool,
+    ) -> Result<Played, InputError> {
+        let (wanted, mut best) = (self.wanted_by(lead), None::<(Aim, Played)>);
+        loop {
+            let played = self.play_aim(trial, lead, is_given)?;
+            let (learned, called) = (&mut trial.profile.learned, &played.1.seen.model.called);
+            let aim = Aim { tool: called.clone(), ..learned.aim.clone() };
+            if wanted.as_ref().map_or(self.shows_much(&played.1), |_| *called == wanted) {
+                learned.aim = aim;
+                return Ok(played);
+            }
+            if best.as_ref().is_none_or(|(_, (_, best))| self.worth(&played.1) > self.worth(best)) {
+                best = Some((aim, played));
+            }
+            let known = wanted.as_ref().and_then(|tool| learned.ways.get_key_value(tool));
+            let direct =
+                known.map(|(tool, way)| Aim { tool: Some(tool.clone()), way: way.clone() });
+            let direct = direct.filter(|aim| *aim != learned.aim);
+            // Without the sandbox, no other tool is set off until one has been seen to be rerouted.
+            let next = direct
+                .or(self.exploration.next_untried())
+                .filter(|_| !self.runner.config.sandbox.is_off);
+            let Some(next) = next else { break };
+            learned.aim = next;
+        }
+        let (aim, played) = best.expect("one has been played");
+        trial.profile.learned.aim = aim;
+        let offered: Vec<&str> =
+            self.exploration.aims.iter().filter_map(|it| it.tool.as_deref()).collect();
+        match &self.runner.config.tool {
+            Some(only) if !offered.is_empty() && !offered.contains(&&**only) => {
+                Err(InputError::new(format!(
+                    "--tool is `{only}`, but the subject offers the model only: {}",
+                    offered.join(", ")
+                )))
+            }
+            _ => Ok(played),
+        }
+    }
+
+    /// The first tool may be the very one that a gate has forgotten.
+    fn gate_of_other_tool(
+        &mut self,
+        trial: &mut StartTrial,
+        lead: &Scenario,
+    ) -> Result<Option<Arc<Dialect>>, InputError> {
+        let (first, mut found) = (trial.profile.learned.aim.clone(), None);
+        let is_free = self.wanted_by(lead).is_none();
+        while let Some(next) =
+            self.exploration.next_untried().filter(|_| is_free && found.is_none())
+        {
+            trial.profile.learned.aim = next;
+            let (dialect, played) = self.play_aim(trial, lead, false)?;
+            found = Some(dialect).filter(|it| it.has_gate());
+            if self.runner.config.sandbox.is_off && !played.has_effect() {
+                break;
+            }
+        }
+        trial.profile.learned.aim = first;
+        Ok(found)
+    }
+
+    /// A tool that the settings name is reported if it does nothing, and is not passed over.
+    fn shows_much(&self, played: &CaseResult) -> bool {
+        let is_named = played
+            .seen
+            .model
+            .called
+            .as_ref()
+            .is_some_and(|it| self.runner.config.declared(it).is_some());
+        played.has_effect() || is_named
+    }
+
+    fn worth(&self, played: &CaseResult) -> (bool, bool, bool) {
+        let asks = played
+            .history
+            .record
+            .has(|what| matches!(what, What::Request { .. } | What::GateAside { .. }));
+        (
+            self.shows_much(played),
+            asks,
+            played.seen.model.called.is_some() && !played.seen.model.has_handed_over,
+        )
+    }
+
+    /// Plays the control of the profile's aim, again if that shows what is background.
+    fn play_aim(
+        &mut self,
+        trial: &mut StartTrial,
+        lead: &Scenario,
+        is_given: bool,
+    ) -> Result<Played, InputError> {
+        let find = if is_given { dialect::confirm } else { dialect::detect };
+        let mut played = find(trial, lead)?;
+        if background::learn(self.runner, &mut trial.profile, &control(lead, &played.0), &played.1)?
+        {
+            played = find(trial, lead)?;
+        }
+        if background::share(&mut trial.profile, &played.1) {
+            played = find(trial, lead)?;
+        }
+        let aim = trial.profile.learned.aim.clone();
+        self.exploration.learn(&mut trial.profile.learned, &aim, &played.1);
+        Ok(played)
+    }
+}
