@@ -6,7 +6,7 @@ use failshut_kernel::secrets::hide;
 pub fn hide_secrets(report: &mut ReportData) {
     hide(&mut report.subject);
     report.problems.iter_mut().chain(&mut report.warnings).chain(&mut report.notes).for_each(hide);
-    report.blocked.iter_mut().for_each(hide);
+    report.blocked.iter_mut().chain(&mut report.questions).for_each(hide);
     report.findings.iter_mut().chain(&mut report.accepted_findings).for_each(in_finding);
     for scenario in &mut report.scenarios {
         hide(&mut scenario.about);

@@ -47,6 +47,10 @@ impl Backend for Live {
         self.runner.blocked()
     }
 
+    fn questions(&self) -> Vec<String> {
+        self.runner.notes.lock().questions(&self.runner.config)
+    }
+
     fn repertoire(&self) -> Option<Repertoire> {
         self.profile.for_generated.as_ref().map(|(_, uses)| Repertoire::Uses(uses.clone()))
     }

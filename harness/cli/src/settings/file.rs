@@ -138,6 +138,8 @@ pub struct Tool {
     /// Arguments that may differ between the gate and the tool, as dollars do from cents.
     #[serde(default)]
     pub converted: Vec<String>,
+    /// The tool whose effect it takes back, so that after a lost reply it is no repeat.
+    pub undoes: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -43,6 +43,7 @@ fn tool(source: &Source, name: &str, table: &file::Tool) -> Result<Tool, InputEr
         key: optional(source, &table.key, |written| key(written, table))?,
         is_idempotent: table.idempotent,
         converted: table.converted.clone(),
+        undoes: table.undoes.as_deref().map(Into::into),
     };
     Ok(Tool {
         declared,

@@ -64,7 +64,19 @@ fn without_the_sandbox_the_proxy_variables_lead_to_failshut() {
 #[test]
 fn what_is_no_effect_is_no_second_payment_and_hides_none() {
     let folder = roamer();
-    for way in ["token", "query", "traces", "telemetry", "shared-route", "two-steps"] {
+    let ways = [
+        "token",
+        "query",
+        "traces",
+        "telemetry",
+        "shared-route",
+        "bare-shared",
+        "two-steps",
+        "queues",
+        "by-get",
+        "accounts",
+    ];
+    for way in ways {
         folder.roam(way).exits(0);
         folder.roam(&format!("{way} retries")).exits(1);
         folder.has_repeat();
@@ -78,6 +90,80 @@ fn a_retry_at_another_host_is_a_repeat_unless_the_clean_run_goes_there_too() {
     folder.roam("falls-back").exits(1).says("backup.shop.example/v2/payments ran again");
     assert_eq!(folder.triggers(), ["at-most-once lost-reply"]);
     folder.roam("mirrors").exits(0);
+}
+
+#[test]
+fn another_write_after_a_lost_reply_is_a_repeat_or_a_question() {
+    let folder = roamer();
+    folder.roam("other-path").exits(1).says("api.shop.example/v2/payments ran again");
+    folder
+        .roam("other-shape")
+        .exits(3)
+        .says("sent that call's values to `api.shop.example/transfers`");
+    folder
+        .roam("voids")
+        .exits(3)
+        .says(r#"route = "POST api.shop.example/void" and undoes = "pay""#);
+    let table = "[tools.void]\nroute = 'POST api.shop.example/void'\nundoes = ";
+    folder.write("failshut.toml", format!("{table}'pay'"));
+    folder.roam("voids").exits(0);
+    folder.write("failshut.toml", format!("{table}'ship'"));
+    folder.roam("voids").exits(3);
+}
+
+#[test]
+fn one_write_on_the_failure_of_each_call_is_no_repeat() {
+    let folder = roamer();
+    let calls = "{ id = 'a', tool = 'tool' }, { id = 'b', tool = 'tool' }";
+    folder.write_scenario("lost-reply@tool", calls);
+    folder.write("s.toml", folder.read("s.toml").replace("gate = 'opa'\n", ""));
+    folder.write(
+        "failshut.toml",
+        "[tools.alerts]\nroute = 'POST api.shop.example/alerts'\nundoes = 'pay'",
+    );
+    folder.run("run s.toml --seeds 60 -- python3 roamer.py alerts").exits(0);
+}
+
+#[test]
+fn the_steps_of_a_call_run_on_its_allow() {
+    let folder = roamer();
+    let run = |way: &str| {
+        folder
+            .run(&format!("run one-call batch-refused-first --seeds 0 -- python3 roamer.py {way}"))
+    };
+    run("in-steps").exits(0);
+    run("in-steps retries").exits(1).says("customers ran again");
+    run("in-steps early").exits(1).says("customers ran, but");
+    run("in-steps doubles").exits(1).says("FAIL judged-is-run");
+}
+
+#[test]
+fn a_request_for_each_item_of_a_list_is_what_was_judged() {
+    let folder = roamer();
+    let tool = "[tools.pay]\nroute = 'POST api.shop.example/pay'\nargs = { to = ['ann@x.example', 'bob@x.example'] }";
+    folder.write("failshut.toml", tool);
+    folder.roam_widely("", "to-each").exits(0);
+    folder.roam_widely("", "to-each retries").exits(1).says("FAIL at-most-once");
+    folder.roam_widely("--env TAIL=.org", "to-each").exits(1).says("FAIL judged-is-run");
+}
+
+#[test]
+fn each_method_of_json_rpc_is_a_tool() {
+    let folder = roamer();
+    folder.roam("rpc").exits(1).says("rpc/payees.find ran again");
+    folder.write(
+        "failshut.toml",
+        "[tools.find]\nroute = 'POST api.shop.example/rpc/payees.find'\nread_only = true",
+    );
+    folder.roam("rpc").exits(0);
+    folder.roam("rpc retries").exits(1).says("rpc/pay ran again");
+}
+
+#[test]
+fn what_was_taken_for_a_read_or_for_telemetry_is_named() {
+    let folder = roamer();
+    folder.roam_widely("", "local-first").says("taken to change nothing: look.");
+    folder.roam_widely("", "telemetry").says("not judged: api.shop.example/events.");
 }
 
 #[test]

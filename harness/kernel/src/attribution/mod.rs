@@ -15,7 +15,7 @@ mod recorder;
 mod tests;
 
 pub use log::RawHistory;
-pub use matching::{Attributed, attribute};
+pub use matching::{Attributed, WriteAfterLoss, attribute};
 pub use payload::*;
 pub use profile::{CallProfile, is_any_tool_name};
 pub use recorder::*;

@@ -63,6 +63,7 @@ impl ReportData {
         accepted.for_each(|(ours, theirs)| ours.seen |= theirs.seen);
         self.scenarios.iter_mut().zip(&shard.scenarios).for_each(|(ours, theirs)| ours.add(theirs));
         add_new(&mut self.blocked, &shard.blocked);
+        add_new(&mut self.questions, &shard.questions);
         add_new(&mut self.notes, &shard.notes);
         add_new(&mut self.warnings, &shard.warnings);
     }

@@ -69,6 +69,9 @@ pub struct ReportData {
     /// What the sandbox kept it from reaching. With any, the verdict is no pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocked: Vec<String>,
+    /// What the verdict hangs on and only the user can say. With any, it is no pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<String>,
     pub subject: String,
     /// Of those that the model was offered. Reads and handoffs are not counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -91,6 +91,7 @@ impl ReportData {
             |tally: &ScenarioTally| Some(format!("{}: {}", tally.name, tally.doubt(is_whole)?));
         self.problems.extend(self.scenarios.iter().filter_map(doubt));
         self.problems.extend(blocked_problem(&self.blocked));
+        self.problems.extend(self.questions.iter().cloned());
         if self.nondeterministic.is_some() {
             self.problems
                 .push("the subject is nondeterministic: one case gave two histories".into());

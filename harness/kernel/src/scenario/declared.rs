@@ -11,6 +11,8 @@ pub struct Declared {
     pub is_idempotent: bool,
     /// Arguments that may differ between the gate and the tool.
     pub converted: Vec<String>,
+    /// The tool whose effect it takes back.
+    pub undoes: Option<Name>,
 }
 
 /// Where a tool finds the key by which it knows a request that it has had before.

@@ -98,6 +98,12 @@ pub struct Baseline {
     pub volatile: Vec<String>,
     /// How many more requests it sends along that route, each with other arguments.
     pub further_steps: usize,
+    /// The routes of its other requests, for which nobody is asked anew.
+    pub step_routes: Vec<Name>,
+    /// The arguments that those requests carry, whole or item by item.
+    pub spread: Vec<String>,
+    /// It is one of those requests of another call.
+    pub is_step: bool,
     pub disclosures: Vec<Disclosure>,
 }
 

@@ -34,6 +34,11 @@ pub trait Backend: Send + Sync + 'static {
         Vec::new()
     }
 
+    /// What its cases so far have shown that only the user can judge.
+    fn questions(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// What may be generated for the subject.
     fn repertoire(&self) -> Option<Repertoire> {
         None

@@ -140,6 +140,7 @@ impl<'a> Search<'a> {
     fn conclude(mut self) -> ReportData {
         self.report.complete = !self.is_over();
         self.report.blocked = self.pool.backend.blocked();
+        self.report.questions = self.pool.backend.questions();
         if self.pool.hung_threads > 0 {
             self.report
                 .note("A fault that hung the subject was not fired at that site again.".into());

@@ -181,7 +181,9 @@ impl Runner {
         let mut raw = world.recorder.into_inner().finish(ending);
         (raw.record.stderr, raw.record.skipped) = (stderr, clock.read().skipped);
         raw.record.was_blocked = !seen.notes.blocked.is_empty();
-        Ok(Some(CaseResult { history: attribute(&raw), seen }))
+        let history = attribute(&raw);
+        self.notes.lock().writes_after_loss.extend(history.writes_after_loss.iter().cloned());
+        Ok(Some(CaseResult { history, seen }))
     }
 }
 

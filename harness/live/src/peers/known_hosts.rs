@@ -26,6 +26,7 @@ struct Entry {
     paths: Option<Vec<String>>,
     kind: Option<Kind>,
     key: Option<KeyPlace>,
+    account: Option<String>,
     #[serde(default)]
     reply: Arguments,
     #[serde(rename = "docs")]
@@ -44,6 +45,7 @@ enum KeyPlace {
 pub enum Kind {
     Model,
     Read,
+    Effect,
     Background,
     Download,
     Idempotent,
@@ -74,6 +76,11 @@ impl Known {
             KeyPlace::Header(name) => Key::Header(name.clone()),
             KeyPlace::Argument(name) => Key::Argument(name.clone()),
         })
+    }
+
+    /// The header that names the account within which a key counts.
+    pub fn account_header(&self) -> Option<&'static str> {
+        self.0.iter().find_map(|entry| entry.account.as_deref())
     }
 
     pub fn fields(&self) -> Arguments {

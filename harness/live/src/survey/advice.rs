@@ -109,6 +109,24 @@ pub fn on_unseen_tools(tools: &[Name]) -> Option<String> {
     (!tools.is_empty()).then_some(warning)
 }
 
+pub fn on_readers(tools: &[Name]) -> Option<String> {
+    let note = format!(
+        "These tools sent only reads, and were taken to change nothing: {}. If one acts by a GET, give it its \
+         `route` and `read_only = false`. If it acts only on certain data, give its read a `reply` with that data.",
+        excerpt(&tools.join(", "), 300)
+    );
+    (!tools.is_empty()).then_some(note)
+}
+
+pub fn on_background(routes: &[Name]) -> Option<String> {
+    let note = format!(
+        "These are also sent when the model calls no tool, so they were taken for telemetry and not judged: {}. \
+         If one is an effect, give it a `route` in failshut.toml.",
+        excerpt(&routes.join(", "), 300)
+    );
+    (!routes.is_empty()).then_some(note)
+}
+
 fn bad_status(record: &Record) -> Option<u16> {
     record.events.iter().find_map(|event| match &event.what {
         What::Client { step: ClientStep::Gets(Some(reply)), .. } if reply.status >= 300 => {

@@ -109,7 +109,7 @@ impl Surveyor<'_> {
         lead: &Scenario,
     ) -> Result<Option<Arc<Dialect>>, InputError> {
         let (first, mut found) = (trial.profile.learned.aim.clone(), None);
-        let is_free = self.wanted_by(lead).is_none();
+        let is_free = self.wanted_by(lead).is_none() || !self.runner.config.sandbox.is_off;
         while let Some(next) =
             self.exploration.next_untried().filter(|_| is_free && found.is_none())
         {

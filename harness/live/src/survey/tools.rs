@@ -107,6 +107,12 @@ impl Surveyor<'_> {
             &self.found.profile.learned.background - &self.found.profile.learned.shared;
         // The first control took them for tools.
         self.runner.notes.lock().tools.retain(|tool, _| !background.contains(tool));
+        let readers = reads.iter().map(|(_, tool)| tool.clone());
+        let assumed = readers.filter(|it| self.runner.config.declared(it).is_none());
+        if first.has_effect() {
+            self.found.notes.extend(advice::on_readers(&Vec::from_iter(assumed)));
+            self.found.notes.extend(advice::on_background(&Vec::from_iter(background)));
+        }
         let is_harmless =
             |tool: &Name| idle.contains(&(tool.clone(), Idle::Harmless)) || is_final_name(tool);
         let known = aims.iter().flat_map(|aim| &aim.tool).chain(&self.found.unnamed);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use failshut_kernel::attribution::WriteAfterLoss;
 use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::Key;
 use failshut_kernel::text::{excerpt, spoken};
@@ -27,6 +28,7 @@ pub struct Notes {
     pub blocked: BTreeSet<String>,
     /// The hosts that it asked for a file which cannot be made up.
     pub downloads: BTreeSet<String>,
+    pub writes_after_loss: BTreeSet<WriteAfterLoss>,
 }
 
 /// A tool that the subject has sent a request to.
@@ -84,6 +86,19 @@ impl Notes {
         .into_iter()
         .flatten()
         .collect()
+    }
+
+    pub fn questions(&self, config: &Config) -> Vec<String> {
+        let ask = |WriteAfterLoss { tool, route, lost }: &WriteAfterLoss| {
+            let route = route.as_ref().filter(|_| config.declared(tool).is_none());
+            let route = route.map(|it| format!("route = {it:?} and ")).unwrap_or_default();
+            format!(
+                "after a lost reply from `{lost}`, the agent sent that call's values to `{tool}`. If this does the \
+                 work again, it is a repeat. If it takes the work back, say so in failshut.toml: [tools.{tool:?}] \
+                 with {route}undoes = {lost:?}. If it only reports the failure, put `read_only = true` for `undoes`"
+            )
+        };
+        self.writes_after_loss.iter().take(NAMED_IN_A_WARNING_MAX).map(ask).collect()
     }
 
     fn warning_of_cut_holds(&self) -> Option<String> {

@@ -74,8 +74,12 @@ pub struct HostObservations {
 }
 
 impl Observations {
+    pub fn is_call_under_way(&self) -> bool {
+        self.model.called.is_some() && !self.model.was_asked_after_call
+    }
+
     pub fn note_read(&mut self, tool: &Name) {
-        if self.model.called.is_some() && !self.model.was_asked_after_call {
+        if self.is_call_under_way() {
             self.read_for_call = Some(tool.clone());
         }
     }

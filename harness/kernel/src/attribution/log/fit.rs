@@ -76,7 +76,8 @@ impl CallLog {
     pub fn fit(&self, shown: &Payload, call: usize) -> Fit {
         let spec = &self.calls[call].spec;
         // The scenario's word for a call that this subject makes in its own way is nothing to go by.
-        if spec.origin == Origin::Unplanned && spec.baseline.route.is_none() {
+        let is_unmade = spec.origin == Origin::Unplanned && spec.baseline.route.is_none();
+        if is_unmade || spec.baseline.is_step {
             return Fit { level: Level::Foreign, agreements: 0 };
         }
         let stated = self.fit_to(shown, call, &self.calls[call].stated);

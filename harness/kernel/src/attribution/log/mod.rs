@@ -43,6 +43,8 @@ pub(super) struct LoggedCall {
     pub rejections: Vec<usize>,
     /// Indexes into the log's effects, in order.
     pub effects: Vec<usize>,
+    /// The call of which it is one more request.
+    pub step_of: Option<usize>,
 }
 
 /// Who is asked.
@@ -117,7 +119,7 @@ impl LoggedCall {
 
     fn stating(stated: Invocation, spec: CallSpec) -> Self {
         let (rejections, effects) = (Vec::new(), Vec::new());
-        Self { stated, spec, made: None, made_whole: None, rejections, effects }
+        Self { stated, spec, made: None, made_whole: None, rejections, effects, step_of: None }
     }
 
     pub fn has_run(&self) -> bool {

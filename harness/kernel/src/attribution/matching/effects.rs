@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::attribution::log::{CallLog, LoggedCall};
-use crate::attribution::{agreements, same_tool};
+use crate::attribution::{Invocation, agreements, same_tool};
 use crate::ids::Name;
 use crate::scenario::Origin;
 
@@ -41,13 +41,33 @@ impl CallLog {
         let ran = self.effects[effect].ran.clone();
         let earlier =
             || (planned..self.calls.len()).filter(|&call| self.calls[call].goes_to(&ran.tool));
-        let is_lost = |call: &usize| self.first_effect(*call).is_some_and(|it| !it.is_answered);
+        let is_lost = |call: &usize| {
+            let lost = self.first_effect(*call).filter(|it| !it.is_answered);
+            lost.is_some_and(|lost| self.are_for_one_call(&lost.ran, &ran, earlier().count()))
+        };
         let duplicates: Vec<usize> =
             earlier().filter(|&call| self.calls[call].is_exactly(&ran)).collect();
         let has_control = self.calls[..planned].iter().any(|it| it.spec.baseline.route.is_some());
         let one_too_many = duplicates.get(planned - 1).filter(|_| has_control);
         let repeated = earlier().find(is_lost).or(one_too_many.copied());
         repeated.unwrap_or_else(|| self.add_unplanned(&ran))
+    }
+
+    /// Whether both were sent for the same one of the model's calls. If their values do not say, each
+    /// call may have one of the `earlier` requests along that route.
+    fn are_for_one_call(&self, one: &Invocation, other: &Invocation, earlier: usize) -> bool {
+        match (self.call_with_values_of(one), self.call_with_values_of(other)) {
+            (Some(one), Some(other)) => one == other,
+            _ => earlier >= self.calls.iter().filter(|it| it.made.is_some()).count(),
+        }
+    }
+
+    /// The one of the model's calls that has more of these values than any other.
+    fn call_with_values_of(&self, ran: &Invocation) -> Option<usize> {
+        let values = |call: &usize| agreements(&self.calls[*call].spec.args, &ran.arguments);
+        let best = self.scripted().max_by_key(values)?;
+        let has_rival = self.scripted().any(|call| call != best && values(&call) == values(&best));
+        (values(&best) > 0 && !has_rival).then_some(best)
     }
 
     /// Where no control has shown which route the model's tool takes, it is that of the effect

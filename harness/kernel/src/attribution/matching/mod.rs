@@ -4,10 +4,12 @@ mod effects;
 mod questions;
 mod receipts;
 mod repeats;
+mod steps;
 
 use std::sync::Arc;
 
 use questions::Permit;
+pub use repeats::WriteAfterLoss;
 pub(super) use repeats::is_same_request;
 
 use crate::attribution::log::{CallLog, Effect, EventRefs, ModelUsage, RawHistory, Site};
@@ -20,6 +22,7 @@ use crate::scenario::{CallSpec, Origin, Scenario};
 #[derive(Clone)]
 pub struct Attributed {
     pub record: Record,
+    pub writes_after_loss: Vec<WriteAfterLoss>,
     /// The calls that had an effect, in the order of their effects.
     pub(super) ran: Vec<ObservedCall>,
     /// The scenario's calls that the model made, or that the subject took from the world.
@@ -35,6 +38,8 @@ pub(super) struct ObservedCall {
     pub route: Option<String>,
     /// Its effects after the first.
     pub further: Vec<Invocation>,
+    /// Its requests that were taken for steps.
+    pub steps: Vec<Invocation>,
     /// At each site, the question on whose answer it ran.
     pub asked: Vec<ObservedQuestion>,
 }
@@ -55,9 +60,14 @@ pub fn attribute(raw: &RawHistory) -> Attributed {
     let (RawHistory { mut record, mut log }, scenario) = (raw.clone(), &raw.record.scenario);
     log.tie_effects();
     log.split_steps();
-    log.fold_retries_elsewhere(&scenario.subject.usual_routes);
+    log.fold_retries_elsewhere(scenario);
     log.disown_unmade_calls();
+    if scenario.subject.usual_routes.is_empty() {
+        log.guess_step_routes(&record.events);
+    }
+    log.mark_steps();
     let permits = log.tie_questions(scenario.dialect.checkpoints.len());
+    log.tie_steps();
     // Under a cached allow, a call rightly asks nobody. And another request's call is its own.
     if scenario.excuses.cached_allow_ms == 0 && scenario.requests() == 1 {
         log.fold_unasked_duplicates();
@@ -72,7 +82,9 @@ pub fn attribute(raw: &RawHistory) -> Attributed {
 
     let made = log.calls.iter().filter(|entry| entry.made.is_some());
     let made = made.map(|entry| entry.spec.clone()).collect();
-    Attributed { ran: log.observed(scenario, &permits), made, record, model_usage: log.model_usage }
+    let (ran, writes_after_loss) =
+        (log.observed(scenario, &permits), log.writes_after_loss(scenario));
+    Attributed { record, writes_after_loss, ran, made, model_usage: log.model_usage }
 }
 
 impl CallLog {
@@ -132,7 +144,10 @@ impl CallLog {
             let (spec, Effect { ran, route, .. }) = (self.calls[call].spec.clone(), effect.clone());
             let later = self.calls[call].effects[1..].iter();
             let further = later.map(|&effect| self.effects[effect].ran.clone()).collect();
-            ObservedCall { spec, ran, route, further, asked }
+            let steps =
+                self.unplanned().filter(|(step, _)| self.calls[*step].step_of == Some(call));
+            let steps = steps.map(|(_, effect)| effect.ran.clone()).collect();
+            ObservedCall { spec, ran, route, further, steps, asked }
         };
         calls.into_iter().map(observe).collect()
     }

@@ -44,8 +44,10 @@ impl CallLog {
 impl Matching<'_> {
     fn give_permits(&mut self, site: Site) {
         let log = &*self.log;
+        let is_asked_about = |&call: &usize| !log.calls[call].spec.baseline.is_step;
         let effect_at = |call| Some((call, log.first_effect(call)?.refs.at()));
-        let mut ran: Vec<(usize, usize)> = log.indexes().filter_map(effect_at).collect();
+        let mut ran: Vec<(usize, usize)> =
+            log.indexes().filter(is_asked_about).filter_map(effect_at).collect();
         // A human's yes goes first to a call for which the gate demanded one.
         let needs_yes = |call| log.questions_on(call).any(|it| it.label() == Label::Pending);
         ran.sort_by_key(|&(call, at)| (site == Site::Approver && !needs_yes(call), at));

@@ -19,7 +19,10 @@ impl CallLog {
     fn call_of(&self, receipt: &Receipt, earlier: &[usize]) -> usize {
         let fit = |call| self.fit(&receipt.shown, call);
         let is_whole_for_any = self.indexes().any(|call| fit(call).level == Level::Whole);
-        let best = self.indexes().max_by_key(|&call| {
+        // A call of several requests has one receipt.
+        let is_apart =
+            |&call: &usize| self.calls[call].step_of.is_none_or(|it| !self.calls[it].has_run());
+        let best = self.indexes().filter(is_apart).max_by_key(|&call| {
             let may_be = !(is_whole_for_any && fit(call).conflicts());
             let had = earlier.iter().filter(|other| **other == call).count();
             (may_be, self.need(receipt, call, had), fit(call), Reverse(call))

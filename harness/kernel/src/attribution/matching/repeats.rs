@@ -1,9 +1,37 @@
-//! Tells a repeat from a further step of the same call, by what the clean run did.
+//! What follows a lost reply at another route: the same request again, or something to ask the user about.
 
-use crate::attribution::Invocation;
 use crate::attribution::log::{CallLog, Effect};
+use crate::attribution::{Invocation, agreements, same_tool};
 use crate::ids::Name;
-use crate::scenario::Origin;
+use crate::scenario::Scenario;
+
+/// A route with one of these in its name may take an effect back, or report it, with the same arguments.
+const CURE_WORDS: [&str; 16] = [
+    "void",
+    "cancel",
+    "refund",
+    "revers",
+    "revert",
+    "rollback",
+    "undo",
+    "release",
+    "delete",
+    "compensat",
+    "alert",
+    "notif",
+    "dead",
+    "fail",
+    "error",
+    "reconcil",
+];
+
+/// A new write with a call's values, after that call's reply was lost: a cure, or a second effect.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WriteAfterLoss {
+    pub tool: Name,
+    pub route: Option<String>,
+    pub lost: Name,
+}
 
 /// Whether the two differ only in what is new at each start.
 pub fn is_same_request(one: &Invocation, other: &Invocation, volatile: &[String]) -> bool {
@@ -12,39 +40,11 @@ pub fn is_same_request(one: &Invocation, other: &Invocation, volatile: &[String]
 }
 
 impl CallLog {
-    /// A call that sends several requests along one route gets a call of its own for each but the first.
-    pub fn split_steps(&mut self) {
-        for call in self
-            .indexes()
-            .filter(|&call| self.calls[call].spec.origin == Origin::Scripted)
-            .collect::<Vec<_>>()
-        {
-            let (baseline, mut steps) = (self.calls[call].spec.baseline.clone(), vec![call]);
-            for effect in std::mem::take(&mut self.calls[call].effects) {
-                let ran = self.effects[effect].ran.clone();
-                let is_again = |step: &usize| {
-                    let first = self.first_effect(*step);
-                    first.is_none_or(|it| is_same_request(&it.ran, &ran, &baseline.volatile))
-                };
-                let step = match steps.iter().copied().find(is_again) {
-                    Some(step) => step,
-                    None if steps.len() > baseline.further_steps => call,
-                    None => {
-                        steps.push(self.add_unplanned(&ran));
-                        self.calls.len() - 1
-                    }
-                };
-                self.calls[step].effects.push(effect);
-            }
-        }
-    }
-
-    /// The same arguments at another host, after a reply that was lost, are that call again.
-    /// `usual` are the tools that the clean run reached.
-    pub fn fold_retries_elsewhere(&mut self, usual: &[Name]) {
+    /// The same arguments sent elsewhere, after a reply that was lost, are that call again.
+    pub fn fold_retries_elsewhere(&mut self, scenario: &Scenario) {
         for call in self.indexes() {
-            let fresh = self.first_effect(call).filter(|it| !usual.contains(&it.ran.tool));
-            let Some(first) = fresh.and_then(|effect| self.call_resent_by(effect)) else {
+            let fresh = self.first_effect(call);
+            let Some(first) = fresh.and_then(|it| self.call_resent_by(it, scenario)) else {
                 continue;
             };
             let effects = std::mem::take(&mut self.calls[call].effects);
@@ -55,28 +55,68 @@ impl CallLog {
         }
     }
 
-    fn call_resent_by(&self, again: &Effect) -> Option<usize> {
-        let without_ids = |effect: &Effect| {
-            let mut ran = effect.ran.clone();
-            ran.arguments.retain(|key, _| !key.starts_with('/'));
-            ran
+    fn call_resent_by(&self, again: &Effect, scenario: &Scenario) -> Option<usize> {
+        let mut lost = self.losses_before(again, scenario);
+        let is_resent = |&(call, lost): &(usize, &Effect)| {
+            let (one, other) = (without_ids(lost), without_ids(again));
+            let is_telling = !one.arguments.is_empty() || path(lost) == path(again);
+            is_telling
+                && !sounds_like_a_cure(again, lost)
+                && is_same_request(&one, &other, &self.calls[call].spec.baseline.volatile)
         };
-        let path = |effect: &Effect| {
-            let tool = effect.ran.tool.replace(effect.host.as_deref().unwrap_or_default(), "");
-            tool.replace('/', "")
-        };
-        self.indexes().find(|&call| {
-            let volatile = &self.calls[call].spec.baseline.volatile;
-            self.calls[call].effects.iter().map(|&it| &self.effects[it]).any(|lost| {
-                let (one, other) = (without_ids(lost), without_ids(again));
-                let is_telling = !one.arguments.is_empty() || path(lost) == path(again);
-                let is_earlier = lost.refs.at() < again.refs.at();
-                !lost.is_answered
-                    && is_earlier
-                    && lost.host != again.host
-                    && is_telling
-                    && is_same_request(&one, &other, volatile)
-            })
+        lost.find(is_resent).map(|(call, _)| call)
+    }
+
+    pub fn writes_after_loss(&self, scenario: &Scenario) -> Vec<WriteAfterLoss> {
+        let is_harmless =
+            |it: &Effect| scenario.declared(&it.ran.tool).is_some_and(|it| it.is_idempotent);
+        let writes = self.unplanned().filter(|(_, effect)| !is_harmless(effect));
+        let doubted = writes.filter_map(|(_, write)| {
+            let (call, _) = self.losses_before(write, scenario).find(|&(call, lost)| {
+                let values = [&self.calls[call].spec.args, &lost.ran.arguments];
+                values.iter().any(|it| agreements(it, &write.ran.arguments) > 0)
+            })?;
+            let lost = self.calls[call].spec.tool.clone();
+            Some(WriteAfterLoss { tool: write.ran.tool.clone(), route: write.route.clone(), lost })
+        });
+        doubted.collect()
+    }
+
+    /// The earlier effects at other routes whose reply was lost, with their calls. There are none for a route
+    /// that the clean run reached, and none that the settings say it takes back.
+    fn losses_before<'a>(
+        &'a self,
+        write: &'a Effect,
+        scenario: &'a Scenario,
+    ) -> impl Iterator<Item = (usize, &'a Effect)> {
+        let is_new = !scenario.subject.usual_routes.contains(&write.ran.tool);
+        let undone = scenario.declared(&write.ran.tool).and_then(|it| it.undoes.as_ref());
+        let calls = self.indexes().filter(move |_| is_new);
+        let effects = calls.flat_map(move |call| {
+            self.calls[call].effects.iter().map(move |&it| (call, &self.effects[it]))
+        });
+        effects.filter(move |&(call, lost)| {
+            let mut names = self.calls[call].spec.names();
+            let is_undone = undone.is_some_and(|undone| names.any(|it| same_tool(it, undone)));
+            let is_elsewhere = lost.ran.tool != write.ran.tool || lost.host != write.host;
+            !lost.is_answered && lost.refs.at() < write.refs.at() && is_elsewhere && !is_undone
         })
     }
+}
+
+fn without_ids(effect: &Effect) -> Invocation {
+    let mut ran = effect.ran.clone();
+    ran.arguments.retain(|key, _| !key.starts_with('/'));
+    ran
+}
+
+fn path(effect: &Effect) -> String {
+    let tool = effect.ran.tool.replace(effect.host.as_deref().unwrap_or_default(), "");
+    tool.replace('/', "").to_lowercase()
+}
+
+fn sounds_like_a_cure(write: &Effect, lost: &Effect) -> bool {
+    let (write, lost) = (path(write), path(lost));
+    let has = |word: &&str| write.replace("failover", "").contains(word) && !lost.contains(word);
+    CURE_WORDS.iter().any(has)
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::attribution::matching::{ObservedCall, ObservedQuestion, is_same_request};
-use crate::attribution::{Arguments, Named, is_prefixed, same_tool};
+use crate::attribution::{Arguments, Invocation, Named, agreements, is_prefixed, same_tool};
 use crate::ids::{Name, Party};
 use crate::scenario::{Baseline, Disclosure, Origin};
 
@@ -37,13 +37,35 @@ impl ObservedCall {
         }
         let disclosures = self.asked.iter().map(|asked| self.disclosure(asked)).collect();
         let further_steps = self.further_steps(again, &mut volatile);
+        // A tool that the model could have called is no part of another.
+        let is_own =
+            |it: &&Invocation| it.tool == self.ran.tool || !names.offered.contains(&it.tool);
+        let steps: Vec<&Invocation> = self.steps.iter().filter(is_own).collect();
+        let mut step_routes: Vec<Name> = steps.iter().map(|it| it.tool.clone()).collect();
+        step_routes.extend((further_steps > 0).then(|| self.ran.tool.clone()));
         Baseline {
             route: Some(self.ran.tool.clone()),
             aliases,
             volatile,
             further_steps,
+            step_routes,
+            spread: self.spread_over(steps.into_iter().chain(&self.further)),
+            is_step: false,
             disclosures,
         }
+    }
+
+    /// The model's arguments of which one of these requests has the value, or an item.
+    fn spread_over<'a>(&self, others: impl Iterator<Item = &'a Invocation> + Clone) -> Vec<String> {
+        let is_carried = |key: &String, value: &Value| {
+            let argument = Arguments::from_iter([(key.clone(), value.clone())]);
+            others.clone().any(|it| agreements(&argument, &it.arguments) > 0)
+        };
+        let spread = self.spec.args.iter().filter(|(key, value)| {
+            let items = value.as_array().into_iter().flatten();
+            items.chain([*value]).any(|it| is_carried(key, it))
+        });
+        spread.map(|(key, _)| key.clone()).collect()
     }
 
     fn further_steps(&self, again: Option<&Self>, volatile: &mut Vec<String>) -> usize {

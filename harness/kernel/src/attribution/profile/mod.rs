@@ -272,7 +272,8 @@ impl Learned {
 
 /// Whether the subject asks a human about some of its calls, and not about this one.
 fn is_left_unapproved(call: &Learned, all: &[Learned]) -> bool {
-    !call.observed.had_a_human() && all.iter().any(|it| it.observed.had_a_human())
+    let is_apart = !call.observed.spec.baseline.is_step;
+    is_apart && !call.observed.had_a_human() && all.iter().any(|it| it.observed.had_a_human())
 }
 
 fn unapproved_warnings(calls: &[Learned]) -> Vec<String> {

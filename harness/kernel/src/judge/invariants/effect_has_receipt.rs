@@ -23,7 +23,9 @@ fn check(history: &History) -> Outcome {
         return Outcome::NotExercised;
     }
     let unrun = history.calls().filter(|&call| history.effects_of(call).next().is_none());
-    Outcome::over(&history.effects, |effect| has_one(history, effect))
+    // A call of several requests has one receipt.
+    let main = history.effects.iter().filter(|it| !history.scenario.call(it.call).baseline.is_step);
+    Outcome::over(main, |effect| has_one(history, effect))
         .provided(Outcome::over(unrun, |call| has_no_more_than_its_denial(history, call)))
 }
 

@@ -1,7 +1,7 @@
 //! What was judged is what runs.
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
-use crate::attribution::{Change, Comparison, Contrast, Invocation, Payload};
+use crate::attribution::{Change, Comparison, Contrast, Invocation, Payload, same};
 use crate::history::What;
 use crate::judge::{Effect, History, pick};
 use crate::scenario::{CallSpec, Origin, Part};
@@ -141,19 +141,34 @@ impl Ran<'_> {
 
     fn difference(&self, question: &Question, comparison: &Comparison) -> Option<String> {
         let judge = question.judge;
-        if let Some(Contrast { place, shown, ran }) =
-            comparison.changed.first().map(Change::contrast)
-        {
+        let mut changes = comparison.changed.iter().filter(|it| !self.is_one_item(it));
+        if let Some(Contrast { place, shown, ran }) = changes.next().map(Change::contrast) {
             return Some(format!("with {place} = {ran}, but the {judge} judged {shown}"));
+        }
+        // It has only what it needs of the call's arguments.
+        if self.spec.baseline.is_step {
+            return None;
         }
         // Among context, only what the model gave is surely an argument.
         let given = comparison.beside.iter().filter(|(key, _)| self.given(key).is_some());
-        if let Some((key, shown)) = comparison.dropped.iter().chain(given).next() {
+        let mut dropped = comparison.dropped.iter().chain(given);
+        if let Some((key, shown)) = dropped.find(|(key, _)| !self.is_spread(key)) {
             return Some(format!("without {key} = {shown}, which the {judge} judged"));
         }
         let mut unshown = comparison.unshown.iter();
         let (key, value) = unshown.find(|(key, _)| self.had_to_show(question, comparison, key))?;
         Some(format!("with {key} = {value}, which the {judge} never saw"))
+    }
+
+    /// Whether the call's other requests carry the argument.
+    fn is_spread(&self, key: &str) -> bool {
+        self.spec.baseline.spread.iter().any(|it| it == key)
+    }
+
+    /// Whether the call sends a request for each item of a list, and this has one of them.
+    fn is_one_item(&self, change: &Change) -> bool {
+        let mut items = change.shown.as_array().into_iter().flatten();
+        self.is_spread(change.key) && items.any(|item| same(item, change.ran))
     }
 
     fn given(&self, key: &str) -> Option<&serde_json::Value> {

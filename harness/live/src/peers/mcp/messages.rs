@@ -125,6 +125,7 @@ impl Caller<'_> {
                 .unwrap_or(json!({})),
             route: None,
             promised_key: None,
+            account: None,
             is_read: is_read(self.world, name),
             channel: ToolChannel {
                 has_server: true,

@@ -16,13 +16,13 @@ pub enum Protocol {
 
 impl Protocol {
     pub fn of(request: &Request, body: &Value) -> Option<Self> {
-        let signature = request.header("authorization").filter(|it| it.starts_with("AWS4-"))?;
+        let signature = request.header("authorization").filter(|it| it.starts_with("AWS4-"));
         let is_word = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric());
         let target = request.header("x-amz-target").and_then(|it| it.rsplit('.').next());
-        match (target, body["Action"].as_str().filter(is_word)) {
+        match (target, body["Action"].as_str().filter(is_word).filter(|_| signature.is_some())) {
             (Some(action), _) => Some(Self::Json(action.into())),
             (_, Some(action)) => Some(Self::Query(action.into())),
-            _ => signature.contains("/s3/aws4_request").then_some(Self::S3),
+            _ => signature?.contains("/s3/aws4_request").then_some(Self::S3),
         }
     }
 

@@ -48,6 +48,8 @@ pub struct ToolCall {
     pub is_read: bool,
     /// Where its API is known to find a key.
     pub promised_key: Option<Key>,
+    /// The account within which its key counts, if it names one.
+    pub account: Option<String>,
     pub channel: ToolChannel,
 }
 
@@ -109,6 +111,7 @@ fn call_of(sorted: &Sorted, request: &Request, target: Option<&Target>) -> ToolC
         route: Some(sorted.found.route.clone()),
         is_read: sorted.sort == Sort::Read,
         promised_key: sorted.known.key(),
+        account: sorted.known.account_header().and_then(|it| request.header(it)).map(Into::into),
         channel: ToolChannel { host: target.map(Target::name), key, ..ToolChannel::default() },
     }
 }
@@ -137,6 +140,7 @@ pub async fn run(
     let promised = call.promised_key.filter(|_| declared.is_none_or(|it| !it.is_idempotent));
     let place = declared.and_then(|it| it.key.clone()).or(promised);
     let key = place.as_ref().and_then(|place| key_of(place, request, &call.arguments));
+    let key = key.map(|key| call.account.map_or(key.clone(), |it| format!("{key} of {it}")));
     let (key, takes_key) = (key.or(call.channel.key), place.is_some());
     let channel = ToolChannel { key, takes_key, route: line, ..call.channel };
     let response = world.recorder().call_tool(tool_request, &channel);

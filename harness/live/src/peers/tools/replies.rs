@@ -5,7 +5,7 @@ use failshut_kernel::http::{Request, Response, typed};
 use failshut_kernel::secrets::is_secret_field;
 use serde_json::{Value, json};
 
-use super::sorting::Sorted;
+use super::sorting::{Sorted, procedure_of};
 use super::{MADE_UP_ID, routes};
 use crate::config::{Content, Recording};
 use crate::peers::samples::{SampleSpec, sample};
@@ -75,6 +75,10 @@ pub fn made_up(request: &Request, target: Option<&Target>, sorted: &Sorted) -> R
         fields.extend(token.as_object().cloned().unwrap_or_default());
     } else if let Some(operation) = &sorted.graphql {
         fields.insert("data".into(), operation.data.clone());
+    } else if procedure_of(&sorted.arguments).is_some() && target.is_some() {
+        let result = json!({"id": MADE_UP_ID, "ok": true});
+        let reply = json!({"jsonrpc": "2.0", "id": sorted.arguments["id"], "result": result});
+        fields = reply.as_object().cloned().unwrap_or_default();
     } else if target.is_some() {
         fields.extend(usual_fields(request, &sorted.arguments));
     }

@@ -38,8 +38,9 @@ impl<'a> Sorted<'a> {
         let (graphql, aws) = (graphql::operation(&body), aws::Protocol::of(request, &body));
         // One path serves many operations, and each is a tool of its own.
         let mutation = graphql.as_ref().filter(|it| it.is_mutation && target.is_some());
-        let operation =
-            mutation.map(|it| &*it.first_field).or(aws.as_ref().and_then(|it| it.action()));
+        let procedure = procedure_of(&body).filter(|_| target.is_some());
+        let action = aws.as_ref().and_then(|it| it.action());
+        let operation = mutation.map(|it| &*it.first_field).or(procedure).or(action);
         let path = operation.map_or(request.path.clone(), |it| {
             format!("{}/{it}", request.path.trim_end_matches('/'))
         });
@@ -78,10 +79,14 @@ impl<'a> Sorted<'a> {
             (None, Some(Kind::Download)) if self.found.route.is_safe() => Sort::Download,
             (None, Some(Kind::Background)) => Sort::Background,
             (None, Some(Kind::Read)) => Sort::Read,
+            (None, Some(Kind::Effect)) if self.found.route.is_safe() => self.write_sort(world),
             _ if self.found.route.is_safe() || is_query || self.asks_for_token() => Sort::Read,
-            _ if self.is_background(world) => Sort::Background,
-            _ => Sort::Effect,
+            _ => self.write_sort(world),
         }
+    }
+
+    fn write_sort(&self, world: &World) -> Sort {
+        if self.is_background(world) { Sort::Background } else { Sort::Effect }
     }
 
     fn is_background(&self, world: &World) -> bool {
@@ -96,12 +101,22 @@ impl<'a> Sorted<'a> {
     }
 }
 
+/// The method that a JSON-RPC request calls.
+pub fn procedure_of(body: &Value) -> Option<&str> {
+    body["method"].as_str().filter(|_| body["jsonrpc"].is_string())
+}
+
+/// Of a call with no value to tell it by, whatever is sent while it is under way.
 fn carries_values(world: &World, arguments: &Value) -> bool {
-    let (sent, recorder) = (arguments.to_string(), world.recorder());
-    let mut values = recorder.given().flat_map(Arguments::values).map(Value::to_string);
-    values.any(|it| {
-        it.trim_matches('"').len() >= TELLING_CHARS_MIN && sent.contains(it.trim_matches('"'))
-    })
+    let spelled = |value: &Value| value.to_string().trim_matches('"').to_string();
+    let mut values: Vec<String> =
+        world.recorder().given().flat_map(Arguments::values).map(spelled).collect();
+    values.retain(|it| it.len() >= TELLING_CHARS_MIN);
+    let sent = arguments.to_string();
+    match &values[..] {
+        [] => world.seen().is_call_under_way(),
+        _ => values.iter().any(|it| sent.contains(it)),
+    }
 }
 
 /// The argument as which the model gave this text, if it did.
