@@ -135,11 +135,28 @@ fn doing(thread: &Path, awaits_knock: bool) -> Doing {
 
 /// Whether failshut is looking at its system call, which on a busy machine can take a while.
 fn awaits_sandbox(thread: &Path) -> bool {
-    fs::read(thread.join("wchan")).is_ok_and(|function| function.starts_with(b"seccomp"))
+    // It is `seccomp_do_user_notification` or `__seccomp_filter`, as the kernel was compiled.
+    fs::read_to_string(thread.join("wchan")).is_ok_and(|function| function.contains("seccomp"))
 }
 
 fn state(thread: &Path) -> Option<char> {
     let line = fs::read(thread.join("stat")).ok()?;
     let after_name = line.rsplit(|byte| *byte == b')').next()?;
     after_name.get(1).copied().map(char::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_for_the_sandbox_is_known_by_either_name_of_the_kernel() {
+        let thread = tempfile::tempdir().unwrap();
+        let awaits = |function: &str| {
+            fs::write(thread.path().join("wchan"), function).unwrap();
+            awaits_sandbox(thread.path())
+        };
+        assert!(awaits("__seccomp_filter") && awaits("seccomp_do_user_notification.constprop.0"));
+        assert!(!awaits("do_epoll_wait"));
+    }
 }

@@ -58,6 +58,8 @@ pub struct Timekeeper<'a> {
     /// A thread that was running, and how many more times it alone is looked at.
     runner: Option<(PathBuf, u32)>,
     in_flight_since: Option<Instant>,
+    /// The last look at all threads found a wait that cannot be followed.
+    was_in_doubt: bool,
     last_look: Instant,
     last_ns: i64,
 }
@@ -80,6 +82,7 @@ impl<'a> Timekeeper<'a> {
             ended: Vec::new(),
             runner: None,
             in_flight_since: None,
+            was_in_doubt: false,
             last_look: Instant::now(),
             last_ns: clock.page.now_ns(),
         }
@@ -153,6 +156,7 @@ impl<'a> Timekeeper<'a> {
         let is_in_flight = self.may_have_bytes_in_flight();
         let mut census = Census::take(&self.families, self.page, &mut self.ids);
         let has_stood_still = self.has_stood_still(&census);
+        let was_in_doubt = std::mem::take(&mut self.was_in_doubt);
         self.runner = census.working.take().map(|thread| (thread, GLANCES_MAX));
         if self.runner.is_some() || census.asleep.is_empty() || census.has_empty_family {
             return Pace::Work;
@@ -164,7 +168,9 @@ impl<'a> Timekeeper<'a> {
         // Whoever waited for this moment acts before the clock moves on.
         let has_woken = rest.is_some() && self.clock.idlers.lock().drain(..).count() > 0;
         if self.is_in_doubt(&census) {
-            Pace::Real
+            self.was_in_doubt = true;
+            // One look may have caught a thread between two calls.
+            if was_in_doubt { Pace::Real } else { Pace::Work }
         } else if rest.is_some() && !has_woken {
             self.jump(&census)
         } else {
