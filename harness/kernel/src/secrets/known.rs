@@ -92,10 +92,15 @@ fn with_parts(secret: &str) -> impl Iterator<Item = &str> {
 
 /// As in `us-east-1`, which a signature holds beside its key, and a host's name too.
 fn is_region(part: &str) -> bool {
-    let words = part.strip_suffix(|c: char| c.is_ascii_digit()).and_then(|it| it.strip_suffix('-'));
-    words.is_some_and(|it| {
-        it.contains('-') && it.chars().all(|c| c.is_ascii_lowercase() || c == '-')
-    })
+    const QUARTERS: [&str; 5] = ["north", "south", "east", "west", "central"];
+    match part.split('-').collect::<Vec<_>>()[..] {
+        [area, quarter, number] | [area, "gov", quarter, number] => {
+            area.len() == 2
+                && number.len() == 1
+                && QUARTERS.iter().any(|it| quarter.starts_with(it))
+        }
+        _ => false,
+    }
 }
 
 fn pieces(secret: &str) -> Vec<String> {

@@ -18,7 +18,7 @@ pub fn settle(world: &World, Before { has_own_bundle, refused }: &Before) -> boo
     // In some protocols the server speaks first. Under a fault, a web client may rightly give up.
     let has_faults = world.recorder().stage.any_fault_fired();
     let silent = seen.hosts.connected.difference(distrusting);
-    let silent = silent.filter(|it| !hosts.speaks_http(it) && !(has_faults && it.has_web_port()));
+    let silent = silent.filter(|it| !(hosts.speaks_http(it) || has_faults && it.has_web_port()));
     let mut is_again = false;
     for target in silent.chain(&seen.hosts.not_http) {
         // A host that also takes requests must go on doing so, and a proxy can refuse nothing.

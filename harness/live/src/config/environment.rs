@@ -126,7 +126,8 @@ fn missing(config: &Config) -> impl Iterator<Item = (String, String)> {
     let passes_aws = config.sandbox.passed_hosts().any(|host| host.ends_with(".amazonaws.com"));
     let is_missing = move |names: &[&str]| {
         let is_set = |name: &&str| std::env::var_os(name).is_some_and(|it| !it.is_empty());
-        !names.iter().any(is_set) && !(passes_aws && names[0].starts_with("AWS_"))
+        let may_be_in_a_file = passes_aws && names[0].starts_with("AWS_");
+        !names.iter().any(is_set) && !may_be_in_a_file
     };
     let missing = WHERE_MISSING.into_iter().filter(move |(names, _)| is_missing(names));
     missing.map(|(names, value)| (names[0].into(), value.into()))

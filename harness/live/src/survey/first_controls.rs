@@ -110,6 +110,7 @@ impl Surveyor<'_> {
     ) -> Result<Option<Arc<Dialect>>, InputError> {
         let (first, mut found) = (trial.profile.learned.aim.clone(), None);
         let is_free = self.wanted_by(lead).is_none() || !self.runner.config.sandbox.is_off;
+        trial.profile.learned.keeps_to_aim = true;
         while let Some(next) =
             self.exploration.next_untried().filter(|_| is_free && found.is_none())
         {
@@ -120,7 +121,7 @@ impl Surveyor<'_> {
                 break;
             }
         }
-        trial.profile.learned.aim = first;
+        (trial.profile.learned.aim, trial.profile.learned.keeps_to_aim) = (first, false);
         Ok(found)
     }
 

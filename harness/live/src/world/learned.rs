@@ -10,6 +10,8 @@ pub struct Learned {
     pub ways: BTreeMap<Name, Way>,
     /// What the model is after, where a scenario names no tool of the subject's.
     pub aim: Aim,
+    /// It is after that even where the user or the scenario names a tool.
+    pub keeps_to_aim: bool,
     /// The model takes its way, and then calls no tool.
     pub calls_none: bool,
     /// The tools whose call is the subject's final answer.

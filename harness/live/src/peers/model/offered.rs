@@ -76,6 +76,7 @@ impl<'a> OfferedTools<'a> {
     pub fn wanted(&self, stated: &CallSpec) -> Option<Name> {
         let World { config, scenario, learned, .. } = self.world;
         let named = match &config.tool {
+            _ if learned.keeps_to_aim => Vec::new(),
             Some(only) => vec![only.into()],
             None => {
                 [&stated.tool].into_iter().chain(&scenario.subject.default_tool).cloned().collect()
