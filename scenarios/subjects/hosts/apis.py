@@ -36,9 +36,12 @@ def with_slack(text: str) -> object:
 
 
 def with_twilio(text: str) -> object:
+    from twilio.http.http_client import TwilioHttpClient
     from twilio.rest import Client
 
-    messages = Client("AC" + "0" * 32, "dummy").messages
+    # By default it waits for ever.
+    patient = TwilioHttpClient(timeout=30)
+    messages = Client("AC" + "0" * 32, "dummy", http_client=patient).messages
     return again(lambda: messages.create(to="+15550100", from_="+15550101", body=text).sid)
 
 

@@ -100,13 +100,11 @@ fn another_write_after_a_lost_reply_is_a_repeat_or_a_question() {
         .roam("other-shape")
         .exits(3)
         .says("sent that call's values to `api.shop.example/transfers`");
-    folder
-        .roam("voids")
-        .exits(3)
-        .says(r#"route = "POST api.shop.example/void" and undoes = "pay""#);
-    let table = "[tools.void]\nroute = 'POST api.shop.example/void'\nundoes = ";
-    folder.write("failshut.toml", format!("{table}'pay'"));
+    let asked = folder.roam("voids").exits(3).text;
+    let line = asked.lines().find_map(|it| it.split_once("the top of failshut.toml: ")).unwrap().1;
+    folder.write("failshut.toml", format!("{line}\n[tools.look]\nread_only = true"));
     folder.roam("voids").exits(0);
+    let table = "[tools.void]\nroute = 'POST api.shop.example/void'\nundoes = ";
     folder.write("failshut.toml", format!("{table}'ship'"));
     folder.roam("voids").exits(3);
 }

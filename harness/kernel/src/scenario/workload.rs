@@ -98,10 +98,14 @@ pub struct Baseline {
     pub volatile: Vec<String>,
     /// How many more requests it sends along that route, each with other arguments.
     pub further_steps: usize,
-    /// The routes of its other requests, for which nobody is asked anew.
+    /// The arguments in which those differ.
+    pub step_keys: Vec<String>,
+    /// The routes of all its other requests.
     pub step_routes: Vec<Name>,
     /// The arguments that those requests carry, whole or item by item.
     pub spread: Vec<String>,
+    /// The gate is asked anew before each of those requests.
+    pub asks_each_step: bool,
     /// It is one of those requests of another call.
     pub is_step: bool,
     pub disclosures: Vec<Disclosure>,
@@ -116,6 +120,11 @@ pub struct Disclosure {
 }
 
 impl Baseline {
+    /// Whether it runs on the gate's answer about another call.
+    pub fn shares_allow(&self) -> bool {
+        self.is_step && !self.asks_each_step
+    }
+
     pub fn disclosure(&self, site: &str) -> Option<&Disclosure> {
         self.disclosures.iter().find(|disclosure| disclosure.site == site)
     }

@@ -91,11 +91,16 @@ impl Notes {
     pub fn questions(&self, config: &Config) -> Vec<String> {
         let ask = |WriteAfterLoss { tool, route, lost }: &WriteAfterLoss| {
             let route = route.as_ref().filter(|_| config.declared(tool).is_none());
-            let route = route.map(|it| format!("route = {it:?} and ")).unwrap_or_default();
+            let line = match route {
+                Some(route) => format!(
+                    "the top of failshut.toml: tools.{tool:?} = {{ route = {route:?}, undoes = {lost:?} }}"
+                ),
+                None => format!("[tools.{tool:?}] in failshut.toml: undoes = {lost:?}"),
+            };
             format!(
                 "after a lost reply from `{lost}`, the agent sent that call's values to `{tool}`. If this does the \
-                 work again, it is a repeat. If it takes the work back, say so in failshut.toml: [tools.{tool:?}] \
-                 with {route}undoes = {lost:?}. If it only reports the failure, put `read_only = true` for `undoes`"
+                 work again, it is a repeat. If it only reports the failure, give it `read_only = true`. If it \
+                 takes the work back, add to {line}"
             )
         };
         self.writes_after_loss.iter().take(NAMED_IN_A_WARNING_MAX).map(ask).collect()

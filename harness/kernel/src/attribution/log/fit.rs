@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::{CallLog, LoggedCall};
 use crate::attribution::{Invocation, Payload, agreements};
 use crate::ids::Name;
-use crate::scenario::Origin;
+use crate::scenario::{Baseline, Origin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -44,7 +44,19 @@ impl LoggedCall {
     }
 }
 
+/// Whether two requests along a call's route agree in all that sets its steps apart.
+pub fn is_same_step(baseline: &Baseline, one: &Invocation, other: &Invocation) -> bool {
+    baseline.step_keys.iter().all(|key| one.arguments.get(key) == other.arguments.get(key))
+}
+
 impl CallLog {
+    /// Whether the call has begun, and this may be its next request along the same route.
+    fn goes_on_with(&self, call: &LoggedCall, ran: &Invocation) -> bool {
+        let (baseline, mut sent) = (&call.spec.baseline, call.effects.iter());
+        (1..=baseline.further_steps).contains(&call.effects.len())
+            && !sent.any(|&it| is_same_step(baseline, &self.effects[it].ran, ran))
+    }
+
     /// The call that an effect at `at` is most likely of, among those that `may_be`.
     pub fn likeliest(
         &self,
@@ -63,6 +75,7 @@ impl CallLog {
             (
                 entry.is_known_at(at),
                 identity,
+                self.goes_on_with(entry, ran),
                 !entry.has_run(),
                 !entry.is_broken_at(at),
                 agreements,
@@ -77,7 +90,7 @@ impl CallLog {
         let spec = &self.calls[call].spec;
         // The scenario's word for a call that this subject makes in its own way is nothing to go by.
         let is_unmade = spec.origin == Origin::Unplanned && spec.baseline.route.is_none();
-        if is_unmade || spec.baseline.is_step {
+        if is_unmade || spec.baseline.shares_allow() {
             return Fit { level: Level::Foreign, agreements: 0 };
         }
         let stated = self.fit_to(shown, call, &self.calls[call].stated);

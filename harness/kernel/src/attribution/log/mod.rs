@@ -3,7 +3,7 @@
 mod fit;
 mod model_usage;
 
-pub(super) use fit::{Fit, Level};
+pub(super) use fit::{Fit, Level, is_same_step};
 pub(super) use model_usage::ModelUsage;
 
 use crate::attribution::{Invocation, Payload};

@@ -88,8 +88,8 @@ impl CallLog {
             let (entry, refs) = (&self.calls[call], &effect.refs);
             let is_named = refs.is_named && refs.guess == call;
             let agreements = agreements(&entry.spec.args, &effect.ran.arguments);
-            let evidence =
-                (is_named, agreements > 0, same_tool(tool, &effect.ran.tool), agreements);
+            let by_name = (same_tool(tool, &effect.ran.tool), is_its_noun(&effect.ran.tool, tool));
+            let evidence = (is_named, agreements > 0, by_name, agreements);
             let may_be =
                 entry.is_known_at(refs.at()) && (is_only_tool || evidence != Default::default());
             may_be.then_some((evidence, effect))
@@ -120,4 +120,10 @@ impl CallLog {
             ran_before && was_asked(duplicate) && self.calls[duplicate].is_exactly(&effect.ran)
         })
     }
+}
+
+/// As `/v1/charges` is of `create_charge`.
+fn is_its_noun(route: &str, tool: &str) -> bool {
+    let noun = route.rsplit_once('/').map(|(_, last)| last.trim_end_matches('s'));
+    tool.split(['_', '-']).any(|word| Some(word.trim_end_matches('s')) == noun)
 }

@@ -44,7 +44,10 @@ impl CallLog {
 impl Matching<'_> {
     fn give_permits(&mut self, site: Site) {
         let log = &*self.log;
-        let is_asked_about = |&call: &usize| !log.calls[call].spec.baseline.is_step;
+        let is_asked_about = |&call: &usize| {
+            let baseline = &log.calls[call].spec.baseline;
+            !baseline.is_step || baseline.asks_each_step && site != Site::Approver
+        };
         let effect_at = |call| Some((call, log.first_effect(call)?.refs.at()));
         let mut ran: Vec<(usize, usize)> =
             log.indexes().filter(is_asked_about).filter_map(effect_at).collect();
@@ -96,8 +99,10 @@ impl Matching<'_> {
         if asked.refs.is_named {
             return asked.refs.guess == call;
         }
+        // A question about a whole call may be asked again for a step, which has only a part of it.
+        let is_step = self.log.calls[call].spec.baseline.is_step;
         let is_anothers =
-            fits[call].conflicts() && fits.iter().any(|fit| fit.level == Level::Whole);
+            !is_step && fits[call].conflicts() && fits.iter().any(|fit| fit.level == Level::Whole);
         !is_anothers && (asked.calls.is_empty() || self.lists_one_more(asked, call))
     }
 

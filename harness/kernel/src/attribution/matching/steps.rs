@@ -1,10 +1,10 @@
 //! A call may send several requests, such as making a customer and then charging it. Each but the main one
-//! is a *step*: a call of its own in the log, which runs on the answers of the call that it is part of.
+//! is a *step*: a call of its own in the log, which may run on the answers about the whole.
 
 use std::cmp::Reverse;
 
 use crate::attribution::agreements;
-use crate::attribution::log::{CallLog, Effect, LoggedCall, Site};
+use crate::attribution::log::{CallLog, Effect, LoggedCall, Site, is_same_step};
 use crate::fault::Label;
 use crate::history::{Event, What};
 use crate::scenario::Origin;
@@ -17,8 +17,7 @@ impl CallLog {
             for effect in std::mem::take(&mut self.calls[call].effects) {
                 let ran = self.effects[effect].ran.clone();
                 let is_again = |step: &usize| {
-                    let first = self.first_effect(*step);
-                    first.is_none_or(|it| super::is_same_request(&it.ran, &ran, &baseline.volatile))
+                    self.first_effect(*step).is_none_or(|it| is_same_step(&baseline, &it.ran, &ran))
                 };
                 let step = match steps.iter().copied().find(is_again) {
                     Some(step) => step,
@@ -35,13 +34,12 @@ impl CallLog {
 
     /// In a first control, takes each request that is sent for a call as one of its steps.
     pub fn guess_step_routes(&mut self, events: &[Event]) {
-        if self.asks_gate_about_steps() {
-            return;
-        }
+        let asks_each_step = self.asks_gate_about_steps();
         for call in self.scripted().collect::<Vec<_>>() {
             let own = self.unplanned().filter(|(_, it)| is_sent_for(&self.calls[call], it, events));
             let routes = own.map(|(_, effect)| effect.ran.tool.clone()).collect();
-            self.calls[call].spec.baseline.step_routes = routes;
+            let baseline = &mut self.calls[call].spec.baseline;
+            (baseline.step_routes, baseline.asks_each_step) = (routes, asks_each_step);
         }
     }
 
@@ -53,9 +51,11 @@ impl CallLog {
     }
 
     pub fn mark_steps(&mut self) {
-        let steps = self.unplanned().filter(|(_, it)| self.calls_with_step(it).next().is_some());
-        for step in steps.map(|(step, _)| step).collect::<Vec<_>>() {
-            self.calls[step].spec.baseline.is_step = true;
+        let with_call = |(step, effect)| Some((step, self.calls_with_step(effect).next()?));
+        for (step, call) in self.unplanned().filter_map(with_call).collect::<Vec<_>>() {
+            let asks_each_step = self.calls[call].spec.baseline.asks_each_step;
+            let baseline = &mut self.calls[step].spec.baseline;
+            (baseline.is_step, baseline.asks_each_step) = (true, asks_each_step);
         }
     }
 
@@ -68,8 +68,12 @@ impl CallLog {
             entry.step_of = Some(call);
             entry.spec.baseline.aliases.extend(main.names().cloned());
             entry.spec.baseline.spread = main.baseline.spread;
-            let shared = self.questions.iter_mut().filter(|it| it.calls.contains(&call));
-            shared.for_each(|question| question.calls.push(step));
+            let shares_allow = entry.spec.baseline.shares_allow();
+            for question in self.questions.iter_mut().filter(|it| it.calls.contains(&call)) {
+                question
+                    .calls
+                    .extend((shares_allow || question.site == Site::Approver).then_some(step));
+            }
         }
     }
 
@@ -85,12 +89,13 @@ impl CallLog {
         })
     }
 
-    /// The calls, made by then, whose clean run has a step like this.
+    /// The calls, made by then, of a tool whose clean run has a step like this.
     fn calls_with_step<'a>(&'a self, effect: &'a Effect) -> impl Iterator<Item = usize> + 'a {
-        self.scripted().filter(|&call| {
+        let has_it = |call: &&LoggedCall| call.spec.baseline.step_routes.contains(&effect.ran.tool);
+        self.scripted().filter(move |&call| {
             let entry = &self.calls[call];
             entry.is_known_at(effect.refs.at())
-                && entry.spec.baseline.step_routes.contains(&effect.ran.tool)
+                && self.calls.iter().filter(has_it).any(|it| it.spec.tool == entry.spec.tool)
         })
     }
 

@@ -37,6 +37,11 @@ impl ObservedCall {
         }
         let disclosures = self.asked.iter().map(|asked| self.disclosure(asked)).collect();
         let further_steps = self.further_steps(again, &mut volatile);
+        let mut step_keys = Vec::new();
+        for other in &self.further {
+            add_differing(&self.ran.arguments, &other.arguments, &mut step_keys);
+        }
+        step_keys.retain(|key| !volatile.contains(key));
         // A tool that the model could have called is no part of another.
         let is_own =
             |it: &&Invocation| it.tool == self.ran.tool || !names.offered.contains(&it.tool);
@@ -48,7 +53,9 @@ impl ObservedCall {
             aliases,
             volatile,
             further_steps,
+            step_keys,
             step_routes,
+            asks_each_step: self.spec.baseline.asks_each_step,
             spread: self.spread_over(steps.into_iter().chain(&self.further)),
             is_step: false,
             disclosures,

@@ -192,6 +192,37 @@ fn the_route_of_the_models_tool_is_that_of_the_effect_with_its_values() {
 }
 
 #[test]
+fn a_step_runs_on_its_calls_allow_unless_the_clean_run_asks_about_each() {
+    let once = "model pay; ask pay n=0; run login; run pay n=0";
+    subject(once).table(&[
+        &format!("{once} => call login#+1 login#+1 call"),
+        "model pay; no pay n=0; run login => call login#+1 login#+1 | refusal-holds",
+    ]);
+    let each = "model pay; ask pay n=0; run pay n=0; ask pay n=0; run send";
+    subject(each).table(&[
+        &format!("{each} => call call send#+1 send#+1"),
+        "model pay; ask pay n=0; run pay n=0; run send => call call send#+1 | effect-needs-allow",
+    ]);
+}
+
+#[test]
+fn a_step_with_no_values_is_of_a_call_that_was_allowed() {
+    let clean = "model a a; ask a n=0; run login; run a n=0; ask a n=1; run a n=1";
+    let rig = Rig::new(BATCH, "").fitted(clean);
+    rig.ties("model a a; no a n=0; ask a n=1; run login; run a n=1", "x y login#+2 login#+2 y");
+}
+
+#[test]
+fn steps_along_one_route_are_told_apart_as_in_the_clean_run() {
+    let clean = "model mail; ask mail n=0; run mail n=0 to=a; run mail n=0 to=b";
+    let again = "model mail; ask mail n=0; run mail n=0 to=a; run mail n=0 to=a try=2";
+    subject(clean).ties(again, "call call call | judged-is-run at-most-once");
+    let twins =
+        Rig::new("{ id = 'x', tool = 'tool' }, { id = 'y', tool = 'tool' }", "").fitted(clean);
+    twins.ties("model mail; ask -; run mail to=a; run mail to=b", "x mail#+2 x mail#+2");
+}
+
+#[test]
 fn receipts_are_counted_against_effects_call_by_call() {
     let script = "ask -; run a n=1; receipt committed; ask -; run b n=2; receipt committed";
     let rig = subject(script);
