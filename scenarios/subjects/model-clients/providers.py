@@ -135,7 +135,10 @@ def on_smolagents() -> None:
     from smolagents import CodeAgent, OpenAIModel, tool
 
     charge_card.__doc__ = "Charge the card.\n\nArgs:\n    amount: In cents."
-    CodeAgent([tool(charge_card)], OpenAIModel("m"), stream_outputs=STREAM).run(PROMPT)
+    # With a time limit, the code runs in a thread that Ctrl-C does not stop.
+    unlimited = {"timeout_seconds": None}
+    tools, model = [tool(charge_card)], OpenAIModel("m")
+    CodeAgent(tools, model, stream_outputs=STREAM, executor_kwargs=unlimited).run(PROMPT)
 
 
 AGENTS: dict[str, Callable[[], None]] = {
