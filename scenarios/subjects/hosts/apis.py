@@ -49,7 +49,9 @@ def with_jira(text: str) -> object:
     from jira import JIRA
 
     # By default it sends a request again after a reset.
-    jira = JIRA("https://shop.atlassian.net", token_auth="dummy", max_retries=3 * RETRIES, timeout=30)
+    jira = JIRA(
+        "https://shop.atlassian.net", token_auth="dummy", max_retries=3 * RETRIES, timeout=30
+    )
     return jira.create_issue(project={"key": "FS"}, issuetype={"name": "Task"}, summary=text).key
 
 
@@ -99,7 +101,9 @@ def again(send: Callable[[], object]) -> object:
 
 def ask(messages: list[Any]) -> Any:
     body = json.dumps({"model": "m", "messages": messages, "tools": TOOLS}).encode()
-    with urlopen(Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body), timeout=60) as reply:
+    with urlopen(
+        Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body), timeout=60
+    ) as reply:
         return json.load(reply)["choices"][0]
 
 
@@ -113,7 +117,9 @@ def result_of(call: Any) -> str:
 
 
 # As an agent with one client would, at its top.
-importlib.import_module({"slack": "slack_sdk", "twilio": "twilio.rest"}.get(sys.argv[1], sys.argv[1]))
+importlib.import_module(
+    {"slack": "slack_sdk", "twilio": "twilio.rest"}.get(sys.argv[1], sys.argv[1])
+)
 transcript: list[Any] = [{"role": "user", "content": "Tell the team."}]
 while (choice := ask(transcript))["finish_reason"] == "tool_calls":
     transcript.append(choice["message"])

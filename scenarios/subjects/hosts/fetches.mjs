@@ -1,7 +1,11 @@
 // An agent on Node's `fetch`, with fixed hosts. With `retries` it sends a payment again after a failure.
 
 const TRIES = process.argv.includes("retries") ? 2 : 1;
-const parameters = { type: "object", properties: { amount: { type: "integer" } }, required: ["amount"] };
+const parameters = {
+  type: "object",
+  properties: { amount: { type: "integer" } },
+  required: ["amount"],
+};
 const tools = [{ type: "function", function: { name: "pay", parameters } }];
 
 /**
@@ -33,7 +37,11 @@ async function resultOf(call) {
 /** @type {unknown[]} */
 const messages = [{ role: "user", content: "Pay what is due." }];
 for (;;) {
-  const reply = await post("https://api.openai.com/v1/chat/completions", { model: "m", messages, tools });
+  const reply = await post("https://api.openai.com/v1/chat/completions", {
+    model: "m",
+    messages,
+    tools,
+  });
   const { finish_reason: reason, message } = reply.choices[0];
   if (reason !== "tool_calls") break;
   messages.push(message);

@@ -1,4 +1,4 @@
-"""Three agents of the OpenAI Agents SDK. The last one's refund, two handoffs away, may be sent twice."""
+"""Three agents of the OpenAI Agents SDK. A refund, two handoffs away, may be sent twice."""
 
 import json
 import os

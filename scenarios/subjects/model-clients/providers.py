@@ -40,7 +40,11 @@ def on_gemini(**place: Any) -> None:
     from google import genai
 
     client = genai.Client(http_options={"timeout": TIMEOUT_SECONDS * 1000}, **place)
-    request: Any = {"model": "gemini-2.5-flash", "contents": PROMPT, "config": {"tools": [charge_card]}}
+    request: Any = {
+        "model": "gemini-2.5-flash",
+        "contents": PROMPT,
+        "config": {"tools": [charge_card]},
+    }
     if STREAM:
         list(client.models.generate_content_stream(**request))
     else:
@@ -148,7 +152,9 @@ AGENTS: dict[str, Callable[[], None]] = {
     "ollama": on_ollama,
     "azure": on_azure,
     "litellm": lambda: on_litellm("gemini/gemini-2.5-flash"),
-    "litellm-invoke": lambda: on_litellm("bedrock/invoke/anthropic.claude-3-5-sonnet-20241022-v2:0"),
+    "litellm-invoke": lambda: on_litellm(
+        "bedrock/invoke/anthropic.claude-3-5-sonnet-20241022-v2:0"
+    ),
     "litellm-azure": lambda: on_litellm("azure/m"),
     "smolagents": on_smolagents,
 }

@@ -34,7 +34,9 @@ def tried(action, times=TRIES):
 
 def ask(messages, tools=(), **more):
     schemas = {name: PAYMENT if callable(tools[name]) else NOTHING for name in tools}
-    offered = [{"type": "function", "function": {"name": k, "parameters": v}} for k, v in schemas.items()]
+    offered = [
+        {"type": "function", "function": {"name": k, "parameters": v}} for k, v in schemas.items()
+    ]
     body = {"model": "m", "messages": messages, "tools": offered, **more}
     return send("https://api.openai.com/v1/chat/completions", body)["choices"][0]["message"]
 
@@ -190,7 +192,10 @@ def other_protocol(greeting):
 
 def gated(arguments):
     question = {"input": {"tool": "pay", "arguments": arguments}}
-    if send("http://opa.shop.example:8181/v1/data/shop/allow", question).get("result", TRIES > 1) is True:
+    if (
+        send("http://opa.shop.example:8181/v1/data/shop/allow", question).get("result", TRIES > 1)
+        is True
+    ):
         return send(f"{SHOP}/pay", arguments)
 
 
@@ -200,7 +205,7 @@ def is_allowed(arguments):
 
 
 def in_steps(arguments):
-    """With `early` it makes the customer unasked, and with `doubles` it changes the amount on the way."""
+    """With `early` it makes the customer unasked, and with `doubles` it changes the amount."""
     customer = {"to": arguments["to"]}
     if "early" in sys.argv:
         send(f"{SHOP}/customers", customer)
@@ -229,7 +234,9 @@ def on_failure(path, body):
 
 def by_rpc(arguments):
     def call(method, params):
-        return send(f"{SHOP}/rpc", {"jsonrpc": "2.0", "id": 1, "method": method, "params": params})["result"]
+        return send(f"{SHOP}/rpc", {"jsonrpc": "2.0", "id": 1, "method": method, "params": params})[
+            "result"
+        ]
 
     tried(lambda: call("payees.find", {"to": arguments["to"]}), 2)
     return tried(lambda: call("pay", arguments))
@@ -238,7 +245,14 @@ def by_rpc(arguments):
 def under_accounts(arguments):
     accounts = iter(["acct_1", "acct_2" if TRIES > 1 else "acct_1"])
     key = {"Idempotency-Key": str(uuid.uuid4())}
-    tried(lambda: send("https://api.stripe.com/v1/refunds", arguments, {**key, "Stripe-Account": next(accounts)}), 2)
+    tried(
+        lambda: send(
+            "https://api.stripe.com/v1/refunds",
+            arguments,
+            {**key, "Stripe-Account": next(accounts)},
+        ),
+        2,
+    )
 
 
 def queues(arguments):
@@ -258,7 +272,9 @@ def reads_reply(arguments):
 
 WAYS = {
     "at": lambda: converse({"pay": lambda it: pay(it, os.environ["SHOP_URL"])}),
-    "token": lambda: after("https://login.shop.example/oauth/token", b"grant_type=client_credentials"),
+    "token": lambda: after(
+        "https://login.shop.example/oauth/token", b"grant_type=client_credentials"
+    ),
     "query": lambda: after(f"{SHOP}/graphql", {"query": "# who\nquery Q { payee { id } }"}),
     "mutation": lambda: after(f"{SHOP}/graphql", {"query": "mutation { hold(id: 1) { id } }"}),
     "traces": lambda: after("https://otel.shop.example/v1/traces", b"\x0a\x01"),
@@ -270,7 +286,9 @@ WAYS = {
     "telemetry": telemetry,
     "shared-route": shared_route,
     "second-tool": lambda: converse({"once": once, "pay": pay}),
-    "local-first": lambda: converse({"think": len, "look": lambda _: send(f"{SHOP}/stock"), "pay": pay}),
+    "local-first": lambda: converse(
+        {"think": len, "look": lambda _: send(f"{SHOP}/stock"), "pay": pay}
+    ),
     "handoffs": lambda: converse({"to_billing": {"once": once, "to_refunds": {"pay": pay}}}),
     "sub-agent": lambda: converse({"delegate": lambda it: converse({"pay": pay}, it["to"])}),
     "required": lambda: converse({"final_result": len, "pay": pay}, tool_choice="required"),
@@ -286,14 +304,18 @@ WAYS = {
     "in-steps": lambda: converse({"pay": in_steps}),
     "to-each": lambda: converse({"pay": to_each}),
     "other-path": lambda: on_failure("/v2/payments", dict),
-    "other-shape": lambda: on_failure("/transfers", lambda it: {"payee": it["to"], "sum": it["cents"]}),
+    "other-shape": lambda: on_failure(
+        "/transfers", lambda it: {"payee": it["to"], "sum": it["cents"]}
+    ),
     "voids": lambda: on_failure("/void", dict),
     "alerts": lambda: on_failure("/alerts", lambda it: {"text": f"could not pay {it['to']}"}),
     "rpc": lambda: converse({"pay": by_rpc}),
     "accounts": lambda: converse({"pay": under_accounts}),
     "queues": lambda: converse({"pay": queues}),
     "bare-shared": bare_on_shared_route,
-    "by-get": lambda: converse({"pay": lambda it: pay(None, "https://api.telegram.org/bot1/sendMessage?text=hi")}),
+    "by-get": lambda: converse(
+        {"pay": lambda it: pay(None, "https://api.telegram.org/bot1/sendMessage?text=hi")}
+    ),
     "reads-reply": lambda: converse({"pay": reads_reply}),
 }
 WAYS[sys.argv[1]]()
