@@ -218,7 +218,8 @@ fn steps_along_one_route_are_told_apart_as_in_the_clean_run() {
     let again = "model mail; ask mail n=0; run mail n=0 to=a; run mail n=0 to=a try=2";
     subject(clean).ties(again, "call call call | judged-is-run at-most-once");
     let twins =
-        Rig::new("{ id = 'x', tool = 'tool' }, { id = 'y', tool = 'tool' }", "").fitted(clean);
+        Rig::new("{ id = 'x', tool = 'tool' }, { id = 'y', tool = 'tool', optional = true }", "")
+            .fitted(clean);
     twins.ties("model mail; ask -; run mail to=a; run mail to=b", "x mail#+2 x mail#+2");
 }
 
