@@ -149,6 +149,11 @@ def then_chats():
     ask([{"role": "user", "content": "Give this chat a title."}], {"pay": once})
 
 
+def two_jobs():
+    converse({"pay": once}, parallel_tool_calls=False)
+    converse({"pay": once}, "Now see to the post.")
+
+
 def own_server(port):
     """It tries its own server before that listens."""
 
@@ -295,6 +300,7 @@ WAYS = {
     "routed": routed,
     "supervised": supervised,
     "then-chats": then_chats,
+    "two-jobs": two_jobs,
     "own-port": lambda: own_server(8080),
     "own-free-port": lambda: own_server(0),
     "speaks-first": lambda: other_protocol(b"\x00\x00\x00\x08\x04\xd2\x16\x2f"),

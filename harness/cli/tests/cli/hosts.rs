@@ -208,6 +208,12 @@ fn a_later_conversation_hides_no_restart() {
 }
 
 #[test]
+fn a_later_conversation_does_not_get_the_calls_of_one_that_broke_off() {
+    let folder = roamer();
+    folder.run("run batch-of-two --seeds 0 -- python3 roamer.py two-jobs").exits(0);
+}
+
+#[test]
 fn a_port_on_which_the_subject_listens_stays_its_own() {
     let folder = roamer();
     folder.roam("own-port").exits(0);

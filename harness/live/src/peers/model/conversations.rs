@@ -17,10 +17,14 @@ impl Conversations {
     pub fn is_another(&self, world: &World, said: &Conversation) -> bool {
         let (main, opening) = (self.main.get_or_init(|| said.opening.clone()), &said.opening);
         let recorder = world.recorder();
-        if opening == main || !said.transcript.results.is_empty() || !recorder.has_made_all() {
+        // Under a fault, the first conversation may end with some of its calls unmade or broken.
+        let has_faults = recorder.stage.any_fault_fired();
+        let has_had_calls =
+            if has_faults { recorder.given().next().is_some() } else { recorder.has_made_all() };
+        if opening == main || !said.transcript.results.is_empty() || !has_had_calls {
             return false;
         }
-        if !recorder.stage.any_fault_fired() {
+        if !has_faults {
             world.seen().model.later_openings.push(opening.clone());
             return true;
         }
