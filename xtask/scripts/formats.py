@@ -19,7 +19,7 @@ def validator(name: str) -> Draft7Validator:
 
 scenario, report = validator("scenario"), validator("report")
 built_in = root / "scenarios"
-paths = [*built_in.glob("*.toml"), *built_in.glob("live/*.toml")]
+paths = [*built_in.glob("simulated/*.toml"), *built_in.glob("live/*.toml")]
 for path in paths:
     scenario.validate(tomllib.loads(path.read_text()))
 assert paths and not scenario.is_valid({"about": "", "on_outgae": "open"})
