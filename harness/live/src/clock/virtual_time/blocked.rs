@@ -38,6 +38,13 @@ pub fn memory(thread: &Path, address: u64, length: u64) -> io::Result<Vec<u8>> {
 }
 
 impl Syscall {
+    /// Whether it is one of the usual calls that the sandbox holds for a moment.
+    pub fn may_be_held(&self) -> bool {
+        use libc::{SYS_bind, SYS_connect, SYS_openat, SYS_sendmmsg, SYS_sendmsg, SYS_sendto};
+        [SYS_bind, SYS_connect, SYS_openat, SYS_sendmmsg, SYS_sendmsg, SYS_sendto]
+            .contains(&self.number)
+    }
+
     /// Whom it waits for. `None` if it may end by itself in real time, or is not known.
     pub fn awaited(&self, thread: &Path, awaits_knock: bool) -> io::Result<Option<Vec<Peer>>> {
         let [first, second, third, fourth, fifth, ..] = self.arguments[..] else { return Ok(None) };

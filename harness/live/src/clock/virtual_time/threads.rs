@@ -115,13 +115,13 @@ fn has_library(pid: u32, tid: u32, member: Option<Member>) -> bool {
 }
 
 fn doing(thread: &Path, awaits_knock: bool) -> Doing {
-    let awaited = match blocked_in(thread) {
+    let (awaited, may_be_held) = match blocked_in(thread) {
         Ok(None) => return Doing::Work,
-        Ok(Some(call)) => call.awaited(thread, awaits_knock),
-        Err(error) => Err(error),
+        Ok(Some(call)) => (call.awaited(thread, awaits_knock), call.may_be_held()),
+        Err(error) => (Err(error), false),
     };
     let known = awaited.ok().flatten().filter(|peers| !peers.contains(&Peer::Unknown));
-    if known.is_none() && awaits_sandbox(thread) {
+    if known.is_none() && awaits_sandbox(thread, may_be_held) {
         return Doing::Work;
     }
     // The call alone does not tell: a woken thread is still in it until a processor takes it up.
@@ -134,9 +134,10 @@ fn doing(thread: &Path, awaits_knock: bool) -> Doing {
 }
 
 /// Whether failshut is looking at its system call, which on a busy machine can take a while.
-fn awaits_sandbox(thread: &Path) -> bool {
-    // It is `seccomp_do_user_notification` or `__seccomp_filter`, as the kernel was compiled.
-    fs::read_to_string(thread.join("wchan")).is_ok_and(|function| function.contains("seccomp"))
+fn awaits_sandbox(thread: &Path, may_be_held: bool) -> bool {
+    let function = fs::read_to_string(thread.join("wchan")).unwrap_or_default();
+    // Its name depends on how the kernel was compiled, and is `0` while the thread is still in a run queue.
+    function.contains("seccomp") || function == "0" && may_be_held
 }
 
 fn state(thread: &Path) -> Option<char> {
@@ -150,13 +151,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_wait_for_the_sandbox_is_known_by_either_name_of_the_kernel() {
+    fn a_wait_for_the_sandbox_is_known_whatever_the_kernel_calls_it() {
         let thread = tempfile::tempdir().unwrap();
         let awaits = |function: &str| {
             fs::write(thread.path().join("wchan"), function).unwrap();
-            awaits_sandbox(thread.path())
+            awaits_sandbox(thread.path(), true)
         };
         assert!(awaits("__seccomp_filter") && awaits("seccomp_do_user_notification.constprop.0"));
         assert!(!awaits("do_epoll_wait"));
+        assert!(awaits("0") && !awaits_sandbox(thread.path(), false));
     }
 }
