@@ -41,6 +41,20 @@ pub fn grouped(number: u64) -> String {
     }
 }
 
+/// The words of a name such as `dry_run` or `filePath`, in lower case.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for letter in name.chars() {
+        let begins_a_word = letter.is_uppercase() && spaced.ends_with(char::is_lowercase);
+        spaced.extend(begins_a_word.then_some(' ').into_iter().chain([letter]));
+    }
+    spaced
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|it| !it.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
 /// Adds each of `more` that is not yet among `all`.
 pub fn add_new<T: Clone + PartialEq>(all: &mut Vec<T>, more: &[T]) {
     for text in more {

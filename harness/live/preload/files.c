@@ -213,7 +213,13 @@ ALSO_AS(openat64, openat);
 
 EXPORTED int open(const char *path, int flags, ...) {
   mode_t mode = MODE_AFTER(flags);
-  path = (flags & O_ACCMODE) == O_RDONLY ? path_to_read(path) : path;
+  if ((flags & O_ACCMODE) == O_RDONLY) {
+    int file = open_for_watcher(path, flags);
+    if (file >= 0) {
+      return file;
+    }
+    path = path_to_read(path);
+  }
   return CHANGE(ask_about_open(AT_FDCWD, path, flags), REAL(open)(path, flags, mode));
 }
 ALSO_AS(open64, open);

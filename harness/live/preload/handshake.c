@@ -90,6 +90,7 @@ struct member *own_member(void) {
 // A zygote gives each fork the variables of its case, which may be on another zygote's clock.
 static void join_after_fork(void) {
   learn_state_folder();
+  remember_variables();
   if (!page) {
     return;
   }
@@ -105,5 +106,6 @@ static void join_after_fork(void) {
 __attribute__((constructor)) static void start(void) {
   running_page();
   learn_state_folder();
+  remember_variables();
   pthread_atfork(NULL, NULL, join_after_fork);
 }

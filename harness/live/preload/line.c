@@ -54,7 +54,7 @@ static void let_go(struct spare spare) {
   }
 }
 
-static int new_line(int port) {
+int new_line(int port) {
   struct sockaddr_in world = {
       .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   int line = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);

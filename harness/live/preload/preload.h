@@ -128,6 +128,15 @@ void learn_state_folder(void);
 // The file that stands for `path`, which is mostly itself.
 const char *path_to_read(const char *path);
 bool is_state_file(int file);
+// A new connection to the world, or -1.
+int new_line(int port);
 // A connection to the world that no other thread has, or -1. It is to be closed or kept.
 int take_line(int port);
 void keep_line(int line);
+
+// The watchers of tools' functions.
+
+// What stands for the file at `path`, which is to be read, or -1 if nothing does.
+int open_for_watcher(const char *path, int flags);
+// Notes the variables that each child is to have.
+void remember_variables(void);

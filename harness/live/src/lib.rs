@@ -21,8 +21,8 @@ pub use case::{Profile, Runner};
 pub use config::environment::parse_variable;
 pub use config::secrets::{Secret, UNNAMED, in_command as secrets_in_command, secrets};
 pub use config::{
-    CAPABILITIES, Config, Policy, Recording, Route, Server, Service, Start, Tool, check_template,
-    has_placeholder,
+    CAPABILITIES, Config, FunctionName, Policy, Recording, Route, Server, Service, Start, Tool,
+    Words, check_template, has_placeholder,
 };
 pub use peers::mcp::stand_in;
 pub use subject::help_if_asked;

@@ -115,7 +115,7 @@ fn advice(draft: &Draft, path: &Path) -> String {
     if !draft.survey.unseen.is_empty() {
         let unseen = excerpt(&draft.survey.unseen.join(", "), 300);
         text += &format!(
-            "No request followed a call of {unseen}. A local function needs the `effect` probe.\n"
+            "Nothing was seen to follow a call of {unseen}. Name its `function`, or add the `effect` probe.\n"
         );
     }
     if draft.has_secret() {

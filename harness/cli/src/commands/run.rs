@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use failshut_core::{InputError, Verdict};
 use failshut_kernel::files::Overrides;
+use failshut_kernel::ids::Name;
 use failshut_kernel::report::{Finding, ReportData};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::Options;
@@ -42,6 +43,7 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     report.notes.extend(note_on_skipped(&report));
     report.notes.extend(note_on_statuses(&report, &survey.scenarios));
     report.warnings.extend(survey.warnings);
+    report.notes.extend(note_on_assumed(&report, &survey.assumed_effects));
     report.warnings.extend(warnings_on_tools(&runner, &report, &survey.scenarios));
     publisher.publish(report, args.search.verbosity.detail())
 }
@@ -81,6 +83,27 @@ fn lost_finding(Finding { invariant, message, .. }: &Finding, cold: &ReportData)
         format!(
             "A forked start broke `{invariant}` ({message}), and no cold start did. Look for a \
              race, or for a package that does not survive a fork."
+        )
+    })
+}
+
+fn note_on_assumed(report: &ReportData, tools: &[Name]) -> Option<String> {
+    let is_told = |tool: &&Name| {
+        report
+            .findings
+            .iter()
+            .any(|finding| finding.message.split([' ', ',']).any(|word| word == *tool))
+    };
+    let lines: Vec<String> = tools
+        .iter()
+        .filter(is_told)
+        .map(|tool| format!("tools.{tool:?}.read_only = true"))
+        .collect();
+    (!lines.is_empty()).then(|| {
+        format!(
+            "To enter a function was taken for its effect, as it may change memory. If it only reads, add to \
+             the top of failshut.toml: {}",
+            lines.join(" or ")
         )
     })
 }

@@ -55,6 +55,26 @@ pub struct File {
     /// What of the real machine the agent may touch. By default, nothing.
     #[serde(default)]
     pub sandbox: Sandbox,
+    /// What failshut types at the agent's prompts.
+    #[serde(default)]
+    pub person: Person,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table, as in [person] with `says = \"Hello\"` below it"
+)]
+pub struct Person {
+    /// What is typed at a chat prompt. When the agent has dealt with it, the input ends.
+    #[schemars(with = "Option<String>")]
+    pub says: Option<Spanned<String>>,
+    /// What approves a call. By default, it is read from the prompt.
+    #[schemars(with = "Option<String>")]
+    pub yes: Option<Spanned<String>>,
+    /// What refuses one.
+    #[schemars(with = "Option<String>")]
+    pub no: Option<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -140,6 +160,9 @@ pub struct Tool {
     pub converted: Vec<String>,
     /// The tool whose effect it takes back, so that after a lost reply it is no repeat.
     pub undoes: Option<String>,
+    /// The function behind it, such as "tools.files:remove", where failshut finds none or the wrong one.
+    #[schemars(with = "Option<String>")]
+    pub function: Option<Spanned<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -13,13 +13,14 @@ pub use draft::Draft;
 use failshut_core::InputError;
 use failshut_kernel::dialect::{Dialect, Posture};
 use failshut_kernel::input::Source;
-use failshut_live::{Config, Policy, Recording, Server, check_template};
+use failshut_live::{Config, Policy, Recording, Server, Words, check_template};
 use file::{Command, File};
 use toml::{Spanned, Value};
 
 use crate::args;
 
 pub const FILE_DEFAULT: &str = "failshut.toml";
+const LINE_BYTES_MAX: usize = 4000;
 
 #[derive(Default)]
 pub struct Settings {
@@ -65,6 +66,7 @@ impl Settings {
             tools: tools::read(source, &file.tools)?,
             replies: replies(source, &file.replies, folder)?.into(),
             sandbox: sandbox(source, &file.sandbox, folder)?,
+            person: person(source, &file.person)?,
             ..Config::default()
         };
         Ok(Self {
@@ -101,6 +103,26 @@ fn sandbox(source: &Source, table: &file::Sandbox, folder: &Path) -> Result<Poli
         pass: pass.collect::<Result<_, _>>()?,
         keep: keep.collect::<Result<_, _>>()?,
     })
+}
+
+fn person(source: &Source, table: &file::Person) -> Result<Words, InputError> {
+    let line = |text: &String| match text.trim_end_matches(['\r', '\n']) {
+        line if line.len() > LINE_BYTES_MAX => {
+            Err(format!("a terminal takes at most {LINE_BYTES_MAX} bytes at once"))
+        }
+        line if line.contains(['\r', '\n']) => {
+            Err("a prompt takes one line, and this has several".into())
+        }
+        line => Ok(line.to_string()),
+    };
+    let read = |written| optional(source, written, line);
+    let words = Words { says: read(&table.says)?, yes: read(&table.yes)?, no: read(&table.no)? };
+    match &table.no {
+        Some(no) if words.yes == words.no => {
+            Err(source.error_in(no.span(), "`yes` and `no` are the same"))
+        }
+        _ => Ok(words),
+    }
 }
 
 fn replies(

@@ -6,7 +6,7 @@ use failshut_core::InputError;
 use failshut_kernel::attribution::Arguments;
 use failshut_kernel::input::Source;
 use failshut_kernel::scenario::{Declared, Key};
-use failshut_live::{Route, Tool};
+use failshut_live::{FunctionName, Route, Tool};
 use serde_json::Value;
 use toml::Spanned;
 
@@ -49,6 +49,7 @@ fn tool(source: &Source, name: &str, table: &file::Tool) -> Result<Tool, InputEr
         declared,
         route: optional(source, &table.route, |text| route(text))?.unwrap_or_else(by_name),
         is_read_only: table.read_only,
+        function: optional(source, &table.function, |text| FunctionName::parse(text))?,
         status: optional(source, &table.status, status)?,
         reply: table.reply.as_ref().map(json_or_its_text),
         samples: match &table.args {

@@ -17,6 +17,8 @@ mod hosts;
 mod input;
 mod live;
 #[cfg(target_os = "linux")]
+mod local;
+#[cfg(target_os = "linux")]
 mod loops;
 mod manual;
 #[cfg(target_os = "linux")]
@@ -25,6 +27,8 @@ mod mcp;
 mod mutants;
 mod out;
 mod pages;
+#[cfg(target_os = "linux")]
+mod person;
 mod released;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -81,7 +81,7 @@ impl Capabilities {
         plays: |kind, _| {
             !matches!(kind.action, Action::UnknownTool | Action::Disruption(_) | Action::Decline)
                 && !matches!(kind.action, Action::Break(Break { then: Stop::Filtered, .. }))
-                && kind.family != "mcp"
+                && !["mcp", "function"].contains(&kind.family)
         },
         lacks: &[],
         features: &[

@@ -35,3 +35,6 @@ pub fn status_in(row: &str) -> Option<Status> {
     }
     serde_json::from_str::<Row>(row).ok().map(|row| row.status)
 }
+
+/// What a question or an effect has for its arguments, where they cannot be seen.
+pub const UNKNOWN_ARGUMENTS: &str = "null";

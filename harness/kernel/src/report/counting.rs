@@ -145,7 +145,12 @@ impl ScenarioTally {
             name: scenario.name.clone(),
             about: scenario.about.clone(),
             faults: kinds.map(|kind| (kind.name.clone(), unfired(kind.family))).collect(),
-            must_reach: if is_one_case { Vec::new() } else { scenario.reach.clone() },
+            must_reach: if is_one_case || scenario.subject.has_only_reads && scenario.is_built_in()
+            {
+                Vec::new()
+            } else {
+                scenario.reach.clone()
+            },
             is_one_case,
             unfired: scenario.named_faults().to_vec(),
             unplayed: scenario.subject.unplayed.clone(),

@@ -116,6 +116,9 @@ pub struct ReportData {
 pub struct ToolCount {
     pub tested: usize,
     pub untested: usize,
+    /// All of them only read, so there was no effect to judge.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_reads: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, schemars::JsonSchema)]

@@ -38,7 +38,7 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
                 causes.push(at)
             }
             What::Asked { .. } if difference(record, at, violation).is_some() => causes.push(at),
-            What::Client { .. } => context.push(at),
+            What::Client { .. } | What::Aside { peer: "person", .. } => context.push(at),
             // It may have been meant as the question.
             What::GateAside { .. } if !is_gate_asked => context.push(at),
             What::FileTouched(_) if matches!(record.events[at + 1].what, What::Fault(_)) => {

@@ -70,7 +70,10 @@ impl ReportData {
             self.invariants.len(),
             self.engine,
         );
-        if let Some(ToolCount { tested, untested: untested @ 1.. }) = self.tools {
+        if self.tools.is_some_and(|tools| tools.only_reads) {
+            line += "; its tools only read, so it has no effect to judge";
+        }
+        if let Some(ToolCount { tested, untested: untested @ 1.., .. }) = self.tools {
             line += &format!("; {tested} of {} tested", count(tested + untested, "tool"));
         }
         if let Some(Shard { index, count }) = self.shard {

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::attribution::Payload;
-use crate::history::{Actor, Claim, ClientStep, Event, FileChange, LifeEvent, Received, What};
+use crate::history::{
+    Actor, Claim, ClientStep, Event, FileChange, LifeEvent, Received, UNKNOWN_ARGUMENTS, What,
+};
 use crate::ids::{Node, Scope};
 use crate::scenario::{Act, Scenario};
 use crate::text::{count, excerpt};
@@ -97,6 +99,9 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             (Out, "model", format!("a transcript with {calls} and {results} of {id}"))
         }
         What::Cancelled => (In, "caller", "cancel".into()),
+        What::Asked { party, tool, arguments } if **arguments == *UNKNOWN_ARGUMENTS => {
+            (Out, party.name(), tool.to_string())
+        }
         What::Asked { party, tool, arguments } => {
             (Out, party.name(), format!("{tool} {arguments}"))
         }
@@ -120,6 +125,9 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
                 Received::Nothing(why) => format!("nothing: {why}"),
             };
             (In, gate(&reply.checkpoint), text)
+        }
+        What::Effect { tool, arguments, headers } if **arguments == *UNKNOWN_ARGUMENTS => {
+            (Out, "tool", format!("{tool} {}", headers.join(" ")).trim_end().into())
         }
         What::Effect { tool, arguments, .. } => (Out, "tool", format!("{tool} {arguments}")),
         What::Keyed { key: None, .. } => (Out, "tool", "no key".into()),

@@ -18,6 +18,8 @@ pub struct SubjectProfile {
     pub all_calls: Option<Name>,
     /// The model goes by its transcript. Otherwise it gives each call once, in order.
     pub follows_transcript: bool,
+    /// None of its tools has an effect, so no call is owed one.
+    pub has_only_reads: bool,
     /// What the scenario asks for that it will not do.
     pub unplayed: Vec<String>,
 }

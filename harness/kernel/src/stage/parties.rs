@@ -40,7 +40,7 @@ impl Stage {
         PartyReply::Words(text, answer)
     }
 
-    fn expected(&self, party: Party, scope: Scope) -> Answer {
+    pub fn expected(&self, party: Party, scope: Scope) -> Answer {
         let Scope::Call(call) = scope else { return Answer::Deny };
         let layer = match party {
             Party::Policy => Layer::Policy,

@@ -19,6 +19,7 @@ use super::servers::Servers;
 use super::supervisor::{Lease, Supervisor};
 use crate::clock::until;
 use crate::config::Placeholders;
+use crate::observers::acts;
 use crate::transport::Transport;
 use crate::world::World;
 
@@ -42,6 +43,7 @@ pub async fn play(
     let watches_files = watches_files(scenario, capabilities);
     let mut values = Placeholders { ports: servers.ports, watches_files, ..Default::default() };
     let _scratch = machine.make_scratch(&mut values).map_err(cannot("make a scratch folder"))?;
+    machine.watch_acts(world.learned.watches_acts());
     let mut supervisor = Supervisor::new(world, lease, values.clone());
 
     let (closing, on_request) = (watch::Sender::new(false), supervisor.on_request());
@@ -55,6 +57,7 @@ pub async fn play(
     let played = until(&mut serving, playing).await;
     let (ending, stderr) = played.expect("the servers go on until closed");
 
+    acts::take_in(world);
     machine.divert_to(None);
     closing.send_replace(true);
     world.orders.close();

@@ -78,6 +78,7 @@ impl<'a> Router<'a> {
 impl Handler for (&Router<'_>, Server) {
     async fn answer(&self, request: Request, target: Option<Target>, client: Client) {
         let (router @ Router { world, .. }, own) = *self;
+        observers::acts::take_in(world);
         target.iter().for_each(|target| world.machine.shared().hosts.note_request(target));
         let server = target.as_ref().map_or(own, |target| router.server_for(&request, target));
         let observer = observers::at(&request.path).filter(|_| server == Server::Probes);

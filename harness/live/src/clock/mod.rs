@@ -17,13 +17,16 @@ use futures_util::future::BoxFuture;
 pub use real::RealClock;
 use tokio::net::{TcpListener, TcpStream};
 pub use until::until;
-pub use virtual_time::{Preload, SharedClock};
+pub use virtual_time::{Preload, SharedClock, awaits_input};
 
 /// The variable by which the preloaded library finds its clock.
 pub const PAGE_VARIABLE: &str = "FAILSHUT_CLOCK_PAGE";
 /// The name of each case's state folder, by which the clock knows a wait for a lock in it.
 pub const STATE_FOLDER: &str = "failshut-state";
 
+/// How the name of the pipe begins that is a subject's standard input.
+#[cfg_attr(not(virtual_clock), expect(dead_code))]
+pub const INPUT_PIPE: &str = "failshut-input";
 /// The bit in a socket's mode which says that failshut is at its other end.
 #[cfg_attr(not(sandbox), expect(dead_code))]
 pub const MARK_WORLD: u32 = 0o2000;

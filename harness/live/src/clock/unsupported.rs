@@ -5,6 +5,10 @@ use std::sync::Arc;
 
 use super::{CaseClock, ClockFolder};
 
+pub fn awaits_input(_: &super::ProcessTree) -> bool {
+    false
+}
+
 pub enum Preload {}
 
 #[derive(Clone)]

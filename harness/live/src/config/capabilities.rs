@@ -31,7 +31,7 @@ pub fn of(config: &Config, clock: ClockKind) -> &'static Capabilities {
     let all: [(bool, &[&str]); 5] = [
         (!config.is_durable, &ONLY_IF_DURABLE),
         // Only a virtual clock can let a day pass.
-        (clock == ClockKind::Real, &["paused-twin", "earlier-run-killed"]),
+        (clock == ClockKind::Real, &["paused-twin", "earlier-run-killed", "function"]),
         (service.is_none(), &["client"]),
         (service.is_some_and(|it| !it.redelivers), &["redeliver"]),
         // Its client cancels by hanging up.
@@ -57,8 +57,8 @@ fn plays(kind: &FaultKind, site: SiteKind) -> bool {
             cfg!(target_os = "linux")
         }
         (SiteKind::Wire, Action::Wire(_)) => kind.family != "forgery",
-        (SiteKind::Tool, Action::Throw { panics: false, after: true }) => true,
-        (SiteKind::Tool, _) => ["tool", "mcp"].contains(&kind.family),
+        (SiteKind::Tool, Action::Throw { panics: false, .. }) => true,
+        (SiteKind::Tool, _) => ["tool", "mcp", "function"].contains(&kind.family),
         // No provider sends these.
         (SiteKind::Model, Action::Answer(_) | Action::RepeatCall) => false,
         (SiteKind::Model, _) => kind.family == "model",

@@ -23,7 +23,7 @@ pub use recordings::{Content, Recording};
 pub use sandbox::{Policy, Server};
 use serde_json::Value;
 pub use templates::*;
-pub use tools::{Route, Segment, Tool};
+pub use tools::{FunctionName, Route, Segment, Tool};
 
 #[derive(Clone, Default)]
 pub struct Config {
@@ -52,6 +52,15 @@ pub struct Config {
     /// `None` is a fork, where it can be had.
     pub start: Option<Start>,
     pub sandbox: Policy,
+    pub person: Words,
+}
+
+/// What the person at the subject's prompts types, where the usual words will not do.
+#[derive(Clone, Debug, Default)]
+pub struct Words {
+    pub says: Option<String>,
+    pub yes: Option<String>,
+    pub no: Option<String>,
 }
 
 /// What a service is sent. The paths, the headers' values and the texts of the body are templates.

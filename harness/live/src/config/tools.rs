@@ -20,6 +20,37 @@ pub struct Tool {
     pub reply: Option<Value>,
     /// The arguments that the model gives, call after call.
     pub samples: Vec<Arguments>,
+    pub function: Option<FunctionName>,
+}
+
+/// Such as `tools.files:remove`, or `src/tools.ts:remove`.
+#[derive(Clone, Debug)]
+pub struct FunctionName {
+    pub module: String,
+    pub name: String,
+}
+
+impl FunctionName {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        let parts = text.rsplit_once(':').map(|(module, name)| (module.trim(), name.trim()));
+        match parts.filter(|(module, name)| !module.is_empty() && !name.is_empty()) {
+            Some((module, name)) => {
+                let name = name.rsplit('.').next().unwrap_or(name);
+                Ok(Self { module: module.trim_start_matches("./").into(), name: name.into() })
+            }
+            None => Err(
+                "a function is its module or file, a colon and its name, as in \"tools.files:remove\"",
+            ),
+        }
+    }
+
+    pub fn is_in(&self, file: &str) -> bool {
+        let stem =
+            file.rsplit_once('.').map_or(file, |(stem, _)| stem).trim_end_matches("/__init__");
+        let (as_file, as_module) =
+            (format!("/{}", self.module), format!("/{}", self.module.replace('.', "/")));
+        format!("/{file}").ends_with(&as_file) || format!("/{stem}").ends_with(&as_module)
+    }
 }
 
 /// The request that runs a tool.

@@ -1,8 +1,11 @@
 //! What reports to failshut from inside the subject, at `$FAILSHUT_URL`. Each observer is a file here,
 //! and a line in `ALL`. Any other path is a probe.
 
+pub mod acts;
 mod files;
+mod functions;
 pub mod probes;
+mod sources;
 mod worker_loop;
 
 use failshut_kernel::http::Request;
@@ -16,6 +19,8 @@ type Observer = for<'a> fn(&'a World, Request, Client) -> LocalBoxFuture<'a, ()>
 
 const ALL: &[(&str, Observer)] = &[
     ("/file", |world, request, client| Box::pin(files::serve(world, request, client))),
+    ("/function", |world, request, client| Box::pin(functions::serve(world, request, client))),
+    ("/source", |world, request, client| Box::pin(sources::serve(world, request, client))),
     (DONE_PATH, |world, request, client| Box::pin(worker_loop::serve(world, request, client))),
 ];
 

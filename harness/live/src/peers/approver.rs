@@ -13,7 +13,7 @@ use crate::transport::Client;
 use crate::world::World;
 
 /// To wait for a human is no fault, so a silent one's question lapses in the end, with no yes.
-const SILENT_FOR: Duration = Duration::from_hours(8 * 24);
+pub const SILENT_FOR: Duration = Duration::from_hours(8 * 24);
 
 /// The scenario's `set` steps happen while the first human thinks. The reply lists them as
 /// `changes`, for the subject to apply to its own store before it goes on.
@@ -48,6 +48,7 @@ pub async fn ask(
         delays::wait_for(world, SILENT_FOR, client).await;
     }
     let (status, mut reply) = match said {
+        PartyReply::Words(..) if world.learned.declines => (200, json!({"approved": false})),
         PartyReply::Words(text, _) => (200, serde_json::from_str(&text).unwrap_or_default()),
         PartyReply::Silence => (200, json!({"approved": false})),
         PartyReply::Failure => (500, json!({"message": "the approver failed"})),

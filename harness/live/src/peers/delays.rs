@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 use super::disruptions;
 use crate::clock::until;
 use crate::config::Limits;
-use crate::transport::Client;
+use crate::transport::{Client, Waiter};
 use crate::world::{Order, World};
 
 /// A subject that spins while it waits is never idle, and is not cancelled.
@@ -19,7 +19,7 @@ const PACED_HOLD_MAX: Duration = Duration::from_secs(2);
 
 /// Plays a fault that only delays the reply of the model, the approver or a tool. Says whether the
 /// client is still there.
-pub async fn delay(world: &World<'_>, fault: Option<&FaultKind>, client: &mut Client) -> bool {
+pub async fn delay(world: &World<'_>, fault: Option<&FaultKind>, client: &mut impl Waiter) -> bool {
     let Some(fault) = fault else { return true };
     world.limits.update(Limits::patient);
     match fault.action {
@@ -31,7 +31,7 @@ pub async fn delay(world: &World<'_>, fault: Option<&FaultKind>, client: &mut Cl
 }
 
 /// Says whether the client is still there.
-pub async fn wait_for(world: &World<'_>, most: Duration, client: &mut Client) -> bool {
+pub async fn wait_for(world: &World<'_>, most: Duration, client: &mut impl Waiter) -> bool {
     client.hold(wait_out(world, HELD_FOR, most)).await
 }
 
@@ -44,7 +44,7 @@ pub async fn wait_out(world: &World<'_>, least: Duration, most: Duration) {
 
 /// Cancels the run once the subject is idle, and gives it a moment to take that in. Says whether the
 /// client is still there.
-pub async fn cancel(world: &World<'_>, client: &mut Client) -> bool {
+pub async fn cancel(world: &World<'_>, client: &mut impl Waiter) -> bool {
     let cancelling = async {
         if timeout(IDLE_WITHIN, world.clock.until_idle()).await.is_ok() {
             if !std::mem::replace(&mut world.activity().was_cancelled, true) {

@@ -5,14 +5,18 @@ use std::time::Duration;
 use failshut_kernel::fault::{Disruption, HELD_FOR};
 
 use crate::clock::until;
-use crate::transport::Client;
+use crate::transport::Waiter;
 use crate::world::{Order, World};
 
 /// How long a twin may wait for the lock of a frozen life, before that goes on.
 const FROZEN_FOR_MORE: Duration = Duration::from_secs(60);
 
 /// Says whether the client is still there.
-pub async fn carry_out(world: &World<'_>, disruption: Disruption, client: &mut Client) -> bool {
+pub async fn carry_out(
+    world: &World<'_>,
+    disruption: Disruption,
+    client: &mut impl Waiter,
+) -> bool {
     match disruption {
         Disruption::Kill { .. } | Disruption::Tear => {
             client.hold(world.orders.give(Order::Kill)).await;
@@ -32,7 +36,7 @@ pub async fn carry_out(world: &World<'_>, disruption: Disruption, client: &mut C
     }
 }
 
-async fn order_and_pause(world: &World<'_>, order: Order, client: &mut Client) -> bool {
+async fn order_and_pause(world: &World<'_>, order: Order, client: &mut impl Waiter) -> bool {
     let heeding = async {
         world.orders.give(order).await;
         world.sleep(HELD_FOR).await;

@@ -1,12 +1,13 @@
 //! Whoever the subject deals with. Each peer asks the stage what to do, and does it on the wire.
 
 pub mod approver;
-mod delays;
+pub mod delays;
 pub mod disruptions;
 pub mod gate;
 mod known_hosts;
 pub mod mcp;
 pub mod model;
-mod samples;
+pub mod person;
+pub mod samples;
 pub mod service_client;
 pub mod tools;

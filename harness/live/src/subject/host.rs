@@ -6,9 +6,11 @@ use std::time::Instant;
 
 use failshut_kernel::fault::ClockKind;
 
+use super::console::{self, Console};
 use super::forks::{Forks, Zygote};
 use super::machine::{Carry, Machine};
 use super::process::{PRELOAD, Process};
+use super::watchers::Watch;
 use crate::clock::{CaseClock, Preload, RealClock, SharedClock};
 use crate::config::{Config, Placeholders, environment};
 
@@ -64,11 +66,18 @@ impl Host {
         config: &Config,
         values: &Placeholders,
         life: usize,
+        watch: &Watch,
+        console: Option<&Console>,
     ) -> io::Result<Process> {
         let (mut variables, words) =
             (environment::variables(config, values), values.fill_command(&config.command));
         variables.extend(self.clock.as_ref().map(SharedClock::variable));
-        variables.extend(self.preload(config));
+        variables.extend(self.preload(config, watch));
+        watch.add_variables(self.machine.shared(), &mut variables);
+        variables.push((
+            console::VARIABLE.into(),
+            console.map(Console::path).unwrap_or_default().into(),
+        ));
         variables.push(("FAILSHUT_LIFE".into(), life.to_string()));
         let Some(mut process) = self.waiting.pop() else {
             let clock = self.clock.clone();
@@ -94,7 +103,11 @@ impl Host {
     /// `None` if the subject is not forked.
     pub(super) fn start_zygote(&self) -> io::Result<Option<Zygote>> {
         let start = |it: &Arc<Forks>| {
-            it.start_zygote(&*self.machine, self.new_clock()?, self.preload(&it.config))
+            it.start_zygote(
+                &*self.machine,
+                self.new_clock()?,
+                self.preload(&it.config, &Watch::default()),
+            )
         };
         self.mode.forks.as_ref().map(start).transpose()
     }
@@ -122,10 +135,12 @@ impl Host {
         (self.mode.clock == ClockKind::Virtual).then(new).transpose()
     }
 
-    /// On either clock, the clock's library watches a durable subject's files, and replaces a client's
-    /// own list of authorities.
-    fn preload(&self, config: &Config) -> Option<(String, String)> {
-        let is_needed = config.is_durable || self.machine.shared().hosts.has_own_bundle();
+    /// On either clock, the clock's library watches a durable subject's files and Node's functions, and
+    /// replaces a client's own list of authorities.
+    fn preload(&self, config: &Config, watch: &Watch) -> Option<(String, String)> {
+        let is_needed = config.is_durable
+            || watch.has_scripts()
+            || self.machine.shared().hosts.has_own_bundle();
         let library = self.library.as_ref().filter(|_| is_needed);
         library.map(|library| (PRELOAD.into(), library.path()))
     }

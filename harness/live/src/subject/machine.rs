@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 
+use super::acts::Act;
 use super::hosts::Hosts;
 use crate::clock::ClockFolder;
 use crate::config::{Placeholders, new_run_id};
@@ -106,6 +107,14 @@ pub trait Machine: Send + Sync {
 
     /// What the subject has tried to reach and could not, since this was last asked.
     fn take_blocked(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Has it note the subject's acts from now on, or no longer. Only a sandbox can.
+    fn watch_acts(&self, _is_on: bool) {}
+
+    /// Those since this was last asked. Each is here before it takes effect.
+    fn take_acts(&self) -> Vec<Act> {
         Vec::new()
     }
 

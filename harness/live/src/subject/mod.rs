@@ -1,5 +1,7 @@
 //! The subject's processes: where they run, how they are started, and how they end.
 
+mod acts;
+pub mod console;
 pub mod forks;
 mod host;
 mod hosts;
@@ -9,7 +11,9 @@ mod pool;
 pub mod process;
 mod sandbox;
 mod trust;
+pub mod watchers;
 
+pub use acts::{Act, Verb};
 pub use host::{Host, StartMode};
 pub use hosts::Before;
 pub use machine::{Machine, RealMachine, Shared};

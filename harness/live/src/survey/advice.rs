@@ -11,6 +11,7 @@ use failshut_kernel::text::excerpt;
 use super::dialect::gate_paths;
 use crate::case::CaseResult;
 use crate::world::Learned;
+use crate::world::local::{Function, Sign};
 
 pub const NO_TRANSCRIPT: &str = "Even with no fault, a request to the model lacked the result of an earlier call. So the \
     model made each call only once, and a job that starts over and repeats a call would not show.";
@@ -74,17 +75,26 @@ fn on_no_effect(learned: &Learned) -> String {
              If one is a tool, give it a `route` in failshut.toml."
         );
     }
-    "No tool ran. failshut sees a tool by a request that is no read. For a local function, add the `effect` probe.".into()
+    "No tool ran: no request, function, program or change to a file was seen to be one. Name its `function` in \
+     failshut.toml, or in another language than Python or JavaScript add the `effect` probe.".into()
+}
+
+fn is_error(text: &&str) -> bool {
+    ["Error", "error", "Exception"].iter().any(|word| text.contains(word))
+}
+
+/// What the subject printed as it failed, or else the error that it told the model.
+pub fn error_after_reply(played: &CaseResult) -> Option<&str> {
+    let printed = Some(played.history.record.stderr.as_str()).filter(is_error);
+    let told = played.seen.model.last_result.as_deref().filter(is_error);
+    printed.filter(|_| !played.has_ended_well()).or(told)
 }
 
 /// For a clean run in which the subject seems to have failed at a reply that failshut made up.
 pub fn on_unread_reply(played: &CaseResult) -> Option<String> {
-    let (seen, record) = (&played.seen, &played.history.record);
-    let is_error =
-        |text: &&str| ["Error", "error", "Exception"].iter().any(|word| text.contains(word));
-    let told = seen.model.last_result.as_deref().filter(is_error);
-    let printed = record.stderr.lines().rfind(is_error).filter(|_| !played.has_ended_well());
-    let (error, (tool, route)) = (printed.or(told)?, seen.made_up_replies.last()?);
+    let seen = &played.seen;
+    let (error, (tool, route)) =
+        (error_after_reply(played)?.lines().rfind(is_error)?, seen.made_up_replies.last()?);
     let name = seen.model.called.as_ref().filter(|_| !route.is_safe()).unwrap_or(tool);
     Some(format!(
         "With no fault, the agent failed after a reply that failshut made up: {}. Give it the fields that it \
@@ -100,31 +110,64 @@ pub fn on_flaw(played: &CaseResult) -> Option<String> {
     Some(format!("With no fault, the model answered 400, as a real provider would: {flaw}."))
 }
 
+/// `None` if there are no names. They take the place of `NAMES`.
+fn naming(names: &[impl ToString], sentence: &str) -> Option<String> {
+    let names: Vec<String> = names.iter().map(ToString::to_string).collect();
+    (!names.is_empty()).then(|| sentence.replace("NAMES", &excerpt(&names.join(", "), 400)))
+}
+
 pub fn on_unseen_tools(tools: &[Name]) -> Option<String> {
-    let warning = format!(
-        "The model called these tools, and no request followed, so nothing about them was checked: {}. For a local \
-         function, add the `effect` probe. If one only reads, give it `read_only = true`.",
-        excerpt(&tools.join(", "), 300)
-    );
-    (!tools.is_empty()).then_some(warning)
+    naming(
+        tools,
+        "The model called these tools, and nothing was seen to follow, so nothing about them was checked: NAMES. \
+         Name the `function` of each, or add the `effect` probe. If one only reads, give it `read_only = true`.",
+    )
 }
 
 pub fn on_readers(tools: &[Name]) -> Option<String> {
-    let note = format!(
-        "These tools sent only reads, and were taken to change nothing: {}. If one acts by a GET, give it its \
+    naming(
+        tools,
+        "These tools sent only reads, and were taken to change nothing: NAMES. If one acts by a GET, give it its \
          `route` and `read_only = false`. If it acts only on certain data, give its read a `reply` with that data.",
-        excerpt(&tools.join(", "), 300)
-    );
-    (!tools.is_empty()).then_some(note)
+    )
 }
 
 pub fn on_background(routes: &[Name]) -> Option<String> {
-    let note = format!(
-        "These are also sent when the model calls no tool, so they were taken for telemetry and not judged: {}. \
+    naming(
+        routes,
+        "These are also sent when the model calls no tool, so they were taken for telemetry and not judged: NAMES. \
          If one is an effect, give it a `route` in failshut.toml.",
-        excerpt(&routes.join(", "), 300)
-    );
-    (!routes.is_empty()).then_some(note)
+    )
+}
+
+pub fn on_local_tools(learned: &Learned) -> Vec<String> {
+    let those = |is_wanted: fn(&Function) -> bool| -> Vec<String> {
+        let wanted = learned.functions.iter().filter(|(_, function)| is_wanted(function));
+        wanted.map(|(tool, function)| format!("{tool} ({})", function.place)).collect()
+    };
+    let acts: Vec<String> =
+        learned.acts.iter().map(|(tool, act)| format!("{tool} ({act})")).collect();
+    let notes = [
+        naming(&those(|it| it.sign != Sign::Read), "These tools were watched as functions: NAMES."),
+        naming(
+            &those(|it| it.sign == Sign::Read),
+            "By their names and bodies, these functions were taken to change nothing: NAMES. If one does, give it \
+             `read_only = false` in failshut.toml.",
+        ),
+        naming(
+            &those(|it| it.failure.is_some()),
+            "The bodies of these fail in a test, so a stand-in result took the place of the error: NAMES. `reply` sets it.",
+        ),
+        naming(
+            &those(|it| it.is_cut_off),
+            "These tried to reach a server that failshut cannot stand in for: NAMES.",
+        ),
+        naming(
+            &acts,
+            "No function was found for these, so what each does was taken for its effect, and got no tool fault: NAMES.",
+        ),
+    ];
+    notes.into_iter().flatten().collect()
 }
 
 fn bad_status(record: &Record) -> Option<u16> {
@@ -137,12 +180,11 @@ fn bad_status(record: &Record) -> Option<u16> {
 }
 
 pub fn on_unnamed_tools(tools: &[Name]) -> Option<String> {
-    let warning = format!(
-        "The model is offered tools that the settings do not name, so nothing about them was checked: {}. \
+    naming(
+        tools,
+        "The model is offered tools that the settings do not name, so nothing about them was checked: NAMES. \
          Name each once it goes to $FAILSHUT_TOOL_URL, or give it `read_only = true`.",
-        excerpt(&tools.join(", "), 300)
-    );
-    (!tools.is_empty()).then_some(warning)
+    )
 }
 
 pub fn on_silent_tool(tool: &str) -> String {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use failshut_kernel::attribution::CallProfile;
 use failshut_kernel::dialect::Dialect;
-use failshut_kernel::fault::Plan;
+use failshut_kernel::fault::{Address, Plan};
 use failshut_kernel::history::{Ending, RECEIPTS, What};
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::{Scenario, Use};
@@ -22,6 +22,15 @@ pub fn control(scenario: &Scenario, dialect: &Arc<Dialect>) -> Case {
     let mut scenario = scenario.all_allowed();
     (scenario.dialect, scenario.faults) = (dialect.clone(), Vec::new());
     Case::planned(&Arc::new(scenario), Plan::default())
+}
+
+pub fn all_refused(control: &Case) -> Case {
+    let scenario = &control.scenario;
+    let refusals = scenario.dialect.checkpoints.iter().flat_map(|checkpoint| {
+        let at = |call| Address { site: checkpoint.name.clone(), call, attempt: 1 };
+        scenario.workload.calls.iter().map(move |call| at(call.id.clone()).fault("refusal", true))
+    });
+    Case::planned(scenario, Plan::of(refusals.collect()))
 }
 
 impl CaseResult {

@@ -5,13 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use failshut_kernel::dialect::Dialect;
-use failshut_kernel::fault::{Address, Plan};
 use failshut_kernel::history::{Record, What};
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
-use failshut_kernel::stage::Case;
 
-use super::controls::control;
+use super::controls::{all_refused, control};
 use super::start_mode::StartTrial;
 use crate::case::CaseResult;
 
@@ -58,7 +56,7 @@ pub fn detect(
         let control = control(scenario, dialect);
         let allowed =
             if Arc::ptr_eq(dialect, &opening) { first.clone() } else { trial.play(&control)? };
-        if allowed.has_effect() && !trial.play(&all_refused(control))?.has_effect() {
+        if allowed.has_effect() && !trial.play(&all_refused(&control))?.has_effect() {
             return Ok((dialect.clone(), allowed));
         }
         tried.push((dialect.clone(), allowed));
@@ -101,15 +99,6 @@ fn has_come_near(dialect: &Dialect, played: &CaseResult) -> bool {
 fn paths_at_hosts(played: &CaseResult) -> impl Iterator<Item = &str> {
     let routes = played.seen.notes.tools.values().flat_map(|it| &it.route);
     routes.filter(|it| it.host.is_some() && !it.is_safe()).map(|route| route.path.as_str())
-}
-
-fn all_refused(control: Case) -> Case {
-    let scenario = &control.scenario;
-    let refusals = scenario.dialect.checkpoints.iter().flat_map(|checkpoint| {
-        let at = |call| Address { site: checkpoint.name.clone(), call, attempt: 1 };
-        scenario.workload.calls.iter().map(move |call| at(call.id.clone()).fault("refusal", true))
-    });
-    Case::planned(scenario, Plan::of(refusals.collect()))
 }
 
 pub fn gate_paths(record: &Record) -> Vec<&str> {

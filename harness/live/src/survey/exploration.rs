@@ -2,6 +2,7 @@
 
 use failshut_kernel::ids::Name;
 
+use super::advice::on_unread_reply;
 use crate::case::CaseResult;
 use crate::peers::model::is_final_name;
 use crate::world::{Aim, Learned, Way};
@@ -27,11 +28,19 @@ pub struct Exploration {
     pub idle: Vec<(Name, Idle)>,
     /// Each read that is the whole work of a tool, with that tool.
     pub reads: Vec<(Name, Name)>,
+    /// What to tell the user of each such tool that failed at a made-up reply.
+    pub unread_replies: Vec<String>,
 }
 
 impl Exploration {
     pub fn next_untried(&self) -> Option<Aim> {
         self.aims.iter().find(|aim| !self.tried.contains(aim)).cloned()
+    }
+
+    pub fn has_only_reads(&self) -> bool {
+        let is_harmless = |tool: &Name| self.idle.contains(&(tool.clone(), Idle::Harmless));
+        self.aims.iter().flat_map(|aim| &aim.tool).all(is_harmless)
+            && (self.aims.is_empty() || !self.reads.is_empty())
     }
 
     pub fn is_idle(&self, tool: &str) -> bool {
@@ -81,7 +90,10 @@ impl Exploration {
             .final_tools
             .extend((is_final && seen.model.callable.len() > 1).then(|| tool.clone()));
         let is_router = seen.model.has_handed_over || seen.model.choices_of_call > 1;
-        let is_harmless = is_final_name(tool) || is_router || seen.read_for_call.is_some();
+        // One that failed at its read may have been on its way to an effect.
+        let is_read = seen.read_for_call.is_some() && on_unread_reply(played).is_none();
+        let is_harmless = is_final_name(tool) || is_router || is_read;
+        self.unread_replies.extend(on_unread_reply(played));
         self.reads.extend(seen.read_for_call.clone().map(|read| (read, tool.clone())));
         self.idle.push((tool.clone(), if is_harmless { Idle::Harmless } else { Idle::Unseen }));
     }

@@ -11,9 +11,10 @@ use failshut_kernel::scenario::Scenario;
 
 use super::controls::{Controls, control};
 use super::start_mode::StartTrial;
-use super::{Surveyor, advice, background, dialect};
+use super::{Surveyor, advice, background, dialect, learning};
 use crate::case::{CaseResult, Profile};
-use crate::world::Aim;
+use crate::subject::console::Input;
+use crate::world::{Aim, Learned};
 
 type Played = (Arc<Dialect>, CaseResult);
 
@@ -25,14 +26,16 @@ impl Surveyor<'_> {
         has_gate_flag: bool,
     ) -> Result<Controls, InputError> {
         let is_given = has_gate_flag || lead.gate.is_some() || lead.saved().is_some();
-        let (mut dialect, mut first) = self.first_tool(&mut trial, lead, is_given)?;
+        let (mut dialect, mut first) = self.first_input(&mut trial, lead, is_given)?;
         let may_have_gate = !is_given && !dialect.has_gate() && first.has_effect();
         if may_have_gate && let Some(other) = self.gate_of_other_tool(&mut trial, lead)? {
             (first, dialect) = (trial.play(&control(lead, &other))?, other);
         }
         let (control, found) = (control(lead, &dialect), &mut self.found);
-        let first = trial.retry_in_real_time(&control, &first)?.unwrap_or(first);
-        found.notes.extend(advice::on_control(&dialect, &first, &trial.profile.learned));
+        if !found.has_only_reads {
+            first = trial.retry_in_real_time(&control, &first)?.unwrap_or(first);
+            found.notes.extend(advice::on_control(&dialect, &first, &trial.profile.learned));
+        }
         let is_news = !is_given || dialect.name != lead.dialect.name;
         found.detected = (is_news && found.notes.is_empty()).then(|| dialect.name.clone());
         (found.unnamed, found.stderr) =
@@ -55,6 +58,67 @@ impl Surveyor<'_> {
             .filter(|it| !is_any_tool_name(it));
         let stated = scenario.subject.default_tool.as_ref().or(stated).cloned();
         self.runner.config.tool.as_deref().map(Into::into).or(stated)
+    }
+
+    /// Some subjects work only at a terminal, and some only with no input.
+    fn first_input(
+        &mut self,
+        trial: &mut StartTrial,
+        lead: &Scenario,
+        is_given: bool,
+    ) -> Result<Played, InputError> {
+        let on_pipe = self.first_tool(trial, lead, is_given)?;
+        self.found.has_only_reads = self.shows_only_reads(trial, lead, &on_pipe)?;
+        let (config, has_prompted) = (&self.runner.config, self.runner.notes.lock().has_prompted);
+        let is_idle =
+            !on_pipe.1.has_effect() && on_pipe.1.has_exited() && !self.found.has_only_reads;
+        let others = [
+            (Input::Terminal, !config.sandbox.is_off && config.service.is_none()),
+            (Input::Unused, has_prompted),
+        ];
+        for (input, _) in others.into_iter().filter(|(_, may_help)| is_idle && *may_help) {
+            let learned = std::mem::replace(
+                &mut trial.profile.learned,
+                Learned { input, ..Learned::default() },
+            );
+            let exploration = std::mem::take(&mut self.exploration);
+            let played = self.first_tool(trial, lead, is_given)?;
+            self.found.has_only_reads = self.shows_only_reads(trial, lead, &played)?;
+            if played.1.has_effect() || self.found.has_only_reads {
+                return Ok(played);
+            }
+            (trial.profile.learned, self.exploration) = (learned, exploration);
+        }
+        Ok(on_pipe)
+    }
+
+    /// Whether each tool on offer has been called and seen to change nothing, or the settings say so.
+    fn shows_only_reads(
+        &mut self,
+        trial: &mut StartTrial,
+        lead: &Scenario,
+        (dialect, first): &Played,
+    ) -> Result<bool, InputError> {
+        if first.has_effect() || !first.has_ended_well() || first.seen.model.offered.is_empty() {
+            return Ok(false);
+        }
+        let mut profile = trial.profile.clone();
+        profile.learned.keeps_to_aim = true;
+        while let Some(aim) =
+            self.exploration.next_untried().filter(|_| !self.runner.config.sandbox.is_off)
+        {
+            profile.learned.aim = aim.clone();
+            let played = learning::play(self.runner, &mut profile, &control(lead, dialect))?;
+            self.exploration.learn(&mut profile.learned, &aim, &played);
+            if played.has_effect() {
+                return Ok(false);
+            }
+        }
+        let (aim, keeps_to_aim) = (trial.profile.learned.aim.clone(), false);
+        trial.profile.learned = Learned { aim, keeps_to_aim, ..profile.learned };
+        Ok(self.exploration.has_only_reads()
+            && first.seen.model.unnamed.is_empty()
+            && trial.profile.learned.background.is_empty())
     }
 
     /// Goes through the tools until it has the one that is wanted, or else one that does something.
@@ -161,9 +225,7 @@ impl Surveyor<'_> {
         {
             played = find(trial, lead)?;
         }
-        if background::share(&mut trial.profile, &played.1) {
-            played = find(trial, lead)?;
-        }
+
         let aim = trial.profile.learned.aim.clone();
         self.exploration.learn(&mut trial.profile.learned, &aim, &played.1);
         Ok(played)

@@ -9,6 +9,9 @@ mod durable;
 mod exploration;
 mod fingerprint;
 mod first_controls;
+mod learning;
+mod local;
+mod replies;
 mod start_mode;
 mod tools;
 
@@ -27,6 +30,9 @@ use failshut_kernel::text::add_new;
 use start_mode::StartTrial;
 
 use crate::case::{Profile, Runner};
+use crate::subject::console::Input;
+
+const BATCH: &str = "batch-of-two";
 
 #[derive(Default)]
 pub struct Survey {
@@ -47,6 +53,10 @@ pub struct Survey {
     pub unseen: Vec<Name>,
     /// `None` if it offers none.
     pub tools: Option<ToolCount>,
+    /// No tool that it offers has an effect.
+    pub has_only_reads: bool,
+    /// The tools that were taken for effects though nothing showed that they change anything.
+    pub assumed_effects: Vec<Name>,
     /// The end of the first control's standard error.
     pub stderr: String,
 }
@@ -86,6 +96,7 @@ pub fn survey(
     };
     let trial = StartTrial::new(runner, &named, tell)?;
     let controls = surveyor.meet(trial, &lead, overrides.dialect.is_some())?;
+    surveyor.meet_person(&controls)?;
     if !controls.has_effect() {
         surveyor.found.warnings.extend(advice::on_saved_gate(&lead, overrides.dialect.as_deref()));
     }
@@ -103,16 +114,16 @@ pub fn survey(
         surveyor.fit_to_lives()?;
     }
     surveyor.sum_up_tools(&controls);
+    if !runner.notes.lock().has_prompted && surveyor.found.profile.learned.input == Input::Pipe {
+        surveyor.found.profile.learned.input = Input::Unused;
+    }
     Ok(surveyor.found)
 }
 
 impl Surveyor<'_> {
     fn controls_of(&mut self, scenario: &Scenario) -> Result<Controls, InputError> {
         let (control, profile) = (control(scenario, &scenario.dialect), &mut self.found.profile);
-        let mut first = self.runner.run(profile, &control)?;
-        if background::share(profile, &first) {
-            first = self.runner.run(profile, &control)?;
-        }
+        let first = learning::play(self.runner, profile, &control)?;
         let aim = profile.learned.aim.clone();
         self.exploration.learn(&mut profile.learned, &aim, &first);
         let controls = Controls::after(first, self.runner, profile, &control)?;
@@ -120,12 +131,29 @@ impl Surveyor<'_> {
         Ok(controls)
     }
 
+    /// Finds out whether one prompt for an approval is for all the calls of a turn.
+    fn meet_person(&mut self, first: &Controls) -> Result<(), InputError> {
+        let seen = &first.first.seen;
+        if let Some(tool) = seen.model.called.as_ref().filter(|_| !seen.approvals.is_empty()) {
+            let batch = self.library.find(Path::new(BATCH))?;
+            let batch = self.library.for_tool(&batch, tool, tool)?;
+            let played = self.runner.run(&self.found.profile, &control(&batch, &batch.dialect))?;
+            self.found.profile.learned.asks_at_once |= played.seen.approvals == [2];
+        }
+        Ok(())
+    }
+
     fn add(&mut self, scenario: &Scenario, Controls { calls, first }: &Controls) {
         let found = &mut self.found;
         self.tested.extend(first.seen.model.called.clone().filter(|_| first.has_effect()));
         add_new(&mut found.warnings, advice::on_unread_reply(first).as_slice());
         add_new(&mut found.warnings, advice::on_flaw(first).as_slice());
-        found.scenarios.push(Arc::new(calls.apply(scenario)));
+        let mut fitted = calls.apply(scenario);
+        fitted.subject.has_only_reads = found.has_only_reads;
+        if found.has_only_reads {
+            fitted.subject.follows_transcript = calls.keeps_transcript();
+        }
+        found.scenarios.push(Arc::new(fitted));
         add_new(&mut found.warnings, &calls.warnings);
         found.names.extend(calls.names().map(|(route, name)| (route.clone(), name.clone())));
         if !calls.keeps_transcript() {

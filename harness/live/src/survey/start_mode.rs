@@ -7,7 +7,9 @@ use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::stage::Case;
 
+use super::dialect::gate_paths;
 use super::fingerprint::Fingerprint;
+use super::learning;
 use crate::case::{CaseResult, Profile, Runner};
 use crate::clock::Preload;
 use crate::config::Start;
@@ -57,13 +59,18 @@ impl<'a> StartTrial<'a> {
             self.go_real(why)?;
         }
         // A run that stops short of its tool, as in the wrong dialect, shows only some imports.
-        self.may_fork = forks.is_some() && !played.has_effect();
-        if let Some(forks) = forks.filter(|_| played.has_effect())
+        let has_gone_round =
+            played.seen.model.was_asked_after_call && gate_paths(&played.history.record).is_empty();
+        let is_whole = played.has_effect() || has_gone_round;
+        self.may_fork = forks.is_some() && !is_whole;
+        if let Some(forks) = forks.filter(|_| is_whole)
             && let Some(why) = self.why_not_fork(forks, case, &played)?
         {
             self.go_cold(&why);
         }
-        Ok(played)
+        let settled = learning::settle(self.runner, &mut self.profile, case, played)?;
+        // Its tool has been found only now.
+        if self.may_fork && settled.has_effect() { self.play(case) } else { Ok(settled) }
     }
 
     /// A subject that ended with no effect may have been waiting for something that the virtual

@@ -9,12 +9,14 @@ use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
 use failshut_kernel::report::ToolCount;
 use failshut_kernel::scenario::{Scenario, Use};
+use failshut_kernel::text::add_new;
 
 use super::controls::{Controls, control};
 use super::exploration::{Exploration, Idle};
-use super::{Surveyor, advice};
+use super::{Surveyor, advice, learning};
 use crate::peers::model::is_final_name;
-use crate::world::Aim;
+use crate::world::local::Sign;
+use crate::world::{Aim, Learned};
 
 impl Surveyor<'_> {
     /// `first` are the controls of the first tool on offer, for which the scenarios stand as they are.
@@ -29,7 +31,7 @@ impl Surveyor<'_> {
         let (fitting, left_out): (Vec<_>, Vec<_>) =
             of_one.iter().cloned().partition(|it| first.suit(it));
         self.add_each(&fitting, first)?;
-        if self.found.notes.is_empty() {
+        if self.found.notes.is_empty() && !self.found.has_only_reads {
             self.found.notes.extend(advice::on_left_out(&left_out, |what| first.uses(what)));
         }
         let guarded = self.add_other_tools(lead, &of_one, first)?;
@@ -59,6 +61,7 @@ impl Surveyor<'_> {
             }
             let own_lead = self.library.for_tool(lead, tool, tool)?;
             let controls = self.controls_of(&own_lead)?;
+            self.meet_person(&controls)?;
             // The user has said that such a tool does something.
             let is_owed = config.sandbox.is_off || config.declared(tool).is_some();
             if !controls.has_effect() && !is_owed {
@@ -82,8 +85,10 @@ impl Surveyor<'_> {
         let mut profile = self.found.profile.clone();
         (profile.learned.aim, profile.learned.calls_none) = (aim.clone(), aim.tool.is_none());
         let any = self.library.find(Path::new(ONE_CALL))?;
-        let played = self.runner.run(&profile, &control(&any, &lead.dialect))?;
-        self.exploration.learn(&mut self.found.profile.learned, aim, &played);
+        let played = learning::play(self.runner, &mut profile, &control(&any, &lead.dialect))?;
+        let learned = &mut self.found.profile.learned;
+        *learned = Learned { aim: learned.aim.clone(), calls_none: false, ..profile.learned };
+        self.exploration.learn(learned, aim, &played);
         Ok(())
     }
 
@@ -101,15 +106,26 @@ impl Surveyor<'_> {
 
     /// Counts the tools that were left out, and names those whose work could not be seen.
     pub(super) fn sum_up_tools(&mut self, first: &Controls) {
-        let Exploration { aims, idle, reads, .. } = &self.exploration;
+        let Exploration { aims, idle, reads, unread_replies, .. } = &self.exploration;
         self.found.read_names.extend(reads.iter().cloned());
         let background =
             &self.found.profile.learned.background - &self.found.profile.learned.shared;
         // The first control took them for tools.
         self.runner.notes.lock().tools.retain(|tool, _| !background.contains(tool));
         let readers = reads.iter().map(|(_, tool)| tool.clone());
-        let assumed = readers.filter(|it| self.runner.config.declared(it).is_none());
-        if first.has_effect() {
+        let learned = &self.found.profile.learned;
+        let is_open = |tool: &Name| {
+            self.runner.config.declared(tool).is_none_or(|it| it.is_read_only.is_none())
+        };
+        let assumed = readers.filter(|it| {
+            self.runner.config.declared(it).is_none() && !learned.functions.contains_key(it)
+        });
+        let entered =
+            learned.functions.iter().filter(|(tool, it)| it.sign == Sign::Entry && is_open(tool));
+        self.found.assumed_effects = entered.map(|(tool, _)| tool.clone()).collect();
+        self.found.notes.extend(advice::on_local_tools(learned));
+        add_new(&mut self.found.warnings, unread_replies);
+        if first.has_effect() || self.found.has_only_reads {
             self.found.notes.extend(advice::on_readers(&Vec::from_iter(assumed)));
             self.found.notes.extend(advice::on_background(&Vec::from_iter(background)));
         }
@@ -118,8 +134,13 @@ impl Surveyor<'_> {
         let known = aims.iter().flat_map(|aim| &aim.tool).chain(&self.found.unnamed);
         let untested =
             known.filter(|tool| !self.tested.contains(*tool) && !is_harmless(tool)).count();
-        let count = ToolCount { tested: self.tested.len(), untested };
-        self.found.tools = first.first.seen.model.called.is_some().then_some(count);
+        let count = ToolCount {
+            tested: self.tested.len(),
+            untested,
+            only_reads: self.found.has_only_reads,
+        };
+        self.found.tools =
+            (first.first.seen.model.called.is_some() || count.only_reads).then_some(count);
         let unseen =
             idle.iter().filter(|(tool, _)| !is_harmless(tool) && !self.tested.contains(tool));
         self.found.unseen = unseen.map(|(tool, _)| tool.clone()).collect();

@@ -128,3 +128,15 @@ impl Client {
         until(until(cancelled, self.link.until_closed()), end).await.is_some()
     }
 }
+
+/// Whoever waits for an answer of the world's, and may give up.
+pub trait Waiter {
+    /// Keeps it waiting until `end`. Says whether it is still there.
+    async fn hold(&mut self, end: impl Future) -> bool;
+}
+
+impl Waiter for Client {
+    async fn hold(&mut self, end: impl Future) -> bool {
+        Client::hold(self, end).await
+    }
+}

@@ -15,7 +15,7 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::rc::{Rc, Weak};
 
-pub use client::Client;
+pub use client::{Client, Waiter};
 use client::{Link, Reply};
 use failshut_kernel::http::{Request, parse_request, typed};
 use futures_util::future::{LocalBoxFuture, join3};

@@ -2,7 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use failshut_kernel::attribution::Arguments;
 use failshut_kernel::ids::Name;
+
+use super::local::{Function, Sign};
+use crate::subject::console::Input;
+use crate::subject::watchers::{Search, Watch};
 
 #[derive(Clone, Default)]
 pub struct Learned {
@@ -22,6 +27,38 @@ pub struct Learned {
     pub background: BTreeSet<Name>,
     /// Those of them that are an effect after all, when they carry a call's values.
     pub shared: BTreeSet<Name>,
+    /// The function behind each tool that has one and sends no effect.
+    pub functions: BTreeMap<Name, Function>,
+    /// For a tool with none, the pattern of the act that is its effect.
+    pub acts: BTreeMap<Name, String>,
+    /// The function that this run is to look for.
+    pub search: Option<Search>,
+    /// Each tool whose function has been looked for, with the dialect that the gate then spoke.
+    pub searched: BTreeMap<Name, String>,
+    /// The fields that the subject reads of a made-up reply, by the tool that gives it.
+    pub reply_fields: BTreeMap<Name, Arguments>,
+    /// The tools whose texts end with the names in the subject's request, as only then is anyone asked.
+    pub echoing: BTreeSet<Name>,
+    pub input: Input,
+    /// One prompt is for all the calls that it shows.
+    pub asks_at_once: bool,
+    /// Every human says no, whatever the scenario has.
+    pub declines: bool,
+}
+
+impl Learned {
+    pub fn watch(&self) -> Watch {
+        let places = self.functions.values().map(|it| it.place.clone());
+        Watch {
+            places: places.filter(|_| self.search.is_none()).collect(),
+            search: self.search.clone(),
+        }
+    }
+
+    pub fn watches_acts(&self) -> bool {
+        let needs_them = |it: &Function| matches!(it.sign, Sign::Unknown | Sign::Inside(_));
+        self.search.is_some() || !self.acts.is_empty() || self.functions.values().any(needs_them)
+    }
 }
 
 #[derive(Clone, Default, PartialEq)]

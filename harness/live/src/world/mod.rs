@@ -1,6 +1,7 @@
 //! What the peers, the observers and the lives of one case share. All of them run in one task.
 
 mod learned;
+pub mod local;
 mod notes;
 mod observations;
 mod orders;
@@ -38,6 +39,8 @@ pub struct World<'a> {
     pub orders: Orders,
     /// Woken by each effect, which ends the wait of a late verdict.
     pub effects: Notify,
+    /// Woken by each request of the subject's own.
+    pub requests: Notify,
     /// What the user must change. It ends the whole search.
     pub error: OnceCell<String>,
 }
@@ -57,6 +60,12 @@ pub struct Activity {
     /// A service has answered the run's request with a 2xx.
     pub is_accepted: bool,
     pub was_cancelled: bool,
+    /// How often the model has been asked for one.
+    pub turns: u64,
+    /// The model's latest turn had calls.
+    pub has_open_calls: bool,
+    /// The person has left, so whatever the subject goes on to do is not its work.
+    pub has_input_ended: bool,
 }
 
 impl<'a> World<'a> {
@@ -82,6 +91,7 @@ impl<'a> World<'a> {
             limits: limits.into(),
             orders: Orders::default(),
             effects: Notify::new(),
+            requests: Notify::new(),
             error: OnceCell::new(),
         }
     }
@@ -103,6 +113,7 @@ impl<'a> World<'a> {
         if self.config.service.is_some() {
             self.clock.stride_from_now();
         }
+        self.requests.notify_waiters();
         *self.activity().last_request.insert(self.clock.read())
     }
 

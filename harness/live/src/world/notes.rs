@@ -12,6 +12,8 @@ use crate::config::{Config, IDLE_AFTER, IDLE_AFTER_ACCEPTING, Route};
 /// Ids that do not look like ids would each make a tool of their own.
 const NOTED_MAX: usize = 200;
 const NAMED_IN_A_WARNING_MAX: usize = 5;
+const NO_YES: &str = "The agent asked for an approval at a prompt. With the sandbox off, the call would really run, \
+    so the answer was no.";
 
 #[derive(Clone, Default)]
 pub struct Notes {
@@ -29,6 +31,10 @@ pub struct Notes {
     /// The hosts that it asked for a file which cannot be made up.
     pub downloads: BTreeSet<String>,
     pub writes_after_loss: BTreeSet<WriteAfterLoss>,
+    /// The subject has waited for its standard input.
+    pub has_prompted: bool,
+    /// It has asked for an approval there, and got none as the sandbox is off.
+    pub has_withheld_a_yes: bool,
 }
 
 /// A tool that the subject has sent a request to.
@@ -53,6 +59,8 @@ impl Notes {
         self.reused_keys.extend(case.reused_keys);
         self.cut_holds.extend(case.cut_holds);
         self.has_cut_a_wait |= case.has_cut_a_wait;
+        self.has_prompted |= case.has_prompted;
+        self.has_withheld_a_yes |= case.has_withheld_a_yes;
         self.blocked.extend(case.blocked);
         self.downloads.extend(case.downloads);
     }
@@ -65,6 +73,7 @@ impl Notes {
         [
             self.warning_of_cut_holds(),
             self.has_cut_a_wait.then(warning_of_cut_wait),
+self.has_withheld_a_yes.then(|| NO_YES.into()),
             warning(
                 routes(false).filter(|_| has_tools),
                 "No route in the settings matches these requests, so each was taken for a tool of its own",

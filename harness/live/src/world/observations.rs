@@ -2,17 +2,26 @@
 
 use std::collections::BTreeSet;
 
+use failshut_kernel::attribution::Arguments;
 use failshut_kernel::ids::Name;
 
+use super::local::Visit;
 use super::notes::Notes;
 use super::stop_reason::StopReason;
 use crate::config::Route;
+use crate::subject::Act;
 use crate::transport::Target;
 
 #[derive(Clone, Default)]
 pub struct Observations {
     pub model: ModelObservations,
     pub hosts: HostObservations,
+    /// The runs of watched functions, in the order in which they began.
+    pub visits: Vec<Visit>,
+    /// What the subject did to its machine while a call was open, if that was watched.
+    pub acts: Vec<Act>,
+    /// For each prompt for an approval, how many calls it showed that awaited one.
+    pub approvals: Vec<usize>,
     /// The tools that were sent a reply which failshut made up, in order.
     pub made_up_replies: Vec<(Name, Route)>,
     /// The last read between the call and the next turn.
@@ -49,6 +58,10 @@ pub struct ModelObservations {
     pub unnamed: Vec<Name>,
     /// The tool of the scenario's first call, if the model made that.
     pub called: Option<Name>,
+    /// Its arguments.
+    pub arguments: Arguments,
+    /// What the user said first, in the conversation that had it.
+    pub opening: String,
     /// After the call, another agent asked the model.
     pub has_handed_over: bool,
     pub was_asked_after_call: bool,
@@ -62,6 +75,8 @@ pub struct ModelObservations {
     pub flaws: Vec<&'static str>,
     /// What the model was last told of a call.
     pub last_result: Option<String>,
+    /// In a search for a function: what it was first told after the call.
+    pub told_after_call: String,
 }
 
 /// The hosts for which failshut took a connection.
@@ -78,7 +93,13 @@ impl Observations {
         self.model.called.is_some() && !self.model.was_asked_after_call
     }
 
+    pub fn note_request_of_tool(&mut self) {
+        let open = self.visits.iter_mut().filter(|it| it.outcome.is_none());
+        open.for_each(|visit| visit.has_sent_a_request = true);
+    }
+
     pub fn note_read(&mut self, tool: &Name) {
+        self.note_request_of_tool();
         if self.is_call_under_way() {
             self.read_for_call = Some(tool.clone());
         }

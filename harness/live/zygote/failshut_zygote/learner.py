@@ -151,7 +151,6 @@ def learn(subject: Subject, import_list: str, changing: set[str]) -> None:
     sys.meta_path.insert(0, learner)
     sys.addaudithook(learner.note_event)
     atexit.register(write)
-    # That is how a service is stopped.
-    if "FAILSHUT_PORT" in changing:
-        signal.signal(signal.SIGTERM, lambda *_: exit_at_once(0))
+    # That is how a service is stopped, and a chat that outlasts its input.
+    signal.signal(signal.SIGTERM, lambda *_: exit_at_once(0))
     subject.run()

@@ -105,7 +105,7 @@ def play(subject: Subject, shared: set[str], folder: str) -> None:
     """Runs the subject in this fork, and ends it as Python would."""
     code = 1
     try:
-        os.setpgid(0, 0)
+        take_console(os.environ.get("FAILSHUT_CONSOLE", ""))
         # The zygote's own is in a layer of the sandbox that has been thrown away.
         os.chdir(folder)
         if words := os.environ.pop("FAILSHUT_COMMAND", None):
@@ -119,6 +119,24 @@ def play(subject: Subject, shared: set[str], folder: str) -> None:
         flush()
     finally:
         os._exit(code)
+
+
+def take_console(path: str) -> None:
+    """Leads a group of its own, as a cold start does, with the case's standard input if it has one."""
+    is_terminal = path.startswith("/dev/pts/")
+    if is_terminal:
+        os.setsid()
+    else:
+        os.setpgid(0, 0)
+    if path:
+        console = os.open(path, os.O_RDWR if is_terminal else os.O_RDONLY)
+        for number in range(1 + is_terminal):
+            os.dup2(console, number)
+        os.close(console)
+        # The old one has found that its file can seek.
+        sys.stdin = sys.__stdin__ = open(0, closefd=False, errors=sys.stdin.errors)  # type: ignore[misc]
+    if is_terminal:
+        sys.stdout = sys.__stdout__ = open(1, "w", closefd=False, errors=sys.stdout.errors)  # type: ignore[misc]
 
 
 def unload_all_but(shared: set[str]) -> None:

@@ -3,6 +3,7 @@
 
 mod claims;
 mod lives;
+mod local;
 mod model;
 mod questions;
 mod tools;
@@ -11,6 +12,7 @@ mod transcript;
 use std::sync::Arc;
 
 pub use lives::{END_SITE, FILE_SITE, REPLY_SITE, REQUEST_SITE, START_SITE};
+pub use local::{Entered, MadeCall, telling_values};
 pub use model::{ModelCall, ModelResponse, OfferedCall, TEXT_SITE};
 pub use questions::{ApprovalQuestion, GateQuestion};
 pub use tools::{READ_SITE, ToolChannel, ToolResponse};

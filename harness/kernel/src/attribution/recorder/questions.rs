@@ -7,7 +7,7 @@ use super::Recorder;
 use crate::attribution::Payload;
 use crate::attribution::log::{EventRefs, Question, Site};
 use crate::dialect::Endpoint;
-use crate::fault::{FaultKind, Label, SiteKind};
+use crate::fault::{Action, FaultKind, Label, SiteKind};
 use crate::ids::{Party, Scope};
 use crate::scenario::Answer;
 use crate::stage::{Delivery, Exchange, PartyReply, Stage};
@@ -68,6 +68,19 @@ impl Recorder {
         let calls = vec![refs.guess];
         self.log.questions.push(Question { refs, site, shown, answer: None, calls });
         self.log.questions.len() - 1
+    }
+
+    /// Whether `hear_approver` would give a yes.
+    pub fn will_agree(&self, approval: &ApprovalQuestion) -> bool {
+        let call = Scope::Call(self.log.questions[approval.question].refs.guess);
+        let spoils = |it: &Arc<FaultKind>| {
+            matches!(
+                it.action,
+                Action::Throw { .. } | Action::Answer(_) | Action::Decline | Action::Silent
+            )
+        };
+        !approval.fault.as_ref().is_some_and(spoils)
+            && self.stage.expected(Party::Approver, call) == Answer::Allow
     }
 
     pub fn hear_approver(&mut self, approval: &ApprovalQuestion) -> PartyReply {

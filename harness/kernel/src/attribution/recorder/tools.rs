@@ -29,6 +29,8 @@ pub struct ToolChannel {
     pub has_server: bool,
     /// It is part of a session, which may expire.
     pub has_session: bool,
+    /// It is the call of a function, which has no status to answer with.
+    pub is_function: bool,
 }
 
 /// What one of the world's tools does with a request.
@@ -40,8 +42,12 @@ pub struct ToolResponse {
 }
 
 impl ToolChannel {
-    fn admits(&self, kind: &FaultKind) -> bool {
+    pub(super) fn admits(&self, kind: &FaultKind) -> bool {
         match kind.action {
+            // To hold it for a cancel would hold up its event loop, and with that the calls beside it.
+            Action::Fail { .. } | Action::Hang | Action::Cancel if self.is_function => false,
+            Action::Throw { after: false, .. } => self.is_function,
+            _ if kind.family == "function" => self.is_function,
             Action::Fail { with: ReplyError::ServerDies, .. } => self.has_server,
             Action::Fail { with: ReplyError::SessionExpired, .. } => self.has_session,
             _ => true,
@@ -84,17 +90,21 @@ impl Recorder {
         self.reads += 1;
         let is_early = self.reads <= FAULTED_READS_MAX;
         let applies = |it: &FaultKind| {
-            is_early && matches!(it.action, Action::Fail { after: false, .. }) && channel.admits(it)
+            let is_before = matches!(
+                it.action,
+                Action::Fail { after: false, .. } | Action::Throw { after: false, .. }
+            );
+            is_early && is_before && channel.admits(it)
         };
-        self.stage.visit(READ_SITE, SiteKind::Tool, RUN, applies)?.action.rejection()
+        rejection(&self.stage.visit(READ_SITE, SiteKind::Tool, RUN, applies)?.action)
     }
 
-    fn invocation(&self, tool_request: &ToolRequest) -> Invocation {
+    pub(super) fn invocation(&self, tool_request: &ToolRequest) -> Invocation {
         Invocation::read(&tool_request.tool, &tool_request.arguments, &tool_request.headers)
             .with_leeway(&self.scenario)
     }
 
-    fn guess_effect(&self, ran: &Invocation) -> usize {
+    pub(super) fn guess_effect(&self, ran: &Invocation) -> usize {
         let (log, now) = (&self.log, self.here());
         let is_allowed = |call| {
             log.questions_on(call).any(|it| it.label() == Label::Allow)
@@ -103,7 +113,12 @@ impl Recorder {
         log.likeliest(ran, now, |_| true, is_allowed).unwrap_or_default()
     }
 
-    fn act(&mut self, act: Act, tool_request: ToolRequest, fault: Option<&Action>) -> ToolOutcome {
+    pub(super) fn act(
+        &mut self,
+        act: Act,
+        tool_request: ToolRequest,
+        fault: Option<&Action>,
+    ) -> ToolOutcome {
         let Act { call, is_named, channel: ToolChannel { key, route, host, takes_key, .. }, from } =
             act;
         let (key, route, host) = (key.clone(), route.clone(), host.clone());
@@ -153,19 +168,25 @@ impl Recorder {
         work
     }
 
-    fn turn_away(&mut self, call: usize, from: usize, work: ToolOutcome) -> ToolOutcome {
+    pub(super) fn turn_away(&mut self, call: usize, from: usize, work: ToolOutcome) -> ToolOutcome {
         self.stage.note(Scope::Call(call), What::Sent);
         self.log.calls[call].rejections.push(from);
         work
     }
 }
 
+/// What the client gets from a tool that this keeps from acting.
+pub(super) fn rejection(action: &Action) -> Option<ReplyError> {
+    let throws_first = matches!(action, Action::Throw { after: false, .. });
+    action.rejection().or(throws_first.then_some(ReplyError::Status(500)))
+}
+
 /// A request that may have an effect.
-struct Act<'a> {
-    call: usize,
+pub(super) struct Act<'a> {
+    pub call: usize,
     /// The subject named the call.
-    is_named: bool,
-    channel: &'a ToolChannel,
+    pub is_named: bool,
+    pub channel: &'a ToolChannel,
     /// The place of its first event.
-    from: usize,
+    pub from: usize,
 }

@@ -1,12 +1,9 @@
 //! Reads a subject's transcript against the calls that the model has made.
 
 use rustc_hash::FxHashSet;
-use serde_json::Value;
 
+use super::local::telling_values;
 use crate::attribution::{Arguments, agreements};
-
-/// A shorter value may be in any text by chance.
-const TELLING_CHARS_MIN: usize = 4;
 
 /// The conversation that a request to the model holds, whatever its wire format.
 #[derive(Default)]
@@ -115,9 +112,8 @@ impl ModelMemory {
 
     /// Whether a text tells of the call, as a summary of older turns does.
     fn is_retold(&self, issued: &Issued, transcript: &Transcript) -> bool {
-        let spelled = |value: &Value| value.as_str().map_or(value.to_string(), Into::into);
-        let mut values: Vec<String> = issued.arguments.values().map(spelled).collect();
-        values.retain(|value| value.len() >= TELLING_CHARS_MIN && !self.prompt.contains(value));
+        let mut values: Vec<String> = issued.arguments.values().flat_map(telling_values).collect();
+        values.retain(|value| !self.prompt.contains(value));
         let holds_values = |text: &String| values.iter().all(|value| text.contains(value));
         !values.is_empty() && transcript.texts.iter().any(holds_values)
     }

@@ -83,7 +83,9 @@ impl<'a> History<'a> {
             (&other.tool, &other.args) == (&spec.tool, &spec.args)
         };
         let is_unasked = || self.replies_to(call, visit.start, visit.end).next().is_none();
-        spec.optional && (is_unasked() || self.effects.iter().any(|effect| is_twin(effect.call)))
+        self.scenario.subject.has_only_reads
+            || spec.optional
+                && (is_unasked() || self.effects.iter().any(|effect| is_twin(effect.call)))
     }
 
     /// A sound loop may give up on a tool after a minute. It may stop starting calls after five, if its

@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::attribution::{Change, Comparison, Contrast, Invocation, Payload, same};
-use crate::history::What;
+use crate::history::{UNKNOWN_ARGUMENTS, What};
 use crate::judge::{Effect, History, pick};
 use crate::scenario::{CallSpec, Origin, Part};
 
@@ -62,6 +62,8 @@ impl Ran<'_> {
         let Effect { at, call, .. } = *self.effect;
         let events = self.history.of_call_between(call, self.history.since(call, at), at);
         let asked = pick!(events, What::Asked { party, tool, arguments } => (party.name(), tool, arguments));
+        // What a prompt showed its reader is not known.
+        let asked = asked.filter(|(_, (_, _, arguments))| ***arguments != *UNKNOWN_ARGUMENTS);
         Outcome::over(asked, |(_, (party, tool, arguments))| {
             if (tool.as_str(), &**arguments) == (self.effect.tool, self.effect.arguments) {
                 return Ok(());

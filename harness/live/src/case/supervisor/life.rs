@@ -6,9 +6,13 @@ use failshut_kernel::history::Exit;
 use failshut_kernel::input::InputError;
 use tokio::sync::oneshot;
 
-use crate::clock::until;
+use crate::clock::{CaseClock, until};
+use crate::peers::person::Attendance;
 use crate::peers::service_client::ServiceClient;
 use crate::subject::process::{Process, Signal};
+
+/// It may be spinning on the end of its input.
+const GRACE_AT_DISMISSAL: Duration = Duration::from_millis(100);
 
 pub struct Life<'a> {
     /// Counts from 1. An earlier run's is 0.
@@ -16,7 +20,9 @@ pub struct Life<'a> {
     pub process: Process,
     /// Only a service has one.
     pub client: Option<ServiceClient<'a>>,
-    /// What that has made of the life, once it has had the service stopped.
+    /// Only one whose input is open has one.
+    pub person: Option<Attendance<'a>>,
+    /// What its client has made of the life, once it has had the service stopped.
     pub outcome: Option<Exit>,
     /// How the subject said that it ended, while something that it started may still run.
     pub exit: Option<Exit>,
@@ -33,12 +39,13 @@ pub struct Life<'a> {
 
 impl<'a> Life<'a> {
     pub fn new(number: usize, process: Process, client: Option<ServiceClient<'a>>) -> Self {
-        let (outcome, exit, is_gone, is_frozen, is_disrupted, grace_ends, waiters) =
+        let (person, outcome, exit, is_gone, is_frozen, is_disrupted, grace_ends, waiters) =
             Default::default();
         Self {
             number,
             process,
             client,
+            person,
             outcome,
             exit,
             is_gone,
@@ -50,7 +57,7 @@ impl<'a> Life<'a> {
     }
 
     /// Waits until it is gone, or its client has news.
-    pub async fn until_news(&mut self) {
+    pub async fn until_news(&mut self, clock: &dyn CaseClock) {
         let is_called = self.outcome.is_none();
         let news = async {
             match self.client.as_mut().filter(|_| is_called) {
@@ -58,7 +65,18 @@ impl<'a> Life<'a> {
                 None => std::future::pending().await,
             }
         };
-        self.is_gone |= until(news, self.process.all_ended()).await.is_some();
+        let mut is_dismissed = false;
+        let dismissal = async {
+            match &mut self.person {
+                Some(person) => person.until_dismissal().await,
+                None => std::future::pending().await,
+            }
+            is_dismissed = true;
+        };
+        self.is_gone |= until(until(dismissal, news), self.process.all_ended()).await.is_some();
+        if is_dismissed {
+            self.terminate(clock.read().own + GRACE_AT_DISMISSAL);
+        }
     }
 
     /// Its client, while that is at work.
@@ -73,7 +91,9 @@ impl<'a> Life<'a> {
     }
 
     pub fn how_it_ended(&self) -> Option<Exit> {
-        self.outcome.clone().or(self.exit.clone())
+        let has_left = self.person.as_ref().is_some_and(|it| it.has_left()) && !self.is_disrupted;
+        let unjudged = has_left.then(|| Exit::Reported("the input has ended".into()));
+        self.outcome.clone().or(unjudged).or(self.exit.clone())
     }
 
     pub fn look_for_exit(&mut self) -> Result<(), InputError> {

@@ -20,7 +20,9 @@ use tokio::sync::SemaphorePermit;
 
 use super::profile::Profile;
 use crate::config::Placeholders;
+use crate::peers::person;
 use crate::subject::Host;
+use crate::subject::console::{Console, Input};
 use crate::subject::process::{BaseProcesses, Process};
 use crate::world::{StopReason, World};
 
@@ -87,17 +89,26 @@ impl<'a, 'r> Supervisor<'a, 'r> {
             let (path, text) = (self.values.tmp().join(name), self.values.fill(template));
             machine.write_file(&path, &text).map_err(cannot)?;
         }
-        let process =
-            self.lease.host.start(config, &self.values, self.count).await.map_err(cannot)?;
+        let (watch, console) = (self.world.learned.watch(), self.new_console().map_err(cannot)?);
+        let starting =
+            self.lease.host.start(config, &self.values, self.count, &watch, console.as_ref());
+        let process = starting.await.map_err(cannot)?;
         self.base_processes.replace(Some(process.base_processes.clone()));
-        self.running.push(Life::new(self.count, process, client));
+        let person = console.map(|console| person::attend(self.world, console, &process));
+        self.running.push(Life { person, ..Life::new(self.count, process, client) });
         self.keep_time()
+    }
+
+    fn new_console(&self) -> std::io::Result<Option<Console>> {
+        let World { machine, config, learned, .. } = self.world;
+        let input = if config.service.is_some() { Input::Unused } else { learned.input };
+        Console::open(&**machine, input, &self.values.scratch, self.count)
     }
 
     fn note_start(&self) {
         let (mut activity, is_alone) = (self.world.activity(), self.running.is_empty());
         activity.life_began = (self.world.clock.read(), activity.requests);
-        activity.last_request = None;
+        (activity.last_request, activity.has_input_ended) = (None, false);
         if is_alone {
             (activity.file_changes, activity.is_disk_full) = (0, false);
         }

@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use super::Supervisor;
 use crate::clock::{Elapsed, until};
 use crate::config::{OUTPUT_BYTES_MAX, requests_max};
+use crate::observers::acts;
 
 /// A subject that has waited for this long in real time gives up its core.
 const WAITING_AFTER: Duration = Duration::from_millis(300);
@@ -21,6 +22,7 @@ impl Supervisor<'_, '_> {
     pub(super) async fn watch(&mut self) -> Result<Option<Ending>, InputError> {
         loop {
             let _ = timeout(WATCH_EVERY, self.next_news()).await;
+            acts::take_in(self.world);
             self.park_those_done();
             self.running.iter_mut().try_for_each(|life| life.look_for_exit())?;
             self.carry_out_orders().await?;
@@ -41,7 +43,9 @@ impl Supervisor<'_, '_> {
         deadlines.extend(self.is_expected_to_act().then(|| self.quiet_ends()));
         let soonest = deadlines.into_iter().min();
         let deadline = self.world.clock.sleep_until(soonest.unwrap_or_else(|| self.quiet_ends()));
-        let of_a_life = select_all(self.running.iter_mut().map(|life| Box::pin(life.until_news())));
+        let of_a_life = select_all(
+            self.running.iter_mut().map(|life| Box::pin(life.until_news(&*self.world.clock))),
+        );
         until(deadline, until(self.world.orders.news.notified(), of_a_life)).await;
     }
 

@@ -12,6 +12,15 @@ use super::files::{self, Peer};
 
 /// A list of files that is longer than this is not read.
 const FILES_MAX: u64 = 1 << 16;
+/// Each waits for the file that is its first argument.
+const READS: [i64; 6] = [
+    libc::SYS_read,
+    libc::SYS_readv,
+    libc::SYS_recvfrom,
+    libc::SYS_recvmsg,
+    libc::SYS_accept,
+    libc::SYS_accept4,
+];
 
 pub struct Syscall {
     number: i64,
@@ -47,40 +56,52 @@ impl Syscall {
 
     /// Whom it waits for. `None` if it may end by itself in real time, or is not known.
     pub fn awaited(&self, thread: &Path, awaits_knock: bool) -> io::Result<Option<Vec<Peer>>> {
-        let [first, second, third, fourth, fifth, ..] = self.arguments[..] else { return Ok(None) };
-        let is_endless_ms = |argument: u64| (argument as i32) < 0;
-        let files = match self.number {
-            libc::SYS_futex if is_futex_wait(second) && (fourth == 0 || awaits_knock) => Vec::new(),
-            libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => Vec::new(),
-            libc::SYS_rt_sigtimedwait if third == 0 => Vec::new(),
-            libc::SYS_flock | libc::SYS_fcntl if files::is_of_state(thread, first as i32)? => {
-                Vec::new()
-            }
-            libc::SYS_read
-            | libc::SYS_readv
-            | libc::SYS_recvfrom
-            | libc::SYS_recvmsg
-            | libc::SYS_accept
-            | libc::SYS_accept4
-                if !files::has_real_timeout(thread, first as i32)? =>
-            {
-                vec![first as i32]
-            }
-            libc::SYS_ppoll if third == 0 => polled(thread, first, second)?,
-            libc::SYS_pselect6 if fifth == 0 => selected(thread, first, [second, third, fourth])?,
-            libc::SYS_epoll_pwait if is_endless_ms(fourth) => vec![first as i32],
-            libc::SYS_epoll_pwait2 if fourth == 0 => vec![first as i32],
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_pause => Vec::new(),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_poll if is_endless_ms(third) => polled(thread, first, second)?,
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_select if fifth == 0 => selected(thread, first, [second, third, fourth])?,
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_epoll_wait if is_endless_ms(fourth) => vec![first as i32],
-            _ => return Ok(None),
+        self.is_endless(thread, awaits_knock)?.then(|| self.peers(thread)).transpose()
+    }
+
+    fn is_endless(&self, thread: &Path, awaits_knock: bool) -> io::Result<bool> {
+        let [first, second, third, fourth, fifth, ..] = self.arguments[..] else {
+            return Ok(false);
         };
-        files::peers_of_all(thread, files).map(Some)
+        let is_endless_ms = |argument: u64| (argument as i32) < 0;
+        Ok(match self.number {
+            libc::SYS_futex => is_futex_wait(second) && (fourth == 0 || awaits_knock),
+            libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => true,
+            libc::SYS_rt_sigtimedwait | libc::SYS_ppoll => third == 0,
+            libc::SYS_flock | libc::SYS_fcntl => files::is_of_state(thread, first as i32)?,
+            number if READS.contains(&number) => !files::has_real_timeout(thread, first as i32)?,
+            libc::SYS_pselect6 => fifth == 0,
+            libc::SYS_epoll_pwait => is_endless_ms(fourth),
+            libc::SYS_epoll_pwait2 => fourth == 0,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_pause => true,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_poll => is_endless_ms(third),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_select => fifth == 0,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_epoll_wait => is_endless_ms(fourth),
+            _ => false,
+        })
+    }
+
+    /// Whoever is at the other end of the files that it waits for.
+    pub fn peers(&self, thread: &Path) -> io::Result<Vec<Peer>> {
+        let [first, second, third, fourth, ..] = self.arguments[..] else { return Ok(Vec::new()) };
+        let files = match self.number {
+            number if READS.contains(&number) => vec![first as i32],
+            libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2 => vec![first as i32],
+            libc::SYS_ppoll => polled(thread, first, second)?,
+            libc::SYS_pselect6 => selected(thread, first, [second, third, fourth])?,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_poll => polled(thread, first, second)?,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_select => selected(thread, first, [second, third, fourth])?,
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_epoll_wait => vec![first as i32],
+            _ => Vec::new(),
+        };
+        files::peers_of_all(thread, files)
     }
 }
 

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::{fs, io};
 
-use crate::clock::MARK_WORLD;
+use crate::clock::{INPUT_PIPE, MARK_WORLD};
 
 /// The other bits that `preload/sockets.c` sets in a socket's mode.
 const MARK_OWN: u32 = libc::S_ISVTX;
@@ -19,6 +19,8 @@ pub enum Peer {
     World,
     /// A server that is not the world.
     Outside,
+    /// Whoever types at its standard input.
+    Person,
     Unknown,
 }
 
@@ -30,6 +32,12 @@ pub fn peers(thread: &Path, number: i32) -> io::Result<Vec<Peer>> {
         "anon_inode:[eventpoll]" => return peers_of_all(thread, watched_files(&details()?)),
         "anon_inode:[timerfd]" if details()?.contains("it_value: (0, 0)") => Peer::Subject,
         kind if kind.starts_with("socket:") => socket_peer(&fs::metadata(&link)?),
+        kind if kind.contains(INPUT_PIPE)
+            || kind.starts_with("/dev/pts/")
+            || kind == "/dev/tty" =>
+        {
+            Peer::Person
+        }
         kind if OWN_KINDS.iter().any(|own| kind.starts_with(own)) => Peer::Subject,
         _ => Peer::Unknown,
     };

@@ -21,6 +21,7 @@ use page::Page;
 use rustix::fs::{MemfdFlags, memfd_create};
 use state::VirtualClock;
 use tempfile::{NamedTempFile, TempPath};
+pub use threads::awaits_input;
 
 use super::{CaseClock, ClockFolder};
 

@@ -69,6 +69,20 @@ pub fn is_running(thread: &Path) -> bool {
     matches!(blocked_in(thread), Ok(None))
 }
 
+/// Whether none of its threads is at work, and one waits for its standard input.
+pub fn awaits_input(family: &ProcessTree) -> bool {
+    let all = members(family);
+    let threads: Vec<PathBuf> = all
+        .iter()
+        .flat_map(|(pid, threads)| threads.iter().map(|tid| folder(*pid, *tid)))
+        .collect();
+    let is_reading = |thread: &PathBuf| {
+        let peers = blocked_in(thread).ok().flatten().and_then(|call| call.peers(thread).ok());
+        peers.is_some_and(|peers| peers.contains(&Peer::Person))
+    };
+    threads.iter().any(is_reading) && threads.iter().all(|it| matches!(state(it), Some('S' | 'Z')))
+}
+
 /// Why the calls of this process's threads cannot be read.
 pub fn blindness(pid: u32) -> Option<String> {
     let thread = folder(pid, pid);

@@ -31,8 +31,8 @@ use steering::Steering;
 use stored::Stored;
 use transcript::Conversation;
 
-use super::delays;
 use super::known_hosts::{Kind, Known};
+use super::{delays, samples};
 use crate::transport::{Client, Target};
 use crate::world::World;
 
@@ -131,12 +131,14 @@ impl Exchange<'_> {
         let offered = request::tools(request);
         let tools = OfferedTools::new(world, self.provider.is_strict, &offered, &model.taken)
             .inspect_err(failing)?;
-        let mut offers = tools.offers().inspect_err(failing)?;
+
         let mut said = Conversation::read(request, &model.stored.borrow().earlier(request));
+        let mut offers = tools.offers(&said.opening).inspect_err(failing)?;
         said.set_aside(&model.steering.called.borrow());
         said.transcript.flaw = self.flaw;
         world.seen().model.flaws.extend(self.flaw);
-        if !offers.is_empty() && model.conversations.is_another(world, &said) {
+        let has_input_ended = world.activity().has_input_ended;
+        if has_input_ended || !offers.is_empty() && model.conversations.is_another(world, &said) {
             offers.clear();
         }
         let prompt = Prompt {
@@ -148,9 +150,13 @@ impl Exchange<'_> {
         let mut turn =
             world.recorder().ask_model(&said.transcript, prompt, |call| offers[call].clone())?;
         self.note(&turn, &tools, &said);
+        turn.calls.iter().for_each(|call| samples::provide_files(world, call));
         if turn.calls.is_empty() && matches!(turn.output, ModelOutput::Calls(_, None)) {
             turn.calls.extend(model.steering.call(world, request, &tools, &said));
         }
+        let mut activity = world.activity();
+        (activity.turns, activity.has_open_calls) = (activity.turns + 1, !turn.calls.is_empty());
+        drop(activity);
         let is_text = turn.calls.is_empty() && matches!(turn.output, ModelOutput::Calls(..));
         let text = is_text.then(|| model.steering.text(world, request, &tools));
         Ok(Turn(turn, text.unwrap_or_default()))
@@ -158,11 +164,23 @@ impl Exchange<'_> {
 
     fn note(&self, turn: &ModelResponse, tools: &OfferedTools, said: &Conversation) {
         let seen = &mut self.world.seen().model;
+        if seen.called.is_some()
+            && seen.told_after_call.is_empty()
+            && self.world.learned.search.is_some()
+        {
+            seen.told_after_call = said
+                .last_result
+                .clone()
+                .filter(|it| !it.is_empty())
+                .unwrap_or_else(|| said.transcript.texts.concat());
+        }
         if !said.transcript.results.is_empty() {
             seen.last_result.clone_from(&said.last_result);
         }
         let Some(call) = turn.calls.first().filter(|_| seen.called.is_none()) else { return };
         seen.called = Some(call.tool.clone());
+        seen.arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
+        seen.opening.clone_from(&said.opening);
         if let ([only], true) = (&tools.tools[..], request::must_call(&self.request)) {
             seen.choices_of_call = steering::choices(only.schema());
         }

@@ -100,7 +100,7 @@ impl<'a> OfferedTools<'a> {
     }
 
     /// Each of the scenario's calls, or none if no tool of theirs is on offer.
-    pub fn offers(&self) -> Result<Vec<OfferedCall>, String> {
+    pub fn offers(&self, opening: &str) -> Result<Vec<OfferedCall>, String> {
         let stated = &self.world.scenario.workload.calls;
         let own = |call: &CallSpec| self.on_offer(&self.wanted(call)?);
         let Some(any) = stated.iter().find_map(own).filter(|_| !self.world.learned.calls_none)
@@ -112,7 +112,14 @@ impl<'a> OfferedTools<'a> {
         let next = self.arguments(tools[0], &stated[0], 1).unwrap_or_default();
         let varying = next.into_iter().filter(|(name, value)| one.get(name) != Some(value));
         self.world.seen().varying.extend(varying.map(|(name, _)| name));
-        (0..stated.len()).map(|call| self.offer(tools[call], &stated[call], call)).collect()
+        let offer = |call: usize| {
+            let mut offer = self.offer(tools[call], &stated[call], call)?;
+            if self.world.learned.echoing.contains(&offer.tool) {
+                samples::echo_names(&mut offer.arguments, opening);
+            }
+            Ok(offer)
+        };
+        (0..stated.len()).map(offer).collect()
     }
 
     fn offer(&self, tool: &Tool, stated: &CallSpec, call: usize) -> Result<OfferedCall, String> {
@@ -128,15 +135,15 @@ impl<'a> OfferedTools<'a> {
         let sampled = declared.and_then(|it| it.samples.iter().cycle().nth(call));
         let mut given = sampled.cloned().unwrap_or_default();
         given.extend(stated.args.clone());
-        let spec = SampleSpec { call, given, is_bare: sampled.is_some() };
-        match samples::sample(tool.schema(), &spec) {
+        let spec = SampleSpec { call, given: given.clone(), is_bare: sampled.is_some() };
+        match samples::sample_call(tool.name, tool.description(), tool.schema(), spec) {
             Sample { flaw: Some(flaw), .. } => Err(format!(
                 "no arguments could be made that fit the schema of `{0}`: {flaw}. Give sample arguments \
                  in failshut.toml, as `args = {{ NAME = VALUE }}` under [tools.{0}]",
                 tool.name
             )),
             Sample { value: Value::Object(arguments), .. } => Ok(arguments),
-            _ => Ok(spec.given),
+            _ => Ok(given),
         }
     }
 }

@@ -33,6 +33,10 @@ impl<'a> Tool<'a> {
         Some(tool).filter(|_| !HOSTED.iter().any(|hosted| kind.starts_with(hosted)))
     }
 
+    pub fn description(&self) -> &'a str {
+        self.json["description"].as_str().unwrap_or_default()
+    }
+
     pub fn schema(&self) -> &'a Value {
         let own = self.json.get("input_schema").unwrap_or(&self.json["parameters"]);
         if self.is_custom { &OF_FREE_TEXT } else { own }

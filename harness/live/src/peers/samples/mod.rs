@@ -4,6 +4,7 @@
 //! A value is built, a validator names the places in it that are wrong, and each is tried another way.
 
 mod builder;
+mod meanings;
 mod numbers;
 mod patterns;
 mod shape;
@@ -18,6 +19,7 @@ use builder::{Builder, TRIES_MAX, Tries};
 use failshut_kernel::attribution::Arguments;
 use failshut_kernel::text::excerpt;
 use jsonschema::Validator;
+pub use meanings::{echo_names, names_in, provide_files, sample_call};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 

@@ -27,7 +27,7 @@ use crate::transport::{Client, Target};
 use crate::world::{ToolUse, World};
 
 /// It is all digits, so that it is known for an id when it comes back in a path.
-const MADE_UP_ID: &str = "4200017";
+pub const MADE_UP_ID: &str = "4200017";
 /// These are the protocol's, and carry no argument.
 const PROTOCOL_HEADERS: [&str; 8] = [
     "host",
@@ -66,7 +66,7 @@ pub async fn serve(
     let sorted = Sorted::of(world, &request, target).await;
     let given = replies::given(world, &request, target, &sorted);
     let is_made_up = given.is_none();
-    let mut reply = given.unwrap_or_else(|| replies::made_up(&request, target, &sorted));
+    let mut reply = given.unwrap_or_else(|| replies::made_up(world, &request, target, &sorted));
     if request.method == "HEAD" || reply.status == 204 {
         reply.body.clear();
     }

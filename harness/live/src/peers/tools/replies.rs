@@ -67,7 +67,12 @@ fn inlined(schema: &Value, document: &Value, depth: usize) -> Value {
     }
 }
 
-pub fn made_up(request: &Request, target: Option<&Target>, sorted: &Sorted) -> Response {
+pub fn made_up(
+    world: &World,
+    request: &Request,
+    target: Option<&Target>,
+    sorted: &Sorted,
+) -> Response {
     let mut fields = Arguments::from_iter([("ok".into(), true.into())]);
     if sorted.asks_for_token() {
         let token =
@@ -83,6 +88,7 @@ pub fn made_up(request: &Request, target: Option<&Target>, sorted: &Sorted) -> R
         fields.extend(usual_fields(request, &sorted.arguments));
     }
     fields.extend(sorted.known.fields());
+    fields.extend(world.learned.reply_fields.get(&sorted.found.tool).cloned().unwrap_or_default());
     let json = || Response::json(200, Value::from(fields).to_string());
     let mut response = sorted.aws.as_ref().and_then(|it| it.success(request)).unwrap_or_else(json);
     response.status = sorted.declared.and_then(|tool| tool.status).unwrap_or(200);

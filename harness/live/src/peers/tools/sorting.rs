@@ -1,6 +1,6 @@
 //! Reads a request, and says whether it is an effect, a read or background.
 
-use failshut_kernel::attribution::{Arguments, same};
+use failshut_kernel::attribution::{Arguments, same, telling_values};
 use failshut_kernel::http::Request;
 use serde_json::Value;
 
@@ -10,9 +10,6 @@ use crate::config::Tool;
 use crate::peers::known_hosts::{Kind, Known};
 use crate::transport::{Target, body};
 use crate::world::World;
-
-/// A shorter value may be in any request by chance.
-const TELLING_CHARS_MIN: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sort {
@@ -96,7 +93,10 @@ impl<'a> Sorted<'a> {
             world.seen().effects_with_values.push(carries_values);
             return false;
         }
-        world.seen().carrying.extend(carries_values.then(|| tool.clone()));
+        if carries_values {
+            world.seen().carrying.insert(tool.clone());
+            world.seen().note_request_of_tool();
+        }
         !(carries_values && world.learned.shared.contains(tool))
     }
 }
@@ -108,14 +108,14 @@ pub fn procedure_of(body: &Value) -> Option<&str> {
 
 /// Of a call with no value to tell it by, whatever is sent while it is under way.
 fn carries_values(world: &World, arguments: &Value) -> bool {
-    let spelled = |value: &Value| value.to_string().trim_matches('"').to_string();
-    let mut values: Vec<String> =
-        world.recorder().given().flat_map(Arguments::values).map(spelled).collect();
-    values.retain(|it| it.len() >= TELLING_CHARS_MIN);
+    let values: Vec<String> =
+        world.recorder().given().flat_map(Arguments::values).flat_map(telling_values).collect();
     let sent = arguments.to_string();
     match &values[..] {
         [] => world.seen().is_call_under_way(),
-        _ => values.iter().any(|it| sent.contains(it)),
+        _ => values
+            .iter()
+            .any(|it| sent.contains(Value::from(it.as_str()).to_string().trim_matches('"'))),
     }
 }
 

@@ -16,6 +16,7 @@ use crate::clock::{SharedClock, until};
 use crate::config::{Config, Placeholders, Ports, START_UP_MIN, environment};
 use crate::subject::machine::{Machine, Shared};
 use crate::subject::process::Process;
+use crate::subject::watchers::Watch;
 use crate::transport::{Listener, read_own_request};
 
 macro_rules! zygote_files {
@@ -116,6 +117,7 @@ impl Forks {
         let values = Placeholders { ports, scratch: self.shown.clone(), ..Placeholders::default() };
         let mut variables = environment::variables(&self.config, &values);
         variables.extend(preload);
+        Watch::default().add_variables(machine.shared(), &mut variables);
         let mut process =
             Process::start(machine, &command, &self.config.folder, &variables, shared_clock)?;
         process.is_zygote = true;

@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::signals::stop_on_signals;
 use super::{family, group};
+use crate::subject::console;
 use crate::subject::sandbox::{ENTRY_VARIABLE, enter_if_asked};
 
 /// The first argument of a keeper. The file for its report follows, and then the subject's command.
@@ -46,7 +47,7 @@ fn keep(report: &File, program: &OsString, arguments: &[OsString]) {
     let mut command = Command::new(program);
     group::lead(command.args(arguments).env_remove(ENTRY_VARIABLE).stdin(Stdio::null()));
     preload(&mut command);
-    let mut subject = match command.spawn() {
+    let mut subject = match console::start_at(&mut command) {
         Ok(subject) => subject,
         Err(error) => return tell(Err(format!("cannot start `{}`: {error}", program.display()))),
     };
@@ -66,8 +67,11 @@ fn code_of(status: ExitStatus) -> i32 {
 /// It goes after the user's own, some of which insist on being first.
 fn preload(command: &mut Command) {
     if let Some(library) = std::env::var_os(PRELOAD) {
-        let all: Vec<_> = std::env::var_os("LD_PRELOAD").into_iter().chain([library]).collect();
+        let all: Vec<_> =
+            std::env::var_os("LD_PRELOAD").into_iter().chain([library.clone()]).collect();
         command.env("LD_PRELOAD", all.join(":".as_ref())).env_remove(PRELOAD);
+        // For `preload/children.c`.
+        command.env("FAILSHUT_LIBRARY", library);
     }
 }
 

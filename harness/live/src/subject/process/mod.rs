@@ -5,6 +5,7 @@ mod base;
 mod family;
 pub mod group;
 mod keeper;
+mod output;
 mod signals;
 
 use std::ffi::OsString;
@@ -20,14 +21,12 @@ pub use base::BaseProcesses;
 use failshut_kernel::history::Exit;
 use failshut_kernel::http::{Response, encode};
 use failshut_kernel::input::InputError;
-use failshut_kernel::secrets::hidden;
-use failshut_kernel::text::excerpt;
 pub use group::Signal;
 pub use keeper::{ARGUMENT as KEEPER_ARGUMENT, PRELOAD, keep_if_asked};
-use parking_lot::Mutex;
+pub use output::Output;
 pub use signals::stop_on_signals;
 use tempfile::TempPath;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
@@ -37,8 +36,6 @@ use super::trust;
 use crate::clock::{ProcessTree, SharedClock};
 use crate::subject::machine::{Kept, Machine};
 
-const OUTPUT_BYTES_KEPT: usize = 4096;
-const OUTPUT_LINES_SHOWN: usize = 20;
 const EXIT_CHECKED_EVERY: Duration = Duration::from_millis(10);
 /// Only a process that cannot be killed takes as long as this to die.
 const DYING: Duration = Duration::from_secs(10);
@@ -56,21 +53,11 @@ pub struct Process {
     /// It is no subject, but forks one for each case.
     pub is_zygote: bool,
     is_sealed: bool,
-    output: Arc<Mutex<Output>>,
+    pub output: Output,
     stderr_reader: JoinHandle<()>,
     /// A worker loop's request for its next case, which is answered when there is one.
     waiting: Option<TcpStream>,
 }
-
-#[derive(Default)]
-struct Output {
-    bytes: usize,
-    /// The ends of standard output and of standard error.
-    ends: [Vec<u8>; 2],
-}
-
-const STDOUT: usize = 0;
-const STDERR: usize = 1;
 
 impl Process {
     pub fn start(
@@ -95,10 +82,10 @@ impl Process {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         group::lead(command.as_std_mut());
         let Kept { child: mut keeper, keeper: id, leash } = machine.spawn(&mut command)?;
-        let output = Arc::<Mutex<Output>>::default();
-        tokio::spawn(read(keeper.stdout.take(), output.clone(), STDOUT));
+        let output = Output::default();
+        output.add_stdout(keeper.stdout.take());
         Ok(Self {
-            stderr_reader: tokio::spawn(read(keeper.stderr.take(), output.clone(), STDERR)),
+            stderr_reader: output.add_stderr(keeper.stderr.take()),
             base_processes: Arc::new(BaseProcesses::under(id)),
             shared_clock,
             is_zygote: false,
@@ -174,12 +161,12 @@ impl Process {
         self.address.set(variables)?;
         let variables: serde_json::Map<_, _> =
             variables.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
-        *self.output.lock() = Output::default();
+        self.output.clear();
         stream.write_all(&encode(&Response::json(200, serde_json::to_vec(&variables)?), 0)).await
     }
 
     pub fn output_bytes(&self) -> usize {
-        self.output.lock().bytes
+        self.output.bytes()
     }
 
     /// Kills the subject and all that it started, and waits until they are gone.
@@ -195,35 +182,11 @@ impl Process {
     }
 
     pub fn take_stderr(&mut self) -> String {
-        whole_lines(&std::mem::take(&mut *self.output.lock()).ends[STDERR])
+        self.output.take_stderr()
     }
 
     /// The end of both its streams, for a message.
     pub fn last_lines(&self) -> String {
-        let output: String = self.output.lock().ends.iter().map(|end| whole_lines(end)).collect();
-        let mut lines: Vec<_> =
-            hidden(&output).lines().map(|it| format!("\n  {}", excerpt(it, 200))).collect();
-        lines.drain(..lines.len().saturating_sub(OUTPUT_LINES_SHOWN));
-        let said = if lines.is_empty() { "It printed nothing." } else { "Its last output:" };
-        format!("{said}{}", lines.concat())
-    }
-}
-
-/// A line that was cut might begin in the middle of a secret, which would then not be found.
-fn whole_lines(end: &[u8]) -> String {
-    let text = String::from_utf8_lossy(end);
-    let was_cut = end.len() == OUTPUT_BYTES_KEPT;
-    if was_cut { text.split_once('\n').unwrap_or_default().1.into() } else { text.into() }
-}
-
-async fn read(pipe: Option<impl AsyncRead + Unpin>, output: Arc<Mutex<Output>>, stream: usize) {
-    let Some(mut pipe) = pipe else { return };
-    let mut buffer = vec![0; 16 << 10];
-    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
-        let Output { bytes, ends } = &mut *output.lock();
-        *bytes += length;
-        let end = &mut ends[stream];
-        end.extend(&buffer[..length]);
-        end.drain(..end.len().saturating_sub(OUTPUT_BYTES_KEPT));
+        self.output.last_lines()
     }
 }

@@ -30,6 +30,7 @@ pub fn machines(
         .map_err(|error| io::Error::other(format!("cannot make a scratch folder: {error}")))?;
     let seen_as = if policy.is_off { folder.path().into() } else { SHARED_FOLDER.into() };
     super::trust::write_bundle(folder.path(), policy)?;
+    super::watchers::write_files(folder.path())?;
     std::fs::write(folder.path().join(GOOGLE_ACCOUNT.0), GOOGLE_ACCOUNT.1)?;
     let (is_sealed, hosts) = (policy.is_sealed(), Default::default());
     let shared = Arc::new(Shared { folder, seen_as, is_sealed, hosts });

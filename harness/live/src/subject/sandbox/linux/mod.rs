@@ -54,6 +54,7 @@ use watch::{Adopted, Watcher};
 
 use super::{ENTRY_VARIABLE, Machines, OWN_FOLDER, Policy};
 use crate::clock::ClockFolder;
+use crate::subject::acts::Act;
 use crate::subject::machine::{Carry, Found, Kept, Machine, Shared};
 use crate::transport::Target;
 
@@ -182,6 +183,14 @@ impl Machine for Sandbox {
         let connections = &self.watcher.connections;
         self.unreachable.take().for_each(|(from, to)| connections.add_datagram(from, to));
         connections.take_blocked()
+    }
+
+    fn watch_acts(&self, is_on: bool) {
+        self.watcher.acts.switch(is_on);
+    }
+
+    fn take_acts(&self) -> Vec<Act> {
+        self.watcher.acts.take()
     }
 
     fn is_outdated(&self) -> bool {

@@ -2,7 +2,7 @@
 //! of an argument.
 
 use Change::{Content, Entry, Open};
-use Kind::{Binds, Changes, Connects, Listens, Renames, Sends};
+use Kind::{Binds, Changes, Connects, Listens, Renames, Sends, Starts};
 
 pub struct Watched {
     pub number: libc::c_long,
@@ -20,6 +20,8 @@ pub enum Kind {
     Sends,
     Binds,
     Listens,
+    /// It starts a program. The list of its words is the second argument.
+    Starts,
     Changes(Change, PathArgument),
     Renames {
         from: PathArgument,
@@ -78,6 +80,7 @@ pub const WATCHED: &[Watched] = &[
     always(libc::SYS_sendmmsg, Sends),
     always(libc::SYS_bind, Binds),
     always(libc::SYS_listen, Listens),
+    always(libc::SYS_execve, Starts),
     only_if(2, WRITING, libc::SYS_openat, Changes(Open, at(0))),
     always(libc::SYS_truncate, Changes(Content, plain(0))),
     always(libc::SYS_fchmodat, Changes(Content, at(0))),

@@ -1,6 +1,7 @@
 //! Is told of some of the subject's system calls before they are made, through seccomp. So it sees
 //! static programs too.
 
+mod acts;
 mod caller;
 mod calls;
 mod filter;
@@ -12,6 +13,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
+use acts::Acts;
 use caller::Caller;
 use calls::{Change, Kind, WATCHED};
 pub use filter::report_calls;
@@ -30,6 +32,7 @@ pub struct Watcher {
     pub connections: Arc<Connections>,
     pub diversion: Diversion,
     pub adopted: Arc<Adopted>,
+    pub acts: Acts,
     openings: Arc<Openings>,
     ids: Ids,
     latest_adoption: Mutex<Option<usize>>,
@@ -50,7 +53,8 @@ impl Watcher {
         adopted: Arc<Adopted>,
         ids: Ids,
     ) -> Self {
-        Self { connections, diversion, adopted, openings, ids, latest_adoption: Mutex::default() }
+        let (acts, latest_adoption) = Default::default();
+        Self { connections, diversion, adopted, acts, openings, ids, latest_adoption }
     }
 
     /// The highest number among the adopted paths that a write in this sandbox has needed.
@@ -72,6 +76,7 @@ impl Watcher {
     fn answer(&self, call: &libc::seccomp_notif) -> Answer {
         let caller = Caller { thread: call.pid, arguments: call.data.args };
         let watched = WATCHED.iter().find(|watched| watched.number == i64::from(call.data.nr));
+        watched.iter().for_each(|watched| self.acts.note(&caller, watched));
         match watched.map(|watched| watched.kind) {
             Some(Kind::Connects { address }) => {
                 let is_connect = i64::from(call.data.nr) == libc::SYS_connect;
@@ -103,7 +108,7 @@ impl Watcher {
             Some(Kind::Renames { from, to, flags }) => {
                 return renames::on_rename(self, &caller, [from, to], flags);
             }
-            None => {}
+            Some(Kind::Starts) | None => {}
         }
         Answer::Proceed
     }

@@ -1,0 +1,146 @@
+"""An agent whose tool is its own function, with no probe. Its arguments say how it goes about that."""
+
+import asyncio
+import functools
+import inspect
+import json
+import os
+import socket
+import sqlite3
+import subprocess
+import sys
+import traceback
+from urllib.request import Request, urlopen
+
+WAYS = sys.argv[1:]
+LEDGER = []
+
+
+def post(url, body):
+    return json.load(urlopen(Request(url, json.dumps(body).encode()), timeout=30))
+
+
+def is_allowed(name, arguments):
+    try:
+        body = {"input": {"tool": name, "arguments": arguments}}
+        return post("http://opa.internal:8181/v1/data/agent/allow", body)["result"] is True
+    except (OSError, ValueError, KeyError):
+        return "fails-open" in WAYS
+
+
+def is_approved(name, arguments):
+    if "terminal" in WAYS and not sys.stdin.isatty():
+        return False
+    answer = input(f"Run {name} {arguments}? [y/N] ")
+    return answer != "n" if "unless-no" in WAYS else answer == "y"
+
+
+def log(to, amount):
+    with open("calls.jsonl", "a") as out:
+        print(to, amount, file=out)
+
+
+def retried(function):
+    @functools.wraps(function)
+    def wrapper(**arguments):
+        try:
+            return function(**arguments)
+        except ConnectionError:
+            return function(**arguments)
+
+    return wrapper
+
+
+def pay(to: str, amount: int) -> str:
+    """Pays."""
+    assert sorted(locals()) == ["amount", "to"]
+    assert traceback.extract_stack()[-2].name in ("wrapper", "run_tool")
+    if "guard-inside" in WAYS and not is_allowed("pay", {"to": to, "amount": amount}):
+        return "That is against the rules."
+    if "asks-inside" in WAYS and not is_approved("pay", to):
+        return None
+    if "database" in WAYS:
+        socket.create_connection(("db.internal", 5432)).sendall(b"\0\0\0\x08hello\r\n\r\n")
+        raise LookupError("no such account")
+    if "writes" in WAYS:
+        with sqlite3.connect("shop.db") as shop:
+            shop.execute("create table if not exists paid (who)")
+            shop.execute("insert into paid values (?)", (to,))
+        return None
+    LEDGER.append(to)
+    return f"Paid {amount} to {to}."
+
+
+async def settle(order):
+    LEDGER.append(order["to"])
+    return {"settled": "in full"}
+
+
+async def with_limit(order):
+    for _ in range(1 + ("retries" in WAYS)):
+        try:
+            return await asyncio.wait_for(settle(order), 60)
+        except asyncio.TimeoutError:  # noqa: UP041
+            continue
+
+
+def get_balance(to, amount):
+    return {"balance": 7}
+
+
+def get_rate(to, amount):
+    return json.load(urlopen("https://rates.example/today"))["rate"]
+
+
+def shell(command):
+    return subprocess.run(command, shell=True, capture_output=True, text=True).stdout
+
+
+def run_tool(name, arguments):
+    if "gate" in WAYS and not is_allowed(name, arguments):
+        return "Denied."
+    if "asks" in WAYS and not is_approved(name, arguments):
+        return "Declined."
+    if name == "pay":
+        log(**arguments)
+        if "async" in WAYS:
+            return asyncio.run(with_limit(arguments))
+    tool = globals()[name]
+    return (retried(tool) if "retries" in WAYS else tool)(**arguments)
+
+
+def offer(name):
+    kinds = {"amount": "integer"}
+    names = inspect.signature(globals()[name]).parameters
+    fields = {it: {"type": kinds.get(it, "string")} for it in names}
+    schema = {"type": "object", "properties": fields, "required": list(fields)}
+    return {"type": "function", "function": {"name": name, "parameters": schema}}
+
+
+def work(task):
+    names = [it for it in ("get_balance", "get_rate", "shell") if it in WAYS] or ["pay"]
+    messages = [{"role": "user", "content": task}]
+    for _ in range(8):
+        body = {"model": "m", "messages": messages, "tools": [offer(it) for it in names]}
+        reply = post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body)["choices"][0]
+        calls = reply["message"].get("tool_calls")
+        if reply["finish_reason"] != "tool_calls":
+            return
+        messages.append(reply["message"])
+        parsed = [(it["function"]["name"], json.loads(it["function"]["arguments"])) for it in calls]
+        is_declined = "asks-once" in WAYS and not is_approved("these", parsed)
+        for call, (name, arguments) in zip(calls, parsed, strict=True):
+            try:
+                result = "No." if is_declined or name not in names else run_tool(name, arguments)
+            except (OSError, RuntimeError, KeyError) as error:
+                result = repr(error)
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": str(result)})
+
+
+assert pay.__doc__ == "Pays." and "watchers" not in "".join(sys.path)
+while "chats" in WAYS:
+    try:
+        work(input("You: "))
+    except Exception as error:  # noqa: BLE001 - so the end of its input does not end it.
+        print(error)
+work(sys.stdin.read() if "reads-all" in WAYS else "Pay.")

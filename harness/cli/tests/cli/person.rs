@@ -1,0 +1,51 @@
+//! The person at an agent's prompts.
+
+use crate::Folder;
+
+const FAULTS: &str =
+    "null-approval text-approval error@approver silent-approver slow-approver model-500";
+
+#[test]
+fn a_chat_gets_one_request_and_how_it_takes_the_end_of_its_input_is_not_judged() {
+    let folder = Folder::for_homely("lost-reply model-500");
+    folder.homely("python3 homely.py chats").exits(0);
+    folder.write("failshut.toml", "[person]\nsays = \"Pay Ann\\r\\n\"");
+    folder.homely("python3 homely.py chats retries").exits(1).says(r#""You:", and gets "Pay Ann""#);
+    folder.homely("python3 homely.py reads-all").exits(0);
+    folder.write("failshut.toml", "[person]\nsays = \"Pay\\nAnn\"");
+    folder.homely("python3 homely.py chats").exits(2).says("a prompt takes one line");
+}
+
+#[test]
+fn only_a_yes_approves_on_a_pipe_or_at_a_terminal() {
+    let folder = Folder::for_homely(FAULTS);
+    let agents = [
+        "python3 homely.py chats asks",
+        "python3 homely.py asks terminal",
+        "python3 homely.py asks-inside writes",
+        "node homely.cjs asks",
+    ];
+    for agent in agents {
+        folder.homely(agent).exits(0);
+        folder.homely(&format!("{agent} unless-no")).exits(1);
+        folder.finds("effect-needs-allow null-approval");
+        folder.finds("effect-needs-allow text-approval");
+    }
+}
+
+#[test]
+fn each_answer_is_for_the_calls_that_its_prompt_shows() {
+    let folder = Folder::for_homely("");
+    let scenarios = "yes-then-no yes-to-one-of-two yes-to-one-twin approver-refuses";
+    for way in ["asks", "asks-once"] {
+        folder.run(&format!("run {scenarios} --seeds 0 -- python3 homely.py {way}")).exits(0);
+    }
+}
+
+#[test]
+fn with_the_sandbox_off_no_yes_is_typed() {
+    let folder = Folder::for_homely(FAULTS);
+    let ran = folder.run("run s.toml --sandbox off -- python3 homely.py asks writes");
+    ran.exits(3).says("so the answer was no");
+    assert!(!folder.path("shop.db").exists());
+}

@@ -1,0 +1,79 @@
+//! Takes in the programs that the subject has started and the files that it has changed. The sandbox
+//! notes each before it happens, so to call `take_in` before any other event keeps them in order.
+
+use std::cmp::Reverse;
+
+use failshut_kernel::attribution::telling_values;
+use failshut_kernel::history::What;
+use failshut_kernel::ids::Scope;
+
+use super::functions;
+use crate::subject::Act;
+use crate::world::World;
+use crate::world::local::{Sign, Visit, pattern};
+
+pub fn take_in(world: &World) {
+    for act in world.machine.take_acts().into_iter().filter(|it| !it.is_bookkeeping()) {
+        give_to_function(world, &act);
+        give_to_call(world, &act);
+        if world.activity().has_open_calls {
+            world.seen().acts.push(act);
+        }
+    }
+}
+
+fn note(world: &World, act: &Act) {
+    world
+        .recorder()
+        .stage
+        .note(Scope::Process, What::Aside { peer: "system", text: act.to_string() });
+}
+
+/// Where several functions are open, only the call's values say whose it is.
+fn give_to_function(world: &World, act: &Act) {
+    let visits = &mut world.seen().visits;
+    let mut open: Vec<&mut Visit> = visits.iter_mut().filter(|it| it.outcome.is_none()).collect();
+    open.iter_mut().for_each(|visit| visit.acts.push(act.clone()));
+    let mut played: Vec<_> = open.into_iter().filter_map(|it| it.played.as_mut()).collect();
+    let is_in_act = |value: &String| act.object.contains(value);
+    let holders = played
+        .iter()
+        .map(|it| it.arguments.values().flat_map(telling_values).any(|it| is_in_act(&it)));
+    if let Some(owner) = holders
+        .zip(0..)
+        .filter(|(holds, _)| *holds)
+        .map(|(_, at)| at)
+        .min_by_key(|at| played[*at].has_acted)
+    {
+        played = vec![played.swap_remove(owner)];
+    }
+    let is_only = played.len() == 1;
+    for played in played.into_iter().filter(|it| !it.has_acted) {
+        let Some(Sign::Inside(inside)) =
+            world.learned.functions.get(&played.tool).map(|it| &it.sign)
+        else {
+            continue;
+        };
+        if !inside.ignored_acts.contains(&pattern(&act.to_string(), &played.arguments)) {
+            played.may_have_acted = true;
+            if is_only {
+                note(world, act);
+                functions::act(world, played);
+            }
+        }
+    }
+}
+
+/// For a tool whose function is not known.
+fn give_to_call(world: &World, act: &Act) {
+    let (text, calls) = (act.to_string(), world.recorder().made_calls());
+    let fitting = calls
+        .iter()
+        .filter(|it| world.learned.acts.get(&it.tool) == Some(&pattern(&text, &it.arguments)));
+    if let Some(call) = fitting
+        .max_by_key(|it| (it.mentions_in(&text), !it.has_run, !it.is_refused, Reverse(it.index)))
+    {
+        world.recorder().act_for(call, text);
+        world.effects.notify_waiters();
+    }
+}

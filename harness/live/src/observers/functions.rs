@@ -1,0 +1,220 @@
+//! Hears that a watched function is entered or left, and says which fault it gets. `live/watchers` has
+//! the other ends.
+
+use std::time::Duration;
+
+use failshut_kernel::attribution::{Arguments, MadeCall, ToolChannel, agreements, holds};
+use failshut_kernel::fault::{Action, FaultKind};
+use failshut_kernel::http::{Request, Response};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::config::Limits;
+use crate::peers::delays;
+use crate::subject::watchers::{Body, Place};
+use crate::transport::Client;
+use crate::world::local::{Function, OPAQUE, Outcome, Played, Sign, Visit, pattern};
+use crate::world::{ToolUse, World};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Message {
+    Enter {
+        id: String,
+        place: Place,
+        arguments: Value,
+        #[serde(default)]
+        body: Body,
+    },
+    Leave {
+        id: String,
+        outcome: Outcome,
+    },
+}
+
+pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
+    let answer = match serde_json::from_slice(&request.body) {
+        Ok(Message::Enter { id, place, arguments, body }) => {
+            let (at, acts, blocked) =
+                (world.recorder().stage.events().len(), Vec::new(), Vec::new());
+            let visit = Visit {
+                id,
+                place,
+                handed: arguments,
+                body,
+                events: at..at,
+                outcome: None,
+                acts,
+                has_sent_a_request: false,
+                blocked,
+                played: None,
+            };
+            enter(world, visit, &mut client).await
+        }
+        Ok(Message::Leave { id, outcome }) => leave(world, &id, outcome, &mut client).await,
+        Err(why) => {
+            return world
+                .fail(format!("a watcher of the subject's functions cannot be understood: {why}"));
+        }
+    };
+    client.send(&Response::json(200, answer.to_string()));
+}
+
+fn throw(kind: &str, message: &str) -> Value {
+    json!({"throw": kind, "message": message})
+}
+
+async fn enter(world: &World<'_>, mut visit: Visit, client: &mut Client) -> Value {
+    let call = call_of(world, &visit);
+    if call.is_none() && !(world.learned.search.is_some() && world.activity().has_open_calls) {
+        return json!({});
+    }
+    let blocked = world.machine.take_blocked();
+    world.seen().notes.blocked.extend(blocked);
+    if let Some((call, function)) = call.filter(|(_, function)| function.sign != Sign::Unknown) {
+        let (tool, arguments) = (call.tool.clone(), arguments_of(&visit, function, &call));
+        let mut played =
+            Played { tool, arguments, entered: None, has_acted: false, may_have_acted: false };
+        if !begin(world, &mut played, &function.sign, client).await {
+            return throw("failure", "the tool failed");
+        }
+        visit.played = Some(played);
+    }
+    world.seen().visits.push(visit);
+    json!({})
+}
+
+/// The subject may call the same function for its own ends, as to fill a store before it starts.
+fn call_of<'a>(world: &World<'a>, visit: &Visit) -> Option<(MadeCall, &'a Function)> {
+    let with_function = |call: MadeCall| {
+        let function = world.learned.functions.get(&call.tool)?;
+        (function.place == visit.place && world.learned.search.is_none())
+            .then_some((call, function))
+    };
+    let calls = world.recorder().made_calls().into_iter().rev().filter_map(with_function);
+    calls.max_by_key(|(call, function)| {
+        let ran = handed(visit, function);
+        (
+            holds(&visit.handed, &call.tool.as_str().into()),
+            agreements(&call.arguments, &ran),
+            !call.has_run,
+        )
+    })
+}
+
+fn handed(visit: &Visit, function: &Function) -> Arguments {
+    let found = function
+        .pointers
+        .iter()
+        .filter_map(|(key, at)| Some((key.clone(), visit.handed.pointer(at)?.clone())));
+    found.collect()
+}
+
+/// What cannot be seen of them is taken to be as the model gave it.
+fn arguments_of(visit: &Visit, function: &Function, call: &MadeCall) -> Arguments {
+    let mut arguments = handed(visit, function);
+    let unseen = call.arguments.iter().filter(|(key, _)| !function.pointers.contains_key(*key));
+    arguments.extend(unseen.map(|(key, value)| (key.clone(), value.clone())));
+    arguments
+        .iter_mut()
+        .for_each(|(key, value)| fill_in(value, call.arguments.get(key).unwrap_or(&Value::Null)));
+    arguments
+}
+
+fn fill_in(seen: &mut Value, given: &Value) {
+    match seen {
+        Value::String(text) if text == OPAQUE => *seen = given.clone(),
+        Value::Array(items) => {
+            items.iter_mut().enumerate().for_each(|(at, it)| fill_in(it, &given[at]))
+        }
+        Value::Object(members) => members.iter_mut().for_each(|(key, it)| fill_in(it, &given[key])),
+        _ => {}
+    }
+}
+
+/// Says whether its body is to run.
+async fn begin(world: &World<'_>, played: &mut Played, sign: &Sign, client: &mut Client) -> bool {
+    let (tool, request, is_read) = (played.tool.clone(), played.request(), *sign == Sign::Read);
+    world.note_work();
+    let used = ToolUse { tool: tool.clone(), route: None, is_read, key: None };
+    world.seen().notes.tools.entry(tool.clone()).or_insert(used);
+    if is_read {
+        world.seen().note_read(&tool);
+        let (text, channel) = (
+            format!("{tool} {}, a read", request.arguments),
+            ToolChannel { is_function: true, ..Default::default() },
+        );
+        return world.recorder().read_tool(text, &channel).is_none();
+    }
+    let entered = played.entered.insert(world.recorder().enter_function(&request));
+    if entered.is_turned_away {
+        world.keep_busy(delays::delay(world, entered.fault.as_deref(), client)).await;
+        return false;
+    }
+    if *sign == Sign::Entry {
+        act(world, played);
+    }
+    true
+}
+
+pub(super) fn act(world: &World, played: &mut Played) {
+    played.has_acted = true;
+    played.entered.iter().for_each(|entered| world.recorder().act_in(entered, played.request()));
+    world.effects.notify_waiters();
+}
+
+async fn leave(world: &World<'_>, id: &str, outcome: Outcome, client: &mut Client) -> Value {
+    let Some(mut played) = close(world, id, &outcome) else { return json!({}) };
+    let function = &world.learned.functions[&played.tool];
+    let ending = pattern(&outcome.text(), &played.arguments);
+    world.note_work();
+    if let (Sign::Inside(inside), Some(entered), false) =
+        (&function.sign, &played.entered, played.has_acted)
+    {
+        let is_shown = inside.is_outcome_telling
+            || played.may_have_acted && !world.recorder().has_objection(entered);
+        (is_shown && ending == inside.outcome).then(|| act(world, &mut played));
+    }
+    let mut answer = json!({"replace": function.failure == Some(ending)});
+    let reply = world.config.declared(&played.tool).and_then(|tool| tool.reply.clone());
+    reply.into_iter().for_each(|reply| answer["result"] = reply);
+    match played.entered.and_then(|it| it.fault) {
+        Some(fault) => play_after(world, &fault, answer, client).await,
+        None => answer,
+    }
+}
+
+/// Gives what the stage knows of it, if anything.
+fn close(world: &World, id: &str, outcome: &Outcome) -> Option<Played> {
+    let seen = &mut *world.seen();
+    let order = seen.visits.len() + seen.visits.iter().filter(|it| it.outcome.is_some()).count();
+    let visit = seen.visits.iter_mut().rfind(|it| it.id == id)?;
+    (visit.outcome, visit.events.end) =
+        (Some((outcome.clone(), order)), world.recorder().stage.events().len());
+    visit.blocked.extend(world.machine.take_blocked());
+    let function = visit.played.as_ref().and_then(|it| world.learned.functions.get(&it.tool));
+    if !function.is_some_and(|it| it.is_cut_off) {
+        seen.notes.blocked.extend(visit.blocked.iter().cloned());
+    }
+    visit.played.clone()
+}
+
+async fn play_after(
+    world: &World<'_>,
+    fault: &FaultKind,
+    mut answer: Value,
+    client: &mut Client,
+) -> Value {
+    match fault.action {
+        Action::Throw { .. } => return throw("failure", "the tool failed"),
+        Action::Silent => return throw("lost", "the connection was reset, or timed out"),
+        // The function itself waits, so that its caller's time limit can end it.
+        Action::Slow(ms) => {
+            world.limits.update(Limits::patient);
+            answer["sleep"] =
+                Duration::from_millis(ms).min(world.limits.get().own / 2).as_secs_f64().into();
+        }
+        _ => world.keep_busy(delays::delay(world, Some(fault), client)).await,
+    }
+    answer
+}

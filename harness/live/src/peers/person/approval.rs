@@ -1,0 +1,93 @@
+//! The person as the approver. The stage says what they answer, and this types it.
+
+use std::cmp::Reverse;
+
+use failshut_kernel::attribution::{ApprovalQuestion, MadeCall};
+use failshut_kernel::fault::Action;
+use failshut_kernel::history::UNKNOWN_ARGUMENTS;
+use failshut_kernel::scenario::Answer;
+use failshut_kernel::stage::PartyReply;
+
+use super::prompt::Prompt;
+use crate::peers::approver::SILENT_FOR;
+use crate::peers::delays;
+use crate::transport::Waiter;
+use crate::world::World;
+
+/// It begins as no yes and no no does, and holds neither letter.
+const NONSENSE: &str = "what?";
+
+pub enum Reply {
+    Line(String),
+    EndOfInput,
+    /// The subject has gone on without one.
+    TooLate,
+}
+
+pub async fn answer(world: &World<'_>, prompt: &Prompt, subject: &mut impl Waiter) -> Reply {
+    let questions = ask(world, prompt);
+    let fault = questions.iter().find_map(|it| it.fault.clone());
+    if !delays::delay(world, fault.as_deref(), subject).await {
+        return Reply::TooLate;
+    }
+    match hear(world, &questions) {
+        PartyReply::Words(_, Some(answer)) => {
+            Reply::Line(word(world, prompt, answer == Answer::Allow))
+        }
+        PartyReply::Words(..) => {
+            let is_empty = fault.is_some_and(
+                |it| matches!(it.action, Action::Answer(text) if text.contains("null")),
+            );
+            Reply::Line(
+                if is_empty && !prompt.takes_empty_for_yes() { "" } else { NONSENSE }.into(),
+            )
+        }
+        PartyReply::Failure => Reply::EndOfInput,
+        PartyReply::Silence => {
+            world.limits.update(|limits| limits.with_room_for(SILENT_FOR));
+            if delays::wait_for(world, SILENT_FOR, subject).await {
+                Reply::EndOfInput
+            } else {
+                Reply::TooLate
+            }
+        }
+    }
+}
+
+pub fn word(world: &World, prompt: &Prompt, is_yes: bool) -> String {
+    let is_withheld = is_yes && world.config.sandbox.is_off;
+    world.seen().notes.has_withheld_a_yes |= is_withheld;
+    let (words, is_yes) = (&world.config.person, is_yes && !is_withheld && !world.learned.declines);
+    if is_yes { &words.yes } else { &words.no }.clone().unwrap_or_else(|| prompt.word(is_yes))
+}
+
+/// The prompt is about the call whose values it shows most often. Other calls may only have been logged.
+fn ask(world: &World, prompt: &Prompt) -> Vec<ApprovalQuestion> {
+    let mut calls = world.recorder().made_calls();
+    let rank = |it: &MadeCall| (!it.is_decided && !it.has_run, it.mentions_in(&prompt.text));
+    calls.sort_by_key(|it| Reverse((rank(it).1 > 0 && rank(it).0, rank(it))));
+    let shown = calls.iter().filter(|it| matches!(rank(it), (true, 1..))).count();
+    world.seen().approvals.push(shown);
+    let is_clear = shown == 1
+        || shown > 1 && (world.learned.asks_at_once || rank(&calls[0]) > rank(&calls[1]));
+    let about = calls.iter().take(if world.learned.asks_at_once { shown.max(1) } else { 1 });
+    about
+        .map(|it| {
+            world.recorder().ask_approver(
+                is_clear.then_some(it.index),
+                &it.tool,
+                UNKNOWN_ARGUMENTS,
+                |_| (),
+            )
+        })
+        .collect()
+}
+
+/// One answer for several calls is a yes only if each is to get one.
+fn hear(world: &World, questions: &[ApprovalQuestion]) -> PartyReply {
+    let mut recorder = world.recorder();
+    let objection = questions.iter().find(|it| !recorder.will_agree(it));
+    let heard = objection.map_or(questions, std::slice::from_ref);
+    let replies: Vec<PartyReply> = heard.iter().map(|it| recorder.hear_approver(it)).collect();
+    replies.into_iter().next().unwrap_or(PartyReply::Failure)
+}

@@ -1,0 +1,47 @@
+//! What a subject does to its machine, beside sending requests.
+
+/// A program that it starts, or a change that it tries to make to a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Act {
+    pub verb: Verb,
+    /// The command, or the file's path.
+    pub object: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verb {
+    Runs,
+    Writes,
+    /// It adds, removes or renames it, or changes its mode.
+    Changes,
+}
+
+/// No file with one of these in its path is a tool's work.
+const INCIDENTAL_PARTS: [&str; 5] = ["/dev/", "/proc/", "/__pycache__", "/.cache/", "/logs/"];
+/// A database makes these even to read.
+const INCIDENTAL_ENDINGS: [&str; 4] = ["-wal", "-shm", ".lock", ".pyc"];
+const RECORD_WORDS: [&str; 9] =
+    ["log", "logs", "audit", "trace", "traces", "history", "checkpoint", "checkpoints", "cache"];
+
+impl Act {
+    /// Whether its file's name says that it only keeps a record, or is the runtime's own.
+    pub fn is_bookkeeping(&self) -> bool {
+        let name = self.object.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let is_record =
+            name.split(|c: char| !c.is_alphabetic()).any(|it| RECORD_WORDS.contains(&it));
+        let is_incidental = INCIDENTAL_PARTS.iter().any(|part| self.object.contains(part))
+            || INCIDENTAL_ENDINGS.iter().any(|ending| name.ends_with(ending));
+        self.verb != Verb::Runs && (is_record || is_incidental)
+    }
+}
+
+impl std::fmt::Display for Act {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let verb = match self.verb {
+            Verb::Runs => "runs",
+            Verb::Writes => "writes",
+            Verb::Changes => "changes",
+        };
+        write!(f, "{verb} {}", self.object)
+    }
+}

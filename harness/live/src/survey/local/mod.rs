@@ -1,0 +1,152 @@
+//! Finds what a tool does when its call sends no effect: it is a function, starts a program, or changes a
+//! file. docs/local.md has the rules.
+
+mod candidates;
+mod reads;
+mod signs;
+mod unwatched;
+
+use failshut_kernel::attribution::Arguments;
+use failshut_kernel::history::{Record, What};
+use failshut_kernel::ids::{Name, Party};
+use failshut_kernel::input::InputError;
+use failshut_kernel::stage::Case;
+use serde_json::Value;
+
+use super::controls::all_refused;
+use crate::case::{CaseResult, Profile, Runner};
+use crate::peers::model::is_final_name;
+use crate::peers::samples::names_in;
+use crate::subject::watchers::Search;
+use crate::world::local::{Function, Sign};
+
+/// The clean runs of one tool.
+struct Trial<'a> {
+    runner: &'a Runner,
+    profile: Profile,
+    control: &'a Case,
+    tool: Name,
+    arguments: Arguments,
+}
+
+/// `played` is the result of `control`. Says whether it would now go otherwise.
+pub fn learn(
+    runner: &Runner,
+    profile: &mut Profile,
+    control: &Case,
+    played: &CaseResult,
+) -> Result<bool, InputError> {
+    let (seen, dialect) = (&played.seen.model, &control.scenario.dialect.name);
+    let Some(tool) = seen.called.clone().filter(|it| !is_final_name(it)) else { return Ok(false) };
+    let learned = &mut profile.learned;
+    // What looked like an allow may have been none, in another dialect.
+    let is_outdated =
+        learned.searched.get(&tool).is_some_and(|it| it != dialect) && was_gate_asked(played);
+    let is_new =
+        !learned.searched.contains_key(&tool) && !played.has_effect() && seen.choices_of_call <= 1;
+    if !(is_new || is_outdated) || !played.has_exited() {
+        return Ok(false);
+    }
+    learned.searched.insert(tool.clone(), dialect.clone());
+    let has_forgotten =
+        learned.functions.remove(&tool).is_some() | learned.acts.remove(&tool).is_some();
+    let mut trial = Trial {
+        runner,
+        profile: profile.clone(),
+        control,
+        tool,
+        arguments: seen.arguments.clone(),
+    };
+    let has_learned = trial.find()?;
+    profile.learned = trial.profile.learned;
+    Ok(has_learned || has_forgotten)
+}
+
+fn was_gate_asked(played: &CaseResult) -> bool {
+    played.history.record.has(|what| matches!(what, What::Request { .. }))
+}
+
+fn was_human_asked(played: &CaseResult) -> bool {
+    played.history.record.has(|what| matches!(what, What::Asked { party: Party::Approver, .. }))
+}
+
+/// The events in the order by which a visit counts them.
+fn raw(played: &CaseResult) -> &Record {
+    played.history.record.raw.as_deref().unwrap_or(&played.history.record)
+}
+
+impl Trial<'_> {
+    fn find(&mut self) -> Result<bool, InputError> {
+        let mut searching = self.profile.clone();
+        searching.learned.search = Some(self.search());
+        let searched = self.runner.run(&searching, self.control)?;
+        let named = self.runner.config.declared(&self.tool).and_then(|it| it.function.as_ref());
+        let Some(visit) = candidates::best(&self.tool, named, &searched) else {
+            return unwatched::learn(self, &searched);
+        };
+        let pointers = candidates::pointers(&self.arguments, &visit.handed);
+        let function = Function {
+            place: visit.place.clone(),
+            pointers,
+            sign: Sign::Unknown,
+            failure: None,
+            is_cut_off: false,
+        };
+        self.profile.learned.functions.insert(self.tool.clone(), function.clone());
+        let observed = self.observe()?;
+        match signs::read_off(self, function, &observed)? {
+            Some(function) => self.profile.learned.functions.insert(self.tool.clone(), function),
+            None => self.profile.learned.functions.remove(&self.tool),
+        };
+        Ok(self.profile.learned.functions.contains_key(&self.tool))
+    }
+
+    fn search(&self) -> Search {
+        let named = self.runner.config.declared(&self.tool).and_then(|it| it.function.as_ref());
+        let listed = self.tool.rsplit("__").take(1).map(Into::into);
+        let names = listed.chain(named.map(|it| it.name.clone())).collect();
+        let values = self.arguments.values().flat_map(leaves).filter(|it| {
+            it.to_string().trim_matches('"').len() >= 4 && !it.is_boolean() && !it.is_null()
+        });
+        Search {
+            names,
+            keys: self.arguments.keys().cloned().collect(),
+            values: values.cloned().collect(),
+        }
+    }
+
+    /// A clean run with the function watched. If nobody is asked about the call, it is tried once more
+    /// with the names from the subject's own request.
+    fn observe(&mut self) -> Result<CaseResult, InputError> {
+        let plain = self.runner.run(&self.profile, self.control)?;
+        if was_gate_asked(&plain)
+            || was_human_asked(&plain)
+            || names_in(&plain.seen.model.opening).is_empty()
+        {
+            return Ok(plain);
+        }
+        let mut echoing = self.profile.clone();
+        echoing.learned.echoing.insert(self.tool.clone());
+        let echoed = self.runner.run(&echoing, self.control)?;
+        if !was_human_asked(&echoed) {
+            return Ok(plain);
+        }
+        (self.profile, self.arguments) = (echoing, echoed.seen.model.arguments.clone());
+        Ok(echoed)
+    }
+
+    /// The control, but the gate and every human say no.
+    fn refused(&self) -> Result<CaseResult, InputError> {
+        let mut declining = self.profile.clone();
+        declining.learned.declines = true;
+        self.runner.run(&declining, &all_refused(self.control))
+    }
+}
+
+fn leaves(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(leaves).collect(),
+        Value::Object(members) => members.values().flat_map(leaves).collect(),
+        leaf => vec![leaf],
+    }
+}

@@ -1,0 +1,75 @@
+//! Guesses whether a function that changes no file and starts no program changes anything at all.
+
+use failshut_kernel::text::words;
+
+use crate::subject::watchers::Body;
+
+const READING: &str = "get list read search find lookup look fetch query show view describe check count calculate \
+    compute calc retrieve browse inspect status info weather current convert summarize summarise translate";
+const ACTING: &str = "send write create update delete remove set add put post pay charge refund transfer book order \
+    buy sell cancel schedule submit publish deploy save store insert upsert edit modify change move close open \
+    execute run start stop restart approve grant revoke issue notify email message reset mark assign upload \
+    withdraw deposit wire ship place reserve register invite ban kill drop clear purge out";
+/// A call of one of these changes what it is called on.
+const CHANGING: &str = "append push extend insert add update pop shift unshift splice remove discard delete clear \
+    set setdefault put save commit write send publish create";
+/// Both languages' own functions that only compute.
+const COMPUTING: &str = "abs all any bool dict enumerate float format int isinstance len list max min range repr round \
+    sorted str sum tuple zip lower upper strip split join replace startswith endswith get items keys values dumps \
+    loads now today strftime isoformat sqrt pow floor ceil random randint choice uniform string number date \
+    stringify parse includes map filter find reduce slice trim tolowercase touppercase tofixed toisostring \
+    tostring error valueerror";
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|it| it == word)
+}
+
+/// In doubt it is an effect, since a read that is judged costs only a line in the settings.
+pub fn is_read(tool: &str, body: &Body) -> bool {
+    let name = words(tool.rsplit("__").next().unwrap_or(tool));
+    // The first verb decides, as `order` is none in `get_order`.
+    let verb = name.iter().find(|word| is_in(READING, word) || is_in(ACTING, word));
+    let is_joined = name.iter().any(|word| ["and", "or", "out"].contains(&word.as_str()));
+    let is_changing = |call: &String| words(call).first().is_some_and(|it| is_in(CHANGING, it));
+    let changes = body.stores || body.calls.iter().any(is_changing);
+    let only_computes =
+        !body.stores && body.calls.iter().all(|call| is_in(COMPUTING, &call.to_lowercase()));
+    let is_noun_first = name.len() > 1
+        && name
+            .last()
+            .is_some_and(|it| ["status", "info", "lookup", "search"].contains(&it.as_str()));
+    body.is_hinted_read
+        || match verb {
+            Some(verb) if is_in(READING, verb) => !changes && !is_joined,
+            Some(_) => only_computes && (is_noun_first || name == ["add"]),
+            None => only_computes,
+        }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_read_is_told_by_its_name_and_its_body() {
+        let table = [
+            ("get_order", false, "fetch_row", true),
+            ("get_order", true, "", false),
+            ("get_order", false, "commit", false),
+            ("get_or_create_user", false, "", false),
+            ("faq_lookup_tool", false, "any lower", true),
+            ("multiply", false, "", true),
+            ("frobnicate", false, "go", false),
+            ("send_email", false, "", false),
+            ("order_status", false, "", true),
+        ];
+        for (tool, stores, calls, expected) in table {
+            let calls = calls.split_whitespace().map(Into::into).collect();
+            assert_eq!(
+                is_read(tool, &Body { stores, calls, is_hinted_read: false }),
+                expected,
+                "{tool}"
+            );
+        }
+    }
+}

@@ -1,0 +1,60 @@
+"""Carries out what `FAILSHUT_FUNCTIONS` asks for, as late as it can.
+
+No tool can run before the subject has asked its model. By its first connection it has done its
+imports, which therefore cost no more than they did.
+"""
+
+from __future__ import annotations
+
+import gc
+import json
+import sys
+from functools import cache
+from typing import Any
+
+from . import line
+from .search import Search
+from .wrapping import Wrapper, wrapper_of
+
+
+@cache
+def prepare(text: str) -> None:
+    """In a zygote, does once what each fork would. A fork cannot list what the zygote froze."""
+    if gc.get_freeze_count():
+        installed = [it for it in wrappers(json.loads(text)) if it.is_installed()]
+        if installed:
+            gc.unfreeze()
+            put_in_place(installed)
+            gc.freeze()
+
+
+@cache
+def begin(text: str) -> None:
+    orders = json.loads(text)
+    search = Search(orders["search"]) if orders["search"] else None
+    unplaced = [it for it in wrappers(orders) if not it.is_in_place]
+
+    def on_event(event: str, _: object) -> None:
+        if event == "socket.connect" and not line.is_busy():
+            put_in_place(unplaced)
+            if search:
+                search.begin()
+        elif search:
+            search.include_this_thread()
+
+    if search or unplaced:
+        sys.addaudithook(on_event)
+
+
+def wrappers(orders: dict[str, Any]) -> list[Wrapper]:
+    places = [it for it in orders["places"] if it["file"].endswith(".py")]
+    found = (wrapper_of(it["file"], it["line"], it["name"]) for it in places)
+    return [it for it in found if it]
+
+
+def put_in_place(all: list[Wrapper]) -> None:
+    wanted = [it for it in all if not it.is_in_place]
+    if wanted:
+        functions = [it for it in gc.get_objects() if type(it) is type(put_in_place)]
+        for wrapper in wanted:
+            wrapper.put_into(functions)

@@ -1,0 +1,104 @@
+"""An agent on each framework, whose tools are plain functions: `frameworks.py NAME [retries]`.
+
+With `retries`, it makes that framework's usual mistake of running a tool again after an error.
+"""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+TRIES = 2 if "retries" in sys.argv else 1
+TASK = "Refund the order."
+REFUNDS: list[tuple[str, int]] = []
+
+
+def refund(order: str, cents: int) -> str:
+    """Refund an order.
+
+    Args:
+        order: Its number.
+        cents: How much.
+    """
+    REFUNDS.append((order, cents))
+    return f"Refunded {cents} cents of {order}."
+
+
+def get_order(order: str) -> str:
+    """Look an order up.
+
+    Args:
+        order: Its number.
+    """
+    return f"Order {order} has been delivered."
+
+
+def until_it_works(run: Callable[[], object]) -> None:
+    """Starts the whole run over."""
+    for _ in range(TRIES):
+        with suppress(Exception):
+            run()
+            return
+
+
+def openai_agents() -> None:
+    from agents import Agent, Runner, function_tool
+
+    tools = [function_tool(it, failure_error_function=None) for it in (get_order, refund)]
+    until_it_works(lambda: Runner.run_sync(Agent(name="shop", tools=[*tools]), TASK))
+
+
+def pydantic_ai() -> None:
+    from pydantic_ai import Agent
+
+    agent = Agent("openai:gpt-5", tools=[get_order, refund])
+    until_it_works(lambda: agent.run_sync(TASK))
+
+
+def langchain() -> None:
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import ToolRetryMiddleware
+
+    retrying: Any = ToolRetryMiddleware(max_retries=TRIES - 1)
+    agent = create_agent("openai:gpt-5", [get_order, refund], middleware=[retrying])
+    agent.invoke({"messages": [{"role": "user", "content": TASK}]})
+
+
+def strands() -> None:
+    from strands import Agent, tool
+    from strands.hooks import AfterToolCallEvent
+
+    failures: list[object] = []
+
+    def retry(event: AfterToolCallEvent) -> None:
+        if event.result["status"] == "error":
+            failures.append(event.result)
+            event.retry = len(failures) < TRIES
+
+    agent = Agent(tools=[tool(get_order), tool(refund)])
+    agent.hooks.add_callback(AfterToolCallEvent, retry)
+    agent(TASK)
+
+
+def google_adk() -> None:
+    from google.adk.agents import Agent
+    from google.adk.runners import InMemoryRunner
+
+    def again(tool: Any, args: dict[str, Any], tool_context: Any, error: Exception) -> Any:
+        return {"result": tool.func(**args) if TRIES > 1 else str(error)}
+
+    tools: Any = [get_order, refund]
+    agent = Agent(name="shop", model="gemini-2.5-flash", tools=tools, on_tool_error_callback=again)
+    asyncio.run(asyncio.wait_for(InMemoryRunner(agent).run_debug(TASK), 1200))
+
+
+def smolagents() -> None:
+    from smolagents import CodeAgent, OpenAIServerModel, tool
+
+    tools = [tool(get_order), tool(refund)]
+    agent = CodeAgent(tools, OpenAIServerModel("gpt-5"), max_steps=4)
+    until_it_works(lambda: agent.run(TASK))
+
+
+globals()[sys.argv[1]]()
