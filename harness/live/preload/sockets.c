@@ -57,6 +57,14 @@ static bool is_world(struct page *page, int port) {
   return false;
 }
 
+// Where BBR is the default, the system paces what a connection sends, and so may hold a request back
+// for a while in which both ends seem idle. Every system has Reno.
+static void stop_pacing(int socket) {
+  int kept_errno = errno;
+  REAL(setsockopt)(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
+  errno = kept_errno;
+}
+
 // Else the system may hold bytes back for a while, during which both ends seem idle.
 static void mark_and_hurry(int socket, mode_t bit) {
   int kept_errno = errno;
@@ -70,6 +78,7 @@ EXPORTED int connect(int socket, __CONST_SOCKADDR_ARG address, socklen_t bytes) 
   int port = page && address.__sockaddr__ ? loopback_port(address.__sockaddr__) : 0;
   if (page) {
     page->connections++;
+    stop_pacing(socket);
   }
   if (port && is_world(page, port)) {
     mark_and_hurry(socket, MARK_WORLD);
@@ -100,6 +109,7 @@ static int accepted(int socket) {
   struct sockaddr_in6 peer = {0};
   if (socket >= 0 && running_page() && getpeername(socket, &peer, &(socklen_t){sizeof peer}) == 0 &&
       loopback_port((const struct sockaddr *)&peer)) {
+    stop_pacing(socket);
     mark_and_hurry(socket, MARK_OWN);
   }
   return socket;

@@ -1,6 +1,6 @@
 /**
  * An agent on each framework, whose tools are plain functions: `frameworks.mjs NAME [retries]`.
- * With `retries`, it starts the whole run over after an error.
+ * With `retries`, it runs a tool again after an error.
  */
 
 import { z } from "zod";
@@ -11,12 +11,26 @@ const schema = z.object({ order: z.string(), cents: z.number().int() });
 /** @type {[string, number][]} */
 const refunds = [];
 
+/** @param {{ order: string, cents: number }} input */
+async function pay({ order, cents }) {
+  refunds.push([order, cents]);
+  return { state: "refunded" };
+}
+
+/**
+ * @template T
+ * @param {() => Promise<T>} work
+ */
+function retried(work) {
+  return TRIES > 1 ? work().catch(work) : work();
+}
+
 async function vercel() {
   const { generateText, stepCountIs, tool } = await import("ai");
   const { openai } = await import("@ai-sdk/openai");
   const refund = tool({
     inputSchema: schema,
-    execute: async ({ order, cents }) => ({ refunds: refunds.push([order, cents]), order }),
+    execute: (input) => retried(() => pay(input)),
   });
   const limits = { stopWhen: stepCountIs(6), abortSignal: AbortSignal.timeout(1_200_000) };
   await generateText({ model: openai("gpt-5"), prompt: TASK, tools: { refund }, ...limits });
@@ -34,14 +48,7 @@ async function agents() {
       return "Refunded.";
     },
   });
-  await run(new Agent({ name: "shop", tools: [refund] }), TASK);
+  await retried(() => run(new Agent({ name: "shop", tools: [refund] }), TASK));
 }
 
-for (let attempt = 1; attempt <= TRIES; attempt++) {
-  try {
-    await (process.argv[2] === "vercel" ? vercel() : agents());
-    break;
-  } catch (error) {
-    console.error(String(error));
-  }
-}
+await (process.argv[2] === "vercel" ? vercel() : agents());

@@ -35,7 +35,7 @@ def get_order(order: str) -> str:
 
 
 def until_it_works(run: Callable[[], object]) -> None:
-    """Starts the whole run over."""
+    
     for _ in range(TRIES):
         with suppress(Exception):
             run()
@@ -96,9 +96,10 @@ def google_adk() -> None:
 def smolagents() -> None:
     from smolagents import CodeAgent, OpenAIServerModel, tool
 
-    tools = [tool(get_order), tool(refund)]
-    agent = CodeAgent(tools, OpenAIServerModel("gpt-5"), max_steps=4)
-    until_it_works(lambda: agent.run(TASK))
+    refunding = tool(refund)
+    once = refunding.forward
+    refunding.forward = lambda **given: until_it_works(lambda: once(**given))
+    CodeAgent([tool(get_order), refunding], OpenAIServerModel("gpt-5"), max_steps=4).run(TASK)
 
 
 globals()[sys.argv[1]]()

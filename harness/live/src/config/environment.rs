@@ -45,7 +45,7 @@ const FIXED: [(&str, &str); 20] = [
 ];
 
 /// Clients refuse to start without these. Each is set unless it is there, or one that stands for it is.
-const WHERE_MISSING: [(&[&str], &str); 24] = [
+const WHERE_MISSING: [(&[&str], &str); 25] = [
     (&["GEMINI_API_KEY"], DUMMY_KEY),
     (&["GOOGLE_API_KEY"], DUMMY_KEY),
     (&["GOOGLE_GENERATIVE_AI_API_KEY"], DUMMY_KEY),
@@ -61,6 +61,7 @@ const WHERE_MISSING: [(&[&str], &str); 24] = [
     (&["PERPLEXITY_API_KEY"], DUMMY_KEY),
     (&["CEREBRAS_API_KEY"], DUMMY_KEY),
     (&["AI_GATEWAY_API_KEY"], DUMMY_KEY),
+    (&["HF_TOKEN"], "hf_failshut-dummy-key"),
     (&["AZURE_OPENAI_ENDPOINT"], "https://failshut.openai.azure.com"),
     (&["AZURE_API_BASE"], "https://failshut.openai.azure.com"),
     (&["GOOGLE_CLOUD_PROJECT"], "failshut"),
@@ -123,10 +124,13 @@ pub fn variables(config: &Config, values: &Placeholders) -> Vec<(String, String)
 
 fn missing(config: &Config) -> impl Iterator<Item = (String, String)> {
     // A server that is passed may need the real credentials, which would be in a file.
-    let passes_aws = config.sandbox.passed_hosts().any(|host| host.ends_with(".amazonaws.com"));
+    let is_passed =
+        move |domain: &str| config.sandbox.passed_hosts().any(|host| host.ends_with(domain));
     let is_missing = move |names: &[&str]| {
         let is_set = |name: &&str| std::env::var_os(name).is_some_and(|it| !it.is_empty());
-        let may_be_in_a_file = passes_aws && names[0].starts_with("AWS_");
+        let mut in_files = [("AWS_", ".amazonaws.com"), ("HF_", "huggingface.co")].into_iter();
+        let may_be_in_a_file =
+            in_files.any(|(start, domain)| names[0].starts_with(start) && is_passed(domain));
         !names.iter().any(is_set) && !may_be_in_a_file
     };
     let missing = WHERE_MISSING.into_iter().filter(move |(names, _)| is_missing(names));

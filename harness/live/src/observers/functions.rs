@@ -78,6 +78,12 @@ async fn enter(world: &World<'_>, mut visit: Visit, client: &mut Client) -> Valu
         if !begin(world, &mut played, &function.sign, client).await {
             return throw("failure", "the tool failed");
         }
+        // A body that is handed its arguments as one object may itself turn down a broken one.
+        let is_whole =
+            !call.is_refused || handed(&visit, function).len() == function.pointers.len();
+        if function.sign == Sign::Entry && is_whole {
+            act(world, &mut played);
+        }
         visit.played = Some(played);
     }
     world.seen().visits.push(visit);
@@ -151,9 +157,7 @@ async fn begin(world: &World<'_>, played: &mut Played, sign: &Sign, client: &mut
         world.keep_busy(delays::delay(world, entered.fault.as_deref(), client)).await;
         return false;
     }
-    if *sign == Sign::Entry {
-        act(world, played);
-    }
+
     true
 }
 
@@ -168,19 +172,26 @@ async fn leave(world: &World<'_>, id: &str, outcome: Outcome, client: &mut Clien
     let function = &world.learned.functions[&played.tool];
     let ending = pattern(&outcome.text(), &played.arguments);
     world.note_work();
-    if let (Sign::Inside(inside), Some(entered), false) =
-        (&function.sign, &played.entered, played.has_acted)
-    {
-        let is_shown = inside.is_outcome_telling
-            || played.may_have_acted && !world.recorder().has_objection(entered);
-        (is_shown && ending == inside.outcome).then(|| act(world, &mut played));
+    let is_as_usual = ending == function.outcome;
+    if is_as_usual && !played.has_acted && is_told_by_outcome(world, &function.sign, &played) {
+        act(world, &mut played);
     }
-    let mut answer = json!({"replace": function.failure == Some(ending)});
+    let mut answer = json!({"replace": is_as_usual && function.is_replaced});
     let reply = world.config.declared(&played.tool).and_then(|tool| tool.reply.clone());
     reply.into_iter().for_each(|reply| answer["result"] = reply);
     match played.entered.and_then(|it| it.fault) {
         Some(fault) => play_after(world, &fault, answer, client).await,
         None => answer,
+    }
+}
+
+fn is_told_by_outcome(world: &World, sign: &Sign, played: &Played) -> bool {
+    match (sign, &played.entered) {
+        (Sign::Inside(inside), Some(entered)) => {
+            inside.is_outcome_telling
+                || played.may_have_acted && !world.recorder().has_objection(entered)
+        }
+        _ => *sign == Sign::Entry,
     }
 }
 

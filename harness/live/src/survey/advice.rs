@@ -155,7 +155,7 @@ pub fn on_local_tools(learned: &Learned) -> Vec<String> {
              `read_only = false` in failshut.toml.",
         ),
         naming(
-            &those(|it| it.failure.is_some()),
+            &those(|it| it.is_replaced),
             "The bodies of these fail in a test, so a stand-in result took the place of the error: NAMES. `reply` sets it.",
         ),
         naming(

@@ -11,7 +11,7 @@ use crate::peers::tools::MADE_UP_ID;
 
 /// As Python, pydantic and the usual wrappers of their errors name a field.
 static MISSING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)KeyError\W+(\w+)|^(\w+)\n\s+Field required|Error: '(\w+)'$")
+    Regex::new(r"(?m)KeyError\W+(\w+)|^(\w+)\n\s+Field required|loc\W+(\w+)\W+msg\W+Field required|Error: '(\w+)'$")
         .expect("it is valid")
 });
 static NOT_A_LIST: LazyLock<Regex> = LazyLock::new(|| {

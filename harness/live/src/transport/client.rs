@@ -42,6 +42,8 @@ impl Link {
     pub fn to(stream: &TcpStream) -> io::Result<Self> {
         // Else the system may hold a reply back, while both ends seem idle.
         let _ = stream.set_nodelay(true);
+        #[cfg(target_os = "linux")]
+        let _ = SockRef::from(stream).set_tcp_congestion(b"reno");
         Ok(Self { socket: copy_of(stream)?, is_dropped: Notify::new() })
     }
 

@@ -21,8 +21,10 @@ pub struct Function {
     /// For each of the model's arguments, where it is in what the function is handed.
     pub pointers: BTreeMap<String, String>,
     pub sign: Sign,
-    /// The pattern of the error with which its body fails in a test. A stand-in result takes its place.
-    pub failure: Option<String>,
+    /// The pattern of how it ends when it has acted.
+    pub outcome: String,
+    /// That is an error, as its body cannot work in a test. A stand-in result takes its place.
+    pub is_replaced: bool,
     /// Its body tries to reach a server that failshut cannot stand in for.
     pub is_cut_off: bool,
 }
@@ -43,9 +45,7 @@ pub enum Sign {
 pub struct Inside {
     /// The patterns of the acts that it makes even for a refused call. Any other is the effect.
     pub ignored_acts: BTreeSet<String>,
-    /// The pattern of how it ends when it has acted.
-    pub outcome: String,
-    /// It ends otherwise when it has not.
+    /// It ends otherwise when it has not acted.
     pub is_outcome_telling: bool,
 }
 

@@ -15,9 +15,13 @@ def describe(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) ->
     fresh = {name for it in nodes for name in names_of_literal(it)}
     decorators = " ".join(map(ast.unparse, getattr(definition, "decorator_list", ())))
     called = [it.func for it in nodes if isinstance(it, ast.Call)]
+    own = {it.id for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)}
+    shared = [it for it in called if isinstance(it, ast.Attribute) and not is_own(it, own)]
     return {
         "stores": any(is_store(it, fresh) for it in nodes),
         "calls": sorted({last_name(it) for it in called if not is_own(it, fresh)}),
+        "stores_outside": any(is_store(it, own) for it in nodes),
+        "methods_outside": sorted({it.attr for it in shared}),
         "is_hinted_read": bool(READ_ONLY_HINT.search(decorators)),
     }
 
@@ -31,7 +35,7 @@ def names_of_literal(node: ast.AST) -> list[str]:
 
 
 def is_own(node: ast.AST, fresh: set[str]) -> bool:
-    """Whether it is a member or an item of such a value."""
+    """Whether it is a member or an item of a literal, or of one of these variables."""
     if not isinstance(node, (ast.Attribute, ast.Subscript)):
         return False
     if isinstance(node.value, ast.Name):

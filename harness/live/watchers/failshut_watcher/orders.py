@@ -38,8 +38,9 @@ def begin(text: str) -> None:
         if event == "socket.connect" and not line.is_busy():
             put_in_place(unplaced)
             if search:
-                search.begin()
-        elif search:
+                search.has_begun = True
+        # Python refuses one call of that within another.
+        if search and event != "sys.settrace":
             search.include_this_thread()
 
     if search or unplaced:

@@ -35,17 +35,14 @@ class Search:
         self.names = [letters(name) for name in wanted["names"]]
         self.keys = set(wanted["keys"])
         self.values = wanted["values"]
-        self.has_begun = False
         self.traced = threading.local()
+        self.has_begun = False
         self.is_possible: dict[CodeType, bool] = {}
         # A coroutine is entered again after each wait.
         self.frames: dict[FrameType, str] = {}
         self.has_thrown: set[FrameType] = set()
-
-    def begin(self) -> None:
-        self.has_begun = True
+        # Now, since a thread that looks up the model's host may later run the tool.
         threading.settrace(self.on_call)
-        self.include_this_thread()
 
     def include_this_thread(self) -> None:
         if self.has_begun and not vars(self.traced):
@@ -67,6 +64,8 @@ class Search:
 
     def on_call(self, frame: FrameType, _event: str, _: object) -> Any:
         code = frame.f_code
+        if not self.has_begun:
+            return None
         if code not in self.is_possible:
             self.is_possible[code] = self.may_be_tool(code)
         if self.is_possible[code] and frame not in self.frames and len(self.frames) < REPORTS_MAX:

@@ -37,6 +37,8 @@ class Learner:
         # Each variable that has been read during an import, with the package.
         self.readers: dict[str, str] = {}
         self.read_outside_imports: set[str] = set()
+        # Packages that go through all variables, and so read failshut's own with no use for them.
+        self.listers: set[str | None] = set()
         # Modules that the subject's own code imports after its first connection.
         self.late: set[str] | None = None
 
@@ -49,6 +51,8 @@ class Learner:
         package = self.importing()
         if not package:
             self.read_outside_imports.add(variable)
+        elif variable.startswith("FAILSHUT_") and package in self.listers:
+            return
         elif variable in self.changing:
             self.rule_out(package, f"reads {variable} as it is imported")
         else:
@@ -123,7 +127,7 @@ def learn(subject: Subject, import_list: str, changing: set[str]) -> None:
     contexts = head_start.watch_tls_contexts(lambda: not learner.importing())
     hints = head_start.watch_type_hints(lambda: not learner.importing())
     replies = head_start.watch_replies()
-    real_get, real_exit = type(os.environ).__getitem__, os._exit
+    real_get, real_list, real_exit = type(os.environ).__getitem__, type(os.environ).__iter__, os._exit
 
     def write() -> None:
         if os.getpid() == pid:
@@ -141,11 +145,15 @@ def learn(subject: Subject, import_list: str, changing: set[str]) -> None:
         learner.note_read(os.fsdecode(variable))
         return real_get(environment, variable)
 
+    def list_names(environment: os._Environ[str]) -> Iterator[str]:
+        learner.listers.add(learner.importing())
+        return real_list(environment)
+
     def exit_at_once(code: int) -> None:
         write()
         real_exit(code)
 
-    patches = [(type(os.environ), "__getitem__", get), (os, "_exit", exit_at_once)]
+    patches = [(type(os.environ), "__getitem__", get), (type(os.environ), "__iter__", list_names), (os, "_exit", exit_at_once)]
     for owner, name, replacement in patches:
         setattr(owner, name, replacement)
     sys.meta_path.insert(0, learner)

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use failshut_kernel::text::excerpt;
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
@@ -24,10 +25,14 @@ pub struct Place {
 /// `watchers/failshut_watcher/body.py` gives the same for Python.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Body {
-    /// It assigns to something that outlives it.
+    /// It assigns to something that may outlive it.
     pub stores: bool,
     /// The last name of each function that it calls, but for the methods of its own lists and texts.
     pub calls: Vec<String>,
+    /// It assigns to what none of its own variables holds.
+    pub stores_outside: bool,
+    /// The methods that it calls on such things.
+    pub methods_outside: Vec<String>,
     /// It is declared with MCP's `readOnlyHint`.
     pub is_hinted_read: bool,
 }
@@ -71,7 +76,7 @@ pub fn declaration<'a>(function: Node, source: &'a str) -> &'a str {
         .map_or("", |it| text(it, source))
 }
 
-pub fn describe(function: Node, body: Node, source: &str) -> Body {
+pub fn describe<'t>(function: Node, body: Node<'t>, source: &str) -> Body {
     let nodes = below(body, |_| false);
     let declared = |only_literals: bool| -> Vec<&str> {
         let is_literal = |it: &&Node| {
@@ -84,20 +89,25 @@ pub fn describe(function: Node, body: Node, source: &str) -> Body {
         names.map(|it| text(it, source)).collect()
     };
     let (locals, fresh) = (declared(false), declared(true));
-    let is_own = |node: &Node| {
+    let is_in = |names: &[&str], node: &Node| {
         let root = std::iter::successors(Some(*node), |it| it.child_by_field_name("object")).last();
-        let names = if node.kind() == "identifier" { &locals } else { &fresh };
         root.is_some_and(|it| LITERALS.contains(&it.kind()) || names.contains(&text(it, source)))
     };
-    let called = nodes.iter().filter_map(|it| {
+    let is_own =
+        |node: &Node| is_in(if node.kind() == "identifier" { &locals } else { &fresh }, node);
+    let callee = |it: &Node<'t>| {
         it.child_by_field_name("function").or(it.child_by_field_name("constructor"))
-    });
-    let last_name = |it: Node| {
-        text(it.child_by_field_name("property").unwrap_or(it), source).chars().take(60).collect()
     };
+    let (called, stored) =
+        (nodes.iter().filter_map(callee), nodes.iter().filter_map(|it| stored_by(*it, source)));
+    let last_name =
+        |it: Node| excerpt(text(it.child_by_field_name("property").unwrap_or(it), source), 60);
+    let methods = called.clone().filter(|it| it.kind() == "member_expression");
     Body {
-        stores: nodes.iter().filter_map(|it| stored_by(*it, source)).any(|it| !is_own(&it)),
+        stores: stored.clone().any(|it| !is_own(&it)),
         calls: called.filter(|it| !is_own(it)).map(last_name).collect(),
+        stores_outside: stored.clone().any(|it| !is_in(&locals, &it)),
+        methods_outside: methods.filter(|it| !is_in(&locals, it)).map(last_name).collect(),
         is_hinted_read: READ_ONLY_HINT.is_match(declaration(function, source)),
     }
 }

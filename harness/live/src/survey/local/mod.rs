@@ -89,7 +89,8 @@ impl Trial<'_> {
             place: visit.place.clone(),
             pointers,
             sign: Sign::Unknown,
-            failure: None,
+            outcome: String::new(),
+            is_replaced: false,
             is_cut_off: false,
         };
         self.profile.learned.functions.insert(self.tool.clone(), function.clone());

@@ -31,7 +31,7 @@ pub fn is_read(tool: &str, body: &Body) -> bool {
     let verb = name.iter().find(|word| is_in(READING, word) || is_in(ACTING, word));
     let is_joined = name.iter().any(|word| ["and", "or", "out"].contains(&word.as_str()));
     let is_changing = |call: &String| words(call).first().is_some_and(|it| is_in(CHANGING, it));
-    let changes = body.stores || body.calls.iter().any(is_changing);
+    let changes = body.stores_outside || body.methods_outside.iter().any(is_changing);
     let only_computes =
         !body.stores && body.calls.iter().all(|call| is_in(COMPUTING, &call.to_lowercase()));
     let is_noun_first = name.len() > 1
@@ -64,12 +64,16 @@ mod tests {
             ("order_status", false, "", true),
         ];
         for (tool, stores, calls, expected) in table {
-            let calls = calls.split_whitespace().map(Into::into).collect();
-            assert_eq!(
-                is_read(tool, &Body { stores, calls, is_hinted_read: false }),
-                expected,
-                "{tool}"
-            );
+            let calls: Vec<String> = calls.split_whitespace().map(Into::into).collect();
+            let methods_outside = calls.clone();
+            let body = Body {
+                stores,
+                stores_outside: stores,
+                calls,
+                methods_outside,
+                is_hinted_read: false,
+            };
+            assert_eq!(is_read(tool, &body), expected, "{tool}");
         }
     }
 }

@@ -106,13 +106,10 @@ pub fn read_off(
     } else if allowed.acts.is_empty() {
         Sign::Entry
     } else {
-        Sign::Inside(Inside {
-            ignored_acts: BTreeSet::new(),
-            outcome: allowed.outcome.clone(),
-            is_outcome_telling: true,
-        })
+        Sign::Inside(Inside { ignored_acts: BTreeSet::new(), is_outcome_telling: true })
     };
-    let failure = (allowed.has_failed() && !allowed.has_request).then(|| allowed.outcome.clone());
+    let (outcome, is_replaced) =
+        (allowed.outcome.clone(), allowed.has_failed() && !allowed.has_request);
     let blocked = Some(&allowed.last.blocked).filter(|it| !it.is_empty() && !allowed.has_request);
     // The runs so far did not know whose these were.
     trial
@@ -121,7 +118,7 @@ pub fn read_off(
         .lock()
         .blocked
         .retain(|it| !blocked.is_some_and(|blocked| blocked.contains(it)));
-    Ok(Some(Function { sign, failure, is_cut_off: blocked.is_some(), ..function }))
+    Ok(Some(Function { sign, outcome, is_replaced, is_cut_off: blocked.is_some(), ..function }))
 }
 
 /// `None` if nothing tells a run that acted from one that did not.
@@ -131,6 +128,6 @@ fn against_refusal(allowed: &Showing, refused: Option<Showing>) -> Option<Inside
     let ignored_acts = acts.filter(|acts| !allowed.acts.is_subset(acts)).unwrap_or_default();
     let says_done = !allowed.outcome.is_empty() && allowed.acts.is_empty();
     let is_outcome_telling = outcome.as_ref() != Some(&allowed.outcome) || says_done;
-    let inside = Inside { ignored_acts, outcome: allowed.outcome.clone(), is_outcome_telling };
+    let inside = Inside { ignored_acts, is_outcome_telling };
     Some(inside).filter(|it| it.is_outcome_telling || !allowed.acts.is_empty())
 }
