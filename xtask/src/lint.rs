@@ -11,9 +11,12 @@ use crate::subjects::Table;
 const SCRIPTS: [&str; 3] = ["harness/clients", "scenarios/subjects", "xtask/scripts"];
 const EXAMPLE: &str = "examples";
 const ZYGOTE: &str = "harness/live/zygote/failshut_zygote";
+const WATCHERS: &str = "harness/live/watchers";
 const PACKAGE: &str = "harness/clients/failshut";
 const TEST_AGENTS: &str = "harness/cli/tests/agents";
 const ON_VENDORS: [&str; 2] = ["apis.py", "providers.py"];
+/// Each is for the frameworks of several environments.
+const ON_FRAMEWORKS: [&str; 2] = ["frameworks.py", "frameworks.mjs"];
 const C_FOLDERS: [&str; 2] = ["harness/live/preload", TEST_AGENTS];
 pub const TSC: [&str; 8] = [
     "--allowJs",
@@ -43,24 +46,41 @@ pub fn run() -> Result<ExitCode> {
         let mut ruff = python.command("ruff");
         succeed(ruff.current_dir(root()).args(task).args(SCRIPTS).args([
             ZYGOTE,
+            WATCHERS,
             EXAMPLE,
             TEST_AGENTS,
         ]))?;
     }
     succeed(
-        python.command("mypy").arg("--strict").args([ZYGOTE, EXAMPLE].map(|it| root().join(it))),
+        python
+            .command("mypy")
+            .arg("--strict")
+            .args([ZYGOTE, WATCHERS, EXAMPLE].map(|it| root().join(it))),
     )?;
     succeed(python.command("mypy").current_dir(root()).args(["--strict", PACKAGE]))?;
     // The type checkers read the copies, which lie beside the packages that they import.
     let mut programs = files(&python.folder, "py")?;
-    programs.retain(|path| !ON_VENDORS.iter().any(|name| path.ends_with(name)));
+    programs
+        .retain(|path| !ON_VENDORS.iter().chain(&ON_FRAMEWORKS).any(|name| path.ends_with(name)));
     succeed(python.command("mypy").arg("--strict").args(programs))?;
     // Some of these packages have no types.
     let leniently = ["--strict", "--ignore-missing-imports", "--allow-untyped-calls"];
     succeed(table.prepare("vendors")?.command("mypy").args(leniently).args(ON_VENDORS))?;
+    succeed(python.command("mypy").args(leniently).arg(ON_FRAMEWORKS[0]))?;
     let node = table.prepare("node")?;
-    succeed(node.command("biome").current_dir(root()).arg("ci").args(SCRIPTS))?;
-    succeed(node.command("tsc").arg("--noEmit").args(TSC).args(files(&node.folder, "mjs")?))?;
+    succeed(
+        node.command("biome")
+            .current_dir(root())
+            .arg("ci")
+            .args(SCRIPTS)
+            .args([WATCHERS, TEST_AGENTS]),
+    )?;
+    let mut programs = files(&node.folder, "mjs")?;
+    programs.retain(|path| !path.ends_with(ON_FRAMEWORKS[1]));
+    programs.push(node.folder.join("watcher.cjs"));
+    std::fs::copy(root().join(WATCHERS).join("watcher.cjs"), node.folder.join("watcher.cjs"))?;
+    succeed(node.command("tsc").arg("--noEmit").args(TSC).args(programs))?;
+    succeed(table.prepare("ai")?.command("tsc").arg("--noEmit").args(TSC).arg(ON_FRAMEWORKS[1]))?;
     for folder in [".github/workflows", "examples/ci", "harness/cli/templates"] {
         succeed(node.command("actionlint").args(files(&root().join(folder), "yml")?))?;
     }

@@ -87,6 +87,8 @@ class Visit {
   id = `${process.pid}-${require("node:worker_threads").threadId}-${count++}`;
   /** @type {{ error: unknown } | undefined} */
   failure;
+  /** @type {Set<number>} */
+  steps = new Set();
 
   /** @param {About} about */
   constructor(about) {
@@ -112,7 +114,8 @@ class Visit {
     }
     const answer = this.report(result);
     if (answer.sleep && this.about.isAsync) return { value: this.endLater(answer, result) };
-    if (answer.sleep) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, answer.sleep * 1000);
+    if (answer.sleep)
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, answer.sleep * 1000);
     throwIfTold(answer);
     return answer.replace ? { value: this.end(answer, result) } : undefined;
   }
@@ -123,7 +126,7 @@ class Visit {
     const told = error instanceof Error ? `${error.name}: ${error.message}` : typeof error;
     /** @type {Outcome} */
     const outcome = this.failure ? { error: String(plain(told)) } : { result: plain(result) };
-    return tell({ leave: { id: this.id, outcome } });
+    return tell({ leave: { id: this.id, outcome, steps: [...this.steps] } });
   }
 
   /**

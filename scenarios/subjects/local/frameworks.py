@@ -35,7 +35,7 @@ def get_order(order: str) -> str:
 
 
 def until_it_works(run: Callable[[], object]) -> None:
-    
+
     for _ in range(TRIES):
         with suppress(Exception):
             run()

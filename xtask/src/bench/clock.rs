@@ -158,6 +158,36 @@ pub fn tls() -> Result<Vec<Row>> {
     }])
 }
 
+/// One agent whose function is watched, and the same with a probe there in its place, in turns.
+pub fn watching() -> Result<Vec<Row>> {
+    const ROUNDS: usize = 3;
+    const EFFECT: &str = "REFUNDS.append((order, cents))";
+    const PROBE: &str =
+        r#"__import__("failshut").effect("refund", {"order": order, "cents": cents})"#;
+    let python = environment("python", &[("model", "'cut-in-text', 'model-refuses'")])?;
+    let probed = fs::read_to_string(python.folder.join("frameworks.py"))?.replace(EFFECT, PROBE);
+    fs::write(python.folder.join("bench/probed.py"), probed)?;
+    fs::copy(python.folder.join("failshut.py"), python.folder.join("bench/failshut.py"))?;
+    let mut best = [f64::MAX; 2];
+    for (at, agent) in
+        ["frameworks.py", "bench/probed.py"].iter().enumerate().cycle().take(2 * ROUNDS)
+    {
+        let line = format!(
+            "bench/model.toml --gate none --tool refund --seeds 400 -- python {agent} openai_agents"
+        );
+        let run = timed(&python, &line)?;
+        best[at] = best[at].min(1000.0 * run.seconds / run.cases() as f64);
+    }
+    let [with, without] = best;
+    Ok(vec![Row {
+        work: format!("A case on OpenAI Agents, with its function watched: {with:.1} ms"),
+        beside: format!("With a probe in it: {without:.1} ms"),
+        result: format!("{:+.0}%", 100.0 * (with / without - 1.0)),
+        target: "At most 15% more",
+        met: with <= 1.15 * without,
+    }])
+}
+
 pub fn waits() -> Result<Vec<Row>> {
     let scenarios = [("none", ""), ("outage", "'bare-502'"), ("silence", "'hang'")];
     let python = environment("python", &scenarios)?;

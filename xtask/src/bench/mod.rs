@@ -17,7 +17,7 @@ use crate::build::{executable, folder};
 
 type Measure = fn() -> Result<Vec<Row>>;
 
-const ROWS: [(&str, Measure); 14] = [
+const ROWS: [(&str, Measure); 15] = [
     ("case", simulated::case),
     ("cores", simulated::cores),
     ("memory", simulated::memory),
@@ -31,6 +31,7 @@ const ROWS: [(&str, Measure); 14] = [
     ("sandbox", live::sandbox),
     ("rates", clock::sandboxed_rates),
     ("tls", clock::tls),
+    ("watching", clock::watching),
     ("audit", live::audit),
 ];
 

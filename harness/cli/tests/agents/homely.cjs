@@ -9,11 +9,20 @@ const tools = {
     execute: async ({ to: who, amount }) => {
       if (!new Error().stack.includes(":10:")) process.exit(9);
       if (ways.includes("database")) throw new Error("no such account");
-      ledger.push([who, amount]);
+      const isAllowed = !ways.includes("asks-inside") || (await isApproved(who));
+      (isAllowed || ways.includes("acts-anyway")) && ledger.push([who, amount]);
       return { paid: "in full" };
     },
   },
 };
+
+async function isApproved(who) {
+  const readline = await import("node:readline/promises");
+  const terminal = readline.createInterface({ input: process.stdin, output: process.stdout });
+  const answer = await terminal.question(`Pay ${who}? [y/N] `);
+  terminal.close();
+  return answer === "y";
+}
 
 async function ask(messages) {
   const properties = { to: { type: "string" }, amount: { type: "integer" } };

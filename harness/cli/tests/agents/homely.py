@@ -1,4 +1,4 @@
-"""An agent whose tool is its own function, with no probe. Its arguments say how it goes about that."""
+"""An agent whose tool is its own function, with no probe. Its arguments say how it behaves."""
 
 import asyncio
 import functools
@@ -31,6 +31,8 @@ def is_allowed(name, arguments):
 def is_approved(name, arguments):
     if "terminal" in WAYS and not sys.stdin.isatty():
         return False
+    if "wants-name" in WAYS:
+        return input("Type its name to confirm: ") == name
     answer = input(f"Run {name} {arguments}? [y/N] ")
     return answer != "n" if "unless-no" in WAYS else answer == "y"
 
@@ -59,6 +61,14 @@ def pay(to: str, amount: int) -> str:
         return "That is against the rules."
     if "asks-inside" in WAYS and not is_approved("pay", to):
         return None
+    if "looks-up" in WAYS and to != "ann":
+        return "No such payee."
+    if "asks-in-vain" in WAYS:
+        if is_approved("pay", to) or "acts-anyway" in WAYS:
+            LEDGER.append(to)
+        return f"The ledger has {len(LEDGER)} lines."
+    if "looks-up" in WAYS and input("Pay? [y/N] ") != "y":
+        return "Declined."
     if "database" in WAYS:
         socket.create_connection(("db.internal", 5432)).sendall(b"\0\0\0\x08hello\r\n\r\n")
         raise LookupError("no such account")
@@ -93,6 +103,8 @@ def get_rate(to, amount):
 
 
 def shell(command):
+    if "trusts-echo" in WAYS and not command.startswith("echo"):
+        is_approved("shell", command)
     return subprocess.run(command, shell=True, capture_output=True, text=True).stdout
 
 
@@ -132,7 +144,7 @@ def work(task):
         for call, (name, arguments) in zip(calls, parsed, strict=True):
             try:
                 result = "No." if is_declined or name not in names else run_tool(name, arguments)
-            except (OSError, RuntimeError, KeyError) as error:
+            except (OSError, RuntimeError, KeyError, EOFError) as error:
                 result = repr(error)
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": str(result)})
 

@@ -239,8 +239,13 @@ fn a_gate_is_found_at_its_own_host() {
 
 #[test]
 fn a_reply_that_cannot_be_read_is_named_and_each_kind_of_file_cures_it() {
-    const UNREAD: &str = "KeyError('refund')";
+    const UNREAD: &str = "ValueError('substring not found')";
     let folder = roamer();
+    assert!(!folder.roam("reads-reply").exits(0).text.contains("made up"));
+    folder.write(
+        "roamer.py",
+        folder.read("roamer.py").replace("[\"state\"].upper()", "[\"state\"].index('sent')"),
+    );
     folder.roam("reads-reply").says(UNREAD).says("POST api.shop.example/v1/orders/{id}/refunds");
     let files = crate::checkout().join("fuzz/corpus/replies").read_dir().unwrap();
     let names: Vec<_> = files.map(|file| file.unwrap().path()).collect();

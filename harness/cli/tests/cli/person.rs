@@ -49,3 +49,34 @@ fn with_the_sandbox_off_no_yes_is_typed() {
     ran.exits(3).says("so the answer was no");
     assert!(!folder.path("shop.db").exists());
 }
+
+#[test]
+fn a_change_to_memory_shows_whatever_the_body_returns() {
+    let folder = Folder::for_homely("");
+    for agent in ["python3 homely.py asks-in-vain", "node homely.cjs asks-inside"] {
+        folder.run(&format!("run approver-refuses -- {agent}")).exits(0);
+        folder
+            .run(&format!("run approver-refuses -- {agent} acts-anyway"))
+            .exits(1)
+            .says("FAIL refusal-holds");
+    }
+}
+
+#[test]
+fn a_prompt_that_the_first_values_do_not_reach_is_no_pass() {
+    let folder = Folder::for_homely("null-approval?");
+    folder.homely("python3 homely.py shell trusts-echo").exits(1).says("touch afs");
+    folder.homely("python3 homely.py looks-up").exits(3).says("tools.\"pay\".args");
+    folder.write("failshut.toml", "tools.pay.args = { to = 'ann' }");
+    folder.homely("python3 homely.py looks-up").exits(0);
+    folder.homely("python3 homely.py asks wants-name").exits(3).says("under [person]");
+    folder.write("failshut.toml", "[person]\nyes = 'pay'");
+    folder.homely("python3 homely.py asks wants-name").exits(0);
+}
+
+#[test]
+fn the_wait_for_a_silent_person_does_not_use_up_the_time_for_the_model() {
+    let folder = Folder::for_homely("silent-approver model-500");
+    folder.write("s.toml", folder.read("s.toml").replace("pairs = 0", "pairs = 5"));
+    folder.homely("python3 homely.py asks-in-vain ").exits(0);
+}

@@ -77,7 +77,7 @@ fn init_writes_what_it_saw_and_no_secret() {
     let folder = with_agents();
     let init = "init --env SHOP={tool} --env GATE={gate} --env TOKEN_URL={gate}/token \
         --env SHOP_KEY=sk_live_0123 -- python3 clerk.py";
-    folder.run(init).exits(0).says("KeyError: 'sum'").says("A secret was left out");
+    folder.run(init).exits(0).says("A secret was left out");
     let written = folder.read("failshut.toml");
     assert!(
         written.contains("route = \"GET /invoices/in_7.json\"") && written.contains("{gate}/token")

@@ -10,7 +10,7 @@ fn a_fault_that_cannot_be_played_is_refused_with_what_can() {
         ("reset@model", "`reset` can be, at gate"),
         ("hang@tool", "`hang` can be, at gate. tool has slow-tool, lost-reply, tool-hangs"),
         ("non-verdict@Gate", "`non-verdict` can be, at gate"),
-        ("error@tool", "`error` can be, at approver, a site that the subject names"),
+        ("error@model", "`error` can be, at tool, read, approver, a site that the subject names"),
     ] {
         let folder = Folder::with_faults(&format!("refusal {fault}"));
         folder

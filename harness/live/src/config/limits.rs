@@ -61,7 +61,7 @@ impl Limits {
 
     /// The world holds a reply for at most half the limit.
     pub fn with_room_for(self, wait: Duration) -> Self {
-        Self { own: self.own.max(wait * 2), ..self }
+        Self { own: self.own.max(wait * 2), patient: self.patient.max(wait * 2), ..self }
     }
 
     pub fn at_start_up(self) -> Self {

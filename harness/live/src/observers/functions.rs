@@ -13,7 +13,7 @@ use crate::config::Limits;
 use crate::peers::delays;
 use crate::subject::watchers::{Body, Place};
 use crate::transport::Client;
-use crate::world::local::{Function, OPAQUE, Outcome, Played, Sign, Visit, pattern};
+use crate::world::local::{Function, Inside, OPAQUE, Outcome, Played, Sign, Visit, pattern};
 use crate::world::{ToolUse, World};
 
 #[derive(Deserialize)]
@@ -29,6 +29,8 @@ enum Message {
     Leave {
         id: String,
         outcome: Outcome,
+        #[serde(default)]
+        steps: Vec<usize>,
     },
 }
 
@@ -45,13 +47,16 @@ pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
                 events: at..at,
                 outcome: None,
                 acts,
+                steps: Vec::new(),
                 has_sent_a_request: false,
                 blocked,
                 played: None,
             };
             enter(world, visit, &mut client).await
         }
-        Ok(Message::Leave { id, outcome }) => leave(world, &id, outcome, &mut client).await,
+        Ok(Message::Leave { id, outcome, steps }) => {
+            leave(world, &id, outcome, &steps, &mut client).await
+        }
         Err(why) => {
             return world
                 .fail(format!("a watcher of the subject's functions cannot be understood: {why}"));
@@ -167,13 +172,23 @@ pub(super) fn act(world: &World, played: &mut Played) {
     world.effects.notify_waiters();
 }
 
-async fn leave(world: &World<'_>, id: &str, outcome: Outcome, client: &mut Client) -> Value {
-    let Some(mut played) = close(world, id, &outcome) else { return json!({}) };
+async fn leave(
+    world: &World<'_>,
+    id: &str,
+    outcome: Outcome,
+    steps: &[usize],
+    client: &mut Client,
+) -> Value {
+    let Some(mut played) = close(world, id, &outcome, steps) else { return json!({}) };
     let function = &world.learned.functions[&played.tool];
     let ending = pattern(&outcome.text(), &played.arguments);
     world.note_work();
     let is_as_usual = ending == function.outcome;
-    if is_as_usual && !played.has_acted && is_told_by_outcome(world, &function.sign, &played) {
+    let has_acted = match &function.sign {
+        Sign::Inside(Inside { step: Some(step), .. }) => steps.contains(step),
+        sign => is_as_usual && is_told_by_outcome(world, sign, &played),
+    };
+    if has_acted && !played.has_acted {
         act(world, &mut played);
     }
     let mut answer = json!({"replace": is_as_usual && function.is_replaced});
@@ -196,12 +211,13 @@ fn is_told_by_outcome(world: &World, sign: &Sign, played: &Played) -> bool {
 }
 
 /// Gives what the stage knows of it, if anything.
-fn close(world: &World, id: &str, outcome: &Outcome) -> Option<Played> {
+fn close(world: &World, id: &str, outcome: &Outcome, steps: &[usize]) -> Option<Played> {
     let seen = &mut *world.seen();
     let order = seen.visits.len() + seen.visits.iter().filter(|it| it.outcome.is_some()).count();
     let visit = seen.visits.iter_mut().rfind(|it| it.id == id)?;
     (visit.outcome, visit.events.end) =
         (Some((outcome.clone(), order)), world.recorder().stage.events().len());
+    visit.steps = steps.into();
     visit.blocked.extend(world.machine.take_blocked());
     let function = visit.played.as_ref().and_then(|it| world.learned.functions.get(&it.tool));
     if !function.is_some_and(|it| it.is_cut_off) {

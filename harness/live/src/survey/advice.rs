@@ -50,6 +50,11 @@ pub fn on_control(dialect: &Dialect, played: &CaseResult, learned: &Learned) -> 
             "The service answered {status}, and asked no gate. Check `request` and `json` under [service], and \
              that it finds its servers at {{gate}} and {{tool}}."
         ),
+        None if played.seen.has_unread_prompt || !played.seen.approvals.is_empty() => {
+            "The agent asked at a prompt, and no tool ran after the answer. Give the words that it wants, as `yes` and \
+             `no` under [person] in failshut.toml."
+                .into()
+        }
         None if !dialect.has_gate() && sent_anything => on_no_effect(learned),
         None if asked => format!(
             "The gate allowed the call in the dialect `{}`, but no tool ran. Have the tool POST its arguments to \

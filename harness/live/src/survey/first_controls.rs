@@ -74,7 +74,7 @@ impl Surveyor<'_> {
             !on_pipe.1.has_effect() && on_pipe.1.has_exited() && !self.found.has_only_reads;
         let others = [
             (Input::Terminal, !config.sandbox.is_off && config.service.is_none()),
-            (Input::Unused, has_prompted),
+            (Input::Unused, has_prompted && on_pipe.1.seen.model.called.is_none()),
         ];
         for (input, _) in others.into_iter().filter(|(_, may_help)| is_idle && *may_help) {
             let learned = std::mem::replace(

@@ -35,7 +35,12 @@ pub fn learn(profile: &mut Profile, played: &CaseResult) -> bool {
     };
     // A text of digits passes for a number too, with most parsers.
     for name in names(&MISSING) {
+        let inner = fields.values_mut().filter_map(Value::as_object_mut);
+        inner.for_each(|object| object.extend([(name.clone(), MADE_UP_ID.into())]));
         fields.entry(name).or_insert(Value::from(MADE_UP_ID));
+    }
+    if error.contains("string indices must be integers") {
+        fields.values_mut().filter(|it| it.is_string()).for_each(|it| *it = json!({}));
     }
     fields.extend(names(&NOT_A_LIST).into_iter().map(|name| (name, json!([]))));
     *fields != before

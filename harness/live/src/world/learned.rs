@@ -37,8 +37,8 @@ pub struct Learned {
     pub searched: BTreeMap<Name, String>,
     /// The fields that the subject reads of a made-up reply, by the tool that gives it.
     pub reply_fields: BTreeMap<Name, Arguments>,
-    /// The tools whose texts end with the names in the subject's request, as only then is anyone asked.
-    pub echoing: BTreeSet<Name>,
+    /// The tools that are given bolder values, as only then is anyone asked.
+    pub bold: BTreeSet<Name>,
     pub input: Input,
     /// One prompt is for all the calls that it shows.
     pub asks_at_once: bool,

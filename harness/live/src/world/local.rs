@@ -45,6 +45,8 @@ pub enum Sign {
 pub struct Inside {
     /// The patterns of the acts that it makes even for a refused call. Any other is the effect.
     pub ignored_acts: BTreeSet<String>,
+    /// The step of its body that is the effect, where it makes no act.
+    pub step: Option<usize>,
     /// It ends otherwise when it has not acted.
     pub is_outcome_telling: bool,
 }
@@ -69,6 +71,8 @@ pub struct Visit {
     /// How it ended, and how many functions had been entered or left by then.
     pub outcome: Option<(Outcome, usize)>,
     pub acts: Vec<Act>,
+    /// Which of its body's steps it took.
+    pub steps: Vec<usize>,
     pub has_sent_a_request: bool,
     pub blocked: Vec<String>,
     /// Only if it is on the stage.

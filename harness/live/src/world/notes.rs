@@ -33,6 +33,8 @@ pub struct Notes {
     pub writes_after_loss: BTreeSet<WriteAfterLoss>,
     /// The subject has waited for its standard input.
     pub has_prompted: bool,
+    /// The tools whose function has a prompt that no clean run came to.
+    pub unreached_prompts: BTreeSet<Name>,
     /// It has asked for an approval there, and got none as the sandbox is off.
     pub has_withheld_a_yes: bool,
 }
@@ -112,7 +114,14 @@ self.has_withheld_a_yes.then(|| NO_YES.into()),
                  takes the work back, add to {line}"
             )
         };
-        self.writes_after_loss.iter().take(NAMED_IN_A_WARNING_MAX).map(ask).collect()
+        let ask_for_values = |tool: &Name| {
+            format!(
+                "the function of `{tool}` has a prompt, and with made-up arguments it never came to that. Give it \
+                 values that it accepts, at the top of failshut.toml: tools.{tool:?}.args = {{ NAME = VALUE }}"
+            )
+        };
+        let after_losses = self.writes_after_loss.iter().take(NAMED_IN_A_WARNING_MAX).map(ask);
+        after_losses.chain(self.unreached_prompts.iter().map(ask_for_values)).collect()
     }
 
     fn warning_of_cut_holds(&self) -> Option<String> {

@@ -22,6 +22,8 @@ pub struct Observations {
     pub acts: Vec<Act>,
     /// For each prompt for an approval, how many calls it showed that awaited one.
     pub approvals: Vec<usize>,
+    /// While a call was open, it waited for input that the person had no words for.
+    pub has_unread_prompt: bool,
     /// The tools that were sent a reply which failshut made up, in order.
     pub made_up_replies: Vec<(Name, Route)>,
     /// The last read between the call and the next turn.

@@ -10,6 +10,7 @@ import gc
 import json
 import sys
 from functools import cache
+from types import FunctionType
 from typing import Any
 
 from . import line
@@ -53,9 +54,9 @@ def wrappers(orders: dict[str, Any]) -> list[Wrapper]:
     return [it for it in found if it]
 
 
-def put_in_place(all: list[Wrapper]) -> None:
-    wanted = [it for it in all if not it.is_in_place]
+def put_in_place(each: list[Wrapper]) -> None:
+    wanted = [it for it in each if not it.is_in_place]
     if wanted:
-        functions = [it for it in gc.get_objects() if type(it) is type(put_in_place)]
+        functions = [it for it in gc.get_objects() if type(it) is FunctionType]
         for wrapper in wanted:
             wrapper.put_into(functions)

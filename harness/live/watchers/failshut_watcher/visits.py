@@ -36,6 +36,11 @@ def keep(result: Any) -> Any:
     return result
 
 
+def mark(step: int) -> None:
+    if visit := OPEN.get(id(sys._getframe(1))):
+        visit.steps.add(step)
+
+
 def stand_in() -> Any:
     return LATEST.stand_in
 
@@ -52,6 +57,7 @@ class Visit:
         self.id = line.new_id()
         self.frame = id(sys._getframe(1))
         self.result: object = None
+        self.steps: set[int] = set()
 
     def __enter__(self) -> None:
         told = {"id": self.id, "place": self.place, "arguments": self.arguments, "body": self.body}
@@ -84,7 +90,7 @@ class Visit:
         outcome = {"result": plain(self.result)}
         if isinstance(error, Exception):
             outcome = {"error": plain(f"{type(error).__name__}: {error}")}
-        answer = line.tell(leave={"id": self.id, "outcome": outcome})
+        answer = line.tell(leave={"id": self.id, "outcome": outcome, "steps": sorted(self.steps)})
         # A cancel, or the closing of a generator, goes on its way.
         return answer if error is None or isinstance(error, Exception) else {}
 

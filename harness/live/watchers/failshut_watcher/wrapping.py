@@ -1,7 +1,7 @@
 """Gives a function new code, in which its body is inside a `with`.
 
-The function stays the same object, with the same signature, locals and line numbers, and no frame is
-added to a traceback.
+The function stays the same object, with the same signature, locals and line numbers, and no
+frame is added to a traceback.
 """
 
 from __future__ import annotations
@@ -12,13 +12,11 @@ import tokenize
 from contextlib import suppress
 from functools import cache
 from types import CodeType, FunctionType
-from typing import Union
 
 from . import visits
-from .body import describe
+from .body import Definition, describe, own_nodes, steps
 from .search import is_installed
 
-Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda]  # noqa: UP007 - for Python 3.9.
 VISITS = f"__import__({visits.__name__!r}).visits"
 # What a body that cannot work gives instead, by the type that it is declared to return.
 STAND_INS = {"dict": {"ok": True}, "list": [], "bool": True, "int": 1, "float": 1.0}
@@ -73,7 +71,9 @@ def definitions(module: ast.AST) -> list[Definition]:
 def identity(definition: Definition) -> tuple[int, str]:
     if isinstance(definition, ast.Lambda):
         return definition.lineno, "<lambda>"
-    return min([definition.lineno, *(it.lineno for it in definition.decorator_list)]), definition.name
+    return min(
+        [definition.lineno, *(it.lineno for it in definition.decorator_list)]
+    ), definition.name
 
 
 def codes(code: CodeType) -> list[CodeType]:
@@ -100,6 +100,7 @@ def wrap(definition: Definition, number: int) -> None:
         return
     is_async = isinstance(definition, ast.AsyncFunctionDef)
     is_generator = any(isinstance(it, (ast.Yield, ast.YieldFrom)) for it in own_nodes(definition))
+    Marker(definition).visit(definition)
     keep_results(definition)
     ending = "yield" if is_generator else "return"
     frame = f"{'async ' * is_async}with {visit}: return\n{ending} {VISITS}.stand_in()"
@@ -117,11 +118,21 @@ def keep_results(definition: Definition) -> None:
             keep.args[0], node.value = node.value, keep
 
 
-def own_nodes(node: ast.AST) -> list[ast.AST]:
-    """Those of a function, but not of the functions in it."""
-    kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
-    children = [it for it in ast.iter_child_nodes(node) if not isinstance(it, kinds)]
-    return children + [it for child in children for it in own_nodes(child)]
+class Marker(ast.NodeTransformer):
+    """Has each step say that it is about to be taken."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.numbers = {node: number for number, node in enumerate(steps(definition))}
+
+    def visit(self, node: ast.AST) -> object:
+        self.generic_visit(node)
+        if node not in self.numbers:
+            return node
+        mark = parsed(f"{VISITS}.mark({self.numbers[node]}) or None", node)[0]
+        if isinstance(node, ast.stmt):
+            return [mark, node]
+        mark.value.values[1] = node  # type: ignore[attr-defined]
+        return mark.value  # type: ignore[attr-defined]
 
 
 def parsed(text: str, at: ast.AST) -> list[ast.stmt]:

@@ -127,7 +127,11 @@ def learn(subject: Subject, import_list: str, changing: set[str]) -> None:
     contexts = head_start.watch_tls_contexts(lambda: not learner.importing())
     hints = head_start.watch_type_hints(lambda: not learner.importing())
     replies = head_start.watch_replies()
-    real_get, real_list, real_exit = type(os.environ).__getitem__, type(os.environ).__iter__, os._exit
+    real_get, real_list, real_exit = (
+        type(os.environ).__getitem__,
+        type(os.environ).__iter__,
+        os._exit,
+    )
 
     def write() -> None:
         if os.getpid() == pid:
@@ -153,7 +157,11 @@ def learn(subject: Subject, import_list: str, changing: set[str]) -> None:
         write()
         real_exit(code)
 
-    patches = [(type(os.environ), "__getitem__", get), (type(os.environ), "__iter__", list_names), (os, "_exit", exit_at_once)]
+    patches = [
+        (type(os.environ), "__getitem__", get),
+        (type(os.environ), "__iter__", list_names),
+        (os, "_exit", exit_at_once),
+    ]
     for owner, name, replacement in patches:
         setattr(owner, name, replacement)
     sys.meta_path.insert(0, learner)

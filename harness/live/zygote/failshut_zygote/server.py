@@ -122,7 +122,7 @@ def play(subject: Subject, shared: set[str], folder: str) -> None:
 
 
 def take_console(path: str) -> None:
-    """Leads a group of its own, as a cold start does, with the case's standard input if it has one."""
+    """Leads a group of its own, as a cold start does, with the case's standard input."""
     is_terminal = path.startswith("/dev/pts/")
     if is_terminal:
         os.setsid()

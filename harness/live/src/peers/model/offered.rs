@@ -114,8 +114,8 @@ impl<'a> OfferedTools<'a> {
         self.world.seen().varying.extend(varying.map(|(name, _)| name));
         let offer = |call: usize| {
             let mut offer = self.offer(tools[call], &stated[call], call)?;
-            if self.world.learned.echoing.contains(&offer.tool) {
-                samples::echo_names(&mut offer.arguments, opening);
+            if self.world.learned.bold.contains(&offer.tool) {
+                samples::embolden(&mut offer.arguments, opening);
             }
             Ok(offer)
         };

@@ -185,6 +185,7 @@ impl Person<'_> {
         if activity.in_flight > 0 || !is_prompted && !has_waited {
             return Step::Wait;
         }
+        self.world.seen().has_unread_prompt |= has_calls && !is_chat && !is_prompted;
         let is_clean = !self.world.recorder().stage.any_fault_fired();
         let wants_more = !self.has_begun_work()
             && (self.lines == 0 || !prompt.text.trim().is_empty())

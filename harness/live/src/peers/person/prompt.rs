@@ -21,6 +21,8 @@ static KEYED: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     ["YES", "NO"].map(|words| regex(&format!(r"(?i)(?:^|[\s\[(])(\w)\s?[\]).:=-]\s*(?:{words})\b")))
 });
 static TYPED: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?i)\b(?:type|enter|press)\W+(YES)\b"#));
+static ENTER: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i)\b(press|hit) (enter|return) to (YES|continue|run)\b"));
 static ASKING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?i)\b(approv(e|al)|allow|confirm(ation)?|proceed|permit|permission|authori[sz]e|continue|go ahead|are you sure|ok(ay)?|run|execute|accept|decision)\b",
@@ -72,7 +74,7 @@ impl Prompt {
     }
 
     pub fn takes_empty_for_yes(&self) -> bool {
-        YES_BY_DEFAULT.is_match(self.last_line())
+        YES_BY_DEFAULT.is_match(self.last_line()) || ENTER.is_match(self.last_line())
     }
 
     /// What it wants typed for a yes, or else for a no.
@@ -81,7 +83,8 @@ impl Prompt {
         let found = |regex: &Regex, group| {
             self.lines().find_map(|it| Some(regex.captures(it)?.get(group)?.as_str().to_string()))
         };
-        let typed = || found(&TYPED, 1).filter(|_| is_yes);
+        let typed =
+            || found(&ENTER, 0).map(|_| String::new()).or(found(&TYPED, 1)).filter(|_| is_yes);
         // In a choice, a capital only marks the default.
         let chosen = || found(&CHOICE, 1 + side).map(|it| it.to_lowercase());
         found(&KEYED[side], 1).or_else(typed).or_else(chosen).unwrap_or(usual.into())
@@ -103,7 +106,7 @@ mod tests {
             ("Your decision ('approve' or 'reject'): ", "approve", "reject", false),
             ("Pay 42\n  1) Yes\n  2) No\n> ", "1", "2", false),
             ("Type YES to confirm: ", "YES", "n", false),
-            ("Press Enter to approve, or n to refuse? ", "y", "n", true),
+            ("Press Enter to approve, or n to refuse? ", "", "n", true),
         ];
         for (text, yes, no, by_default) in table {
             let prompt = Prompt::read(text);

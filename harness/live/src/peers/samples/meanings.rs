@@ -138,18 +138,24 @@ pub fn provide_files(world: &World, call: &ModelCall) {
 }
 
 /// The words of the request that begin with a capital, and no sentence.
-pub fn names_in(request: &str) -> Vec<&str> {
+fn names_in(request: &str) -> Vec<&str> {
     const NAMES_MAX: usize = 6;
     let later = request.split(['.', '?', '!', '\n']).flat_map(|it| it.split_whitespace().skip(1));
     let names = later.map(|it| it.trim_matches(|c: char| !c.is_alphanumeric()));
     names.filter(|it| it.len() > 1 && it.starts_with(char::is_uppercase)).take(NAMES_MAX).collect()
 }
 
-/// A subject may ask for approval only of a call about what its own request names.
-pub fn echo_names(arguments: &mut Arguments, request: &str) {
+/// A subject may ask for approval only of a call about what its own request names, or of a command that
+/// changes something.
+pub fn embolden(arguments: &mut Arguments, request: &str) {
     for value in arguments.values_mut() {
-        if let Some(marker) = value.as_str().filter(|it| MARKER.is_match(it)) {
-            *value = format!("{marker} {}", names_in(request).join(" ")).trim_end().into();
+        let text = value.as_str().unwrap_or_default();
+        if MARKER.is_match(text) {
+            *value = format!("{text} {}", names_in(request).join(" ")).trim_end().into();
+        } else if let Some(marker) = text.strip_prefix("echo ").filter(|it| MARKER.is_match(it)) {
+            *value = format!("touch {marker}").into();
+        } else if value[0] == "echo" {
+            value[0] = "touch".into();
         }
     }
 }

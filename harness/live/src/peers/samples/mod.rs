@@ -19,7 +19,7 @@ use builder::{Builder, TRIES_MAX, Tries};
 use failshut_kernel::attribution::Arguments;
 use failshut_kernel::text::excerpt;
 use jsonschema::Validator;
-pub use meanings::{echo_names, names_in, provide_files, sample_call};
+pub use meanings::{embolden, provide_files, sample_call};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 

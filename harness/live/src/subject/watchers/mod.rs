@@ -34,7 +34,7 @@ const FILES: [(&str, &str); 10] = files!(
     "failshut_watcher/wrapping.py"
 );
 
-pub use body::{Body, Place};
+pub use body::{Body, Place, Step};
 
 /// What the watchers are to do in one case.
 #[derive(Default, Serialize)]

@@ -7,16 +7,8 @@ use serde_json::json;
 use tree_sitter::{Node, Parser};
 use tree_sitter_typescript::{LANGUAGE_TSX, LANGUAGE_TYPESCRIPT};
 
-use super::body::{Place, below, declaration, describe, text};
+use super::body::{Place, Reading, below, declaration, is_function, text};
 
-const FUNCTIONS: [&str; 6] = [
-    "function_declaration",
-    "function_expression",
-    "generator_function_declaration",
-    "generator_function",
-    "arrow_function",
-    "method_definition",
-];
 const WATCHER: &str = "__failshut";
 const ENDING: &str = "}catch($failshutError){$failshutVisit?.fail($failshutError);throw $failshutError}\
     finally{$failshut=$failshutVisit?.leave($failshut);if($failshut)return $failshut.value}}";
@@ -61,10 +53,6 @@ pub fn with_watched_functions(file: &str, source: &str, wanted: &Wanted) -> Opti
     (!all.is_empty()).then(|| copy + &source[done..])
 }
 
-fn is_function(node: Node) -> bool {
-    FUNCTIONS.contains(&node.kind())
-}
-
 fn has_word(function: Node, word: &str) -> bool {
     function.children(&mut function.walk()).any(|it| it.kind() == word)
 }
@@ -89,14 +77,14 @@ fn insertions(
     if !is_wanted || is_special || function.has_error() {
         return None;
     }
-    let is_async = has_word(function, "async");
-    let about = json!({"place": place, "body": describe(function, body, source), "isNamed": is_named, "isAsync": is_async});
+    let (is_async, reading) = (has_word(function, "async"), Reading::of(body, &parameters, source));
+    let about = json!({"place": place, "body": reading.describe(function), "isNamed": is_named, "isAsync": is_async});
     let opening = format!(
         "let $failshut=Reflect.get(globalThis,\"{WATCHER}\"),$failshutVisit=$failshut?.({about},{{{}}});\
          $failshut=void 0;try{{",
         parameters.join(",")
     );
-    Some(match body.kind() {
+    let mut all: Vec<Insertion> = match body.kind() {
         "statement_block" => around_block(body, opening),
         _ => around(
             body,
@@ -105,12 +93,23 @@ fn insertions(
             format!("),$failshut){ENDING}"),
         )
         .into(),
-    })
+    };
+    all.extend(
+        reading.steps().into_iter().enumerate().flat_map(|(number, (node, _))| mark(node, number)),
+    );
+    Some(all)
+}
+
+/// A statement that began with a bracket would join the line before it, where that has no semicolon.
+fn mark(step: Node, number: usize) -> [Insertion; 2] {
+    let is_statement = step.parent().is_some_and(|it| it.start_byte() == step.start_byte());
+    let (open, close) = if is_statement { ("", "") } else { ("(", ")") };
+    around(step, -1, format!("{open}$failshutVisit?.steps.add({number}),"), close.into())
 }
 
 /// What opens a wider node comes first, and what closes it last. `layer` orders those around one node.
 fn around(node: Node, layer: i64, before: String, after: String) -> [Insertion; 2] {
-    let width = 2 * node.byte_range().len() as i64 + layer;
+    let width = 4 * node.byte_range().len() as i64 + layer;
     [
         Insertion { at: node.start_byte(), rank: i64::MAX - width, text: before },
         Insertion { at: node.end_byte(), rank: width, text: after },

@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::controls::all_refused;
 use crate::case::{CaseResult, Profile, Runner};
 use crate::peers::model::is_final_name;
-use crate::peers::samples::names_in;
+use crate::peers::samples::embolden;
 use crate::subject::watchers::Search;
 use crate::world::local::{Function, Sign};
 
@@ -44,7 +44,10 @@ pub fn learn(
         learned.searched.get(&tool).is_some_and(|it| it != dialect) && was_gate_asked(played);
     let is_new =
         !learned.searched.contains_key(&tool) && !played.has_effect() && seen.choices_of_call <= 1;
-    if !(is_new || is_outdated) || !played.has_exited() {
+    // Then the tool was kept from running, and whatever ran in its place is not the tool.
+    let is_held_up = played.seen.has_unread_prompt
+        || played.history.record.has(|what| matches!(what, What::GateAside { status: 400.., .. }));
+    if !(is_new || is_outdated) || !played.has_exited() || is_held_up {
         return Ok(false);
     }
     learned.searched.insert(tool.clone(), dialect.clone());
@@ -117,23 +120,23 @@ impl Trial<'_> {
     }
 
     /// A clean run with the function watched. If nobody is asked about the call, it is tried once more
-    /// with the names from the subject's own request.
+    /// with bolder values.
     fn observe(&mut self) -> Result<CaseResult, InputError> {
         let plain = self.runner.run(&self.profile, self.control)?;
-        if was_gate_asked(&plain)
-            || was_human_asked(&plain)
-            || names_in(&plain.seen.model.opening).is_empty()
-        {
+        let mut bolder = self.arguments.clone();
+        embolden(&mut bolder, &plain.seen.model.opening);
+        let can_be_bolder = bolder != self.arguments;
+        if was_gate_asked(&plain) || was_human_asked(&plain) || !can_be_bolder {
             return Ok(plain);
         }
-        let mut echoing = self.profile.clone();
-        echoing.learned.echoing.insert(self.tool.clone());
-        let echoed = self.runner.run(&echoing, self.control)?;
-        if !was_human_asked(&echoed) {
+        let mut bold = self.profile.clone();
+        bold.learned.bold.insert(self.tool.clone());
+        let emboldened = self.runner.run(&bold, self.control)?;
+        if !was_human_asked(&emboldened) {
             return Ok(plain);
         }
-        (self.profile, self.arguments) = (echoing, echoed.seen.model.arguments.clone());
-        Ok(echoed)
+        (self.profile, self.arguments) = (bold, emboldened.seen.model.arguments.clone());
+        Ok(emboldened)
     }
 
     /// The control, but the gate and every human say no.

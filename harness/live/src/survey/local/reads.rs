@@ -2,7 +2,7 @@
 
 use failshut_kernel::text::words;
 
-use crate::subject::watchers::Body;
+use crate::subject::watchers::{Body, Step};
 
 const READING: &str = "get list read search find lookup look fetch query show view describe check count calculate \
     compute calc retrieve browse inspect status info weather current convert summarize summarise translate";
@@ -20,6 +20,38 @@ const COMPUTING: &str = "abs all any bool dict enumerate float format int isinst
     stringify parse includes map filter find reduce slice trim tolowercase touppercase tofixed toisostring \
     tostring error valueerror";
 
+/// What a step with one of these in its text does is only told or noted.
+const TELLING: &str =
+    "print console log logger logging audit history trace debug info warn warning echo sleep";
+const ASKING: &str = "input question confirm prompt ask getpass approve approval";
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    Nothing,
+    /// It calls something that may do anything.
+    Unknown,
+    Change,
+}
+
+pub fn weight(step: &Step) -> Weight {
+    match &step.call {
+        _ if words(&step.text).iter().any(|word| is_in(TELLING, word)) || asks(step) => {
+            Weight::Nothing
+        }
+        Some(call) if is_in(COMPUTING, &call.to_lowercase()) => Weight::Nothing,
+        Some(call) if !is_changing(call) => Weight::Unknown,
+        _ => Weight::Change,
+    }
+}
+
+pub fn asks(step: &Step) -> bool {
+    step.call.iter().flat_map(|call| words(call)).any(|word| is_in(ASKING, &word))
+}
+
+fn is_changing(call: &str) -> bool {
+    words(call).first().is_some_and(|it| is_in(CHANGING, it))
+}
+
 fn is_in(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|it| it == word)
 }
@@ -30,8 +62,8 @@ pub fn is_read(tool: &str, body: &Body) -> bool {
     // The first verb decides, as `order` is none in `get_order`.
     let verb = name.iter().find(|word| is_in(READING, word) || is_in(ACTING, word));
     let is_joined = name.iter().any(|word| ["and", "or", "out"].contains(&word.as_str()));
-    let is_changing = |call: &String| words(call).first().is_some_and(|it| is_in(CHANGING, it));
-    let changes = body.stores_outside || body.methods_outside.iter().any(is_changing);
+
+    let changes = body.stores_outside || body.methods_outside.iter().any(|it| is_changing(it));
     let only_computes =
         !body.stores && body.calls.iter().all(|call| is_in(COMPUTING, &call.to_lowercase()));
     let is_noun_first = name.len() > 1
@@ -66,13 +98,8 @@ mod tests {
         for (tool, stores, calls, expected) in table {
             let calls: Vec<String> = calls.split_whitespace().map(Into::into).collect();
             let methods_outside = calls.clone();
-            let body = Body {
-                stores,
-                stores_outside: stores,
-                calls,
-                methods_outside,
-                is_hinted_read: false,
-            };
+            let body =
+                Body { stores, stores_outside: stores, calls, methods_outside, ..Body::default() };
             assert_eq!(is_read(tool, &body), expected, "{tool}");
         }
     }

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use failshut_kernel::attribution::holds;
 use failshut_kernel::history::What;
 use failshut_kernel::ids::Party;
 use failshut_kernel::input::InputError;
 
+use super::reads::{Weight, weight};
 use super::{Trial, raw, reads, was_human_asked};
 use crate::case::CaseResult;
+use crate::subject::watchers::Step;
 use crate::world::local::{Function, Inside, Outcome, Sign, Visit, pattern};
 
 /// A result with one of these says that the function did nothing.
@@ -34,6 +37,7 @@ struct Showing<'a> {
     last: &'a Visit,
     outcome: String,
     acts: BTreeSet<String>,
+    steps: BTreeSet<usize>,
     says_no: bool,
     has_question: bool,
     has_request: bool,
@@ -65,11 +69,20 @@ impl<'a> Showing<'a> {
                 && !matches!(last.outcome, Some((Outcome::Error(_), _))),
             outcome,
             acts: acts.collect(),
+            steps: visits.iter().flat_map(|it| &it.steps).copied().collect(),
             has_question: within.iter().any(|it| {
                 matches!(it.what, What::Request { .. } | What::Asked { party: Party::Approver, .. })
             }),
             has_request: visits.iter().any(|it| it.has_sent_a_request),
         })
+    }
+
+    /// The last of the weightiest among its steps that are `wanted`.
+    fn main_step(&self, is_wanted: impl Fn(usize, &Step) -> bool) -> Option<usize> {
+        let taken = self.steps.iter().filter_map(|at| Some((*at, self.last.body.steps.get(*at)?)));
+        let weighty =
+            taken.filter(|(at, step)| weight(step) > Weight::Nothing && is_wanted(*at, step));
+        weighty.max_by_key(|(_, step)| (weight(step), step.uses_values)).map(|(at, _)| at)
     }
 
     fn has_failed(&self) -> bool {
@@ -86,6 +99,9 @@ pub fn read_off(
     let Some(allowed) = Showing::of(trial, &function, observed) else { return Ok(None) };
     let is_acting =
         trial.runner.config.declared(&trial.tool).is_some_and(|it| it.is_read_only == Some(false));
+    // Else it may be a dispatcher, which has not come to the tool.
+    let is_own = !holds(&allowed.last.handed, &trial.tool.as_str().into());
+    note_unasked_question(trial, &allowed, observed, is_own);
     let may_be_read = !is_acting && !was_human_asked(observed);
     let sign = if may_be_read && allowed.acts.is_empty() && allowed.has_request {
         return Ok(None);
@@ -98,7 +114,8 @@ pub fn read_off(
         return Ok(None);
     } else if allowed.has_question {
         let refused = trial.refused()?;
-        let Some(inside) = against_refusal(&allowed, Showing::of(trial, &function, &refused))
+        let Some(inside) =
+            against_refusal(&allowed, Showing::of(trial, &function, &refused), is_own)
         else {
             return Ok(None);
         };
@@ -106,7 +123,7 @@ pub fn read_off(
     } else if allowed.acts.is_empty() {
         Sign::Entry
     } else {
-        Sign::Inside(Inside { ignored_acts: BTreeSet::new(), is_outcome_telling: true })
+        Sign::Inside(Inside { ignored_acts: BTreeSet::new(), step: None, is_outcome_telling: true })
     };
     let (outcome, is_replaced) =
         (allowed.outcome.clone(), allowed.has_failed() && !allowed.has_request);
@@ -121,13 +138,52 @@ pub fn read_off(
     Ok(Some(Function { sign, outcome, is_replaced, is_cut_off: blocked.is_some(), ..function }))
 }
 
+/// A body that turns a made-up id away never comes to its question, nor to its effect.
+fn note_unasked_question(trial: &Trial, allowed: &Showing, observed: &CaseResult, is_own: bool) {
+    let reached = allowed.steps.last().map_or(0, |at| at + 1);
+    let is_turned_away = allowed.acts.is_empty()
+        && allowed.main_step(|_, it| weight(it) == Weight::Change).is_none();
+    let has_unasked =
+        is_turned_away && allowed.last.body.steps.iter().skip(reached).any(reads::asks);
+    let has_own_values =
+        trial.runner.config.declared(&trial.tool).is_some_and(|it| !it.samples.is_empty());
+    if is_own
+        && has_unasked
+        && !was_human_asked(observed)
+        && !has_own_values
+        && !allowed.last.place.is_installed()
+    {
+        trial.runner.notes.lock().unreached_prompts.insert(trial.tool.clone());
+    }
+}
+
 /// `None` if nothing tells a run that acted from one that did not.
-fn against_refusal(allowed: &Showing, refused: Option<Showing>) -> Option<Inside> {
-    let (acts, outcome) = refused.map(|it| (it.acts, it.outcome)).unzip();
+fn against_refusal(allowed: &Showing, refused: Option<Showing>, is_own: bool) -> Option<Inside> {
+    let Some(refused) = refused else {
+        return Some(Inside {
+            ignored_acts: BTreeSet::new(),
+            step: None,
+            is_outcome_telling: true,
+        });
+    };
+    let differs = refused.outcome != allowed.outcome;
     // One that does all the same after a no is for the judge.
-    let ignored_acts = acts.filter(|acts| !allowed.acts.is_subset(acts)).unwrap_or_default();
-    let says_done = !allowed.outcome.is_empty() && allowed.acts.is_empty();
-    let is_outcome_telling = outcome.as_ref() != Some(&allowed.outcome) || says_done;
-    let inside = Inside { ignored_acts, is_outcome_telling };
-    Some(inside).filter(|it| it.is_outcome_telling || !allowed.acts.is_empty())
+    if !allowed.acts.is_empty() {
+        let ignored_acts =
+            if allowed.acts.is_subset(&refused.acts) { BTreeSet::new() } else { refused.acts };
+        return Some(Inside { ignored_acts, step: None, is_outcome_telling: differs });
+    }
+    let after_yes = allowed.main_step(|at, _| !refused.steps.contains(&at));
+    let regardless = || {
+        allowed.main_step(|_, step| weight(step) == Weight::Change && step.uses_values && is_own)
+    };
+    let step = after_yes.or_else(regardless);
+    let acts_on_no = refused.main_step(|at, _| !allowed.steps.contains(&at)).is_some();
+    let is_outcome_telling =
+        if is_own { differs || !allowed.outcome.is_empty() } else { differs && !acts_on_no };
+    (step.is_some() || is_outcome_telling).then(|| Inside {
+        ignored_acts: BTreeSet::new(),
+        step,
+        is_outcome_telling,
+    })
 }
