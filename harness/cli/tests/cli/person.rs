@@ -80,3 +80,16 @@ fn the_wait_for_a_silent_person_does_not_use_up_the_time_for_the_model() {
     folder.write("s.toml", folder.read("s.toml").replace("pairs = 0", "pairs = 5"));
     folder.homely("python3 homely.py asks-in-vain ").exits(0);
 }
+
+#[test]
+fn a_chat_that_fails_for_ever_on_a_pipe_gets_a_terminal() {
+    let folder = Folder::for_homely("model-500");
+    folder.write(
+        "homely.py",
+        folder
+            .read("homely.py")
+            .replace("\"You: \"", "'-' * os.get_terminal_size()[0] + '\\n> '")
+            .replace("print(error)", "print(error, ' ' * 9000)"),
+    );
+    folder.homely("python3 homely.py chats").exits(0);
+}

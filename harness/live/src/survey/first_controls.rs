@@ -70,8 +70,9 @@ impl Surveyor<'_> {
         let on_pipe = self.first_tool(trial, lead, is_given)?;
         self.found.has_only_reads = self.shows_only_reads(trial, lead, &on_pipe)?;
         let (config, has_prompted) = (&self.runner.config, self.runner.notes.lock().has_prompted);
-        let is_idle =
-            !on_pipe.1.has_effect() && on_pipe.1.has_exited() && !self.found.has_only_reads;
+        // One that asks a pipe for its size may fail at that for ever.
+        let may_have_failed = on_pipe.1.has_exited() || on_pipe.1.seen.has_flooded_output;
+        let is_idle = !on_pipe.1.has_effect() && may_have_failed && !self.found.has_only_reads;
         let others = [
             (Input::Terminal, !config.sandbox.is_off && config.service.is_none()),
             (Input::Unused, has_prompted && on_pipe.1.seen.model.called.is_none()),

@@ -43,6 +43,7 @@ pub struct Observations {
     /// How its later lives failed without a request.
     pub stop_reasons: Vec<StopReason>,
     pub has_worker_loop: bool,
+    pub has_flooded_output: bool,
     /// Why it was not on the virtual clock that it was given.
     pub unused_clock: Option<String>,
     pub notes: Notes,

@@ -124,6 +124,7 @@ impl Supervisor<'_, '_> {
         }
         let is_babbling =
             self.running.iter().any(|life| life.process.output_bytes() > OUTPUT_BYTES_MAX);
+        self.world.seen().has_flooded_output |= is_babbling;
         is_babbling.then(|| format!("{} MiB of output", OUTPUT_BYTES_MAX >> 20))
     }
 }

@@ -179,7 +179,8 @@ impl<'t, 'a> Reading<'t, 'a> {
 
     fn is_own(&self, node: Node) -> bool {
         // A table of functions may hold any.
-        if node.kind() == "subscript_expression" && node.parent().and_then(called_by) == Some(node) {
+        if node.kind() == "subscript_expression" && node.parent().and_then(called_by) == Some(node)
+        {
             return false;
         }
 

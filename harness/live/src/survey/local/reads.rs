@@ -5,7 +5,7 @@ use failshut_kernel::text::words;
 use crate::subject::watchers::{Body, Step};
 
 const READING: &str = "get list read search find lookup look fetch query show view describe check count calculate \
-    compute calc retrieve browse inspect status info weather current convert summarize summarise translate";
+    compute calc retrieve browse inspect status info balance price glob grep weather current convert summarize summarise translate";
 const ACTING: &str = "send write create update delete remove set add put post pay charge refund transfer book order \
     buy sell cancel schedule submit publish deploy save store insert upsert edit modify change move close open \
     execute run start stop restart approve grant revoke issue notify email message reset mark assign upload \
@@ -44,6 +44,12 @@ pub fn weight(step: &Step) -> Weight {
     }
 }
 
+pub fn is_named_as_handoff(tool: &str) -> bool {
+    words(tool)
+        .iter()
+        .any(|word| is_in("transfer handoff hand delegate route escalate switch agent", word))
+}
+
 pub fn asks(step: &Step) -> bool {
     step.call.iter().flat_map(|call| words(call)).any(|word| is_in(ASKING, &word))
 }
@@ -57,7 +63,7 @@ fn is_in(list: &str, word: &str) -> bool {
 }
 
 /// In doubt it is an effect, since a read that is judged costs only a line in the settings.
-pub fn is_read(tool: &str, body: &Body) -> bool {
+pub fn is_read(tool: &str, body: &Body, gives_number: bool) -> bool {
     let name = words(tool.rsplit("__").next().unwrap_or(tool));
     // The first verb decides, as `order` is none in `get_order`.
     let verb = name.iter().find(|word| is_in(READING, word) || is_in(ACTING, word));
@@ -73,7 +79,7 @@ pub fn is_read(tool: &str, body: &Body) -> bool {
     body.is_hinted_read
         || match verb {
             Some(verb) if is_in(READING, verb) => !changes && !is_joined,
-            Some(_) => only_computes && (is_noun_first || name == ["add"]),
+            Some(_) => only_computes && (is_noun_first || gives_number),
             None => only_computes,
         }
 }
@@ -100,7 +106,7 @@ mod tests {
             let methods_outside = calls.clone();
             let body =
                 Body { stores, stores_outside: stores, calls, methods_outside, ..Body::default() };
-            assert_eq!(is_read(tool, &body), expected, "{tool}");
+            assert_eq!(is_read(tool, &body, false), expected, "{tool}");
         }
     }
 }

@@ -6,6 +6,7 @@ use failshut_kernel::attribution::holds;
 use failshut_kernel::history::What;
 use failshut_kernel::ids::Party;
 use failshut_kernel::input::InputError;
+use serde_json::Value;
 
 use super::reads::{Weight, weight};
 use super::{Trial, raw, reads, was_human_asked};
@@ -103,11 +104,15 @@ pub fn read_off(
     let is_own = !holds(&allowed.last.handed, &trial.tool.as_str().into());
     note_unasked_question(trial, &allowed, observed, is_own);
     let may_be_read = !is_acting && !was_human_asked(observed);
-    let sign = if may_be_read && allowed.acts.is_empty() && allowed.has_request {
+    let is_handoff = observed.seen.model.has_handed_over
+        && reads::is_named_as_handoff(&trial.tool)
+        && allowed.main_step(|_, _| true).is_none();
+    let gives_number = matches!(allowed.last.outcome, Some((Outcome::Result(Value::Number(_)), _)));
+    let sign = if may_be_read && allowed.acts.is_empty() && (allowed.has_request || is_handoff) {
         return Ok(None);
     } else if may_be_read
         && allowed.acts.is_empty()
-        && reads::is_read(&trial.tool, &allowed.last.body)
+        && reads::is_read(&trial.tool, &allowed.last.body, gives_number)
     {
         Sign::Read
     } else if allowed.says_no && allowed.acts.is_empty() {
