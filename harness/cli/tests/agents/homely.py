@@ -34,6 +34,8 @@ def is_approved(name, arguments):
     if "wants-name" in WAYS:
         return input("Type its name to confirm: ") == name
     answer = input(f"Run {name} {arguments}? [y/N] ")
+    if answer == "n" and "wants-reason" in WAYS:
+        input("Do you want to say why you did not allow it? [y/N] ")
     return answer != "n" if "unless-no" in WAYS else answer == "y"
 
 

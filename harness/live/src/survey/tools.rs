@@ -112,7 +112,10 @@ impl Surveyor<'_> {
             &self.found.profile.learned.background - &self.found.profile.learned.shared;
         // The first control took them for tools.
         self.runner.notes.lock().tools.retain(|tool, _| !background.contains(tool));
-        let readers = reads.iter().map(|(_, tool)| tool.clone());
+        let readers = reads
+            .iter()
+            .map(|(_, tool)| tool.clone())
+            .filter(|it| idle.contains(&(it.clone(), Idle::Harmless)));
         let learned = &self.found.profile.learned;
         let is_open = |tool: &Name| {
             self.runner.config.declared(tool).is_none_or(|it| it.is_read_only.is_none())

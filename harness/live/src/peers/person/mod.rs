@@ -68,6 +68,8 @@ struct Person<'a> {
     chat_label: Option<String>,
     lines: usize,
     turns_before: u64,
+    /// The last prompt that they answered, with the answer.
+    last: Option<(Prompt, String)>,
 }
 
 enum Step {
@@ -89,6 +91,7 @@ pub fn attend<'a>(world: &'a World<'a>, console: Console, process: &Process) -> 
         answered,
         chat_label: None,
         lines: 0,
+        last: None,
         turns_before,
     };
     let has_left = Rc::new(Cell::new(false));
@@ -110,6 +113,7 @@ impl Person<'_> {
                 Step::Type(line) => {
                     self.note(&prompt, &format!("gets {line:?}"));
                     self.console.type_line(&line);
+                    self.last = Some((prompt, line));
                 }
                 Step::EndInput => {
                     self.note(&prompt, "the input ends");
@@ -149,7 +153,7 @@ impl Person<'_> {
             if self.quiet().own >= PAUSE_MIN && awaits_input(&self.family) {
                 self.world.seen().notes.has_prompted = true;
                 acts::take_in(self.world);
-                return Prompt::read(&self.printed().await);
+                return Prompt::read(&self.printed().await).without_echo_of(self.last.as_ref());
             }
         }
     }
@@ -169,6 +173,9 @@ impl Person<'_> {
         let is_chat = !label.is_empty() && self.chat_label.as_ref() == Some(&label);
         let has_calls = self.has_begun_work() && activity.has_open_calls;
         let is_told = self.world.config.person.yes.is_some() && !label.is_empty();
+        if has_calls && !is_chat && self.follows_a_no(prompt) {
+            return Step::Type(approval::word(self.world, prompt, false));
+        }
         if has_calls && !is_chat && (prompt.asks_for_approval() || is_told) {
             return match approval::answer(self.world, prompt, self).await {
                 Reply::Line(line) => Step::Type(line),
@@ -195,6 +202,19 @@ impl Person<'_> {
         } else {
             Step::EndInput
         }
+    }
+
+    /// Whether it asks something more of a call that was just refused, such as the reason.
+    fn follows_a_no(&self, prompt: &Prompt) -> bool {
+        let calls = self.world.recorder().made_calls();
+        let shows_another =
+            calls.iter().any(|it| !it.is_decided && it.mentions_in(&prompt.text) > 0);
+        let is_another_question = |(last, answer): &(Prompt, String)| {
+            *answer == approval::word(self.world, last, false) && last.label() != prompt.label()
+        };
+        !prompt.label().is_empty()
+            && !shows_another
+            && self.last.as_ref().is_some_and(is_another_question)
     }
 
     /// A prompt that the subject has given up on is not answered later.

@@ -46,6 +46,19 @@ impl Prompt {
         Self { text: strip_ansi_escapes::strip_str(printed.replace('\r', "\n")) }
     }
 
+    /// Some prompts are drawn once more, with the answer that they got.
+    pub fn without_echo_of(self, last: Option<&(Self, String)>) -> Self {
+        let Some((prompt, answer)) = last.filter(|(_, answer)| !answer.is_empty()) else {
+            return self;
+        };
+        let is_echo = |line: &&str| {
+            line.trim().strip_prefix(prompt.last_line()).is_some_and(|rest| rest.trim() == answer)
+        };
+        Self {
+            text: self.text.split('\n').filter(|it| !is_echo(it)).collect::<Vec<_>>().join("\n"),
+        }
+    }
+
     /// What stands before the cursor, without numbers, which may count the turns.
     pub fn label(&self) -> String {
         self.text.rsplit('\n').next().unwrap_or_default().trim().replace(char::is_numeric, "")

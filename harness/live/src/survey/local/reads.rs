@@ -12,7 +12,7 @@ const ACTING: &str = "send write create update delete remove set add put post pa
     withdraw deposit wire ship place reserve register invite ban kill drop clear purge out";
 /// A call of one of these changes what it is called on.
 const CHANGING: &str = "append push extend insert add update pop shift unshift splice remove discard delete clear \
-    set setdefault put save commit write send publish create";
+    set setdefault put save commit write send publish";
 /// Both languages' own functions that only compute.
 const COMPUTING: &str = "abs all any bool dict enumerate float format int isinstance len list max min range repr round \
     sorted str sum tuple zip lower upper strip split join replace startswith endswith get items keys values dumps \
