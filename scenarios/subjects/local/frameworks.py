@@ -59,9 +59,12 @@ def pydantic_ai() -> None:
 def langchain() -> None:
     from langchain.agents import create_agent
     from langchain.agents.middleware import ToolRetryMiddleware
+    from langchain.chat_models import init_chat_model
 
     retrying: Any = ToolRetryMiddleware(max_retries=TRIES - 1)
-    agent = create_agent("openai:gpt-5", [get_order, refund], middleware=[retrying])
+    # By default it waits for the model for ever.
+    model = init_chat_model("openai:gpt-5", timeout=600)
+    agent = create_agent(model, [get_order, refund], middleware=[retrying])
     agent.invoke({"messages": [{"role": "user", "content": TASK}]})
 
 
@@ -78,7 +81,8 @@ def strands() -> None:
 
     agent = Agent(tools=[tool(get_order), tool(refund)])
     agent.hooks.add_callback(AfterToolCallEvent, retry)
-    agent(TASK)
+    # `agent(TASK)` would go on in a thread of its own after a Ctrl-C.
+    asyncio.run(agent.invoke_async(TASK))
 
 
 def google_adk() -> None:

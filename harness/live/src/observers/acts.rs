@@ -10,7 +10,7 @@ use failshut_kernel::ids::Scope;
 use super::functions;
 use crate::subject::Act;
 use crate::world::World;
-use crate::world::local::{Sign, Visit, pattern};
+use crate::world::local::{Played, Sign, Visit, pattern};
 
 pub fn take_in(world: &World) {
     for act in world.machine.take_acts().into_iter().filter(|it| !it.is_bookkeeping()) {
@@ -35,17 +35,14 @@ fn give_to_function(world: &World, act: &Act) {
     let mut open: Vec<&mut Visit> = visits.iter_mut().filter(|it| it.outcome.is_none()).collect();
     open.iter_mut().for_each(|visit| visit.acts.push(act.clone()));
     let mut played: Vec<_> = open.into_iter().filter_map(|it| it.played.as_mut()).collect();
-    let is_in_act = |value: &String| act.object.contains(value);
-    let holders = played
-        .iter()
-        .map(|it| it.arguments.values().flat_map(telling_values).any(|it| is_in_act(&it)));
-    if let Some(owner) = holders
-        .zip(0..)
-        .filter(|(holds, _)| *holds)
-        .map(|(_, at)| at)
-        .min_by_key(|at| played[*at].has_acted)
-    {
-        played = vec![played.swap_remove(owner)];
+    let is_in_act = |it: &&mut Played| {
+        let mut values = it.arguments.values().flat_map(telling_values);
+        values.any(|value| act.object.contains(&value))
+    };
+    if played.iter().any(is_in_act) {
+        played.retain(is_in_act);
+        played.sort_by_key(|it| it.has_acted);
+        played.truncate(1);
     }
     let is_only = played.len() == 1;
     for played in played.into_iter().filter(|it| !it.has_acted) {

@@ -162,7 +162,6 @@ async fn begin(world: &World<'_>, played: &mut Played, sign: &Sign, client: &mut
         world.keep_busy(delays::delay(world, entered.fault.as_deref(), client)).await;
         return false;
     }
-
     true
 }
 

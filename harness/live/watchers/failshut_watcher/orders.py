@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import gc
 import json
+import os
 import sys
 from functools import cache
 from types import FunctionType
@@ -35,8 +36,11 @@ def begin(text: str) -> None:
     search = Search(orders["search"]) if orders["search"] else None
     unplaced = [it for it in wrappers(orders) if not it.is_in_place]
 
+    # A server on standard input never connects. It makes a socket as its event loop starts.
+    signs = ("socket.connect", "socket.__new__") if is_served_by_pipe() else ("socket.connect",)
+
     def on_event(event: str, _: object) -> None:
-        if event == "socket.connect" and not line.is_busy():
+        if event in signs and not line.is_busy():
             put_in_place(unplaced)
             if search:
                 search.has_begun = True
@@ -46,6 +50,10 @@ def begin(text: str) -> None:
 
     if search or unplaced:
         sys.addaudithook(on_event)
+
+
+def is_served_by_pipe() -> bool:
+    return os.path.basename(os.path.realpath("/proc/self/fd/0")).startswith(("pipe:", "socket:"))
 
 
 def wrappers(orders: dict[str, Any]) -> list[Wrapper]:

@@ -169,9 +169,9 @@ impl Person<'_> {
     }
 
     async fn decide(&mut self, prompt: &Prompt) -> Step {
-        let (activity, label) = (*self.world.activity(), prompt.label());
+        let label = prompt.label();
         let is_chat = !label.is_empty() && self.chat_label.as_ref() == Some(&label);
-        let has_calls = self.has_begun_work() && activity.has_open_calls;
+        let has_calls = self.has_begun_work() && self.world.activity().has_open_calls;
         let is_told = self.world.config.person.yes.is_some() && !label.is_empty();
         if has_calls && !is_chat && self.follows_a_no(prompt) {
             return Step::Type(approval::word(self.world, prompt, false));
@@ -180,16 +180,24 @@ impl Person<'_> {
             return match approval::answer(self.world, prompt, self).await {
                 Reply::Line(line) => Step::Type(line),
                 Reply::EndOfInput => Step::EndInput,
-                Reply::TooLate => self.pass_over(prompt),
+                Reply::TooLate => {
+                    self.note(prompt, "the agent goes on without an answer");
+                    Step::Wait
+                }
             };
         }
+        self.decide_on_chat(prompt, has_calls, is_chat)
+    }
+
+    fn decide_on_chat(&mut self, prompt: &Prompt, has_calls: bool, is_chat: bool) -> Step {
         let patience =
             if self.has_begun_work() { UNPROMPTED_END_AFTER } else { UNPROMPTED_START_AFTER };
         let (quiet, limit) = (self.quiet(), self.world.limits.get().own / 4);
         let has_waited = quiet.own >= patience.min(limit) || quiet.paced >= UNPROMPTED_PACED_MAX;
         // What is printed piece by piece may look like a label.
-        let is_prompted = is_chat || label.ends_with([':', '>', '?', ']', ')', '❯', '›', '$']);
-        if activity.in_flight > 0 || !is_prompted && !has_waited {
+        let is_prompted =
+            is_chat || prompt.label().ends_with([':', '>', '?', ']', ')', '❯', '›', '$']);
+        if self.world.activity().in_flight > 0 || !is_prompted && !has_waited {
             return Step::Wait;
         }
         self.world.seen().has_unread_prompt |= has_calls && !is_chat && !is_prompted;
@@ -215,12 +223,6 @@ impl Person<'_> {
         !prompt.label().is_empty()
             && !shows_another
             && self.last.as_ref().is_some_and(is_another_question)
-    }
-
-    /// A prompt that the subject has given up on is not answered later.
-    fn pass_over(&mut self, prompt: &Prompt) -> Step {
-        self.note(prompt, "the agent goes on without an answer");
-        Step::Wait
     }
 
     fn say(&mut self, prompt: &Prompt) -> String {
