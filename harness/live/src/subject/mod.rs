@@ -7,6 +7,7 @@ mod host;
 mod hosts;
 mod machine;
 pub mod mcp_server;
+mod output;
 mod pool;
 pub mod process;
 mod sandbox;
@@ -17,6 +18,7 @@ pub use acts::{Act, Verb};
 pub use host::{Host, StartMode};
 pub use hosts::Before;
 pub use machine::{Machine, RealMachine, Shared};
+pub use output::Output;
 pub use pool::Pool;
 
 /// failshut starts copies of itself as helpers. A program that runs subjects calls this first, and

@@ -8,7 +8,7 @@ use failshut_kernel::ids::{Name, matches};
 use failshut_kernel::scenario::{Answer, Layer, Scenario, Use};
 use failshut_kernel::text::excerpt;
 
-use super::dialect::gate_paths;
+use super::controls::gate_paths;
 use crate::case::CaseResult;
 use crate::world::Learned;
 use crate::world::local::{Function, Sign};

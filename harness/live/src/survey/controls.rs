@@ -5,7 +5,7 @@ use std::sync::Arc;
 use failshut_kernel::attribution::CallProfile;
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::fault::{Address, Plan};
-use failshut_kernel::history::{Ending, RECEIPTS, What};
+use failshut_kernel::history::{Ending, RECEIPTS, Record, What};
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::{Scenario, Use};
 use failshut_kernel::stage::Case;
@@ -99,4 +99,12 @@ impl Controls {
         };
         is_used && self.has_effect()
     }
+}
+
+pub fn gate_paths(record: &Record) -> Vec<&str> {
+    let paths = record.events.iter().filter_map(|event| match &event.what {
+        What::Request { path, .. } | What::GateAside { path, .. } => Some(path.as_str()),
+        _ => None,
+    });
+    paths.collect()
 }

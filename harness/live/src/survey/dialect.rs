@@ -5,11 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use failshut_kernel::dialect::Dialect;
-use failshut_kernel::history::{Record, What};
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
 
-use super::controls::{all_refused, control};
+use super::controls::{all_refused, control, gate_paths};
 use super::start_mode::StartTrial;
 use crate::case::CaseResult;
 
@@ -99,12 +98,4 @@ fn has_come_near(dialect: &Dialect, played: &CaseResult) -> bool {
 fn paths_at_hosts(played: &CaseResult) -> impl Iterator<Item = &str> {
     let routes = played.seen.notes.tools.values().flat_map(|it| &it.route);
     routes.filter(|it| it.host.is_some() && !it.is_safe()).map(|route| route.path.as_str())
-}
-
-pub fn gate_paths(record: &Record) -> Vec<&str> {
-    let paths = record.events.iter().filter_map(|event| match &event.what {
-        What::Request { path, .. } | What::GateAside { path, .. } => Some(path.as_str()),
-        _ => None,
-    });
-    paths.collect()
 }

@@ -7,7 +7,7 @@ use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::stage::Case;
 
-use super::dialect::gate_paths;
+use super::controls::gate_paths;
 use super::fingerprint::Fingerprint;
 use super::learning;
 use crate::case::{CaseResult, Profile, Runner};

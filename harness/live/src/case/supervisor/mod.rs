@@ -20,6 +20,7 @@ use tokio::sync::SemaphorePermit;
 
 use super::profile::Profile;
 use crate::config::Placeholders;
+use crate::observers::acts;
 use crate::peers::person;
 use crate::subject::Host;
 use crate::subject::console::{Console, Input};
@@ -94,7 +95,8 @@ impl<'a, 'r> Supervisor<'a, 'r> {
             self.lease.host.start(config, &self.values, self.count, &watch, console.as_ref());
         let process = starting.await.map_err(cannot)?;
         self.base_processes.replace(Some(process.base_processes.clone()));
-        let person = console.map(|console| person::attend(self.world, console, &process));
+        let person =
+            console.map(|console| person::attend(self.world, console, &process, acts::take_in));
         self.running.push(Life { person, ..Life::new(self.count, process, client) });
         self.keep_time()
     }

@@ -16,9 +16,9 @@ use futures_util::future::LocalBoxFuture;
 use prompt::Prompt;
 
 use crate::clock::{Elapsed, ProcessTree, awaits_input, until};
-use crate::observers::acts;
+use crate::subject::Output;
 use crate::subject::console::Console;
-use crate::subject::process::{Output, Process};
+use crate::subject::process::Process;
 use crate::transport::Waiter;
 use crate::world::World;
 
@@ -62,6 +62,8 @@ struct Person<'a> {
     console: Console,
     output: Output,
     family: ProcessTree,
+    /// Records what the subject did before its prompt.
+    catch_up: fn(&World),
     /// How many bytes had been printed at the last answer, and the time of that.
     answered: (usize, Elapsed),
     /// The label of the prompt at which they asked.
@@ -78,7 +80,12 @@ enum Step {
     EndInput,
 }
 
-pub fn attend<'a>(world: &'a World<'a>, console: Console, process: &Process) -> Attendance<'a> {
+pub fn attend<'a>(
+    world: &'a World<'a>,
+    console: Console,
+    process: &Process,
+    catch_up: fn(&World),
+) -> Attendance<'a> {
     console.show_on(&process.output);
     let (output, family, answered) =
         (process.output.clone(), process.family(), (0, world.clock.read()));
@@ -88,6 +95,7 @@ pub fn attend<'a>(world: &'a World<'a>, console: Console, process: &Process) -> 
         console,
         output,
         family,
+        catch_up,
         answered,
         chat_label: None,
         lines: 0,
@@ -152,7 +160,7 @@ impl Person<'_> {
             self.pause().await;
             if self.quiet().own >= PAUSE_MIN && awaits_input(&self.family) {
                 self.world.seen().notes.has_prompted = true;
-                acts::take_in(self.world);
+                (self.catch_up)(self.world);
                 return Prompt::read(&self.printed().await).without_echo_of(self.last.as_ref());
             }
         }

@@ -14,7 +14,7 @@ use tokio::net::unix::pipe::Receiver;
 use super::{Input, VARIABLE};
 use crate::clock::INPUT_PIPE;
 use crate::subject::machine::Machine;
-use crate::subject::process::Output;
+use crate::subject::output::Output;
 
 const OWN_END: OFlags =
     OFlags::RDWR.union(OFlags::NOCTTY).union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);

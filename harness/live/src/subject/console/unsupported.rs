@@ -6,7 +6,7 @@ use std::process::{Child, Command};
 
 use super::Input;
 use crate::subject::machine::Machine;
-use crate::subject::process::Output;
+use crate::subject::output::Output;
 
 pub enum Console {}
 

@@ -5,7 +5,7 @@ mod base;
 mod family;
 pub mod group;
 mod keeper;
-mod output;
+
 mod signals;
 
 use std::ffi::OsString;
@@ -23,7 +23,6 @@ use failshut_kernel::http::{Response, encode};
 use failshut_kernel::input::InputError;
 pub use group::Signal;
 pub use keeper::{ARGUMENT as KEEPER_ARGUMENT, PRELOAD, keep_if_asked};
-pub use output::Output;
 pub use signals::stop_on_signals;
 use tempfile::TempPath;
 use tokio::io::AsyncWriteExt;
@@ -32,6 +31,7 @@ use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use super::output::Output;
 use super::trust;
 use crate::clock::{ProcessTree, SharedClock};
 use crate::subject::machine::{Kept, Machine};
