@@ -116,7 +116,10 @@ impl Person<'_> {
     async fn converse(&mut self) {
         loop {
             let prompt = self.next_prompt().await;
-            match self.decide(&prompt).await {
+            let step = self.decide(&prompt).await;
+            // Before the answer, which the next prompt may follow at once.
+            let bytes = self.output.bytes();
+            match step {
                 Step::Wait => continue,
                 Step::Type(line) => {
                     self.note(&prompt, &format!("gets {line:?}"));
@@ -132,7 +135,7 @@ impl Person<'_> {
                     }
                 }
             }
-            self.answered = (self.output.bytes(), self.world.note_work());
+            self.answered = (bytes, self.world.note_work());
         }
     }
 
