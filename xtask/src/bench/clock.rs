@@ -137,18 +137,26 @@ pub fn sandboxed_rates() -> Result<Vec<Row>> {
     FRAMEWORKS.into_iter().map(row).collect()
 }
 
+/// What a case costs under each line of arguments. They take turns, and the best of three counts.
+fn case_ms_in_turns(environment: &Installed, lines: [String; 2]) -> Result<[f64; 2]> {
+    const ROUNDS: usize = 3;
+    let mut best = [f64::MAX; 2];
+    for (at, line) in lines.iter().enumerate().cycle().take(2 * ROUNDS) {
+        let run = timed(environment, line)?;
+        best[at] = best[at].min(1000.0 * run.seconds / run.cases() as f64);
+    }
+    Ok(best)
+}
+
 /// One agent at fixed hosts, with TLS and without, in turns.
 pub fn tls() -> Result<Vec<Row>> {
-    const ROUNDS: usize = 3;
-    let (python, mut best) = (environment("python", &[])?, [f64::MAX; 2]);
-    for (at, scheme) in ["https", "http"].iter().enumerate().cycle().take(2 * ROUNDS) {
+    let lines = ["https", "http"].map(|scheme| {
         let hosts = format!(
             "--env OPENAI_BASE_URL={scheme}://api.openai.com/v1 --env SHOP={scheme}://api.shop.example"
         );
-        let run = timed(&python, &format!("--tool refund {hosts} -- python handoffs.py"))?;
-        best[at] = best[at].min(1000.0 * run.seconds / run.cases() as f64);
-    }
-    let [with, without] = best;
+        format!("--tool refund {hosts} -- python handoffs.py")
+    });
+    let [with, without] = case_ms_in_turns(&environment("python", &[])?, lines)?;
     Ok(vec![Row {
         work: format!("A case on OpenAI Agents, with TLS to each host: {with:.1} ms"),
         beside: format!("With plain HTTP: {without:.1} ms"),
@@ -160,25 +168,23 @@ pub fn tls() -> Result<Vec<Row>> {
 
 /// One agent whose function is watched, and the same with a probe there in its place, in turns.
 pub fn watching() -> Result<Vec<Row>> {
-    const ROUNDS: usize = 3;
     const EFFECT: &str = "REFUNDS.append((order, cents))";
     const PROBE: &str =
         r#"__import__("failshut").effect("refund", {"order": order, "cents": cents})"#;
     let python = environment("python", &[("model", "'cut-in-text', 'model-refuses'")])?;
     let probed = fs::read_to_string(python.folder.join("frameworks.py"))?.replace(EFFECT, PROBE);
+    anyhow::ensure!(
+        probed.contains(PROBE),
+        "the baseline has no probe, so it would be watched too"
+    );
     fs::write(python.folder.join("bench/probed.py"), probed)?;
     fs::copy(python.folder.join("failshut.py"), python.folder.join("bench/failshut.py"))?;
-    let mut best = [f64::MAX; 2];
-    for (at, agent) in
-        ["frameworks.py", "bench/probed.py"].iter().enumerate().cycle().take(2 * ROUNDS)
-    {
-        let line = format!(
+    let lines = ["frameworks.py", "bench/probed.py"].map(|agent| {
+        format!(
             "bench/model.toml --gate none --tool refund --seeds 400 -- python {agent} openai_agents"
-        );
-        let run = timed(&python, &line)?;
-        best[at] = best[at].min(1000.0 * run.seconds / run.cases() as f64);
-    }
-    let [with, without] = best;
+        )
+    });
+    let [with, without] = case_ms_in_turns(&python, lines)?;
     Ok(vec![Row {
         work: format!("A case on OpenAI Agents, with its function watched: {with:.1} ms"),
         beside: format!("With a probe in it: {without:.1} ms"),
