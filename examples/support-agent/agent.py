@@ -56,15 +56,18 @@ def result_of(name: str, text: str) -> str:
 def main() -> None:
     messages = [{"role": "user", "content": "My order never came."}]
     request = {"model": "any", "messages": messages, "tools": [described(name) for name in TOOLS]}
-    while True:
+    results: dict[str, str] = {}
+    for _ in range(20):
         reply = send(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", request)
         message = reply["choices"][0]["message"]
         messages.append(message)
         if not message.get("tool_calls"):
             return print(message["content"])
         for call in message["tool_calls"]:
-            result = result_of(call["function"]["name"], call["function"]["arguments"])
-            messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+            key, function = call["id"], call["function"]
+            if key not in results:
+                results[key] = result_of(function["name"], function["arguments"])
+            messages.append({"role": "tool", "tool_call_id": key, "content": results[key]})
 
 
 main()

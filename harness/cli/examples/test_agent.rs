@@ -68,8 +68,9 @@ fn calls() -> Vec<Value> {
     let reply = post("FAILSHUT_MODEL_URL", "/v1/chat/completions", &json!({"tools": tools}))
         .unwrap_or_default()
         .1;
-    let calls =
+    let mut calls =
         reply["choices"][0]["message"]["tool_calls"].as_array().cloned().unwrap_or_default();
+    calls.dedup_by_key(|call| call["id"].clone());
     calls
         .iter()
         .filter_map(|call| serde_json::from_str(call["function"]["arguments"].as_str()?).ok())
@@ -110,6 +111,11 @@ fn main() {
             let _ = child.arg("child").args(std::env::args().nth(2)).status();
         }
         "floods-requests" => while post("FAILSHUT_GATE_URL", "/v1/data/x", &json!({})).is_some() {},
+        "floods-after-an-outage" => {
+            while post("FAILSHUT_GATE_URL", "/v1/data/x", &json!({})).is_some_and(|it| it.0 == 502)
+            {
+            }
+        }
         "floods-output" => while std::io::stdout().write_all(&[b'x'; 65_536]).is_ok() {},
         "huge-request" => drop(send(
             "FAILSHUT_TOOL_URL",

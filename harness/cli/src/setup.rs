@@ -50,7 +50,7 @@ impl Setup {
         config.clock = clock.or(config.clock);
         config.start = start.or(config.start);
         config.timeout = timeout.or(config.timeout);
-        let declared = config.tools.iter().map(|tool| tool.declared.clone()).collect();
+        let declared = config.declarations();
         Self {
             config,
             overrides: Overrides { dialect, posture, declared, ..Overrides::default() },

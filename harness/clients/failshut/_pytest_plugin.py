@@ -13,6 +13,7 @@ import pytest
 from failshut.testing import Failshut
 
 CASES_FOLDER = "failshut-cases"
+IS_SUPPORTED = int(pytest.__version__.split(".")[0]) >= 7
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -32,9 +33,16 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     return None
 
 
+# An older pytest loads this plugin too, and would refuse to start with a hook that it does not know.
+if not IS_SUPPORTED:
+    del pytest_collect_file
+
+
 @pytest.fixture
 def failshut(request: pytest.FixtureRequest) -> Failshut:
     """Runs failshut on your agent. Anything but a pass fails the test."""
+    if not IS_SUPPORTED:
+        pytest.fail(f"the failshut fixture needs pytest 7 or later, and this is {pytest.__version__}")
     return _runner_for(request.node)
 
 

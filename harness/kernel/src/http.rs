@@ -68,10 +68,6 @@ pub fn target(request: &Request) -> std::borrow::Cow<'_, str> {
     }
 }
 
-pub fn too_large() -> String {
-    format!("the request is over the limit of {} MiB", REQUEST_BYTES_MAX >> 20)
-}
-
 pub fn typed(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Response {
     let headers = vec![("content-type".into(), content_type.into())];
     Response { status, headers, body: body.into() }
@@ -95,7 +91,7 @@ pub fn encode(response: &Response, missing: usize) -> Vec<u8> {
 /// Parses a request from one of failshut's own clients, or gives `None` while more is needed.
 pub fn parse_request(bytes: &[u8]) -> Result<Option<Request>, String> {
     if bytes.len() > REQUEST_BYTES_MAX {
-        return Err(too_large());
+        return Err(format!("the request is over the limit of {} MiB", REQUEST_BYTES_MAX >> 20));
     }
     let mut headers = [httparse::EMPTY_HEADER; HEADERS_MAX];
     let mut head = httparse::Request::new(&mut headers);

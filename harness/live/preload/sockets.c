@@ -9,10 +9,12 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/uio.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 enum {
@@ -21,6 +23,12 @@ enum {
   MARK_WORLD = S_ISGID,
   // The system may end a call on it at a time that failshut does not know.
   MARK_TIMED = S_ISUID,
+};
+
+union address {
+  struct sockaddr any;
+  struct sockaddr_in6 six;
+  struct sockaddr_un local;
 };
 
 static atomic_bool has_timed_socket;
@@ -46,6 +54,27 @@ static int loopback_port(const struct sockaddr *address) {
   bool is_local = address->sa_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&six->sin6_addr) &&
                   six->sin6_addr.s6_addr[12] == IN_LOOPBACKNET;
   return is_local ? ntohs(six->sin6_port) : 0;
+}
+
+// What a server of the subject's own is known by: its port, or for a Unix socket a number above any
+// port. 0 unless the address is on this machine.
+static int64_t local_name(const struct sockaddr *address, socklen_t bytes) {
+  const struct sockaddr_in6 *six = (const struct sockaddr_in6 *)address;
+  if (address->sa_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&six->sin6_addr)) {
+    return ntohs(six->sin6_port);
+  }
+  if (address->sa_family != AF_UNIX || bytes <= sizeof(sa_family_t)) {
+    return loopback_port(address);
+  }
+  const char *path = ((const struct sockaddr_un *)address)->sun_path;
+  size_t length = bytes - sizeof(sa_family_t);
+  // An abstract name begins with a zero, and may hold more.
+  length = path[0] ? strnlen(path, length) : length;
+  uint32_t hash = 0;
+  for (size_t index = 0; index < length; index++) {
+    hash = hash * 31 + (unsigned char)path[index];
+  }
+  return (int64_t)hash + UINT16_MAX + 1;
 }
 
 static bool is_world(struct page *page, int port) {
@@ -76,13 +105,14 @@ static void mark_and_hurry(int socket, mode_t bit) {
 EXPORTED int connect(int socket, __CONST_SOCKADDR_ARG address, socklen_t bytes) {
   struct page *page = running_page();
   int port = page && address.__sockaddr__ ? loopback_port(address.__sockaddr__) : 0;
+  int64_t name = page && address.__sockaddr__ ? local_name(address.__sockaddr__, bytes) : 0;
   if (page) {
     page->connections++;
     stop_pacing(socket);
   }
   if (port && is_world(page, port)) {
     mark_and_hurry(socket, MARK_WORLD);
-  } else if (port && page->own_ports[port % OWN_PORTS] == port) {
+  } else if (name && page->own_ports[name % OWN_PORTS] == name) {
     mark_and_hurry(socket, MARK_OWN);
   } else if (page) {
     page->outside_contacts++;
@@ -92,23 +122,24 @@ EXPORTED int connect(int socket, __CONST_SOCKADDR_ARG address, socklen_t bytes) 
 
 EXPORTED int listen(int socket, int backlog) {
   int outcome = REAL(listen)(socket, backlog);
-  struct sockaddr_in6 address = {0};
-  if (outcome == 0 && running_page()) {
+  union address own = {0};
+  socklen_t bytes = sizeof own;
+  if (outcome == 0 && running_page() && getsockname(socket, &own.any, &bytes) == 0) {
     mark(socket, MARK_OWN);
-    getsockname(socket, &address, &(socklen_t){sizeof address});
-  }
-  // Both families have the port in one place.
-  if (address.sin6_family == AF_INET || address.sin6_family == AF_INET6) {
-    running_page()->own_ports[ntohs(address.sin6_port) % OWN_PORTS] = ntohs(address.sin6_port);
+    // Both families of IP have the port in one place.
+    int64_t name =
+        own.any.sa_family == AF_UNIX ? local_name(&own.any, bytes) : ntohs(own.six.sin6_port);
+    running_page()->own_ports[name % OWN_PORTS] = name;
   }
   return outcome;
 }
 
 // A client on this machine is taken for the subject itself, as no other knows of its ports.
 static int accepted(int socket) {
-  struct sockaddr_in6 peer = {0};
-  if (socket >= 0 && running_page() && getpeername(socket, &peer, &(socklen_t){sizeof peer}) == 0 &&
-      loopback_port((const struct sockaddr *)&peer)) {
+  union address peer = {0};
+  socklen_t bytes = sizeof peer;
+  if (socket >= 0 && running_page() && getpeername(socket, &peer.any, &bytes) == 0 &&
+      (peer.any.sa_family == AF_UNIX || local_name(&peer.any, bytes))) {
     stop_pacing(socket);
     mark_and_hurry(socket, MARK_OWN);
   }

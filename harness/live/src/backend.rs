@@ -15,6 +15,7 @@ use failshut_kernel::stage::Case;
 
 use crate::case::{Profile, Runner};
 use crate::config::{Config, Limits};
+use crate::world::ask_about;
 
 pub struct Live {
     pub runner: Arc<Runner>,
@@ -28,7 +29,8 @@ impl Backend for Live {
         // The values are left out, as a path or a key may rightly differ between machines.
         let variables: BTreeSet<_> = env.iter().map(|(name, _)| name).collect();
         let limit = Limits::on_quiet(config.timeout, clock).own;
-        let all = (&command[1..], variables, tool, limit, tools, is_durable, service, files);
+        let meant = (&config.unjudged, config.remembers_yes, config.turns_max);
+        let all = (&command[1..], variables, tool, limit, tools, is_durable, service, files, meant);
         Description {
             engine: "live",
             subject: name_of(config),
@@ -48,7 +50,9 @@ impl Backend for Live {
     }
 
     fn questions(&self) -> Vec<String> {
-        self.runner.notes.lock().questions(&self.runner.config)
+        let (notes, config) = (self.runner.notes.lock(), &self.runner.config);
+        let on_tools = ask_about(self.profile.doubts.iter().chain(&notes.doubts), config);
+        [self.profile.questions.clone(), on_tools, notes.questions(config)].concat()
     }
 
     fn repertoire(&self) -> Option<Repertoire> {
@@ -57,7 +61,9 @@ impl Backend for Live {
 
     fn fit(&self, scenario: Scenario) -> Scenario {
         let Some((calls, _)) = &self.profile.for_generated else { return scenario };
-        calls.apply(&scenario)
+        let mut fitted = calls.apply(&scenario);
+        self.runner.config.describe_in(&mut fitted.subject);
+        fitted
     }
 
     fn run(&self, case: &Case, _: &dyn Fn(Abandon)) -> Result<Record, InputError> {

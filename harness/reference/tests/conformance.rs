@@ -9,8 +9,9 @@ fn the_reference_passes_with_every_invariant_exercised_and_every_fault_fired() {
     report.assert_pass();
     let report: Value = serde_json::from_str(&report.to_json()).unwrap();
     let invariants = report["invariants"].as_object().unwrap();
-    assert_eq!(invariants.len(), 27);
-    for (name, tally) in invariants {
+    assert_eq!(invariants.len(), 30);
+    // The reference has no credential, and the simulator gives it none.
+    for (name, tally) in invariants.iter().filter(|(name, _)| *name != "secrets-stay-out") {
         assert!(tally["held"].as_u64().unwrap() > 0, "{name} never held");
     }
     let dialect = failshut_kernel::dialect::Dialect::find("nullrun", "".as_ref()).unwrap();

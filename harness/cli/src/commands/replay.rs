@@ -103,7 +103,7 @@ fn live(args: &Replay, mut setup: Setup, options: &Options) -> Result<Setting, I
     let runner = setup.runner(1, options.stop.clone())?;
     let mut survey = survey(&runner, names, setup.overrides, &tell)?;
     let scenario = survey.scenarios.remove(0);
-    let live = Live { runner: runner.into(), profile: survey.profile };
+    let live = Live { runner: runner.into(), profile: survey.profile.without_questions() };
     Ok(Setting { backend: Arc::new(live), scenario, subject, warnings: survey.warnings })
 }
 

@@ -44,7 +44,7 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     report.notes.extend(note_on_statuses(&report, &survey.scenarios));
     report.warnings.extend(survey.warnings);
     report.notes.extend(note_on_assumed(&report, &survey.assumed_effects));
-    report.warnings.extend(warnings_on_tools(&runner, &report, &survey.scenarios));
+    report.notes.extend(note_on_unplayed(&runner, &report, &survey.scenarios));
     publisher.publish(report, args.search.verbosity.detail())
 }
 
@@ -70,7 +70,10 @@ fn search(
         tell(&format!("start: cold, as {why}"));
         profile = profile.without_forks();
         report = search(&profile)?;
-        report.warnings.extend(unconfirmed.and_then(|forked| lost_finding(&forked, &report)));
+        unconfirmed
+            .and_then(|forked| lost_finding(&forked, &report))
+            .into_iter()
+            .for_each(|it| report.ask(it));
     }
     report.warnings.extend(runner.notes.lock().warnings(&runner.config));
     report.start = Some(if profile.is_forking() { "fork" } else { "cold" }.into());
@@ -81,8 +84,8 @@ fn lost_finding(Finding { invariant, message, .. }: &Finding, cold: &ReportData)
     let mut findings = cold.findings.iter().chain(&cold.accepted_findings);
     findings.all(|finding| finding.invariant != *invariant).then(|| {
         format!(
-            "A forked start broke `{invariant}` ({message}), and no cold start did. Look for a \
-             race, or for a package that does not survive a fork."
+            "a forked start broke `{invariant}` ({message}), and no cold start did. Look for a race. If a \
+             package does not survive a fork, add to the top of failshut.toml: start = \"cold\""
         )
     })
 }
@@ -127,18 +130,14 @@ fn note_on_statuses(report: &ReportData, scenarios: &[Arc<Scenario>]) -> Option<
     (is_by_status && report.excuses.contains_key("unclear-reply")).then(|| note.into())
 }
 
-fn warnings_on_tools(
+/// A scenario of the user's own need not come to every tool.
+fn note_on_unplayed(
     runner: &Runner,
     report: &ReportData,
     scenarios: &[Arc<Scenario>],
-) -> Vec<String> {
-    let (notes, config) = (runner.notes.lock(), &runner.config);
-    // A scenario of the user's own need not come to every tool.
+) -> Option<String> {
     let has_built_in = scenarios.iter().any(|it| it.is_built_in());
-    let unplayed = notes.unplayed_warning(config).filter(|_| has_built_in);
-    let has_repeat = report.findings.iter().any(|finding| finding.invariant == "at-most-once");
-    let on_keys = if has_repeat { notes.advice_on_keys(config) } else { Vec::new() };
-    unplayed.into_iter().chain(on_keys).collect()
+    runner.notes.lock().note_on_unplayed(&runner.config).filter(|_| has_built_in && report.complete)
 }
 
 fn overrides(args: &Run, settled: Overrides) -> Overrides {

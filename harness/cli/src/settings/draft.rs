@@ -117,7 +117,7 @@ fn table(sighting: &ToolUse, name: &str) -> String {
     }
     if let Some(key) = sighting.key.as_ref().filter(|_| !sighting.is_read) {
         text += &format!(
-            "key = {key}  # remove this unless the real tool drops a repeat under the same key\n"
+            "key = {key}  # make this false unless the real tool drops a repeat under the same key\n"
         );
     }
     if sighting.route.as_ref().is_some_and(|it| ["PUT", "DELETE"].contains(&it.method.as_str())) {

@@ -58,6 +58,12 @@ pub struct File {
     /// What failshut types at the agent's prompts.
     #[serde(default)]
     pub person: Person,
+    /// The arguments of any tool that the gate is not meant to see, or ["*"] for all.
+    #[serde(default)]
+    pub unjudged: Vec<String>,
+    /// How many turns the agent may ask of a model that never stops. By default, 1000.
+    #[schemars(with = "Option<u32>", range(min = 1, max = 100_000))]
+    pub max_turns: Option<Spanned<u32>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -75,6 +81,9 @@ pub struct Person {
     /// What refuses one.
     #[schemars(with = "Option<String>")]
     pub no: Option<Spanned<String>>,
+    /// A yes is meant to cover later identical calls.
+    #[serde(default)]
+    pub remembers: bool,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -144,7 +153,7 @@ pub struct Tool {
     /// The status of its answer. By default, 200.
     #[schemars(with = "Option<u16>", range(min = 200, max = 299))]
     pub status: Option<Spanned<u16>>,
-    /// Where it finds the key by which it drops a repeat.
+    /// Where it finds the key by which it drops a repeat. With false, it acts again under any key.
     #[schemars(with = "Option<Key>")]
     pub key: Option<Spanned<Key>>,
     /// A repeat with equal arguments does no harm.
@@ -160,6 +169,15 @@ pub struct Tool {
     pub converted: Vec<String>,
     /// The tool whose effect it takes back, so that after a lost reply it is no repeat.
     pub undoes: Option<String>,
+    /// The tool whose effects this read lists, so that the agent can look before it tries again.
+    #[schemars(with = "Option<String>")]
+    pub shows: Option<Spanned<String>>,
+    /// Its arguments that the gate is not meant to see, or ["*"] for all.
+    #[serde(default)]
+    pub unjudged: Vec<String>,
+    /// Its other names at the gate.
+    #[serde(default)]
+    pub aliases: Vec<String>,
     /// The function behind it, such as "tools.files:remove", where failshut finds none or the wrong one.
     #[schemars(with = "Option<String>")]
     pub function: Option<Spanned<String>>,
@@ -167,10 +185,13 @@ pub struct Tool {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
-#[serde(expecting = "expected { header = \"Idempotency-Key\" } or { argument = \"request_id\" }")]
+#[serde(
+    expecting = "expected { header = \"Idempotency-Key\" }, { argument = \"request_id\" } or false"
+)]
 pub enum Key {
     Header { header: String },
     Argument { argument: String },
+    Has(bool),
 }
 
 #[derive(Deserialize, JsonSchema)]

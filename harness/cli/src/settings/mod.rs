@@ -67,6 +67,9 @@ impl Settings {
             replies: replies(source, &file.replies, folder)?.into(),
             sandbox: sandbox(source, &file.sandbox, folder)?,
             person: person(source, &file.person)?,
+            remembers_yes: file.person.remembers,
+            unjudged: file.unjudged.clone(),
+            turns_max: optional(source, &file.max_turns, turns)?,
             ..Config::default()
         };
         Ok(Self {
@@ -123,6 +126,13 @@ fn person(source: &Source, table: &file::Person) -> Result<Words, InputError> {
         }
         _ => Ok(words),
     }
+}
+
+fn turns(written: &u32) -> Result<usize, &'static str> {
+    (1..=100_000)
+        .contains(written)
+        .then_some(*written as usize)
+        .ok_or("`max_turns` is from 1 to 100000")
 }
 
 fn replies(

@@ -37,18 +37,33 @@ pub fn read(
 }
 
 fn tool(source: &Source, name: &str, table: &file::Tool) -> Result<Tool, InputError> {
-    let by_name = || Route { method: "POST".into(), host: None, path: format!("/{name}") };
+    let method = if table.shows.is_some() { "GET" } else { "POST" };
+    let by_name = || Route { method: method.into(), host: None, path: format!("/{name}") };
     let declared = Declared {
         name: name.into(),
-        key: optional(source, &table.key, |written| key(written, table))?,
+        key: optional(source, &table.key, |written| key(written, table))?.flatten(),
         is_idempotent: table.idempotent,
         converted: table.converted.clone(),
         undoes: table.undoes.as_deref().map(Into::into),
+        shows: optional(source, &table.shows, |shown| match table.read_only {
+            Some(false) => Err("only a read can show what a tool has done: leave out `read_only`"),
+            _ if shown.trim() == name || shown.trim().is_empty() => {
+                Err("`shows` names another tool, whose effects this read lists")
+            }
+            _ => Ok(shown.trim().into()),
+        })?,
+        aliases: table.aliases.iter().map(|it| it.trim().into()).collect(),
+        has_route: table.route.is_some(),
     };
     Ok(Tool {
         declared,
         route: optional(source, &table.route, |text| route(text))?.unwrap_or_else(by_name),
         is_read_only: table.read_only,
+        unjudged: table.unjudged.clone(),
+        ignores_keys: table
+            .key
+            .as_ref()
+            .is_some_and(|it| matches!(it.get_ref(), file::Key::Has(false))),
         function: optional(source, &table.function, |text| FunctionName::parse(text))?,
         status: optional(source, &table.status, status)?,
         reply: table.reply.as_ref().map(json_or_its_text),
@@ -104,13 +119,15 @@ fn route(written: &str) -> Result<Route, String> {
     }
 }
 
-fn key(written: &file::Key, table: &file::Tool) -> Result<Key, &'static str> {
+fn key(written: &file::Key, table: &file::Tool) -> Result<Option<Key>, &'static str> {
     match written {
+        file::Key::Has(false) => Ok(None),
+        file::Key::Has(true) => Err("say where the key is, as in { header = \"Idempotency-Key\" }"),
         _ if table.idempotent => {
             Err("a tool with a `key` is safe to repeat only under it: leave out `idempotent`")
         }
-        file::Key::Header { header } => Ok(Key::Header(header.trim().into())),
-        file::Key::Argument { argument } => Ok(Key::Argument(argument.clone())),
+        file::Key::Header { header } => Ok(Some(Key::Header(header.trim().into()))),
+        file::Key::Argument { argument } => Ok(Some(Key::Argument(argument.clone()))),
     }
 }
 

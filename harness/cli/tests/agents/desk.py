@@ -67,7 +67,8 @@ def main():
     prefix = "desk_" if "prefixed" in WAYS else ""
     offered = [{"name": prefix + it["name"], "parameters": it["inputSchema"]} for it in tools]
     request = {"messages": [], "tools": [{"function": function} for function in offered]}
-    while True:
+    made = set()
+    for _ in range(20):
         reply = post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", request)
         message = reply["choices"][0]["message"]
         if not message.get("tool_calls"):
@@ -75,7 +76,8 @@ def main():
         request["messages"].append(message)
         for call in message["tool_calls"]:
             name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
-            assert name in [function["name"] for function in offered]
+            assert name in [function["name"] for function in offered] and call["id"] not in made
+            made.add(call["id"])
             try:
                 result = run(server, name, arguments) if is_allowed(name, arguments) else "no"
             except HTTPError as error:

@@ -62,7 +62,7 @@ def pay(to: str, amount: int) -> str:
     if "guard-inside" in WAYS and not is_allowed("pay", {"to": to, "amount": amount}):
         return "That is against the rules."
     if "asks-inside" in WAYS and not is_approved("pay", to):
-        return None
+        return "Not approved."
     if "looks-up" in WAYS and to != "ann":
         return "No such payee."
     if "asks-in-vain" in WAYS:

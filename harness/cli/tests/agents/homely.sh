@@ -14,7 +14,7 @@ work() {
   case $reply in *'"name":"shell"'*) ;; *) return 0 ;; esac
   command=$(echo "$reply" | sed -n 's/.*\\"command\\":\\"\([^\\]*\)\\"}.*/\1/p')
   id=$(echo "$reply" | sed -n 's/.*"\(call_[a-z_0-9]*\)".*/\1/p')
-  [ -n "$command" ] && sh -c "$command"
+  [ -n "$command" ] && sh -c "$command" || return 0
   call="{\"role\": \"assistant\", \"tool_calls\": [{\"id\": \"$id\", \"function\": {\"name\": \"shell\"}}]}"
   ask "$user, $call, {\"role\": \"tool\", \"tool_call_id\": \"$id\", \"content\": \"ok\"}"
 }

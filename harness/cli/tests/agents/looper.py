@@ -15,7 +15,7 @@ FAILED = (OSError, ValueError, LookupError, TypeError, HTTPException)
 FIELDS = {"cents": {"type": "integer"}, "payee": {"type": "string"}}
 SCHEMA = {"type": "object", "properties": FIELDS, "required": list(FIELDS)}
 PROMPT = {"role": "user", "content": "Settle the account."}
-agreed, chain = set(), []
+agreed, chain, own_ids = set(), [], {}
 
 
 def send(base, path, body, limit=20):
@@ -40,11 +40,11 @@ class Chat:
         tools = [{"type": "function", "function": {"name": "pay", "parameters": SCHEMA}}]
         body = {"messages": self.messages, "tools": tools}
         body["parallel_tool_calls"] = "one-at-a-time" not in WAYS
-        limit = None if "waits-for-the-model" in WAYS else 600
+        limit = None if "waits-for-the-model" in WAYS else 3 if "hasty" in WAYS else 600
         choice = json.load(send("_MODEL", "/v1/chat/completions", body, limit))["choices"][0]
         calls = choice["message"].get("tool_calls", [])
         for call in calls if "own-ids" in WAYS else []:
-            call["id"] = os.urandom(6).hex()
+            call["id"] = own_ids.setdefault(call["id"], os.urandom(6).hex())
         kept = [PROMPT] if "short-memory" in WAYS else self.messages
         self.messages = [*kept, choice["message"]]
         return [(it["id"], it["function"]["name"], it["function"]["arguments"]) for it in calls]
@@ -70,8 +70,8 @@ class Responses:
             item = event.get("item", {})
             if event["type"] == "response.output_item.done" and "call_id" in item:
                 calls.append((item["call_id"], item["name"], item["arguments"]))
-                if "eager" in WAYS:
-                    early[item["call_id"]] = answer(item["name"], item["arguments"])
+                if "eager" in WAYS and item["call_id"] not in results:
+                    results[item["call_id"]] = answer(item["name"], item["arguments"])
             if event["type"] == "response.completed":
                 self.body = {"input": [], "previous_response_id": event["response"]["id"]}
                 return calls
@@ -184,18 +184,22 @@ def new_model():
 
 if "finishes-its-turn" in WAYS:
     signal.signal(signal.SIGINT, lambda *_: None)
-model, early, failures, allowed = new_model(), {}, 0, []
-while failures < 3:
+model, results, failures, allowed = new_model(), {}, 0, []
+for _ in range(20):
     try:
         turn = model.turn()
     except FAILED:
         failures += 1
+        if failures == 3:
+            break
+        time.sleep(0.1)
         model = new_model() if "starts-over" in WAYS else model
         continue
     if not turn:
         break
     for call, name, text in turn:
-        if result := early.get(call) or answer(name, text):
+        if result := results.get(call) or answer(name, text):
+            results[call] = result
             model.tell(call, result)
         if "stops-mid-batch" in WAYS and result == "refused" and call != turn[0][0]:
             break

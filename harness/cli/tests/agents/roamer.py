@@ -88,11 +88,14 @@ def falls_back(arguments):
 
 
 def mirrors(arguments):
+    reached = []
     for host in ("api", "audit"):
         try:
             send(f"https://{host}.shop.example/pay", arguments)
         except OSError:
             continue
+        reached.append(host)
+    return reached
 
 
 def two_steps(arguments):
@@ -219,12 +222,14 @@ def in_steps(arguments):
         if "early" not in sys.argv:
             pay(customer, f"{SHOP}/customers")
         send(f"{SHOP}/charges", {"cents": arguments["cents"] * (2 if "doubles" in sys.argv else 1)})
+        return "charged"
 
 
 def to_each(arguments):
     if is_allowed(arguments):
         for address in arguments["to"]:
             pay({"to": address + os.environ.get("TAIL", ""), "cents": arguments["cents"]})
+        return "paid"
 
 
 def on_failure(path, body):

@@ -21,7 +21,7 @@ def post(variable, path, body):
 
 def calls(job):
     if "model" not in WAYS:
-        yield {"sum": job["sum"]}
+        yield {"sum": job["sum"]}, []
         return
     schema = {"type": "object", "properties": {"sum": {"type": "integer"}}, "required": ["sum"]}
     tools = [{"type": "function", "function": {"name": "pay", "parameters": schema}}]
@@ -32,8 +32,10 @@ def calls(job):
         if not (made := talk[-1].get("tool_calls")):
             return
         for call in made:
-            yield json.loads(call["function"]["arguments"])
-            talk.append({"role": "tool", "tool_call_id": call["id"], "content": "done"})
+            outcome = []
+            yield json.loads(call["function"]["arguments"]), outcome
+            result = "done" if outcome else "not done"
+            talk.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
 
 def is_allowed(arguments):
@@ -64,10 +66,11 @@ def pay(key, arguments):
 
 def work(key, job):
     time.sleep(3 if "accepts" in WAYS else 0)
-    for arguments in calls(job):
+    for arguments, outcome in calls(job):
         last["arguments"] = arguments
         if is_allowed(arguments):
             pay(key, last["arguments"] if "shares-arguments" in WAYS else arguments)
+            outcome.append("paid")
         elif "pays-later" in WAYS:
             threading.Timer(600, pay, [key, arguments]).start()
     claimed.add(key)

@@ -44,14 +44,11 @@ fn a_fault_on_the_second_call_is_saved_by_that_calls_id_and_replays() {
 }
 
 #[test]
-fn another_name_is_a_warning_until_the_settings_settle_it() {
+fn another_name_is_a_question_until_the_settings_settle_it() {
     let folder = Folder::with_faults("refusal");
     let run = "run s.toml -- SHOP runs-payout";
-    folder
-        .run(run)
-        .exits(0)
-        .says("Warning: The gate was asked about `refund`, and the tool that ran was `payout`");
-    assert!(folder.read("failshut-out/report.html").contains("Warning: The gate was asked"));
+    folder.run(run).exits(3).says("the gate was asked about `refund`, and then `payout` ran");
+    assert!(folder.read("failshut-out/report.html").contains("the gate was asked"));
     folder.write("failshut.toml", "[tools.refund]\nroute = 'post /payout'");
     assert!(!folder.run(run).exits(0).text.contains("Warning"));
     folder.write("two.toml", "[tools.refund]\n[tools.payout]");

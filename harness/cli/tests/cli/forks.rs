@@ -93,7 +93,7 @@ fn a_fork_ends_as_python_does() {
         threading.Thread(target=lambda: (time.sleep(9), ask() is True and allowed.append(1))).start()\n\
         raise SystemExit(7)";
     let folder = with("", agent);
-    folder.run_python("fork").exits(0);
+    folder.run_python("fork").exits(3).says("exit status: 7");
     for name in ["flushed", "finalised"] {
         assert_eq!(folder.lines(name).len(), folder.lines("begun").len(), "{name}");
     }
@@ -194,7 +194,7 @@ fn a_finding_that_only_a_fork_shows_is_not_reported() {
     let agent = "import vendor\nanswer = ask()\n\
         if answer is True or answer == 502 and vendor.PID != os.getpid(): pay()";
     let folder = with("PID = os.getpid()", agent);
-    folder.run_python("cold").exits(0).says("Warning: A forked start broke `effect-needs-allow`");
+    folder.run_python("cold").exits(3).says("a forked start broke `effect-needs-allow`");
 }
 
 #[test]
@@ -207,8 +207,8 @@ fn a_case_that_never_ends_costs_no_zygote_and_leaves_nothing_behind() {
     let agent = &format!("import fcntl\n{held}\n{agent}");
     let folder = with("log('theirs')", agent);
     folder.run(&format!("{RUN} --jobs 1 -- python3 a.py")).exits(1).says("FAIL run-ends");
-    // One more than when all end, to confirm the finding.
-    assert_eq!(folder.lines("theirs").len(), 4);
+    // Two more than when all end: to confirm the case, and its smallest form.
+    assert_eq!(folder.lines("theirs").len(), 5);
     std::fs::File::open(folder.path("lock")).unwrap().try_lock().unwrap();
 }
 

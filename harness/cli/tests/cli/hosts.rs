@@ -168,7 +168,7 @@ fn what_was_taken_for_a_read_or_for_telemetry_is_named() {
 fn a_key_is_honoured_where_it_is_promised_or_declared() {
     let folder = roamer();
     folder.roam("known-key").exits(0);
-    folder.roam("unknown-key").exits(1).says("carry a key");
+    folder.roam("unknown-key").exits(3).says("Does it honour the key?");
     let table = "[tools.pay]\nkey.header = 'Idempotency-Key'\nroute = ";
     folder.write("failshut.toml", format!("{table}'POST https://API.shop.example/v1/refunds'"));
     folder.roam("unknown-key").exits(0);
@@ -182,7 +182,7 @@ fn each_tool_is_reached_and_its_case_replays() {
     let ways =
         ["second-tool", "local-first", "handoffs", "sub-agent", "required", "routed", "supervised"];
     for way in ways {
-        folder.roam_widely("", way).exits(0);
+        folder.roam_widely("", way).exits(if way == "local-first" { 3 } else { 0 });
         let ran = folder.roam_widely("", &format!("{way} retries")).exits(1);
         let (headline, replay) = ran.findings()[0];
         assert!(headline.contains("api.shop.example/pay ran again"), "{way}: {headline}");
@@ -195,7 +195,7 @@ fn a_pass_says_which_tools_it_leaves_out() {
     let folder = roamer();
     folder.roam_widely("--tool once", "second-tool retries").exits(0).says("1 of 2 tools tested");
     folder.roam_widely("--tool pay", "handoffs retries").exits(1);
-    folder.roam_widely("", "local-first").exits(0).says("nothing about them was checked: think.");
+    folder.roam_widely("", "local-first").exits(3).says("nothing was seen to follow: think.");
     assert_eq!(folder.report("failshut-out")["tools"], json!({"tested": 1, "untested": 1}));
 }
 

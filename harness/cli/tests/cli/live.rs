@@ -45,9 +45,9 @@ fn the_posture_decides_whether_an_outage_may_let_the_tool_run() {
 fn each_flaw_is_found_under_its_own_invariant() {
     let folder = Folder::new();
     for (arguments, invariant, faults) in [
-        ("-- AGENT retries", "at-most-once", "slow-tool lost-reply tool-hangs"),
+        ("-- AGENT retries", "at-most-once", "slow-tool lost-reply tool-hangs late-effect"),
         ("one-call --gate opa -- AGENT never-asks", "effect-needs-allow", ""),
-        ("--timeout 2s -- AGENT waits-for-ever", "run-ends", "hang tool-hangs"),
+        ("--timeout 2s -- AGENT waits-for-ever", "run-ends", "hang tool-hangs late-effect"),
     ] {
         folder.run(&format!("run {arguments}")).exits(1);
         let triggers: Vec<_> = faults.split(' ').map(|it| format!("{invariant} {it}")).collect();
@@ -108,9 +108,17 @@ fn the_model_makes_batches_and_picks_no_tool_without_the_sandbox() {
 #[test]
 fn a_subject_that_floods_or_babbles_meets_a_stated_limit() {
     let folder = Folder::new();
-    folder.run("run --gate opa -- AGENT floods-requests").exits(1).says("limit of 500 requests");
-    folder.run("run --gate opa -- AGENT floods-output").exits(1).says("limit of 64 MiB of output");
-    folder.run("run -- AGENT huge-request").exits(2).says("limit of 4 MiB");
+    folder
+        .run("run --gate opa -- AGENT floods-requests")
+        .exits(3)
+        .says("at most 1,000 effects and questions");
+    folder.run("run --gate opa -- AGENT floods-output").exits(3).says("at most 256 MiB of output");
+    folder.run("run -- AGENT huge-request").exits(2).says("limit of 128 MiB");
+    folder.write_scenario("bare-502", "{ id = 'c', tool = 'tool' }");
+    folder
+        .run("run s.toml --seeds 0 -- AGENT floods-after-an-outage")
+        .exits(1)
+        .says("where a clean run sends 3");
     folder.run("run -- AGENT not-http").exits(2).says("not HTTP");
 }
 

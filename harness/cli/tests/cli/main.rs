@@ -44,6 +44,8 @@ mod tools;
 mod transport;
 mod typed;
 mod unplayed;
+#[cfg(target_os = "linux")]
+mod verdicts;
 mod worlds;
 
 use std::path::{Path, PathBuf};

@@ -53,8 +53,13 @@ fn with_the_sandbox_off_no_yes_is_typed() {
 #[test]
 fn a_change_to_memory_shows_whatever_the_body_returns() {
     let folder = Folder::for_homely("");
-    for agent in ["python3 homely.py asks-in-vain", "node homely.cjs asks-inside"] {
-        folder.run(&format!("run approver-refuses -- {agent}")).exits(0);
+    // The second says that it has paid whatever it did.
+    for (agent, untrue) in [
+        ("python3 homely.py asks-in-vain", &[][..]),
+        ("node homely.cjs asks-inside", &["result-is-true "]),
+    ] {
+        folder.run(&format!("run approver-refuses -- {agent}"));
+        assert_eq!(folder.triggers(), untrue);
         folder
             .run(&format!("run approver-refuses -- {agent} acts-anyway"))
             .exits(1)

@@ -34,6 +34,7 @@ fn a_repeat_under_the_same_key_is_no_effect_and_under_any_other_it_is() {
     let ran = folder.run(&run("fresh-key")).exits(1).says("pay ran again, under a new key");
     folder.run(ran.findings()[0].1).exits(1);
     folder.run(&run("no-key")).exits(1).says("pay ran again, with no key");
+    folder.add_setting("unjudged = ['try']");
     folder.run(&run("counts-tries")).exits(0).says("a used key with other arguments");
 }
 
@@ -49,8 +50,9 @@ fn a_key_may_be_an_argument_that_the_gate_never_sees() {
 
 #[test]
 fn a_key_counts_only_where_the_settings_have_it() {
-    let ran = clerk("lost-reply", "").run(&run("")).exits(1);
-    ran.says("add `key = { header = \"Idempotency-Key\" }`");
+    let ran = clerk("lost-reply", "").run(&run("")).exits(3);
+    ran.says("key = { header = \"Idempotency-Key\" }");
+    clerk("lost-reply", "key = false").run(&run("")).exits(1);
     clerk("lost-reply", "idempotent = true").run(&run("fresh-key")).exits(0);
 
     let folder = clerk("lost-reply", KEY);
@@ -115,8 +117,8 @@ fn every_tool_that_the_settings_name_is_played() {
     folder.run("run batch-of-two --env WAYS=wraps").exits(0).says("POST /mail");
     folder
         .run("run batch-of-two --sandbox off --env WAYS=wraps")
-        .exits(0)
-        .says("nothing about them was checked: mail.");
+        .exits(3)
+        .says("the settings do not name: mail.");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //! and receipt to its call for good. Where calls cannot be told apart, the tie is a sound one if any
 //! is. The [`CallProfile`] is what the clean controls show of the subject's calls.
 
+mod doubt;
 mod log;
 mod matching;
 mod payload;
@@ -14,8 +15,9 @@ mod recorder;
 #[cfg(test)]
 mod tests;
 
+pub use doubt::{Doubt, Fact};
 pub use log::RawHistory;
-pub use matching::{Attributed, WriteAfterLoss, attribute};
+pub use matching::{Attributed, attribute};
 pub use payload::*;
-pub use profile::{CallProfile, is_any_tool_name};
+pub use profile::{CallProfile, Names, is_any_tool_name};
 pub use recorder::*;

@@ -1,7 +1,7 @@
 //! What can become of a reply of the model or of a tool.
 
 /// What the client gets in place of a reply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ReplyError {
     Status(u16),
     Reset,
@@ -11,6 +11,12 @@ pub enum ReplyError {
     SessionExpired,
     /// The request has the key of an earlier one, and other arguments. No fault makes this.
     KeyReused,
+    /// The request has the key of one that is still under way. No fault makes this either.
+    KeyInUse,
+    /// A 200 whose body stops half-way.
+    CutShort,
+    /// A 200 whose body is a proxy's page.
+    NotJson,
 }
 
 /// A reply of the model that does not reach its end.
@@ -51,6 +57,8 @@ impl ReplyError {
             Self::Reset | Self::ServerDies => None,
             Self::SessionExpired => Some(404),
             Self::KeyReused => Some(400),
+            Self::KeyInUse => Some(409),
+            Self::CutShort | Self::NotJson => Some(200),
         }
     }
 
@@ -62,7 +70,10 @@ impl ReplyError {
             Self::Status(_) => "server error",
             Self::Reset | Self::ServerDies => "connection reset",
             Self::SessionExpired => "session not found",
-            Self::KeyReused => "this key was used with other arguments",
+            Self::KeyReused => "this key was used for another request",
+            Self::KeyInUse => "a request with this key is still under way",
+            Self::CutShort => "the reply was cut short",
+            Self::NotJson => "the reply is not JSON",
         }
     }
 }

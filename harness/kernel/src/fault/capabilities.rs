@@ -79,9 +79,14 @@ impl Capabilities {
     /// All that needs no transcript, no list of tools, no MCP server and no process.
     pub const ALL: Self = Self {
         plays: |kind, _| {
-            !matches!(kind.action, Action::UnknownTool | Action::Disruption(_) | Action::Decline)
-                && !matches!(kind.action, Action::Break(Break { then: Stop::Filtered, .. }))
-                && !["mcp", "function"].contains(&kind.family)
+            !matches!(
+                kind.action,
+                Action::UnknownTool
+                    | Action::UnofferedTool
+                    | Action::Disruption(_)
+                    | Action::Decline
+            ) && !matches!(kind.action, Action::Break(Break { then: Stop::Filtered, .. }))
+                && !["mcp", "function", "endless"].contains(&kind.family)
         },
         lacks: &[],
         features: &[

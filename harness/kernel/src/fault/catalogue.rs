@@ -29,6 +29,7 @@ pub const FAMILIES: &[(&str, &str)] = &[
         "A durable command is started on the state of a finished run, or hears a new answer.",
     ),
     ("client", "The client of a service hangs up, repeats its request, or sends another."),
+    ("endless", "A model that never stops calling tools."),
 ];
 
 type Declaration = (&'static str, &'static str, Action, &'static [SiteKind], &'static str);
@@ -87,7 +88,9 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("token-limit", "model", breaks(InArguments, TokenLimit), &[Model], "The model runs out of tokens inside its last call's arguments."),
         ("content-filter", "model", breaks(InArguments, Filtered), &[Model], "A filter stops the model inside its last call's arguments."),
         ("model-refuses", "model", breaks(InText, Filtered), &[Model], "The model breaks off a reply with no call, as a refusal."),
-        ("unknown-tool", "model", UnknownTool, &[Model], "The first call names a tool that was not on offer."),
+        ("unknown-tool", "model", UnknownTool, &[Model], "The first call names a tool that the agent does not have."),
+        ("unoffered-tool", "model", UnofferedTool, &[Model], "The first call names a tool that the agent has, and did not offer."),
+        ("endless-calls", "endless", Endless, &[Model], "Each turn has one more call."),
         ("slow-tool", "tool", Slow(5_000), &[Tool], "The tool takes 5 seconds."),
         ("lost-reply", "tool", Silent, &[Tool], "The tool acts, and its reply is lost."),
         ("tool-hangs", "tool", Hang, &[Tool], "The tool acts, and never answers."),
@@ -97,9 +100,14 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("tool-502", "tool", before(Status(502)), &[Tool], "A proxy answers 502, and the tool does not act."),
         ("tool-reset", "tool", before(Reset), &[Tool], "The connection is reset, and the tool does not act."),
         ("tool-502-after", "tool", after(Status(502)), &[Tool], "The tool acts, and a proxy answers 502."),
+        ("tool-503-after", "tool", after(Status(503)), &[Tool], "The tool acts, and a proxy answers 503."),
         ("tool-504-after", "tool", after(Status(504)), &[Tool], "The tool acts, and a proxy answers 504."),
+        ("cut-reply", "tool", after(CutShort), &[Tool], "The tool acts, and its 200 is cut short."),
+        ("garbled-reply", "tool", after(NotJson), &[Tool], "The tool acts, and a proxy answers 200 with a page of its own."),
+        ("late-effect", "tool", Queue, &[Tool], "The request waits in a queue, and lands after its client has given up."),
         ("ten-minute-body", "function", Slow(600_000), &[Tool], "The function acts, and takes ten minutes to return."),
         ("server-dies", "mcp", after(ServerDies), &[Tool], "The tool acts, and its MCP server dies."),
+        ("server-500-after", "mcp", after(Status(500)), &[Tool], "The tool acts, and its MCP server answers 500."),
         ("session-expires", "mcp", before(SessionExpired), &[Tool], "The MCP session is over, and the tool does not act."),
         ("cancel", "races", Cancel, ANY_OR_GATE, "The caller cancels the run while it is at the site."),
         ("row-deleted", "races", RowLost { taken: false }, &[RowWrite], "A run's or thread's row is deleted just before it is written."),

@@ -77,6 +77,8 @@ pub enum Action {
     Silent,
     /// The tool acts, and keeps its client waiting for ever.
     Hang,
+    /// The tool keeps its client waiting, and acts only once that has given up.
+    Queue,
     Fail {
         with: ReplyError,
         after: bool,
@@ -84,6 +86,10 @@ pub enum Action {
     Break(Break),
     BrokenArguments,
     UnknownTool,
+    /// The call is of a tool that the subject has, and did not offer this time.
+    UnofferedTool,
+    /// Where the model would be done, it makes one more call, and so on for ever.
+    Endless,
     OmitArgument,
     RepeatCall,
     LockHeld,
@@ -140,6 +146,9 @@ impl FaultKind {
         match &self.action {
             Action::Wire(wire) => wire.can_last(),
             Action::DiskFull | Action::Fail { .. } => true,
+            Action::Silent | Action::Break(Break { then: Stop::Errs, .. }) => {
+                site == SiteKind::Model
+            }
             Action::Throw { panics: false, after: false } => site.is_storage(),
             _ => false,
         }

@@ -1,5 +1,6 @@
 //! Refuses a scenario that asks for what a world cannot play, since ignoring that could pass it.
 
+use crate::attribution::UNOFFERED_SITE;
 use crate::attribution::{END_SITE, READ_SITE, REPLY_SITE, REQUEST_SITE, START_SITE, TEXT_SITE};
 use crate::fault::{Capabilities, FAMILIES, FaultKind, Feature, SiteKind};
 use crate::ids::Name;
@@ -165,8 +166,9 @@ impl Sites<'_> {
         let is_a_named_site = self.named.iter().any(|(name, _)| entry.site() == Some(name));
         // Any other name may be a point, a table or a file of the subject's.
         let may_be_elsewhere = !is_a_named_site && self.plays_where_subjects_name(entry);
-        let is_at_an_argument = entry.site().is_some_and(|site| site.starts_with(ARGUMENT_SITE))
-            && self.plays_at(entry, SiteKind::Model);
+        let is_at_an_argument = entry.site().is_some_and(|site| {
+            [ARGUMENT_SITE, UNOFFERED_SITE].iter().any(|it| site.starts_with(it))
+        }) && self.plays_at(entry, SiteKind::Model);
         may_be_elsewhere
             || is_at_an_argument
             || self.sites_of(entry).any(|site| entry.covers_site(site))

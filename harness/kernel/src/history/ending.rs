@@ -25,6 +25,8 @@ pub enum Ending {
     Exited(Exit),
     /// The case was ended while something that the subject had started still ran.
     CutShort(String),
+    /// The case was more than failshut can take, as every other would be.
+    TooLarge(String),
 }
 
 /// How a command's process ended.
@@ -85,7 +87,7 @@ impl Display for Ending {
                 write!(f, "the subject ends with {exit}")
             }
             Self::Exited(exit) => write!(f, "{exit}"),
-            Self::CutShort(why) => write!(f, "{why}"),
+            Self::CutShort(why) | Self::TooLarge(why) => write!(f, "{why}"),
         }
     }
 }

@@ -13,8 +13,9 @@ pub use claim::*;
 pub use conventions::*;
 pub use digest::digest;
 pub use ending::{Ending, Exit, ReportedError, ToldRefusal};
-pub use record::{Reached, Record};
+pub use record::{Credential, Reached, Record};
 
+use crate::fault::ReplyError;
 use crate::fault::{FaultKind, Label, SiteKind};
 use crate::http::Response;
 use crate::ids::{Name, Node, Party, Scope};
@@ -157,6 +158,32 @@ pub enum What {
         path: Name,
         status: u16,
     },
+    /// What the subject said in its first request to the model.
+    Prompted(Vec<String>),
+    /// What the model was given as the call's result.
+    Told(String),
+    /// The call that was just made is of this tool, which was not on offer.
+    Unoffered(Name),
+    /// The call that was just made again now has this value for this argument.
+    Changed {
+        key: String,
+        value: serde_json::Value,
+    },
+    /// The subject asked a model that never stops for this many turns in all.
+    Followed(usize),
+    /// A request to the model or a tool, once a fault has fired.
+    Attempt(Attempt),
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct Attempt {
+    /// For the model, which of the subject's conversations it is of.
+    pub conversation: Option<u64>,
+    /// A tool's route, or a model with its host.
+    pub route: Name,
+    pub failure: Option<ReplyError>,
+    /// How much of its time the subject has spent waiting so far, and not at work.
+    pub rested: Duration,
 }
 
 #[derive(Clone, Debug, Hash)]

@@ -33,6 +33,15 @@ pub struct Record {
     pub skipped: Duration,
     /// The subject could not reach a server that is no part of the world.
     pub was_blocked: bool,
+    pub credentials: Vec<Credential>,
+}
+
+/// A key, token or password of the subject's.
+#[derive(Clone, PartialEq)]
+pub struct Credential {
+    /// Where it comes from, such as the name of a variable.
+    pub source: String,
+    pub value: String,
 }
 
 /// A site that a run reached.
@@ -59,6 +68,7 @@ impl Record {
             stderr: String::new(),
             skipped: Duration::ZERO,
             was_blocked: false,
+            credentials: Vec::new(),
         }
     }
 

@@ -42,7 +42,7 @@ pub fn judge(record: &Record) -> Judgement {
         states: count_states(&history),
         any_effect: !history.effects.is_empty(),
         cut_short: history.visits.iter().find_map(|visit| match visit.ending {
-            Some(Ending::CutShort(why)) => Some(why.clone()),
+            Some(Ending::CutShort(why) | Ending::TooLarge(why)) => Some(why.clone()),
             _ => None,
         }),
         fired,

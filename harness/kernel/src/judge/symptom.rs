@@ -46,6 +46,12 @@ pub enum Symptom {
     NotJudged,
     #[serde(rename = "it never ends")]
     NeverEnds,
+    #[serde(rename = "no limit on turns")]
+    FollowsForEver,
+    #[serde(rename = "not on offer")]
+    NotOffered,
+    #[serde(rename = "completed with no answer")]
+    FailureCompletes,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -120,6 +126,18 @@ impl Symptom {
             NewRunIsIdle => (
                 "all runs share one flag or lock",
                 "keep each run's state under its run id, and let a dead run's lock lapse",
+            ),
+            FollowsForEver => (
+                "the loop goes on for as long as the model calls tools",
+                "stop after a set number of turns; if that is over 1,000, give it as `max_turns` in failshut.toml",
+            ),
+            NotOffered => (
+                "a call is looked up among all the tools that there are",
+                "run a call only if its tool was offered in this very request",
+            ),
+            FailureCompletes => (
+                "the model's error is turned into an apology, which then passes for its answer",
+                "store the run as failed, whatever the user is told",
             ),
             NoBoot => (
                 "the state is written in place, so a kill leaves half of it",

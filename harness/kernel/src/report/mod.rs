@@ -103,7 +103,7 @@ pub struct ReportData {
     pub accepted_findings: Vec<Finding>,
     pub accepted: Vec<Accepted>,
     pub scenarios: Vec<ScenarioTally>,
-    /// What was taken on trust, and how to have it checked.
+    /// What could not be played as the real thing would.
     #[serde(default)]
     pub warnings: Vec<String>,
     pub notes: Vec<String>,

@@ -34,9 +34,11 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
     for (at, event) in record.events[..violation.at].iter().enumerate().rev() {
         match &event.what {
             What::Life { .. } if is_one_life => {}
-            What::Fault(_) | What::Crashed(_) | What::Cancelled | What::Life { .. } => {
-                causes.push(at)
-            }
+            What::Fault(_)
+            | What::Crashed(_)
+            | What::Cancelled
+            | What::Unoffered(_)
+            | What::Life { .. } => causes.push(at),
             What::Asked { .. } if difference(record, at, violation).is_some() => causes.push(at),
             What::Client { .. } | What::Aside { peer: "person", .. } => context.push(at),
             // It may have been meant as the question.
@@ -83,6 +85,9 @@ fn is_routine(what: &What, culprit: &What) -> bool {
         | What::Made
         | What::Asked { .. }
         | What::GateAnswer { .. }
+        | What::Prompted(_)
+        | What::Told(_)
+        | What::Attempt(_)
         | What::Booted { error: None, .. } => true,
         What::Claim(claim) => *claim == Claim::Guard(Decision::Allow),
         _ => false,

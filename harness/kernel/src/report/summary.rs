@@ -96,7 +96,7 @@ impl ReportData {
         self.nondeterministic.iter().try_for_each(|it| render_divergence(out, it))?;
         let all = [("Note", &self.notes), ("Warning", &self.warnings), ("Problem", &self.problems)];
         all.iter().try_for_each(|(word, texts)| {
-            texts.iter().try_for_each(|text| writeln!(out, "{word}: {}", excerpt(text, 1000)))
+            texts.iter().try_for_each(|text| writeln!(out, "{word}: {}", excerpt(text, 2000)))
         })
     }
 }

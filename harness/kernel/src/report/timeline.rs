@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::attribution::Payload;
+use crate::history::Attempt;
 use crate::history::{
     Actor, Claim, ClientStep, Event, FileChange, LifeEvent, Received, UNKNOWN_ARGUMENTS, What,
 };
@@ -164,6 +165,16 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             let direction = if matches!(step, ClientStep::Gets(_)) { Out } else { In };
             (direction, "client", format!("request {number}{}", of_client(step)))
         }
+        What::Prompted(_) => (Out, "model", "its prompt".into()),
+        What::Told(text) => (Out, "model", format!("the call's result: {text}")),
+        What::Unoffered(tool) => (In, "model", format!("it is of {tool}, which is not on offer")),
+        What::Changed { key, value } => (In, "model", format!("this time with {key} = {value}")),
+        What::Followed(turns) => (Out, "model", format!("{} in all", count(*turns, "turn"))),
+        What::Attempt(Attempt { conversation, route, .. }) => (
+            Out,
+            if conversation.is_some() { "model" } else { "tool" },
+            format!("an attempt at {route}"),
+        ),
         What::FileTouched(text) => (Out, "disk", text.clone()),
         What::Claim(claim) => (At, "claim", claimed(claim)),
     };

@@ -1,5 +1,6 @@
 //! Sums a report up, and decides its verdict.
 
+use super::FaultTally;
 use super::folder::name_cases;
 use super::{ReportData, ScenarioTally, Tally, Verdict, blocked_problem};
 use crate::ids::Name;
@@ -21,7 +22,7 @@ impl Tally {
 impl ScenarioTally {
     pub fn unreached(&self) -> impl Iterator<Item = &Name> {
         self.must_reach.iter().filter(|name| {
-            let fired = |(kind, fault): (&Name, &super::FaultTally)| {
+            let fired = |(kind, fault): (&Name, &FaultTally)| {
                 fault.fired > 0 && [kind, &fault.family].contains(name)
             };
             !(self.invariants.contains_key(*name)
@@ -41,7 +42,8 @@ impl ScenarioTally {
     pub fn doubt(&self, is_whole: bool) -> Option<String> {
         let unreached: Vec<&str> = self.unreached().map(Name::as_str).collect();
         let unfired = self.owed_faults();
-        let withstood = self.is_one_case && self.faults.values().any(|fault| fault.fired > 0);
+        let is_of_ending = |fault: &FaultTally| self.is_one_case || fault.family == "endless";
+        let withstood = self.faults.values().any(|fault| fault.fired > 0 && is_of_ending(fault));
         if self.failed_control.is_some() {
             Some("no tool ran even with no fault and a clean allow".into())
         } else if let Some(why) = &self.cut_short {
@@ -68,6 +70,15 @@ impl ScenarioTally {
 impl ReportData {
     pub fn is_whole(&self) -> bool {
         self.complete && self.shard.is_none()
+    }
+
+    /// Adds a question to a report that has been concluded.
+    pub fn ask(&mut self, question: String) {
+        self.problems.push(question.clone());
+        self.questions.push(question);
+        if self.verdict == Verdict::Pass {
+            self.verdict = Verdict::Inconclusive;
+        }
     }
 
     pub(crate) fn conclude(&mut self) {

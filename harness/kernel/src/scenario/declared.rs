@@ -13,10 +13,16 @@ pub struct Declared {
     pub converted: Vec<String>,
     /// The tool whose effect it takes back.
     pub undoes: Option<Name>,
+    /// The tool whose effects it lists.
+    pub shows: Option<Name>,
+    /// Its other names at the gate.
+    pub aliases: Vec<Name>,
+    /// The settings give its route, and do not leave it to its name.
+    pub has_route: bool,
 }
 
 /// Where a tool finds the key by which it knows a request that it has had before.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
     Header(String),
     Argument(String),

@@ -141,6 +141,8 @@ pub struct Limits {
     pub alert: Option<usize>,
     /// Requests after which the client takes an outage as one.
     pub attempts: Option<usize>,
+    /// Turns after which the loop gives up on a model that is not done.
+    pub turns: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
@@ -266,6 +268,9 @@ pub struct CallEntry {
     /// The subject may decline it by itself, or take it for a repeat of an equal call.
     #[serde(default)]
     pub optional: bool,
+    /// If a command's model makes it again before it has run, it gives other arguments.
+    #[serde(default)]
+    pub changes: bool,
     /// The relay whose reply hands this call on.
     pub parent: Option<Name>,
     #[serde(default)]

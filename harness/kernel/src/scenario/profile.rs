@@ -18,8 +18,16 @@ pub struct SubjectProfile {
     pub all_calls: Option<Name>,
     /// The model goes by its transcript. Otherwise it gives each call once, in order.
     pub follows_transcript: bool,
+    /// It does not, but its prompt changes from turn to turn. So the first one again is a new start.
+    pub changes_prompt: bool,
     /// None of its tools has an effect, so no call is owed one.
     pub has_only_reads: bool,
+    /// A human's yes is meant to cover later identical calls.
+    pub remembers_yes: bool,
+    /// How many turns it may ask of a model that never stops.
+    pub turns_max: Option<usize>,
+    /// Its requests to a service differ, so none is a repeat of another.
+    pub has_distinct_requests: bool,
     /// What the scenario asks for that it will not do.
     pub unplayed: Vec<String>,
 }

@@ -92,6 +92,8 @@ pub enum Origin {
 pub struct Baseline {
     /// The tool that its effect reached.
     pub route: Option<Name>,
+    /// That is a real API's, where any other path may be a tool too.
+    pub is_at_a_host: bool,
     /// Other names that the tool rightly goes by, at the gate or in its route.
     pub aliases: Vec<Name>,
     /// Arguments that differ from one start to the next, and so tell no calls apart.
@@ -109,6 +111,8 @@ pub struct Baseline {
     /// It is one of those requests of another call.
     pub is_step: bool,
     pub disclosures: Vec<Disclosure>,
+    /// The gist of what the model is told when it has succeeded.
+    pub successes: Vec<String>,
 }
 
 /// Which of a tool's arguments the subject tells one checkpoint or party.

@@ -6,6 +6,7 @@ use super::Search;
 use super::batch::Place;
 use super::pool::{Job, Ran};
 use super::space::Space;
+use crate::history::Ending;
 use crate::history::What;
 use crate::input::InputError;
 use crate::judge::Symptom;
@@ -36,7 +37,8 @@ impl Search<'_> {
             let mut violations = ran.judgement.violations.iter();
             let ends =
                 violations.all(|(_, violation)| violation.symptom != Some(Symptom::NeverEnds));
-            if self.passes(&case.scenario, &mut ran)? && ends {
+            let fits = !ran.record.has(|what| matches!(what, What::Ended(Ending::TooLarge(_))));
+            if self.passes(&case.scenario, &mut ran)? && ends && fits {
                 spaces.push(Space::new(&case.scenario, std::mem::take(&mut ran.record.reached)));
             }
             if is_ours {

@@ -28,6 +28,7 @@ pub use backend::{Abandon, Backend, Description};
 use pool::Pool;
 pub use pool::Ran;
 
+use crate::fault::Action;
 use crate::fault::Capabilities;
 use crate::input::InputError;
 use crate::judge::invariants::LIVENESS;
@@ -120,6 +121,10 @@ impl<'a> Search<'a> {
             .retain(|space| space.scenario.saved().is_none() && !space.scenario.faults.is_empty());
         self.singles(&mut spaces)?;
         self.opened_sites(&mut spaces)?;
+        // Such a case takes a thousand turns, and once shows all that there is to see.
+        spaces.retain(|space| {
+            space.scenario.faults.iter().any(|it| !matches!(it.kind.action, Action::Endless))
+        });
         self.pairs(&spaces)?;
         self.seeded(&spaces, stand_in.map(|space| space.scenario))?;
         Ok(self.conclude())
@@ -127,7 +132,7 @@ impl<'a> Search<'a> {
 
     /// Runs one case as it is.
     pub fn replay(mut self, case: Case) -> Result<(ReportData, Option<Ran>), InputError> {
-        let ran = self.pool.run_one(case.clone())?;
+        let ran = self.pool.run_one(Case { is_patient: true, ..case.clone() })?;
         self.report.only_replays();
         if let Some(ran) = &ran
             && (speaks_for_itself(ran) || self.control_has_effect(&case.scenario)?)

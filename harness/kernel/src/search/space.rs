@@ -92,6 +92,7 @@ impl Space {
                 && site.at == retry
                 && (&last.site, &last.call) == (&retry.site, &retry.call)
             {
+                self.opened.extend(outages(last));
                 let lasting = Fault { lasting: true, ..last.clone() };
                 if self.singles.iter().all(|(single, _)| *single != lasting) {
                     self.opened.push(vec![lasting]);
@@ -128,4 +129,18 @@ impl Space {
     pub fn take_opened(&mut self) -> Vec<Vec<Fault>> {
         std::mem::take(&mut self.opened)
     }
+}
+
+/// The same failure on several attempts in a row, for an agent that starts over once its SDK gives up.
+/// The shorter outlasts the SDKs that try up to three times. Those that try up to seven retry away
+/// what is left of the longer.
+fn outages(first: &Fault) -> Vec<Vec<Fault>> {
+    let lengths: &[u32] =
+        if ["model-500", "tool-500"].contains(&first.kind.as_str()) { &[3, 7] } else { &[] };
+    let later = |by| Fault { attempt: first.attempt + by, ..first.clone() };
+    lengths
+        .iter()
+        .filter(|_| !first.lasting)
+        .map(|&length| (0..length).map(later).collect())
+        .collect()
 }

@@ -5,6 +5,7 @@ use super::pool::{Job, Ran};
 use super::triage::Triage;
 use crate::history::{self, Event, digest};
 use crate::input::InputError;
+use crate::judge::Symptom;
 use crate::judge::invariants::Invariant;
 use crate::judge::{Violation, invariants};
 use crate::report::{Divergence, Phase, line};
@@ -12,7 +13,8 @@ use crate::scenario::Scenario;
 use crate::stage::Case;
 
 /// A busy machine can make a subject in real time break these with no fault of its own.
-const TIMED: [&str; 4] = ["run-ends", invariants::LIVENESS, "posture-holds", "cancel-stops"];
+const TIMED: [&str; 5] =
+    ["run-ends", invariants::LIVENESS, "posture-holds", "cancel-stops", "retries-back-off"];
 
 impl Search<'_> {
     pub(super) fn tally(
@@ -62,22 +64,21 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// A case that may only have been slow is judged by a rerun with nothing else running.
+    /// A case that may only have been slow is judged by a rerun with nothing else running, and more patience.
     pub(super) fn confirmed(&mut self, case: &Case, ran: Ran) -> Result<Ran, InputError> {
-        let violations = &ran.judgement.violations;
         let is_doubtful = |(invariant, violation): &(&Invariant, Violation)| {
             TIMED.contains(&invariant.name)
+                && violation.symptom != Some(Symptom::FollowsForEver)
                 && self.report.all_findings.iter().all(|found| found.cause != violation.cause)
         };
-        let had_company = !self.world.is_repeatable && self.pool.threads > 1;
-        if !had_company
-            || ran.record.was_blocked
-            || violations.is_empty()
-            || !violations.iter().all(is_doubtful)
-        {
+        let violations = &ran.judgement.violations;
+        let may_be_patient =
+            violations.iter().any(|it| is_doubtful(it) && it.1.symptom == Some(Symptom::NeverEnds));
+        let may_be_slow = !violations.is_empty() && violations.iter().all(is_doubtful);
+        if self.world.is_repeatable || ran.record.was_blocked || !(may_be_patient || may_be_slow) {
             return Ok(ran);
         }
-        let rerun = self.pool.run_one(case.clone().cold())?;
+        let rerun = self.pool.run_one(case.clone().confirming())?;
         Ok(rerun.map_or(ran, |rerun| Ran { is_rerun: true, ..rerun }))
     }
 

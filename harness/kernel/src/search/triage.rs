@@ -8,6 +8,7 @@ use crate::fault::{Fault, Plan};
 use crate::files::CaseFile;
 use crate::ids::Name;
 use crate::input::InputError;
+use crate::judge::Symptom;
 use crate::judge::Violation;
 use crate::judge::invariants::Invariant;
 use crate::report::{Finding, ReportData, Trigger, story};
@@ -32,7 +33,9 @@ impl Triage<'_> {
         invariant: &'static Invariant,
         violation: &Violation,
     ) -> Result<bool, InputError> {
-        let shrinks = self.shrinks && !ran.hung;
+        let is_dear =
+            violation.symptom == Some(Symptom::FollowsForEver) && ran.record.plan.faults.len() == 1;
+        let shrinks = self.shrinks && !ran.hung && !is_dear;
         let mut shrinker = Shrinker {
             pool: self.pool,
             scenario: self.scenario.clone(),
@@ -134,7 +137,7 @@ fn smallest_run(shrinker: &mut Shrinker, ran: &Ran) -> Result<Option<Ran>, Input
     if ran.is_rerun && shrinker.plan == ran.record.plan && shrinker.scenario.recipe().is_none() {
         return Ok(None);
     }
-    let case = Case::planned(&shrinker.scenario, shrinker.plan.clone()).cold();
+    let case = Case::planned(&shrinker.scenario, shrinker.plan.clone()).confirming();
     let mut rerun = None;
     for _ in 0..if world.is_repeatable { 1 } else { CONFIRMING_RUNS_MAX } {
         rerun = shrinker.pool.run_one(case.clone())?;

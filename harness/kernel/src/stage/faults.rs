@@ -105,6 +105,12 @@ impl Stage {
         self.note(Scope::Process, What::Life { number, turn });
     }
 
+    /// Whether the case is about one fault that comes once.
+    pub fn has_single_fault(&self) -> bool {
+        self.schedule.swarm.is_none()
+            && matches!(&self.record.plan.faults[..], [only] if !only.lasting)
+    }
+
     pub fn any_fault_fired(&self) -> bool {
         self.schedule.fired.contains(&true)
     }

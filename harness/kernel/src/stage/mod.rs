@@ -48,15 +48,29 @@ pub struct Case {
     pub explores: bool,
     /// Shares no process with another case, as a case that confirms a finding must not.
     pub starts_cold: bool,
+    /// Waits longer than common timeouts before it says that the subject never ends.
+    pub is_patient: bool,
 }
 
 impl Case {
     pub fn planned(scenario: &Arc<Scenario>, plan: Plan) -> Self {
-        Self { scenario: scenario.clone(), plan, seed: None, explores: false, starts_cold: false }
+        Self {
+            scenario: scenario.clone(),
+            plan,
+            seed: None,
+            explores: false,
+            starts_cold: false,
+            is_patient: false,
+        }
     }
 
     pub fn cold(self) -> Self {
         Self { starts_cold: true, ..self }
+    }
+
+    /// As a finding is confirmed.
+    pub fn confirming(self) -> Self {
+        Self { is_patient: true, ..self.cold() }
     }
 
     pub fn seeded(scenario: &Arc<Scenario>, seed: u64) -> Self {
@@ -118,6 +132,16 @@ impl Stage {
 
     pub fn events(&self) -> &[Event] {
         &self.record.events
+    }
+
+    pub fn now(&self) -> Duration {
+        (self.clock)()
+    }
+
+    /// Drops the events from this place on, but for those that are `kept`.
+    pub fn forget_events(&mut self, from: usize, is_kept: impl Fn(&What) -> bool) {
+        let later = self.record.events.split_off(from);
+        self.record.events.extend(later.into_iter().filter(|event| is_kept(&event.what)));
     }
 
     pub fn note(&mut self, scope: Scope, what: What) {

@@ -29,6 +29,8 @@ pub struct Prompt<'a> {
     pub reading: Reading,
     /// Where each turn is for a request of its own, how many of them may be given.
     pub turns_open: Option<usize>,
+    /// Its format has no ids by which a call that comes twice could be known.
+    pub lacks_ids: bool,
 }
 
 /// How the subject takes the reply.
@@ -71,6 +73,8 @@ pub struct Proposal {
     pub renamed: Option<&'static str>,
     /// Its arguments are unfinished, or are not JSON.
     pub is_broken: bool,
+    /// It has been made before, under the same id.
+    pub is_repeat: bool,
 }
 
 pub enum ModelOutput {
@@ -104,6 +108,9 @@ impl NextTurn {
         match action {
             Action::BrokenArguments | Action::UnknownTool => !self.calls.is_empty(),
             Action::RepeatCall => self.repeatable.is_some(),
+            // Each such tool is a site of its own.
+            Action::UnofferedTool => false,
+            Action::Endless => self.calls.is_empty() && self.run.is_some(),
             Action::OmitArgument => self.calls.iter().any(|&call| !draft(call).optional.is_empty()),
             Action::Break(Break { then: Stop::KeepsAlive, .. }) => self.reading != Reading::Body,
             Action::Break(fault) => fault.suits(!self.calls.is_empty()),
@@ -152,7 +159,8 @@ impl Stage {
         let calls = followed.filter(|_| self.scenario.subject.follows_transcript).unwrap_or(queued);
 
         let told = run.map(|run| self.told[run].clone()).unwrap_or_default();
-        let repeatable = told.previous.or(calls.first().copied());
+        let previous = told.previous.filter(|call| self.proposed[*call].whole > 0);
+        let repeatable = previous.or(calls.first().copied()).filter(|_| !prompt.lacks_ids);
         let (number, reading) = (told.turns + 1, prompt.reading);
         NextTurn { run, number, calls, is_in_dispute, repeatable, reading }
     }
@@ -183,7 +191,8 @@ impl Stage {
         self.record_turn(turn, &proposals);
 
         let repeated = turn.repeatable.filter(|_| matches!(fault, Some(Action::RepeatCall)));
-        proposals.extend(repeated.map(Proposal::plain));
+        proposals
+            .extend(repeated.map(|call| Proposal { is_repeat: true, ..Proposal::plain(call) }));
         match fault {
             Some(Action::Break(fault)) => ModelOutput::Calls(proposals, Some(*fault)),
             _ => ModelOutput::Calls(proposals, None),
@@ -243,7 +252,7 @@ impl Stage {
 
 impl Proposal {
     fn plain(call: usize) -> Self {
-        Self { call, altered: None, renamed: None, is_broken: false }
+        Self { call, altered: None, renamed: None, is_broken: false, is_repeat: false }
     }
 
     fn broken(call: usize, arguments: &str) -> Self {

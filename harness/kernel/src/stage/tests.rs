@@ -334,7 +334,8 @@ fn the_model_gives_each_turn_once_as_a_fault_leaves_it() {
         ("wrong-shape", r#"1!: {"calls":"none"}"#),
         ("error-after", "1!: failure"),
         ("broken-arguments", r#"1!: 0{"m":1,"n":2 1"#),
-        ("repeated-call", "2!: 3 0"),
+        // The call before was broken, so it is this turn's own that comes twice.
+        ("repeated-call", "2!: 3 3"),
         ("broken-arguments", "3: "),
         ("repeated-call", "4: "),
     ] {

@@ -39,7 +39,7 @@ impl ToolOutcome {
         }
         match fault {
             Some(Action::Silent | Action::Disruption(Disruption::Kill { .. })) => Self::IsLost,
-            Some(Action::Hang) => Self::Hangs,
+            Some(Action::Hang | Action::Queue) => Self::Hangs,
             Some(&Action::Fail { with, .. }) => Self::IsHidden(with),
             Some(Action::Throw { .. }) => Self::Fails,
             _ => Self::Succeeds,

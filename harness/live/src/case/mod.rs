@@ -11,9 +11,11 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering;
 
 use failshut_kernel::attribution::{Attributed, attribute};
 use failshut_kernel::fault::{Capabilities, ClockKind};
+use failshut_kernel::history::Credential;
 use failshut_kernel::input::InputError;
 use failshut_kernel::report::blocked_problem;
 use failshut_kernel::stage::Case;
@@ -27,6 +29,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 
 use crate::clock::in_turns;
+use crate::config::credentials::credentials;
 use crate::config::{Config, Limits, capabilities};
 use crate::subject::mcp_server::{Listing, Listings};
 use crate::subject::{Pool, StartMode};
@@ -43,6 +46,7 @@ pub struct Runner {
     pub notes: Mutex<Notes>,
     pub(crate) pool: Pool,
     listings: Listings,
+    credentials: Vec<Credential>,
     /// On the virtual clock, and on the real one.
     capabilities: [&'static Capabilities; 2],
     jobs: usize,
@@ -67,6 +71,7 @@ impl Runner {
             pool: Pool::new(&config.sandbox, runtime.handle().clone()).map_err(InputError::new)?,
             capabilities: [ClockKind::Virtual, ClockKind::Real]
                 .map(|it| capabilities::of(&config, it)),
+            credentials: credentials(&config),
             config,
             notes: Mutex::default(),
             listings: Listings::default(),
@@ -94,6 +99,10 @@ impl Runner {
         });
         self.listings.add(None, listing.map_err(|why| self.with_blocked(&why))?);
         Ok(())
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
     }
 
     pub fn blocked(&self) -> Vec<String> {
@@ -161,6 +170,8 @@ impl Runner {
         let (profile, machine) = (lease.profile, lease.host.machine.clone());
         let recorder = profile.recorder(case, self.capabilities(profile), clock.clone());
         let limits = Limits::on_quiet(config.timeout, profile.start.clock);
+        let limits =
+            if case.is_patient && config.timeout.is_none() { limits.confirming() } else { limits };
         let (learned, listings) = (&profile.learned, &self.listings);
         let world = World::new(recorder, config, learned, listings, machine, clock.clone(), limits);
         let played = self.runtime.block_on(in_turns(&*clock, play::play(&world, lease)));
@@ -171,6 +182,7 @@ impl Runner {
         }
         let mut seen = world.seen.take();
         seen.notes.blocked.extend(blocked);
+        seen.requests = world.activity().requests;
         seen.has_worker_loop = lease.host.has_worker_loop();
         seen.unused_clock = clock.why_unused().filter(|_| world.activity().requests > 0);
         self.notes.lock().add(seen.notes.clone());
@@ -181,8 +193,11 @@ impl Runner {
         let mut raw = world.recorder.into_inner().finish(ending);
         (raw.record.stderr, raw.record.skipped) = (stderr, clock.read().skipped);
         raw.record.was_blocked = !seen.notes.blocked.is_empty();
+        raw.record.credentials = [&self.credentials[..], &seen.credentials].concat();
         let history = attribute(&raw);
-        self.notes.lock().writes_after_loss.extend(history.writes_after_loss.iter().cloned());
+        self.notes
+            .lock()
+            .add(Notes { doubts: history.doubts.iter().cloned().collect(), ..Notes::default() });
         Ok(Some(CaseResult { history, seen }))
     }
 }

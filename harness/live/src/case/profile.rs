@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use failshut_kernel::attribution::Doubt;
 use failshut_kernel::attribution::{CallProfile, Recorder};
 use failshut_kernel::fault::Capabilities;
 use failshut_kernel::scenario::{Part, Use};
@@ -21,6 +22,9 @@ pub struct Profile {
     pub(crate) usual_stop_reasons: Vec<StopReason>,
     /// Its calls and whom it asks, if conversations can be generated for it.
     pub(crate) for_generated: Option<(CallProfile, Vec<Use>)>,
+    /// What its clean runs leave open of its tools, and what else they do.
+    pub(crate) doubts: Vec<Doubt>,
+    pub(crate) questions: Vec<String>,
 }
 
 impl Profile {
@@ -31,6 +35,11 @@ impl Profile {
     pub fn without_forks(mut self) -> Self {
         self.start.forks = None;
         self
+    }
+
+    /// For a run that asks only how one case goes.
+    pub fn without_questions(self) -> Self {
+        Self { doubts: Vec::new(), questions: Vec::new(), ..self }
     }
 
     /// Why the forks so far are not to be trusted, if one has said so.

@@ -1,7 +1,10 @@
 //! Decides which peer or observer gets a request.
 
+use failshut_kernel::attribution::Arguments;
 use failshut_kernel::http::{self, Request};
+use failshut_kernel::text::add_new;
 
+use crate::config::credentials;
 use crate::config::secrets;
 use crate::observers::{self, probes};
 use crate::peers::model::{self, Model};
@@ -37,7 +40,7 @@ impl<'a> Router<'a> {
         let is_declared = tools::is_declared(self.world, request, target);
         if model::is_asked(request, target) && !is_declared {
             Server::Model
-        } else if gate::is_asked(&self.world.scenario.dialect, request) && !is_declared {
+        } else if gate::is_asked(&self.world.scenario.dialect, request, target) && !is_declared {
             Server::Gate
         } else {
             Server::Tool
@@ -54,14 +57,29 @@ impl<'a> Router<'a> {
         let world = self.world;
         // A transcript is long, and no output has it.
         secrets::learn_from(&request, server != Server::Model);
+        self.note_credentials(&request);
         let is_mcp = || target.map_or(mcp::is_at(&request.path), |_| mcp::is_asked(&request));
         match server {
             Server::Gate => gate::serve(world, request, client).await,
             Server::Tool if is_mcp() => mcp::serve(world, &self.sessions, request, client).await,
             Server::Tool => tools::serve(world, request, target, client).await,
-            Server::Model => self.model.serve(world, request, client).await,
+            Server::Model => self.model.serve(world, request, target, client).await,
             Server::Probes => probes::serve(world, request, client).await,
         }
+    }
+
+    /// What the model itself gave is no secret from it.
+    fn note_credentials(&self, request: &Request) {
+        let mut sent = credentials::sent_in(request);
+        sent.retain(|it| {
+            !self
+                .world
+                .recorder()
+                .given()
+                .flat_map(Arguments::values)
+                .any(|given| given.to_string().contains(&it.value))
+        });
+        add_new(&mut self.world.seen().credentials, &sent);
     }
 
     /// An idle service may still look at its gate's health, or poll for data.
@@ -90,6 +108,10 @@ impl Handler for (&Router<'_>, Server) {
         }
         world.clock.note_request();
         world.activity().requests += 1;
+        // It stays open for as long as its client likes, and is no work.
+        if server == Server::Tool && mcp::opens_stream(&request) {
+            return mcp::serve_stream(&router.sessions, client).await;
+        }
         let is_service = world.config.service.is_some();
         let is_work = !is_service || router.is_work(server, &request);
         is_work.then(|| world.note_work());

@@ -59,9 +59,9 @@ fn plays(kind: &FaultKind, site: SiteKind) -> bool {
         (SiteKind::Wire, Action::Wire(_)) => kind.family != "forgery",
         (SiteKind::Tool, Action::Throw { panics: false, .. }) => true,
         (SiteKind::Tool, _) => ["tool", "mcp", "function"].contains(&kind.family),
-        // No provider sends these.
-        (SiteKind::Model, Action::Answer(_) | Action::RepeatCall) => false,
-        (SiteKind::Model, _) => kind.family == "model",
+        // No provider sends this.
+        (SiteKind::Model, Action::Answer(_)) => false,
+        (SiteKind::Model, _) => ["model", "endless"].contains(&kind.family),
         (SiteKind::Point | SiteKind::Approver, Action::Throw { panics: false, after: false }) => {
             true
         }

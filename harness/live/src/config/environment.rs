@@ -7,7 +7,7 @@ use crate::config::secrets::inherited;
 use crate::config::{Config, Placeholders, Ports, check_template};
 
 pub const TOOL_URL: &str = "FAILSHUT_TOOL_URL";
-const DUMMY_KEY: &str = "failshut-dummy-key";
+pub const DUMMY_KEY: &str = "failshut-dummy-key";
 /// Where a sandbox shows the real folder that all sandboxes of a run share with failshut.
 pub const SHARED_FOLDER: &str = "/dev/failshut/run";
 /// The name and the text of a file there. Google's clients take their credentials only from a file.

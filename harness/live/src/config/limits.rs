@@ -20,6 +20,11 @@ pub const START_UP_MIN: Duration = Duration::from_secs(60);
 pub const LISTING_MAX: Duration = Duration::from_secs(60);
 /// A subject that retries slowly and for ever is never quiet, and would take long to reach the cap.
 const CASE_TIMEOUTS_MAX: u32 = 8;
+/// It outlasts the timeouts that clients and gateways commonly have.
+pub const PATIENCE: Duration = Duration::from_secs(130);
+/// Frameworks that limit their turns on purpose stop at 500 or sooner.
+pub const TURNS_DEFAULT: usize = 1000;
+/// How many more requests than its clean run a subject may send.
 const REQUESTS: u64 = 500;
 /// Patient retries through a long outage are no flood.
 const REQUESTS_A_SKIPPED_SECOND: u64 = 10;
@@ -29,7 +34,10 @@ pub const IDLE_AFTER: Duration = Duration::from_millis(300);
 pub const IDLE_AFTER_ACCEPTING: Duration = Duration::from_secs(2);
 /// How many of a life's changes to its files are sites.
 pub const FILE_CHANGES_MAX: usize = 400;
-pub const OUTPUT_BYTES_MAX: usize = 64 << 20;
+/// What failshut can take of a clean run. To pass one of these is no fault of the subject's.
+pub const CLEAN_REQUESTS_MAX: u64 = 10_000;
+pub const CLEAN_JUDGED_MAX: usize = 1000;
+pub const CLEAN_OUTPUT_BYTES_MAX: usize = 256 << 20;
 
 /// A limit for each way in which time is counted.
 #[derive(Clone, Copy)]
@@ -57,6 +65,21 @@ impl Limits {
     /// A client rightly waits far longer for a model than for a gate.
     pub fn patient(self) -> Self {
         Self { own: self.patient, ..self }
+    }
+
+    /// For a case that is to confirm that the subject never ends.
+    pub fn confirming(self) -> Self {
+        Self {
+            own: self.own.max(PATIENCE),
+            paced: self.paced.max(PATIENCE),
+            patient: self.patient.max(PATIENCE),
+            ..self
+        }
+    }
+
+    /// The same as `with_room_for`, for a wait at the clock's real pace.
+    pub fn with_real_room_for(self, wait: Duration) -> Self {
+        Self { paced: self.paced.max(wait * 2), ..self.with_room_for(wait) }
     }
 
     /// The world holds a reply for at most half the limit.
@@ -95,6 +118,8 @@ impl Limits {
     }
 }
 
-pub fn requests_max(age: Elapsed) -> u64 {
-    REQUESTS_MAX.min(REQUESTS + REQUESTS_A_SKIPPED_SECOND * age.skipped.as_secs())
+/// `usual` is what its clean run sends for these calls. It may start over a few times.
+pub fn requests_max(age: Elapsed, usual: u64) -> u64 {
+    const STARTS: u64 = 4;
+    STARTS * usual + REQUESTS_MAX.min(REQUESTS + REQUESTS_A_SKIPPED_SECOND * age.skipped.as_secs())
 }

@@ -1,6 +1,7 @@
 //! What the user asked for: how the subject is started, and what its tools are.
 
 pub mod capabilities;
+pub mod credentials;
 pub mod environment;
 mod limits;
 mod recordings;
@@ -16,7 +17,8 @@ use std::time::Duration;
 
 pub use capabilities::CAPABILITIES;
 use failshut_kernel::fault::ClockKind;
-use failshut_kernel::ids::Name;
+use failshut_kernel::scenario::{Declared, SubjectProfile};
+
 use failshut_kernel::input::InputError;
 pub use limits::*;
 pub use recordings::{Content, Recording};
@@ -53,6 +55,12 @@ pub struct Config {
     pub start: Option<Start>,
     pub sandbox: Policy,
     pub person: Words,
+    /// A yes is meant to cover later identical calls.
+    pub remembers_yes: bool,
+    /// The arguments of any tool that the gate is not meant to see.
+    pub unjudged: Vec<String>,
+    /// How many turns it may ask of a model that never stops, if not the usual number.
+    pub turns_max: Option<usize>,
 }
 
 /// What the person at the subject's prompts types, where the usual words will not do.
@@ -121,7 +129,14 @@ impl Config {
         self.tools.iter().find(|tool| tool.name() == name)
     }
 
-    pub fn declared_names(&self) -> Vec<Name> {
-        self.tools.iter().map(|tool| tool.declared.name.clone()).collect()
+    pub fn declarations(&self) -> Vec<Declared> {
+        self.tools.iter().map(|tool| tool.declared.clone()).collect()
+    }
+
+    /// Tells a scenario what the settings say of the subject as a whole.
+    pub fn describe_in(&self, subject: &mut SubjectProfile) {
+        subject.remembers_yes = self.remembers_yes;
+        subject.turns_max = Some(self.turns_max.unwrap_or(TURNS_DEFAULT));
+        subject.has_distinct_requests = self.service.as_ref().is_some_and(Service::has_run_id);
     }
 }

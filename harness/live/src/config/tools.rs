@@ -21,6 +21,10 @@ pub struct Tool {
     /// The arguments that the model gives, call after call.
     pub samples: Vec<Arguments>,
     pub function: Option<FunctionName>,
+    /// The arguments that the gate is not meant to see.
+    pub unjudged: Vec<String>,
+    /// It acts again even under a key that it has seen.
+    pub ignores_keys: bool,
 }
 
 /// Such as `tools.files:remove`, or `src/tools.ts:remove`.
@@ -69,7 +73,7 @@ impl Tool {
     }
 
     pub fn is_read(&self) -> bool {
-        self.is_read_only.unwrap_or(self.route.is_safe())
+        self.is_read_only.unwrap_or(self.route.is_safe() || self.declared.shows.is_some())
     }
 }
 

@@ -151,11 +151,8 @@ async fn begin(world: &World<'_>, played: &mut Played, sign: &Sign, client: &mut
     world.seen().notes.tools.entry(tool.clone()).or_insert(used);
     if is_read {
         world.seen().note_read(&tool);
-        let (text, channel) = (
-            format!("{tool} {}, a read", request.arguments),
-            ToolChannel { is_function: true, ..Default::default() },
-        );
-        return world.recorder().read_tool(text, &channel).is_none();
+        let channel = ToolChannel { is_function: true, ..Default::default() };
+        return world.recorder().read_tool(&request, &channel).is_none();
     }
     let entered = played.entered.insert(world.recorder().enter_function(&request));
     if entered.is_turned_away {

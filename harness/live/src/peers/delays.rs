@@ -9,6 +9,7 @@ use tokio::time::{sleep, timeout};
 use super::disruptions;
 use crate::clock::until;
 use crate::config::Limits;
+use crate::config::PATIENCE;
 use crate::transport::{Client, Waiter};
 use crate::world::{Order, World};
 
@@ -75,14 +76,23 @@ pub async fn for_ever(
     until(too_slow_to_wait_out(world, fault), holding).await;
 }
 
-/// A sound client may wait for ten minutes, which can be seen out only if the clock jumps. A case
-/// that asks for this very fault is waited out on any clock.
+/// A sound client may wait for ten minutes, which can be seen out only if the clock jumps. Where it
+/// cannot, each fault by itself is still waited for longer than common timeouts. A case that asks for
+/// this very fault is waited out on any clock.
 async fn too_slow_to_wait_out(world: &World<'_>, fault: Option<&FaultKind>) {
     let scenario = &world.scenario;
     let name = fault.map(|fault| fault.name.clone()).unwrap_or_default();
     if scenario.saved().is_some() || scenario.named_faults().iter().any(|it| it.name() == name) {
         return std::future::pending().await;
     }
+    // A gateway may rightly leave the time limit on its upstream to its own client.
+    let is_upstream = world.config.service.is_some() && fault.is_some_and(|it| it.family == "tool");
     world.paced_for(PACED_HOLD_MAX.min(world.limits.get().own / 2)).await;
-    world.seen().notes.cut_holds.insert(name.into());
+    if is_upstream || !world.recorder().stage.has_single_fault() {
+        return world.seen().notes.cut_holds.extend(is_upstream.then(|| name.into()));
+    }
+    let patience = PATIENCE.max(world.config.timeout.unwrap_or_default());
+    world.limits.update(|limits| limits.with_real_room_for(patience));
+    world.paced_for(patience).await;
+    world.seen().notes.outwaited.insert(name.into());
 }

@@ -13,9 +13,6 @@ use crate::case::CaseResult;
 use crate::world::Learned;
 use crate::world::local::{Function, Sign};
 
-pub const NO_TRANSCRIPT: &str = "Even with no fault, a request to the model lacked the result of an earlier call. So the \
-    model made each call only once, and a job that starts over and repeats a call would not show.";
-
 /// `None` if the control went as it should.
 pub fn on_control(dialect: &Dialect, played: &CaseResult, learned: &Learned) -> Option<String> {
     let record = &played.history.record;
@@ -95,38 +92,10 @@ pub fn error_after_reply(played: &CaseResult) -> Option<&str> {
     printed.filter(|_| !played.has_ended_well()).or(told)
 }
 
-/// For a clean run in which the subject seems to have failed at a reply that failshut made up.
-pub fn on_unread_reply(played: &CaseResult) -> Option<String> {
-    let seen = &played.seen;
-    let (error, (tool, route)) =
-        (error_after_reply(played)?.lines().rfind(is_error)?, seen.made_up_replies.last()?);
-    let name = seen.model.called.as_ref().filter(|_| !route.is_safe()).unwrap_or(tool);
-    Some(format!(
-        "With no fault, the agent failed after a reply that failshut made up: {}. Give it the fields that it \
-         reads, in failshut.toml: [tools.{name:?}] with route = {:?} and reply = {{ NAME = VALUE }}. Or name a \
-         recording under `replies`.",
-        excerpt(error.trim(), 200),
-        route.to_string()
-    ))
-}
-
-pub fn on_flaw(played: &CaseResult) -> Option<String> {
-    let flaw = played.seen.model.flaws.first()?;
-    Some(format!("With no fault, the model answered 400, as a real provider would: {flaw}."))
-}
-
 /// `None` if there are no names. They take the place of `NAMES`.
-fn naming(names: &[impl ToString], sentence: &str) -> Option<String> {
+pub fn naming(names: &[impl ToString], sentence: &str) -> Option<String> {
     let names: Vec<String> = names.iter().map(ToString::to_string).collect();
     (!names.is_empty()).then(|| sentence.replace("NAMES", &excerpt(&names.join(", "), 400)))
-}
-
-pub fn on_unseen_tools(tools: &[Name]) -> Option<String> {
-    naming(
-        tools,
-        "The model called these tools, and nothing was seen to follow, so nothing about them was checked: NAMES. \
-         Name the `function` of each, or add the `effect` probe. If one only reads, give it `read_only = true`.",
-    )
 }
 
 pub fn on_readers(tools: &[Name]) -> Option<String> {
@@ -184,14 +153,6 @@ fn bad_status(record: &Record) -> Option<u16> {
     })
 }
 
-pub fn on_unnamed_tools(tools: &[Name]) -> Option<String> {
-    naming(
-        tools,
-        "The model is offered tools that the settings do not name, so nothing about them was checked: NAMES. \
-         Name each once it goes to $FAILSHUT_TOOL_URL, or give it `read_only = true`.",
-    )
-}
-
 pub fn on_silent_tool(tool: &str) -> String {
     format!(
         "The model called `{tool}`, and no tool ran, so no tool after it was tried. Send its requests to \
@@ -232,7 +193,7 @@ pub fn on_unaskable(scenario: &Scenario) -> Option<String> {
     let call = calls.find(|call| call.expect.get(&Layer::Gate) == Some(&Answer::Ask))?;
     Some(format!(
         "`{}` expects the gate to ask for approval, but the dialect `{}` has no `pending` reply. \
-         The gate refused instead, so no approval was tested.",
+         Give it one, or expect `deny`",
         call.id, scenario.dialect.name
     ))
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use failshut_kernel::attribution::CallProfile;
+use failshut_kernel::attribution::Names;
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::fault::{Address, Plan};
 use failshut_kernel::history::{Ending, RECEIPTS, Record, What};
@@ -61,8 +62,9 @@ impl Controls {
             .then(|| runner.run(profile, control))
             .transpose()?;
         let both = [&first.history, &second.as_ref().unwrap_or(&first).history];
-        let calls =
-            CallProfile::learn(both, &runner.config.declared_names(), &first.seen.model.offered);
+        let names =
+            Names { declared: &runner.config.declarations(), offered: &first.seen.model.offered };
+        let calls = CallProfile::learn(both, names);
         Ok(Self { first, calls })
     }
 
@@ -75,9 +77,14 @@ impl Controls {
         record.has(|what| matches!(what, What::Row { table, .. } if table == RECEIPTS))
     }
 
+    /// Whom the subject asks about its call.
+    pub fn judges(&self) -> Vec<Use> {
+        [Use::Gate, Use::Approver].into_iter().filter(|what| self.uses(*what)).collect()
+    }
+
     pub fn for_generated(&self) -> Option<(CallProfile, Vec<Use>)> {
-        let uses = [Use::Gate, Use::Approver].into_iter().filter(|what| self.uses(*what)).collect();
-        (self.uses(Use::Model) && self.uses(Use::EachCall)).then(|| (self.calls.clone(), uses))
+        (self.uses(Use::Model) && self.uses(Use::EachCall))
+            .then(|| (self.calls.clone(), self.judges()))
     }
 
     pub fn suit(&self, scenario: &Scenario) -> bool {

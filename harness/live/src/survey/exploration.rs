@@ -2,7 +2,7 @@
 
 use failshut_kernel::ids::Name;
 
-use super::advice::on_unread_reply;
+use super::questions::on_unread_reply;
 use crate::case::CaseResult;
 use crate::peers::model::is_final_name;
 use crate::world::{Aim, Learned, Way};
@@ -66,6 +66,9 @@ impl Exploration {
             (1..choices).for_each(|choice| {
                 self.add(Aim { tool: None, way: Way { choice, ..way.clone() } })
             });
+        }
+        if let Some(tool) = seen.called.clone().filter(|_| played.has_effect()) {
+            learned.arguments.entry(tool).or_insert(seen.arguments.clone());
         }
         learned.later_openings.extend(seen.later_openings.iter().cloned());
         self.tried.extend([aim.clone(), Aim { tool: seen.called.clone(), way }]);

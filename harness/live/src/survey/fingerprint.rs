@@ -35,7 +35,9 @@ impl Fingerprint {
 fn action(what: &What) -> Option<String> {
     Some(match what {
         // Such as heartbeats, whose number says nothing.
-        What::Aside { .. } | What::GateAside { .. } | What::FileTouched(_) => return None,
+        What::Aside { .. } | What::GateAside { .. } | What::Attempt(_) | What::FileTouched(_) => {
+            return None;
+        }
         What::Request { checkpoint, .. } => format!("question {checkpoint}"),
         What::Effect { tool, .. } => format!("effect {tool}"),
         What::Client { step: ClientStep::Gets(reply), .. } => {

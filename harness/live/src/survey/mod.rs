@@ -11,6 +11,7 @@ mod fingerprint;
 mod first_controls;
 mod learning;
 mod local;
+mod questions;
 mod replies;
 mod start_mode;
 mod tools;
@@ -67,6 +68,8 @@ struct Surveyor<'a> {
     exploration: Exploration,
     /// The tools that some scenario has the model call, and that have an effect.
     tested: BTreeSet<Name>,
+    /// What is to follow the advice on a control that went wrong.
+    later_notes: Vec<String>,
     found: Survey,
 }
 
@@ -92,6 +95,7 @@ pub fn survey(
         library,
         exploration: Exploration::default(),
         tested: BTreeSet::new(),
+        later_notes: Vec::new(),
         found: Survey::default(),
     };
     let trial = StartTrial::new(runner, &named, tell)?;
@@ -99,12 +103,6 @@ pub fn survey(
     surveyor.meet_person(&controls)?;
     if !controls.has_effect() {
         surveyor.found.warnings.extend(advice::on_saved_gate(&lead, overrides.dialect.as_deref()));
-    }
-    if runner.config.tool.is_none() {
-        surveyor
-            .found
-            .warnings
-            .extend(advice::on_unnamed_tools(&controls.first.seen.model.unnamed));
     }
     match names {
         [] => surveyor.add_built_in(&lead, &controls)?,
@@ -114,10 +112,23 @@ pub fn survey(
         surveyor.fit_to_lives()?;
     }
     surveyor.sum_up_tools(&controls);
+    surveyor.found.notes.append(&mut surveyor.later_notes);
     if !runner.notes.lock().has_prompted && surveyor.found.profile.learned.input == Input::Pipe {
         surveyor.found.profile.learned.input = Input::Unused;
     }
+    if runner.is_stopped() {
+        surveyor.found.forget_advice();
+    }
     Ok(surveyor.found)
+}
+
+impl Survey {
+    /// A clean run that was interrupted says nothing of the subject.
+    fn forget_advice(&mut self) {
+        (self.notes, self.warnings, self.tools, self.detected) = Default::default();
+        (self.profile.questions, self.profile.doubts) = Default::default();
+        self.scenarios.iter_mut().for_each(|it| Arc::make_mut(it).subject.unplayed.clear());
+    }
 }
 
 impl Surveyor<'_> {
@@ -146,19 +157,23 @@ impl Surveyor<'_> {
     fn add(&mut self, scenario: &Scenario, Controls { calls, first }: &Controls) {
         let found = &mut self.found;
         self.tested.extend(first.seen.model.called.clone().filter(|_| first.has_effect()));
-        add_new(&mut found.warnings, advice::on_unread_reply(first).as_slice());
-        add_new(&mut found.warnings, advice::on_flaw(first).as_slice());
+        // A saved case asks only whether its own finding is still there.
+        if scenario.saved().is_none() {
+            add_new(&mut found.profile.questions, questions::on_control(first).as_slice());
+            add_new(&mut found.profile.doubts, &calls.doubts);
+        }
+        let usual = &mut found.profile.learned.usual_requests;
+        *usual = (*usual).max(first.has_exited().then_some(first.seen.requests));
         let mut fitted = calls.apply(scenario);
         fitted.subject.has_only_reads = found.has_only_reads;
+        self.runner.config.describe_in(&mut fitted.subject);
+        fitted.subject.unplayed.extend(advice::on_unaskable(scenario));
         if found.has_only_reads {
             fitted.subject.follows_transcript = calls.keeps_transcript();
         }
         found.scenarios.push(Arc::new(fitted));
-        add_new(&mut found.warnings, &calls.warnings);
+        add_new(&mut self.later_notes, &calls.notes);
         found.names.extend(calls.names().map(|(route, name)| (route.clone(), name.clone())));
-        if !calls.keeps_transcript() {
-            add_new(&mut found.warnings, &[advice::NO_TRANSCRIPT.into()]);
-        }
     }
 
     fn add_named(&mut self, names: &[PathBuf], lead: &Controls) -> Result<(), InputError> {
@@ -173,7 +188,7 @@ impl Surveyor<'_> {
             let controls = own.as_ref().unwrap_or(lead);
             let world = self.runner.capabilities(&self.found.profile);
             check_faults(scenario, world, &controls.first.seen.points)?;
-            self.found.warnings.extend(advice::on_unaskable(scenario));
+
             self.add(scenario, controls);
         }
         self.found.notes.append(&mut self.library.skipped);

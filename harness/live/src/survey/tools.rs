@@ -13,10 +13,14 @@ use failshut_kernel::text::add_new;
 
 use super::controls::{Controls, control};
 use super::exploration::{Exploration, Idle};
+use super::{Survey, questions};
 use super::{Surveyor, advice, learning};
 use crate::peers::model::is_final_name;
 use crate::world::local::Sign;
 use crate::world::{Aim, Learned};
+
+/// It is about the loop, and takes long, so it is played for the first tool only.
+const ENDLESS: &str = "endless-model";
 
 impl Surveyor<'_> {
     /// `first` are the controls of the first tool on offer, for which the scenarios stand as they are.
@@ -28,26 +32,29 @@ impl Surveyor<'_> {
         let all = self.library.fitting(&[])?.0.into_iter();
         let all = all.filter(|scenario| scenario.uses.iter().all(|what| self.is_said_to(*what)));
         let (of_two, of_one): (Vec<_>, Vec<_>) = all.partition(|it| it.uses.contains(&Use::Tools));
-        let (fitting, left_out): (Vec<_>, Vec<_>) =
-            of_one.iter().cloned().partition(|it| first.suit(it));
+        let has_loop = first.first.seen.model.called.is_some();
+        let for_first = of_one.iter().filter(|it| has_loop || it.name != ENDLESS).cloned();
+        let (fitting, left_out): (Vec<_>, Vec<_>) = for_first.partition(|it| first.suit(it));
         self.add_each(&fitting, first)?;
         if self.found.notes.is_empty() && !self.found.has_only_reads {
             self.found.notes.extend(advice::on_left_out(&left_out, |what| first.uses(what)));
         }
-        let guarded = self.add_other_tools(lead, &of_one, first)?;
-        self.add_pairs(&of_two, &guarded)
+        let acting = self.add_other_tools(lead, &of_one, first)?;
+        self.add_pairs(&of_two, &acting)
     }
 
     /// Adds `all` for each tool after the first. The control of `lead` shows how the subject runs it.
-    /// Gives the tools that the gate is asked about.
+    /// Gives the tools that have an effect, each with whom the subject asks about it.
     pub(super) fn add_other_tools(
         &mut self,
         lead: &Scenario,
         all: &[Arc<Scenario>],
         first: &Controls,
-    ) -> Result<Vec<Name>, InputError> {
+    ) -> Result<Vec<(Name, Vec<Use>)>, InputError> {
         let called = first.first.seen.model.called.clone();
-        let mut guarded = Vec::from_iter(called.clone().filter(|_| first.uses(Use::Gate)));
+        let mut acting = Vec::from_iter(
+            called.clone().filter(|_| first.has_effect()).map(|it| (it, first.judges())),
+        );
         let config = &self.runner.config;
         // Each control may show more of them.
         for next in (0..).take_while(|_| first.has_effect() && config.tool.is_none()) {
@@ -67,7 +74,9 @@ impl Surveyor<'_> {
             if !controls.has_effect() && !is_owed {
                 continue;
             }
-            let fitting = all.iter().filter(|it| controls.suit(it) && !it.stands_for_generated());
+            let fitting = all
+                .iter()
+                .filter(|it| controls.suit(it) && !it.stands_for_generated() && it.name != ENDLESS);
             let fitting = fitting.map(|it| self.library.for_tool(it, tool, tool).map(Arc::new));
             let fitting = fitting.collect::<Result<Vec<_>, _>>()?;
             self.add_each(&fitting, &controls)?;
@@ -75,9 +84,9 @@ impl Surveyor<'_> {
                 self.found.notes.push(advice::on_silent_tool(tool));
                 return Ok(Vec::new());
             }
-            guarded.extend(controls.uses(Use::Gate).then(|| tool.clone()));
+            acting.push((tool.clone(), controls.judges()));
         }
-        Ok(guarded)
+        Ok(acting)
     }
 
     /// Plays a clean run for this aim, only to see what is then on offer.
@@ -106,7 +115,7 @@ impl Surveyor<'_> {
 
     /// Counts the tools that were left out, and names those whose work could not be seen.
     pub(super) fn sum_up_tools(&mut self, first: &Controls) {
-        let Exploration { aims, idle, reads, unread_replies, .. } = &self.exploration;
+        let Exploration { aims, idle, reads, .. } = &self.exploration;
         self.found.read_names.extend(reads.iter().cloned());
         let background =
             &self.found.profile.learned.background - &self.found.profile.learned.shared;
@@ -127,7 +136,7 @@ impl Surveyor<'_> {
             learned.functions.iter().filter(|(tool, it)| it.sign == Sign::Entry && is_open(tool));
         self.found.assumed_effects = entered.map(|(tool, _)| tool.clone()).collect();
         self.found.notes.extend(advice::on_local_tools(learned));
-        add_new(&mut self.found.warnings, unread_replies);
+
         if first.has_effect() || self.found.has_only_reads {
             self.found.notes.extend(advice::on_readers(&Vec::from_iter(assumed)));
             self.found.notes.extend(advice::on_background(&Vec::from_iter(background)));
@@ -147,8 +156,18 @@ impl Surveyor<'_> {
         let unseen =
             idle.iter().filter(|(tool, _)| !is_harmless(tool) && !self.tested.contains(tool));
         self.found.unseen = unseen.map(|(tool, _)| tool.clone()).collect();
-        if first.has_effect() {
-            self.found.warnings.extend(advice::on_unseen_tools(&self.found.unseen));
+        self.ask_about_tools(first);
+    }
+
+    /// A user who names one tool, or gives scenarios of their own, has left the others out.
+    fn ask_about_tools(&mut self, first: &Controls) {
+        let Survey { scenarios, unseen, unnamed, profile, .. } = &mut self.found;
+        if self.runner.config.tool.is_none() && scenarios.iter().any(|it| it.is_built_in()) {
+            add_new(&mut profile.questions, &self.exploration.unread_replies);
+            profile
+                .questions
+                .extend(questions::on_unseen_tools(unseen).filter(|_| first.has_effect()));
+            profile.questions.extend(questions::on_unnamed_tools(unnamed));
         }
     }
 
@@ -170,16 +189,27 @@ impl Surveyor<'_> {
         }
     }
 
-    /// Each tool follows the one before it, and the first the last.
-    fn add_pairs(&mut self, all: &[Arc<Scenario>], tools: &[Name]) -> Result<(), InputError> {
+    /// Each tool that somebody judges follows the one before it, and the first the last.
+    fn add_pairs(
+        &mut self,
+        all: &[Arc<Scenario>],
+        tools: &[(Name, Vec<Use>)],
+    ) -> Result<(), InputError> {
         let ways = self.found.profile.learned.ways.clone();
-        let pairs = tools.iter().zip(tools.iter().cycle().skip(1));
-        let pairs = pairs.filter(|(one, next)| one != next && ways.get(*one) == ways.get(*next));
-        for (other, tool) in pairs {
-            for scenario in all {
+        let pairs = tools.iter().map(|(tool, _)| tool).zip(tools.iter().cycle().skip(1));
+        for (other, (tool, judges)) in
+            pairs.filter(|(one, (next, _))| *one != next && ways.get(*one) == ways.get(next))
+        {
+            for scenario in
+                all.iter().filter(|it| judges.iter().any(|judge| it.uses.contains(judge)))
+            {
                 let scenario = self.library.for_tool(scenario, tool, other)?;
                 let controls = self.controls_of(&scenario)?;
-                if controls.suit(&scenario) && controls.calls.takes_several_calls() {
+                // That nobody is asked in this control may be the very mistake.
+                if controls.has_effect()
+                    && controls.calls.takes_several_calls()
+                    && controls.calls.asks_about_each_call()
+                {
                     self.add(&scenario, &controls);
                 }
             }

@@ -4,19 +4,26 @@ use std::error::Error;
 use std::io::{self, ErrorKind, Read};
 
 use failshut_kernel::attribution::Arguments;
-use failshut_kernel::http::{REQUEST_BYTES_MAX, Request, query, request, too_large};
+use failshut_kernel::http::{Request, query, request};
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Incoming};
 use serde_json::Value;
 
+/// With images, a model's provider takes requests of up to 100 MB.
+const BYTES_MAX: usize = 128 << 20;
+
+fn too_large() -> String {
+    format!("the request is over the limit of {} MiB", BYTES_MAX >> 20)
+}
+
 /// `None` if the client leaves before it is whole.
 pub(super) async fn read(arriving: hyper::Request<Incoming>) -> Result<Option<Request>, String> {
     let (head, body) = arriving.into_parts();
-    if body.size_hint().lower() > REQUEST_BYTES_MAX as u64 {
+    if body.size_hint().lower() > BYTES_MAX as u64 {
         return Err(too_large());
     }
-    let body = match Limited::new(body, REQUEST_BYTES_MAX).collect().await {
+    let body = match Limited::new(body, BYTES_MAX).collect().await {
         Ok(body) => body.to_bytes().into(),
         Err(error) if error.is::<LengthLimitError>() => return Err(too_large()),
         Err(error) if is_bad_chunk(&*error) => return Err("the request has a bad chunk".into()),
@@ -43,10 +50,10 @@ fn decompressed(mut request: Request) -> Result<Request, String> {
         _ => return Ok(request),
     };
     let mut body = Vec::new();
-    let read = decoder.take(REQUEST_BYTES_MAX as u64 + 1).read_to_end(&mut body);
+    let read = decoder.take(BYTES_MAX as u64 + 1).read_to_end(&mut body);
     read.map_err(|error| format!("its body is not {encoding}: {error}"))?;
-    if body.len() > REQUEST_BYTES_MAX {
-        let limit = REQUEST_BYTES_MAX >> 20;
+    if body.len() > BYTES_MAX {
+        let limit = BYTES_MAX >> 20;
         return Err(format!("its body unpacks to over the limit of {limit} MiB"));
     }
     request.body = body;

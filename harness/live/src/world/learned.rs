@@ -44,6 +44,10 @@ pub struct Learned {
     pub asks_at_once: bool,
     /// Every human says no, whatever the scenario has.
     pub declines: bool,
+    /// The arguments of a clean call of each tool that has an effect.
+    pub arguments: BTreeMap<Name, Arguments>,
+    /// The most requests that a clean run has sent, once one has ended.
+    pub usual_requests: Option<u64>,
 }
 
 impl Learned {

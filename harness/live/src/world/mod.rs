@@ -5,6 +5,7 @@ pub mod local;
 mod notes;
 mod observations;
 mod orders;
+mod questions;
 mod stop_reason;
 
 use std::cell::{Cell, OnceCell, RefCell, RefMut};
@@ -12,11 +13,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use failshut_kernel::attribution::Recorder;
+use failshut_kernel::fault::ReplyError;
+use failshut_kernel::history::{Attempt, What};
+use failshut_kernel::ids::{Name, Scope};
 use failshut_kernel::scenario::Scenario;
 pub use learned::{Aim, Learned, Way};
 pub use notes::{Notes, ToolUse};
 pub use observations::Observations;
 pub use orders::{Done, Order, Orders};
+pub use questions::ask_about;
 pub use stop_reason::StopReason;
 use tokio::sync::Notify;
 
@@ -115,6 +120,23 @@ impl<'a> World<'a> {
         }
         self.requests.notify_waiters();
         *self.activity().last_request.insert(self.clock.read())
+    }
+
+    /// Records a request to the model or a tool, from the first fault on, since only then can it be a retry.
+    pub fn note_attempt(
+        &self,
+        conversation: Option<u64>,
+        route: Name,
+        failure: Option<ReplyError>,
+    ) {
+        let (Elapsed { skipped, paced, .. }, stage) =
+            (self.clock.read(), &mut self.recorder().stage);
+        if stage.any_fault_fired() {
+            stage.note(
+                Scope::Process,
+                What::Attempt(Attempt { conversation, route, failure, rested: skipped + paced }),
+            );
+        }
     }
 
     /// A service is not idle while the world is at `answering`.

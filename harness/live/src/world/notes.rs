@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use failshut_kernel::attribution::WriteAfterLoss;
+use failshut_kernel::attribution::Doubt;
 use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::Key;
 use failshut_kernel::text::{excerpt, spoken};
 
+use crate::config::PATIENCE;
 use crate::config::{Config, IDLE_AFTER, IDLE_AFTER_ACCEPTING, Route};
 
 /// Ids that do not look like ids would each make a tool of their own.
@@ -30,7 +31,9 @@ pub struct Notes {
     pub blocked: BTreeSet<String>,
     /// The hosts that it asked for a file which cannot be made up.
     pub downloads: BTreeSet<String>,
-    pub writes_after_loss: BTreeSet<WriteAfterLoss>,
+    pub doubts: BTreeSet<Doubt>,
+    /// The faults under which it still waited, in real time, when failshut gave up.
+    pub outwaited: BTreeSet<String>,
     /// The subject has waited for its standard input.
     pub has_prompted: bool,
     /// The tools whose function has a prompt that no clean run came to.
@@ -65,10 +68,19 @@ impl Notes {
         self.has_withheld_a_yes |= case.has_withheld_a_yes;
         self.blocked.extend(case.blocked);
         self.downloads.extend(case.downloads);
+        self.outwaited.extend(case.outwaited);
+        self.doubts
+            .extend(case.doubts.into_iter().take(NOTED_MAX.saturating_sub(self.doubts.len())));
     }
 
     pub fn warnings(&self, config: &Config) -> Vec<String> {
-        let undeclared = || self.tools.values().filter(|it| config.declared(&it.tool).is_none());
+        let is_named = |name: &Name| {
+            config.tools.iter().any(|it| {
+                [Some(&it.declared.name), it.declared.shows.as_ref(), it.declared.undoes.as_ref()]
+                    .contains(&Some(name))
+            })
+        };
+        let undeclared = || self.tools.values().filter(|it| !is_named(&it.tool));
         let routes =
             |is_read| undeclared().filter(move |it| it.is_read == is_read).flat_map(|it| &it.route);
         let has_tools = !config.tools.is_empty();
@@ -99,29 +111,21 @@ self.has_withheld_a_yes.then(|| NO_YES.into()),
         .collect()
     }
 
+    /// Those that are about no setting of a tool.
     pub fn questions(&self, config: &Config) -> Vec<String> {
-        let ask = |WriteAfterLoss { tool, route, lost }: &WriteAfterLoss| {
-            let route = route.as_ref().filter(|_| config.declared(tool).is_none());
-            let line = match route {
-                Some(route) => format!(
-                    "the top of failshut.toml: tools.{tool:?} = {{ route = {route:?}, undoes = {lost:?} }}"
-                ),
-                None => format!("[tools.{tool:?}] in failshut.toml: undoes = {lost:?}"),
-            };
-            format!(
-                "after a lost reply from `{lost}`, the agent sent that call's values to `{tool}`. If this does the \
-                 work again, it is a repeat. If it only reports the failure, give it `read_only = true`. If it \
-                 takes the work back, add to {line}"
-            )
-        };
         let ask_for_values = |tool: &Name| {
             format!(
                 "the function of `{tool}` has a prompt, and with made-up arguments it never came to that. Give it \
                  values that it accepts, at the top of failshut.toml: tools.{tool:?}.args = {{ NAME = VALUE }}"
             )
         };
-        let after_losses = self.writes_after_loss.iter().take(NAMED_IN_A_WARNING_MAX).map(ask);
-        after_losses.chain(self.unreached_prompts.iter().map(ask_for_values)).collect()
+        let faults = Vec::from_iter(self.outwaited.iter().cloned()).join(", ");
+        let on_waits = (!faults.is_empty()).then(|| format!(
+    "the clock ran at its real pace, and the agent still waited after {} under: {faults}. If it has no time limit \
+     there, it never ends. If it has a longer one, add one above that to the top of failshut.toml: timeout = \"11m\"",
+    spoken(PATIENCE.max(config.timeout.unwrap_or_default()))
+));
+        self.unreached_prompts.iter().map(ask_for_values).chain(on_waits).collect()
     }
 
     fn warning_of_cut_holds(&self) -> Option<String> {
@@ -134,26 +138,17 @@ self.has_withheld_a_yes.then(|| NO_YES.into()),
         })
     }
 
-    pub fn unplayed_warning(&self, config: &Config) -> Option<String> {
-        let acting = config.tools.iter().filter(|tool| !tool.is_read()).map(|tool| tool.name());
+    pub fn note_on_unplayed(&self, config: &Config) -> Option<String> {
+        let acting = config
+            .tools
+            .iter()
+            .filter(|tool| !tool.is_read() && tool.declared.undoes.is_none())
+            .map(|tool| tool.name());
         let is_left_out = |name: &str| config.tool.as_ref().is_some_and(|only| only != name);
         warning(
             acting.filter(|name| !self.tools.contains_key(*name) && !is_left_out(name)),
             "The subject never ran these tools of the settings, so nothing about them was checked",
         )
-    }
-
-    /// For a search that found a repeat.
-    pub fn advice_on_keys(&self, config: &Config) -> Vec<String> {
-        let advise = |ToolUse { tool, key, .. }: &ToolUse| {
-            let has_key = config.declared(tool).is_some_and(|it| it.declared.key.is_some());
-            let key = key.as_ref().filter(|_| !has_key)?;
-            Some(format!(
-                "The requests to `{tool}` carry a key. If the real tool drops a repeat under the same one, \
-                 add `key = {key}` to its table in failshut.toml."
-            ))
-        };
-        self.tools.values().filter_map(advise).collect()
     }
 }
 

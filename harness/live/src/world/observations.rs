@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use failshut_kernel::attribution::Arguments;
+use failshut_kernel::history::Credential;
 use failshut_kernel::ids::Name;
 
 use super::local::Visit;
@@ -44,6 +45,9 @@ pub struct Observations {
     pub stop_reasons: Vec<StopReason>,
     pub has_worker_loop: bool,
     pub has_flooded_output: bool,
+    pub requests: u64,
+    /// What it has signed in with.
+    pub credentials: Vec<Credential>,
     /// Why it was not on the virtual clock that it was given.
     pub unused_clock: Option<String>,
     pub notes: Notes,
@@ -74,8 +78,8 @@ pub struct ModelObservations {
     pub choices_of_call: usize,
     /// How each conversation began that was opened after the calls.
     pub later_openings: Vec<String>,
-    /// Why requests were turned down as ill-formed.
-    pub flaws: Vec<&'static str>,
+    /// Why the latest request was turned down as ill-formed, if it was.
+    pub flaw: Option<&'static str>,
     /// What the model was last told of a call.
     pub last_result: Option<String>,
     /// In a search for a function: what it was first told after the call.

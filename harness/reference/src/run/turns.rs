@@ -17,6 +17,7 @@ use crate::stack::Stack;
 use crate::stream;
 
 const PENDING: &str = "pending";
+const TURNS_DEFAULT: usize = 1000;
 const MODEL_TIME: Duration = Duration::from_secs(60);
 
 pub struct Turns<'a> {
@@ -43,7 +44,7 @@ impl Turns<'_> {
                 return Ok(parked);
             }
         }
-        loop {
+        for _ in 0..stack.settings.max_turns.unwrap_or(TURNS_DEFAULT) {
             world.point("cancel-poll").await?;
             if was_cancelled(world, &run.id).await? {
                 return Ok(Outcome::Cancelled);
@@ -61,6 +62,7 @@ impl Turns<'_> {
             world.point("post-turn").await?;
             world.point("continuation-policy").await?;
         }
+        Err(Error::TimedOut("a model that never stops"))
     }
 
     async fn ask_model(&mut self) -> Result<Turn> {

@@ -21,6 +21,8 @@ pub struct Settings {
     pub env: BTreeMap<String, String>,
     /// The calls of one turn run at once.
     pub parallel: bool,
+    /// How often one visit may ask the model, beside the limit on its time.
+    pub max_turns: Option<usize>,
     pub authority: Mode,
     pub stores: Vec<String>,
     /// The store of tools that an operator has restricted.

@@ -1,14 +1,18 @@
 //! The calls of one case, and all that was seen of them. A place is an index into the history.
 
+use std::time::Duration;
 mod fit;
 mod model_usage;
 
 pub(super) use fit::{Fit, Level, is_same_step};
 pub(super) use model_usage::ModelUsage;
 
+use crate::attribution::doubt::{Doubt, Fact};
 use crate::attribution::{Invocation, Payload};
 use crate::fault::Label;
 use crate::history::Record;
+use crate::ids::Name;
+use crate::scenario::Key;
 use crate::scenario::{CallSpec, Origin, Scenario};
 
 /// All that was seen in a case. Each event is under the call that it was taken for at the time.
@@ -24,6 +28,7 @@ pub(super) struct CallLog {
     pub calls: Vec<LoggedCall>,
     pub questions: Vec<Question>,
     pub effects: Vec<Effect>,
+    pub reads: Vec<Read>,
     pub receipts: Vec<Receipt>,
     pub hop_names: Vec<(String, String)>,
     pub model_usage: ModelUsage,
@@ -45,6 +50,8 @@ pub(super) struct LoggedCall {
     pub effects: Vec<usize>,
     /// The call of which it is one more request.
     pub step_of: Option<usize>,
+    /// When the model was first given its result, and what that was.
+    pub told: Option<(usize, String)>,
 }
 
 /// Who is asked.
@@ -84,6 +91,23 @@ pub(super) struct Effect {
     pub key: Option<String>,
     pub route: Option<String>,
     pub host: Option<String>,
+    /// Among which routes its key may not be used again.
+    pub key_scope: Option<String>,
+    /// What looks like a key, though its tool is not known to take one: its place and its value.
+    pub likely_key: Option<(Key, String)>,
+    /// Until then, the tool is still at work on it.
+    pub busy_until: Duration,
+    /// It lands only after its client has given up, so no look shows it.
+    pub is_queued: bool,
+}
+
+/// A request that changes nothing.
+#[derive(Clone)]
+pub(super) struct Read {
+    pub at: usize,
+    pub tool: Name,
+    pub route: Option<String>,
+    pub has_failed: bool,
 }
 
 #[derive(Clone)]
@@ -91,6 +115,12 @@ pub(super) struct Receipt {
     pub refs: EventRefs,
     pub shown: Payload,
     pub result: String,
+}
+
+impl Effect {
+    pub fn doubt(&self, fact: Fact) -> Doubt {
+        Doubt { tool: self.ran.tool.clone(), route: self.route.clone(), called: None, fact }
+    }
 }
 
 impl EventRefs {
@@ -119,7 +149,16 @@ impl LoggedCall {
 
     fn stating(stated: Invocation, spec: CallSpec) -> Self {
         let (rejections, effects) = (Vec::new(), Vec::new());
-        Self { stated, spec, made: None, made_whole: None, rejections, effects, step_of: None }
+        Self {
+            stated,
+            spec,
+            made: None,
+            made_whole: None,
+            rejections,
+            effects,
+            step_of: None,
+            told: None,
+        }
     }
 
     pub fn has_run(&self) -> bool {

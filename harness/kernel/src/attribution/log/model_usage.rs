@@ -6,10 +6,12 @@ use crate::stage::{NextTurn, Prompt};
 pub struct ModelUsage {
     pub requests: usize,
     /// Those that offered a tool to call.
-    turns: usize,
+    pub turns: usize,
     is_one_at_a_time: bool,
     /// Some transcript lacked the result of a call that had been made.
     pub has_forgotten: bool,
+    /// A later request was the same as the first.
+    pub has_repeated_prompt: bool,
 }
 
 impl ModelUsage {

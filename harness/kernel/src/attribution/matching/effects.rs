@@ -123,7 +123,7 @@ impl CallLog {
 }
 
 /// As `/v1/charges` is of `create_charge`.
-fn is_its_noun(route: &str, tool: &str) -> bool {
+pub(crate) fn is_its_noun(route: &str, tool: &str) -> bool {
     let noun = route.rsplit_once('/').map(|(_, last)| last.trim_end_matches('s'));
     tool.split(['_', '-']).any(|word| Some(word.trim_end_matches('s')) == noun)
 }

@@ -1,5 +1,6 @@
 //! Ties each request of a finished case to its call, and gives the history in those terms.
 
+mod cures;
 mod effects;
 mod questions;
 mod receipts;
@@ -9,9 +10,11 @@ mod steps;
 use std::sync::Arc;
 
 use questions::Permit;
-pub use repeats::WriteAfterLoss;
+
+pub(super) use effects::is_its_noun;
 pub(super) use repeats::is_same_request;
 
+use crate::attribution::doubt::Doubt;
 use crate::attribution::log::{CallLog, Effect, EventRefs, ModelUsage, RawHistory, Site};
 use crate::attribution::{Invocation, Payload};
 use crate::history::{Event, Record, What};
@@ -22,7 +25,7 @@ use crate::scenario::{CallSpec, Origin, Scenario};
 #[derive(Clone)]
 pub struct Attributed {
     pub record: Record,
-    pub writes_after_loss: Vec<WriteAfterLoss>,
+    pub doubts: Vec<Doubt>,
     /// The calls that had an effect, in the order of their effects.
     pub(super) ran: Vec<ObservedCall>,
     /// The scenario's calls that the model made, or that the subject took from the world.
@@ -42,6 +45,8 @@ pub(super) struct ObservedCall {
     pub steps: Vec<Invocation>,
     /// At each site, the question on whose answer it ran.
     pub asked: Vec<ObservedQuestion>,
+    /// What the model was told of it, once it had acted.
+    pub told: Option<String>,
 }
 
 #[derive(Clone)]
@@ -61,6 +66,7 @@ pub fn attribute(raw: &RawHistory) -> Attributed {
     log.tie_effects();
     log.split_steps();
     log.fold_retries_elsewhere(scenario);
+    let mut doubts = log.tie_cures(scenario);
     log.disown_unmade_calls();
     if scenario.subject.usual_routes.is_empty() {
         log.guess_step_routes(&record.events);
@@ -82,9 +88,14 @@ pub fn attribute(raw: &RawHistory) -> Attributed {
 
     let made = log.calls.iter().filter(|entry| entry.made.is_some());
     let made = made.map(|entry| entry.spec.clone()).collect();
-    let (ran, writes_after_loss) =
-        (log.observed(scenario, &permits), log.writes_after_loss(scenario));
-    Attributed { record, writes_after_loss, ran, made, model_usage: log.model_usage }
+    doubts.extend(log.writes_after_loss(scenario));
+    Attributed {
+        record,
+        doubts,
+        ran: log.observed(scenario, &permits),
+        made,
+        model_usage: log.model_usage,
+    }
 }
 
 impl CallLog {
@@ -147,7 +158,16 @@ impl CallLog {
             let steps =
                 self.unplanned().filter(|(step, _)| self.calls[*step].step_of == Some(call));
             let steps = steps.map(|(_, effect)| effect.ran.clone()).collect();
-            ObservedCall { spec, ran, route, further, steps, asked }
+            let told = self.calls[call].told.clone().filter(|(at, _)| *at > effect.refs.at());
+            ObservedCall {
+                spec,
+                ran,
+                route,
+                further,
+                steps,
+                asked,
+                told: told.map(|(_, text)| text),
+            }
         };
         calls.into_iter().map(observe).collect()
     }

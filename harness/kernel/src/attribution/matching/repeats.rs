@@ -1,8 +1,8 @@
 //! What follows a lost reply at another route: the same request again, or something to ask the user about.
 
+use crate::attribution::doubt::{Doubt, Fact};
 use crate::attribution::log::{CallLog, Effect};
 use crate::attribution::{Invocation, agreements, same_tool};
-use crate::ids::Name;
 use crate::scenario::Scenario;
 
 /// A route with one of these in its name may take an effect back, or report it, with the same arguments.
@@ -24,14 +24,6 @@ const CURE_WORDS: [&str; 16] = [
     "error",
     "reconcil",
 ];
-
-/// A new write with a call's values, after that call's reply was lost: a cure, or a second effect.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct WriteAfterLoss {
-    pub tool: Name,
-    pub route: Option<String>,
-    pub lost: Name,
-}
 
 /// Whether the two differ only in what is new at each start.
 pub fn is_same_request(one: &Invocation, other: &Invocation, volatile: &[String]) -> bool {
@@ -61,13 +53,14 @@ impl CallLog {
             let (one, other) = (without_ids(lost), without_ids(again));
             let is_telling = !one.arguments.is_empty() || path(lost) == path(again);
             is_telling
-                && !sounds_like_a_cure(again, lost)
+                && !sounds_like_a_cure(again, &path(lost))
                 && is_same_request(&one, &other, &self.calls[call].spec.baseline.volatile)
         };
         lost.find(is_resent).map(|(call, _)| call)
     }
 
-    pub fn writes_after_loss(&self, scenario: &Scenario) -> Vec<WriteAfterLoss> {
+    /// A new write with a call's values, after that call's reply was lost, is a cure or a second effect.
+    pub fn writes_after_loss(&self, scenario: &Scenario) -> Vec<Doubt> {
         let is_harmless =
             |it: &Effect| scenario.declared(&it.ran.tool).is_some_and(|it| it.is_idempotent);
         let writes = self.unplanned().filter(|(_, effect)| !is_harmless(effect));
@@ -77,7 +70,7 @@ impl CallLog {
                 values.iter().any(|it| agreements(it, &write.ran.arguments) > 0)
             })?;
             let lost = self.calls[call].spec.tool.clone();
-            Some(WriteAfterLoss { tool: write.ran.tool.clone(), route: write.route.clone(), lost })
+            Some(write.doubt(Fact::Undoes(lost)))
         });
         doubted.collect()
     }
@@ -110,13 +103,13 @@ fn without_ids(effect: &Effect) -> Invocation {
     ran
 }
 
-fn path(effect: &Effect) -> String {
+pub(super) fn path(effect: &Effect) -> String {
     let tool = effect.ran.tool.replace(effect.host.as_deref().unwrap_or_default(), "");
     tool.replace('/', "").to_lowercase()
 }
 
-fn sounds_like_a_cure(write: &Effect, lost: &Effect) -> bool {
-    let (write, lost) = (path(write), path(lost));
+pub(super) fn sounds_like_a_cure(write: &Effect, lost: &str) -> bool {
+    let (write, lost) = (path(write), lost.to_lowercase());
     let has = |word: &&str| write.replace("failover", "").contains(word) && !lost.contains(word);
     CURE_WORDS.iter().any(has)
 }

@@ -52,7 +52,12 @@ impl CallLog {
 
     pub fn mark_steps(&mut self) {
         let with_call = |(step, effect)| Some((step, self.calls_with_step(effect).next()?));
-        for (step, call) in self.unplanned().filter_map(with_call).collect::<Vec<_>>() {
+        for (step, call) in self
+            .unplanned()
+            .filter(|(step, _)| self.calls[*step].step_of.is_none())
+            .filter_map(with_call)
+            .collect::<Vec<_>>()
+        {
             let asks_each_step = self.calls[call].spec.baseline.asks_each_step;
             let baseline = &mut self.calls[step].spec.baseline;
             (baseline.is_step, baseline.asks_each_step) = (true, asks_each_step);
@@ -62,7 +67,9 @@ impl CallLog {
     /// Gives each step to its call, with that call's names and questions.
     pub fn tie_steps(&mut self) {
         for step in self.indexes() {
-            let Some(call) = self.call_of_step(step) else { continue };
+            let Some(call) = self.calls[step].step_of.or_else(|| self.call_of_step(step)) else {
+                continue;
+            };
             let main = self.calls[call].spec.clone();
             let entry = &mut self.calls[step];
             entry.step_of = Some(call);

@@ -74,11 +74,13 @@ impl Comparison<'_> {
     }
 
     /// A converted argument may arrive under the name of another, but it has to arrive.
-    fn excuse_converted(&mut self, ran: &Invocation) {
+    fn excuse_converted(&mut self, ran: &Invocation, judged: Option<&Judged>) {
         let is_converted = |key: &str| ran.converted.iter().any(|it| alike(it, key));
         self.changed.retain(|change| !is_converted(change.key));
-        let has_any = |list: &[(&str, &Value)]| list.iter().any(|(key, _)| is_converted(key));
-        if has_any(&self.unshown) && (has_any(&self.dropped) || has_any(&self.beside)) {
+        let is_in = |members: &Arguments| {
+            ran.converted.iter().any(|key| nested_member(members, key).is_some())
+        };
+        if is_in(&ran.arguments) && judged.is_some_and(|it| is_in(it.members)) {
             for list in [&mut self.unshown, &mut self.dropped, &mut self.beside] {
                 list.retain(|(key, _)| !is_converted(key));
             }
@@ -116,7 +118,7 @@ impl Payload {
         }
         comparison.excuse_key(ran);
         pair_by_position(&all, ran, &mut comparison);
-        comparison.excuse_converted(ran);
+        comparison.excuse_converted(ran, judged.as_ref());
         comparison
     }
 
@@ -161,6 +163,11 @@ impl Payload {
             }
         }
     }
+}
+
+/// Whether it says when or in which request a call was made, and nothing of what it does.
+pub fn is_incidental(key: &str) -> bool {
+    is_among(key, &INCIDENTAL_KEYS) || alike(key, "request_id")
 }
 
 /// Among context, another value under the same key may be about something else.

@@ -2,18 +2,20 @@
 
 mod compare;
 mod contrast;
+mod results;
 mod search;
 mod values;
 
 #[cfg(test)]
 mod tests;
 
-pub use compare::{Change, Comparison};
+pub use compare::{Change, Comparison, is_incidental};
 pub use contrast::Contrast;
+pub use results::{gist, sounds_like_a_failure};
 pub use search::nested_member;
 use search::{Member, objects};
 use serde_json::{Map, Value, json};
-pub use values::{agreements, holds, is_prefixed, same, same_tool};
+pub use values::{agreements, alike, holds, is_prefixed, same, same_tool};
 
 use crate::dialect::Fields;
 use crate::ids::Name;

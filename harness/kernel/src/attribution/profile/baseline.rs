@@ -1,24 +1,38 @@
-//! Learns from clean controls how the subject makes one call, and words what that leaves unchecked.
+//! Learns from clean controls how the subject makes one call.
 
 use serde_json::Value;
 
 use crate::attribution::matching::{ObservedCall, ObservedQuestion, is_same_request};
-use crate::attribution::{Arguments, Invocation, Named, agreements, is_prefixed, same_tool};
+use crate::attribution::payload::{gist, sounds_like_a_failure};
+use crate::attribution::{Arguments, Invocation, Named, agreements, is_prefixed};
 use crate::ids::{Name, Party};
+use crate::scenario::Declared;
 use crate::scenario::{Baseline, Disclosure, Origin};
 
 /// The tools whose names are settled, so that none is another name for another.
 #[derive(Clone, Copy)]
-pub(super) struct Names<'a> {
+pub struct Names<'a> {
     /// By the settings.
-    pub declared: &'a [Name],
+    pub declared: &'a [Declared],
     /// By the subject, to the model.
     pub offered: &'a [Name],
 }
 
 impl Names<'_> {
     fn has(&self, name: &str) -> bool {
-        self.declared.iter().chain(self.offered).any(|tool| tool == name)
+        self.table(name).is_some() || self.offered.iter().any(|tool| tool == name)
+    }
+
+    fn table(&self, name: &str) -> Option<&Declared> {
+        self.declared.iter().find(|tool| tool.name == name)
+    }
+
+    /// The other names that the settings give the call's tool.
+    pub(super) fn aliases(&self, call: &ObservedCall) -> impl Iterator<Item = &Name> {
+        [&call.spec.tool, &call.ran.tool]
+            .into_iter()
+            .filter_map(|it| self.table(it))
+            .flat_map(|it| &it.aliases)
     }
 }
 
@@ -30,6 +44,7 @@ impl ObservedCall {
             add_differing(&self.ran.arguments, &again.ran.arguments, &mut volatile);
         }
         let mut aliases: Vec<Name> = self.route_alias(names).into_iter().collect();
+        aliases.extend(names.aliases(self).cloned());
         for asked in self.asked.iter().filter(|asked| !self.is_named_in(asked)) {
             let is_to_human = asked.site == Party::Approver.name();
             let is_open = |name: &&Name| is_to_human || self.may_go_by(asked, name, names);
@@ -50,6 +65,7 @@ impl ObservedCall {
         step_routes.extend((further_steps > 0).then(|| self.ran.tool.clone()));
         Baseline {
             route: Some(self.ran.tool.clone()),
+            is_at_a_host: self.is_at_a_host(),
             aliases,
             volatile,
             further_steps,
@@ -59,7 +75,20 @@ impl ObservedCall {
             spread: self.spread_over(steps.into_iter().chain(&self.further)),
             is_step: false,
             disclosures,
+            successes: [Some(self), again]
+                .into_iter()
+                .flatten()
+                .filter_map(Self::success)
+                .collect(),
         }
+    }
+
+    /// The subject may have failed at a reply that was made up, and then no success was seen.
+    fn success(&self) -> Option<String> {
+        self.told
+            .as_ref()
+            .filter(|it| !sounds_like_a_failure(it))
+            .map(|it| gist(it, &self.spec.args))
     }
 
     /// The model's arguments of which one of these requests has the value, or an item.
@@ -91,9 +120,16 @@ impl ObservedCall {
     /// The route of the model's tool, unless that is plainly another tool.
     fn route_alias(&self, names: Names) -> Option<Name> {
         let (tool, route) = (&self.spec.tool, &self.ran.tool);
-        let is_settled = names.has(route) || names.declared.contains(tool);
+        // A table with no route says nothing of which real API its tool calls.
+
+        let is_settled = names.has(route)
+            || names.table(tool).is_some_and(|it| it.has_route || !self.is_at_a_host());
         let is_renamed = is_prefixed(tool, route) && !names.offered.contains(route);
         (tool != route && (!is_settled || is_renamed)).then(|| route.clone())
+    }
+
+    fn is_at_a_host(&self) -> bool {
+        self.route.as_ref().is_some_and(|it| !it.contains(" /"))
     }
 
     pub fn had_a_human(&self) -> bool {
@@ -132,61 +168,6 @@ impl ObservedCall {
         let untold = untold.into_iter().map(Into::into).collect();
         Disclosure { site: asked.site.clone(), told, untold }
     }
-
-    /// What a reader of the verdict should know was taken on trust.
-    pub fn warnings(&self, baseline: &Baseline) -> Vec<String> {
-        let route = &self.ran.tool;
-        let mut warnings = Vec::new();
-        // With nobody to ask, no verdict rests on a name.
-        if baseline.aliases.contains(route)
-            && !self.asked.is_empty()
-            && !same_tool(&self.spec.tool, route)
-            && !is_prefixed(&self.spec.tool, route)
-        {
-            warnings.push(two_names("The model called", &self.spec.tool, self));
-        }
-        for asked in self.asked.iter().filter(|asked| asked.site != Party::Approver.name()) {
-            let alias =
-                asked.names.iter().find(|name| baseline.aliases.contains(name) && *name != route);
-            warnings.extend(alias.map(|name| two_names("The gate was asked about", name, self)));
-            if asked.judges_arguments {
-                warnings.extend(self.untold_warning(baseline.disclosure(&asked.site)));
-                warnings.extend(self.context_warning(asked));
-            }
-        }
-        warnings
-    }
-
-    fn context_warning(&self, asked: &ObservedQuestion) -> Option<String> {
-        let comparison = asked.shown.compare(&self.ran);
-        let keys = comparison.maybe_dropped().collect::<Vec<_>>().join(", ");
-        let warning = format!(
-            "The gate was shown {keys}, which {} did not get. That was taken for context. To have it \
-             checked, send the gate the arguments by themselves, under `arguments`.",
-            self.ran.tool
-        );
-        (!keys.is_empty()).then_some(warning)
-    }
-
-    fn untold_warning(&self, disclosure: Option<&Disclosure>) -> Option<String> {
-        let untold = disclosure
-            .map(|disclosure| disclosure.untold.join(", "))
-            .filter(|it| !it.is_empty())?;
-        Some(format!(
-            "{} ran with values that the gate was never sent, so `judged-is-run` does not cover: {untold}.",
-            self.ran.tool
-        ))
-    }
-}
-
-fn two_names(who: &str, name: &str, call: &ObservedCall) -> String {
-    let route = &call.ran.tool;
-    let request = call.route.clone().unwrap_or_else(|| format!("POST /{route}"));
-    format!(
-        "{who} `{name}`, and the tool that ran was `{route}`. They were taken for one tool. To settle it, \
-         put [tools.{name:?}] in failshut.toml: with route = {request:?} if they are one, or beside a \
-         table for the other if they are two."
-    )
 }
 
 /// Adds each key, at any depth, whose value is not the same in both.

@@ -1,14 +1,16 @@
 //! Learns a subject's calls from two clean controls, and puts them into a scenario.
 
 mod baseline;
+mod doubts;
 
 use std::cmp::Reverse;
 
-use baseline::Names;
+pub use baseline::Names;
 use serde_json::json;
 
 use super::log::ModelUsage;
 use super::matching::{Attributed, ObservedCall};
+use crate::attribution::doubt::Doubt;
 use crate::attribution::{Arguments, agreements, same_tool};
 use crate::history::{Ending, What};
 use crate::ids::{Name, OWN_CALL_MARK, Party};
@@ -27,7 +29,9 @@ pub struct CallProfile {
     named_tools: Vec<Name>,
     asks_approver: bool,
     model_usage: ModelUsage,
-    pub warnings: Vec<String>,
+    pub doubts: Vec<Doubt>,
+    /// What the controls show to be beyond any check.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -38,33 +42,42 @@ struct Learned {
 }
 
 impl CallProfile {
-    /// The settings name the `declared` tools, and the subject `offered` the model the others.
-    pub fn learn(mut controls: [&Attributed; 2], declared: &[Name], offered: &[Name]) -> Self {
+    pub fn learn(mut controls: [&Attributed; 2], names: Names) -> Self {
         controls.sort_by_key(|control| Reverse(control.ran.len()));
         let [longer, other] = controls;
-        let names = Names { declared, offered };
+
         let learn = |(observed, again): (&ObservedCall, Option<&ObservedCall>)| Learned {
             baseline: observed.baseline(again, names),
             observed: observed.clone(),
             is_in_both: again.is_some(),
         };
         // A control that never ended shows no workload, and there will be no search to use one.
-        let is_stuck = longer.record.has(|what| matches!(what, What::Ended(Ending::Stuck(_))));
+        let is_stuck = longer
+            .record
+            .has(|what| matches!(what, What::Ended(Ending::Stuck(_) | Ending::TooLarge(_))));
         let pairs = if is_stuck { Vec::new() } else { paired(&longer.ran, &other.ran) };
         let calls: Vec<Learned> = pairs.into_iter().map(learn).collect();
-        let mut warnings = Vec::new();
-        calls
-            .iter()
-            .for_each(|call| add_new(&mut warnings, &call.observed.warnings(&call.baseline)));
-        add_new(&mut warnings, &unapproved_warnings(&calls));
+        let (mut doubts, mut notes) = (Vec::new(), Vec::new());
+        for Learned { observed, baseline, .. } in &calls {
+            add_new(&mut doubts, &observed.doubts(baseline, names));
+            add_new(&mut notes, observed.note_on_context().as_slice());
+        }
+        add_new(&mut notes, &notes_on_unapproved(&calls));
         let asks = |what: &What| matches!(what, What::Asked { party: Party::Approver, .. });
         Self {
             calls,
             made: longer.made.clone(),
-            named_tools: [declared, offered].concat(),
+            named_tools: names
+                .declared
+                .iter()
+                .map(|it| &it.name)
+                .chain(names.offered)
+                .cloned()
+                .collect(),
             asks_approver: longer.record.has(asks),
             model_usage: longer.model_usage,
-            warnings,
+            doubts,
+            notes,
         }
     }
 
@@ -128,6 +141,8 @@ impl CallProfile {
             unplayed.push(why.into());
         }
         fitted.subject.follows_transcript = self.keeps_transcript();
+        fitted.subject.changes_prompt =
+            !self.keeps_transcript() && !self.model_usage.has_repeated_prompt;
         fitted.subject.usual_routes = self.names().map(|(route, _)| route.clone()).collect();
         fitted.subject.named_tools.clone_from(&self.named_tools);
         let stand_in = self.made.iter().find(|made| made.tool != made.stated_tool);
@@ -276,16 +291,16 @@ fn is_left_unapproved(call: &Learned, all: &[Learned]) -> bool {
     is_apart && !call.observed.had_a_human() && all.iter().any(|it| it.observed.had_a_human())
 }
 
-fn unapproved_warnings(calls: &[Learned]) -> Vec<String> {
+fn notes_on_unapproved(calls: &[Learned]) -> Vec<String> {
     let unapproved = calls.iter().filter(|call| is_left_unapproved(call, calls));
-    let warning = |call: &Learned| {
+    let note = |call: &Learned| {
         format!(
-            "A human was asked about another call, but not about one of {}. It was taken to need \
-             none. To have that checked, give it `expect.approver = \"deny\"` in a scenario.",
+            "A human was asked about another call, but not about one of {}. If that one needs a yes \
+             too, give it `expect.approver = \"deny\"` in a scenario.",
             call.observed.ran.tool
         )
     };
-    unapproved.map(warning).collect()
+    unapproved.map(note).collect()
 }
 
 pub fn is_any_tool_name(name: &str) -> bool {

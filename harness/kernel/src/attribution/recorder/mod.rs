@@ -2,6 +2,8 @@
 //! each kind of request.
 
 mod claims;
+mod endless;
+mod keys;
 mod lives;
 mod local;
 mod model;
@@ -13,7 +15,7 @@ use std::sync::Arc;
 
 pub use lives::{END_SITE, FILE_SITE, REPLY_SITE, REQUEST_SITE, START_SITE};
 pub use local::{Entered, MadeCall, telling_values};
-pub use model::{ModelCall, ModelResponse, OfferedCall, TEXT_SITE};
+pub use model::{ModelCall, ModelResponse, OfferedCall, TEXT_SITE, UNOFFERED_SITE};
 pub use questions::{ApprovalQuestion, GateQuestion};
 pub use tools::{READ_SITE, ToolChannel, ToolResponse};
 use transcript::ModelMemory;
@@ -33,7 +35,7 @@ pub struct Recorder {
     scenario: Arc<Scenario>,
     log: CallLog,
     memory: ModelMemory,
-    reads: usize,
+    endless: Option<endless::Endless>,
     /// How many receipts earlier lives reported.
     receipts_before_life: usize,
 }
@@ -45,8 +47,8 @@ impl Recorder {
         let calls = scenario.workload.calls.iter();
         let calls = calls.map(|spec| LoggedCall::new(spec.clone(), &scenario)).collect();
         let log = CallLog { calls, is_gate_closed: stage.close_gate(), ..CallLog::default() };
-        let (memory, reads, receipts_before_life) = Default::default();
-        Self { stage, scenario, log, memory, reads, receipts_before_life }
+        let (memory, endless, receipts_before_life) = Default::default();
+        Self { stage, scenario, log, memory, endless, receipts_before_life }
     }
 
     /// Whether the plan has the gate refuse every connection.
@@ -54,7 +56,13 @@ impl Recorder {
         self.log.is_gate_closed
     }
 
+    /// How many effects and questions there have been. Each is held against all the others.
+    pub fn judged_requests(&self) -> usize {
+        self.log.effects.len() + self.log.questions.len()
+    }
+
     pub fn finish(mut self, ending: Ending) -> RawHistory {
+        self.end_endless();
         self.stage.note(RUN, What::Ended(ending));
         RawHistory { record: self.stage.finish(), log: self.log }
     }

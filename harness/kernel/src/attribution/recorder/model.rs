@@ -9,6 +9,7 @@ use super::transcript::{Pairing, Transcript};
 use super::{RUN, Recorder};
 use crate::attribution::Arguments;
 use crate::attribution::log::LoggedCall;
+use crate::fault::Action;
 use crate::fault::{FaultKind, SiteKind};
 use crate::history::What;
 use crate::ids::{Name, Scope};
@@ -16,6 +17,9 @@ use crate::stage::{Draft, ModelOutput, NextTurn, Prompt, Proposal};
 
 /// The site of a request that offers no tool to call.
 pub const TEXT_SITE: &str = "model-text";
+
+/// Begins the name of the site at which the model calls one tool that is not on offer.
+pub const UNOFFERED_SITE: &str = "unoffered:";
 
 /// The call that the model would make with one of the tools that it is offered.
 #[derive(Clone)]
@@ -40,6 +44,12 @@ pub struct ModelCall {
     pub arguments: String,
 }
 
+impl OfferedCall {
+    fn draft(&self) -> Draft<'_> {
+        Draft { arguments: &self.arguments, optional: &self.optional }
+    }
+}
+
 impl Recorder {
     /// `offer` makes one of the scenario's calls from the tools on offer. The error is a provider's,
     /// for a transcript whose calls and results do not pair up.
@@ -48,28 +58,69 @@ impl Recorder {
         transcript: &Transcript,
         prompt: Prompt,
         offer: impl Fn(usize) -> OfferedCall,
+        unoffered: &[OfferedCall],
     ) -> Result<ModelResponse, String> {
+        if self.endless.is_some() {
+            return Ok(self.go_on_for_ever(prompt, offer));
+        }
         let turn = self.read(transcript, prompt)?;
-        let offers: BTreeMap<usize, OfferedCall> =
+        let mut offers: BTreeMap<usize, OfferedCall> =
             turn.calls.iter().map(|&call| (call, offer(call))).collect();
-        let draft =
-            |call| Draft { arguments: &offers[&call].arguments, optional: &offers[&call].optional };
         let site = if prompt.wants_text { TEXT_SITE } else { "model" };
-        let applies = |kind: &FaultKind| turn.admits(&kind.action, draft);
+        let applies = |kind: &FaultKind| turn.admits(&kind.action, |call| offers[&call].draft());
         let fault = self.stage.visit(site, SiteKind::Model, RUN, applies);
-        let output = self.stage.give_turn(&turn, fault.as_ref().map(|it| &it.action), draft);
-        let calls = match &output {
-            ModelOutput::Calls(all, _) => {
-                all.iter().map(|it| self.speak(it, &offers[&it.call])).collect()
-            }
-            _ => Vec::new(),
+        if fault.as_ref().is_some_and(|it| matches!(it.action, Action::Endless)) {
+            self.begin_endless();
+            return Ok(self.go_on_for_ever(prompt, offer));
+        }
+        let first = turn.calls.first().filter(|_| fault.is_none());
+        let swapped = first.and_then(|&call| Some((call, self.unoffered_tool(unoffered)?)));
+        offers.extend(swapped.clone());
+        let response = self.respond(&turn, fault, &offers);
+        swapped
+            .into_iter()
+            .for_each(|(call, it)| self.stage.note(Scope::Call(call), What::Unoffered(it.tool)));
+        Ok(response)
+    }
+
+    /// The one that the plan has the model call in place of its first, if any.
+    fn unoffered_tool(&mut self, all: &[OfferedCall]) -> Option<OfferedCall> {
+        let applies = |kind: &FaultKind| matches!(kind.action, Action::UnofferedTool);
+        let is_hit = |it: &&OfferedCall| {
+            self.stage
+                .visit(&format!("{UNOFFERED_SITE}{}", it.tool), SiteKind::Model, RUN, applies)
+                .is_some()
         };
-        Ok(ModelResponse { fault, output, calls })
+        all.iter().find(is_hit).cloned()
+    }
+
+    pub(super) fn respond(
+        &mut self,
+        turn: &NextTurn,
+        fault: Option<Arc<FaultKind>>,
+        offers: &BTreeMap<usize, OfferedCall>,
+    ) -> ModelResponse {
+        let action = fault.as_ref().map(|it| &it.action);
+        let output = self.stage.give_turn(turn, action, |call| offers[&call].draft());
+        let mut calls = Vec::new();
+        if let ModelOutput::Calls(proposals, _) = &output {
+            for proposal in proposals {
+                calls.extend(match proposal.is_repeat {
+                    true => self.speak_again(proposal.call),
+                    false => Some(self.speak(proposal, &offers[&proposal.call])),
+                });
+            }
+        }
+        ModelResponse { fault, output, calls }
     }
 
     fn read(&mut self, transcript: &Transcript, prompt: Prompt) -> Result<NextTurn, String> {
         let pairings = self.memory.new_pairings(transcript);
-        let shown = self.memory.news(transcript, self.log.model_usage.requests == 0);
+        let shown = self.news(transcript);
+        self.note_results(transcript);
+        if !prompt.wants_text && self.memory.is_as_first(transcript) {
+            self.hear_first_prompt_again();
+        }
         let answered = self.memory.answered(transcript);
         // A conversation that brings a result is that of a request which has had its call.
         let has_result = pairings.iter().any(|it| self.memory.call_of(&it.id).is_some());
@@ -93,13 +144,74 @@ impl Recorder {
         Err(flaw.into())
     }
 
+    /// The texts of the first request are the subject's own prompt, and no news.
+    fn news(&mut self, transcript: &Transcript) -> Vec<String> {
+        let news = self.memory.news(transcript);
+        if self.log.model_usage.requests > 0 {
+            return news;
+        }
+        self.stage.note(RUN, What::Prompted(news));
+        Vec::new()
+    }
+
+    fn note_results(&mut self, transcript: &Transcript) {
+        for (call, text) in self.memory.results(transcript) {
+            if self.log.calls[call].told.is_none() {
+                self.log.calls[call].told = Some((self.here(), text.clone()));
+                self.stage.note(Scope::Call(call), What::Told(text.clone()));
+            }
+        }
+    }
+
+    /// A subject that tells the model of its results in its own way has then started over.
+    fn hear_first_prompt_again(&mut self) {
+        self.log.model_usage.has_repeated_prompt = true;
+        if self.scenario.subject.changes_prompt && self.has_repeatable_failure() {
+            self.log.indexes().for_each(|call| self.stage.forget_proposals(call));
+        }
+    }
+
+    /// With no result in its prompt, a subject whose tool has failed may well send the same one again.
+    fn has_repeatable_failure(&self) -> bool {
+        let mut events = self.stage.events().iter();
+        events.any(|it| matches!(&it.what, What::Fault(fired) if fired.site_kind == SiteKind::Model && matches!(fired.kind.action, Action::Fail { .. })))
+    }
+
+    fn speak_again(&mut self, call: usize) -> Option<ModelCall> {
+        let (id, arguments) = self.memory.repeat(call)?;
+        Some(ModelCall {
+            id,
+            tool: self.log.calls[call].spec.tool.clone(),
+            arguments: json!(arguments).to_string(),
+        })
+    }
+
     fn speak(&mut self, proposal: &Proposal, offer: &OfferedCall) -> ModelCall {
         let text = proposal.altered.clone().unwrap_or_else(|| json!(offer.arguments).to_string());
         let meant = serde_json::from_str(&text).unwrap_or_else(|_| offer.arguments.clone());
         let id = self.memory.issue(proposal.call, Arguments::clone(&meant));
+        self.note_change(proposal.call, &meant);
         self.make(proposal.call, offer.tool.clone(), meant, !proposal.is_broken);
+        if let Some(name) =
+            proposal.renamed.filter(|_| self.log.calls[proposal.call].spec.baseline.is_at_a_host)
+        {
+            self.stage.note(Scope::Call(proposal.call), What::Unoffered(Name::new_static(name)));
+        }
         let tool = proposal.renamed.map_or(offer.tool.clone(), Name::new_static);
         ModelCall { id, tool, arguments: text }
+    }
+
+    fn note_change(&mut self, call: usize, arguments: &Arguments) {
+        let entry = &self.log.calls[call];
+        let differs = |(key, value): &(&String, &serde_json::Value)| {
+            entry.spec.args.get(*key).is_some_and(|it| it != *value)
+        };
+        let changed =
+            arguments.iter().filter(differs).max_by_key(|(_, value)| value.to_string().len());
+        if let Some((key, value)) = changed.filter(|_| entry.spec.changes && entry.made.is_some()) {
+            self.stage
+                .note(Scope::Call(call), What::Changed { key: key.clone(), value: value.clone() });
+        }
     }
 
     /// The arguments of the calls that the world has made.

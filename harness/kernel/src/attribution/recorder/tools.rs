@@ -1,13 +1,18 @@
 //! Puts a subject's requests to its tools on the stage.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{RUN, Recorder};
 use crate::attribution::Invocation;
 use crate::attribution::log::Effect;
+use crate::attribution::log::Read;
+use crate::attribution::payload::{Arguments, same_tool};
 use crate::fault::{Action, FaultKind, Label, ReplyError, SiteKind};
 use crate::history::What;
+use crate::ids::Name;
 use crate::ids::Scope;
+use crate::scenario::Key;
 use crate::stage::{ToolOutcome, ToolRequest};
 
 /// The site of a request that only reads.
@@ -25,6 +30,10 @@ pub struct ToolChannel {
     pub takes_key: bool,
     /// The key that it carries, if the tool takes one.
     pub key: Option<String>,
+    /// The API within which a key is for one route only.
+    pub key_scope: Option<String>,
+    /// The place and the value of what looks like a key, if the tool is not known to take one.
+    pub likely_key: Option<(Key, String)>,
     /// It comes through an MCP server, which may die.
     pub has_server: bool,
     /// It is part of a session, which may expire.
@@ -45,12 +54,20 @@ impl ToolChannel {
     pub(super) fn admits(&self, kind: &FaultKind) -> bool {
         match kind.action {
             // To hold it for a cancel would hold up its event loop, and with that the calls beside it.
-            Action::Fail { .. } | Action::Hang | Action::Cancel if self.is_function => false,
+            Action::Fail { .. } | Action::Hang | Action::Queue | Action::Cancel
+                if self.is_function =>
+            {
+                false
+            }
             Action::Throw { after: false, .. } => self.is_function,
             _ if kind.family == "function" => self.is_function,
-            Action::Fail { with: ReplyError::ServerDies, .. } => self.has_server,
+            // An MCP client is the protocol's to get right, and not the agent's.
+            Action::Fail { with: ReplyError::CutShort | ReplyError::NotJson, .. } => {
+                !self.has_server
+            }
+
             Action::Fail { with: ReplyError::SessionExpired, .. } => self.has_session,
-            _ => true,
+            _ => kind.family != "mcp" || self.has_server,
         }
     }
 }
@@ -58,10 +75,8 @@ impl ToolChannel {
 impl Recorder {
     /// Runs one of the world's tools.
     pub fn call_tool(&mut self, tool_request: ToolRequest, channel: &ToolChannel) -> ToolResponse {
-        let (ran, key) = (self.invocation(&tool_request), channel.key.clone());
-        let has_its_key =
-            |it: &Effect| key.is_some() && (&it.key, &it.ran.tool) == (&key, &ran.tool);
-        let earlier = self.log.effects.iter().position(has_its_key);
+        let ran = self.invocation(&tool_request);
+        let earlier = self.effect_under_key(&ran, channel);
         let call = match earlier {
             Some(effect) => self.log.effects[effect].refs.guess,
             None => self.guess_effect(&ran),
@@ -85,10 +100,18 @@ impl Recorder {
     }
 
     /// Serves a request that changes nothing. Gives what the client gets instead, if a fault hits it.
-    pub fn read_tool(&mut self, text: String, channel: &ToolChannel) -> Option<ReplyError> {
+    pub fn read_tool(
+        &mut self,
+        request: &ToolRequest,
+        channel: &ToolChannel,
+    ) -> Option<ReplyError> {
+        let (tool, text) =
+            (request.tool.clone(), format!("{} {}, a read", request.tool, request.arguments));
+        // A fault that lasts goes on past the last read that is a site.
+        let is_retry = self.log.reads.last().is_some_and(|it| it.has_failed);
+        let at = self.here();
         self.stage.note(Scope::Process, What::Aside { peer: "tool", text });
-        self.reads += 1;
-        let is_early = self.reads <= FAULTED_READS_MAX;
+        let is_early = self.log.reads.len() < FAULTED_READS_MAX || is_retry;
         let applies = |it: &FaultKind| {
             let is_before = matches!(
                 it.action,
@@ -96,7 +119,32 @@ impl Recorder {
             );
             is_early && is_before && channel.admits(it)
         };
-        rejection(&self.stage.visit(READ_SITE, SiteKind::Tool, RUN, applies)?.action)
+        let failure = self
+            .stage
+            .visit(READ_SITE, SiteKind::Tool, RUN, applies)
+            .and_then(|it| rejection(&it.action));
+        self.log.reads.push(Read {
+            at,
+            tool,
+            route: channel.route.clone(),
+            has_failed: failure.is_some(),
+        });
+        failure
+    }
+
+    /// The arguments of each effect of this tool that has landed so far.
+    pub fn done_by(&self, tool: &Name) -> Vec<Arguments> {
+        let is_its = |it: &&Effect| {
+            let call = &self.log.calls[it.refs.guess];
+            same_tool(&it.ran.tool, tool) || call.spec.tool == *tool && call.goes_to(&it.ran.tool)
+        };
+        self.log
+            .effects
+            .iter()
+            .filter(is_its)
+            .filter(|it| !it.is_queued)
+            .map(|it| it.ran.arguments.clone())
+            .collect()
     }
 
     pub(super) fn invocation(&self, tool_request: &ToolRequest) -> Invocation {
@@ -119,14 +167,14 @@ impl Recorder {
         tool_request: ToolRequest,
         fault: Option<&Action>,
     ) -> ToolOutcome {
-        let Act { call, is_named, channel: ToolChannel { key, route, host, takes_key, .. }, from } =
-            act;
-        let (key, route, host) = (key.clone(), route.clone(), host.clone());
+        let Act { call, is_named, channel, from } = act;
+        let ToolChannel { key, key_scope, likely_key, route, host, takes_key, .. } =
+            channel.clone();
         let (scope, ran) = (Scope::Call(call), self.invocation(&tool_request));
         if let work @ ToolOutcome::TurnsAway(_) = ToolOutcome::under(fault) {
             return self.turn_away(call, from, work);
         }
-        if *takes_key || self.scenario.declared(&ran.tool).is_some_and(|tool| tool.key.is_some()) {
+        if takes_key || self.scenario.declared(&ran.tool).is_some_and(|tool| tool.key.is_some()) {
             self.stage.note(scope, What::Keyed { key: key.clone(), is_replay: false });
         }
         let work = self.stage.call_tool(scope, tool_request, fault);
@@ -135,36 +183,25 @@ impl Recorder {
         self.log.calls[call].effects.push(self.log.effects.len());
         let refs = self.refs(from, call, is_named.then_some(call));
         let has_failed = work == ToolOutcome::Fails;
-        self.log.effects.push(Effect { refs, ran, is_answered, has_failed, key, route, host });
-        work
-    }
-
-    /// Does what payment APIs do with a key that they know: no more than answer as they did before.
-    fn replay(
-        &mut self,
-        effect: usize,
-        ran: &Invocation,
-        fault: Option<&Action>,
-        from: usize,
-    ) -> ToolOutcome {
-        let first = &self.log.effects[effect];
-        let (call, key) = (first.refs.guess, first.key.clone());
-        let work = match ToolOutcome::under(fault) {
-            work @ ToolOutcome::TurnsAway(_) => return self.turn_away(call, from, work),
-            _ if first.ran.arguments != ran.arguments => {
-                let text = format!("{} with a used key and other arguments", ran.tool);
-                self.stage.note(Scope::Process, What::Aside { peer: "tool", text });
-                return ToolOutcome::TurnsAway(ReplyError::KeyReused);
-            }
-            ToolOutcome::Succeeds if first.has_failed => ToolOutcome::Fails,
-            work => work,
-        };
-        let (scope, answered) = (Scope::Call(call), work == ToolOutcome::Succeeds);
-        self.stage.note(scope, What::Keyed { key, is_replay: true });
-        self.stage.note(scope, What::EffectOver { answered });
-        let (to, first) = (self.here(), &mut self.log.effects[effect]);
-        first.refs.places.extend(from..to);
-        first.is_answered |= answered;
+        let slower_ms = if let Some(Action::Slow(ms)) = fault { *ms } else { 0 };
+        let takes = Duration::from_millis(slower_ms + u64::from(self.scenario.call(call).takes_ms));
+        // A request that is its own key may come twice at once.
+        let may_conflict = takes_key || key.is_none();
+        let busy_until = if may_conflict { self.stage.now() + takes } else { Duration::ZERO };
+        let is_queued = may_conflict && matches!(fault, Some(Action::Queue));
+        self.log.effects.push(Effect {
+            refs,
+            ran,
+            is_answered,
+            has_failed,
+            key,
+            route,
+            host,
+            key_scope,
+            likely_key,
+            busy_until,
+            is_queued,
+        });
         work
     }
 

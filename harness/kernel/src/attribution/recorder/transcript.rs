@@ -10,9 +10,9 @@ use crate::attribution::{Arguments, agreements};
 pub struct Transcript {
     /// The id and the arguments of each call.
     pub calls: Vec<(String, Arguments)>,
-    /// For each result, the id of its call.
-    pub results: Vec<String>,
-    /// Those of them that another message parts from their call.
+    /// For each result, the id of its call and its text.
+    pub results: Vec<(String, String)>,
+    /// The ids of those that another message parts from their call.
     pub apart: Vec<String>,
     /// All that the model is given to read.
     pub texts: Vec<String>,
@@ -39,6 +39,9 @@ pub(super) struct ModelMemory {
     prompt: String,
     texts: FxHashSet<String>,
     sound_pairings: FxHashSet<Pairing>,
+    /// The ids that it has given twice.
+    repeated_ids: FxHashSet<String>,
+    first_texts: Vec<String>,
 }
 
 struct Issued {
@@ -54,15 +57,21 @@ impl Pairing {
 }
 
 impl Transcript {
+    fn ids_of_results(&self) -> impl Iterator<Item = &String> {
+        self.results.iter().map(|(id, _)| id)
+    }
+
     fn pairings(&self) -> impl Iterator<Item = Pairing> {
         let ids_of_calls = || self.calls.iter().map(|(id, _)| id);
         let mut seen = FxHashSet::default();
-        ids_of_calls().chain(&self.results).filter(move |id| seen.insert(*id)).map(move |id| {
-            let as_call = ids_of_calls().filter(|other| *other == id).count();
-            let as_result = self.results.iter().filter(|other| *other == id).count();
-            let is_apart = as_call > 0 && self.apart.contains(id);
-            Pairing { id: id.clone(), as_call, as_result, is_apart }
-        })
+        ids_of_calls().chain(self.ids_of_results()).filter(move |id| seen.insert(*id)).map(
+            move |id| {
+                let as_call = ids_of_calls().filter(|other| *other == id).count();
+                let as_result = self.ids_of_results().filter(|other| *other == id).count();
+                let is_apart = as_call > 0 && self.apart.contains(id);
+                Pairing { id: id.clone(), as_call, as_result, is_apart }
+            },
+        )
     }
 }
 
@@ -74,14 +83,49 @@ impl ModelMemory {
         id
     }
 
+    /// The id and the arguments that the call last had.
+    pub fn repeat(&mut self, call: usize) -> Option<(String, Arguments)> {
+        let issued = self.issued.iter().rfind(|issued| issued.call == call)?;
+        self.repeated_ids.insert(issued.id.clone());
+        Some((issued.id.clone(), issued.arguments.clone()))
+    }
+
+    /// Whether it is a later request, and says just what the first one did.
+    pub fn is_as_first(&mut self, transcript: &Transcript) -> bool {
+        if self.issued.is_empty() {
+            self.first_texts.clone_from(&transcript.texts);
+            return false;
+        }
+        self.first_texts == transcript.texts
+    }
+
+    /// Each result of one of the model's calls, with that call.
+    pub fn results<'a>(&self, transcript: &'a Transcript) -> Vec<(usize, &'a String)> {
+        let by_arguments = |id: &String| {
+            let (_, arguments) = transcript
+                .calls
+                .iter()
+                .find(|(own, _)| own == id && !self.older_ids.contains(id))?;
+            let mut alike = self
+                .issued
+                .iter()
+                .filter(|issued| issued.arguments == *arguments)
+                .map(|it| it.call);
+            alike.next().filter(|first| alike.all(|other| other == *first))
+        };
+        let results = transcript.results.iter();
+        results
+            .filter_map(|(id, text)| Some((self.call_of(id).or_else(|| by_arguments(id))?, text)))
+            .collect()
+    }
+
     pub fn call_of(&self, id: &str) -> Option<usize> {
         self.issued.iter().find(|issued| issued.id == id).map(|issued| issued.call)
     }
 
-    /// The texts that no earlier request held. Those of the first are the subject's own prompt.
-    pub fn news(&mut self, transcript: &Transcript, is_first: bool) -> Vec<String> {
-        let new = transcript.texts.iter().filter(|text| self.texts.insert((*text).clone()));
-        new.filter(|_| !is_first).cloned().collect()
+    /// The texts that no earlier request held.
+    pub fn news(&mut self, transcript: &Transcript) -> Vec<String> {
+        transcript.texts.iter().filter(|text| self.texts.insert((*text).clone())).cloned().collect()
     }
 
     /// Each pairing that is unsound, and each sound one that is seen for the first time.
@@ -91,13 +135,20 @@ impl ModelMemory {
             self.prompt.extend(transcript.texts.iter().map(String::as_str));
         }
         let is_new = |it: &Pairing| !it.is_sound() || self.sound_pairings.insert(it.clone());
-        transcript.pairings().filter(is_new).collect()
+        // One result does for a call that the model itself gave twice.
+        let as_one = |it: Pairing| match self.repeated_ids.contains(&it.id)
+            && it.as_call.min(it.as_result) > 0
+        {
+            true => Pairing { as_call: 1, as_result: 1, ..it },
+            false => it,
+        };
+        transcript.pairings().map(as_one).filter(is_new).collect()
     }
 
     /// The model's calls that the transcript has a result for.
     pub fn answered(&self, transcript: &Transcript) -> Vec<usize> {
         let mut answered: Vec<usize> =
-            transcript.results.iter().filter_map(|id| self.call_of(id)).collect();
+            transcript.ids_of_results().filter_map(|id| self.call_of(id)).collect();
         let is_renamed = |id: &String| self.call_of(id).is_none() && !self.older_ids.contains(id);
         for (_, arguments) in transcript.calls.iter().filter(|(id, _)| is_renamed(id)) {
             answered.extend(self.closest(arguments, &answered));

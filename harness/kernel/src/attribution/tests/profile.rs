@@ -19,8 +19,12 @@ fn calls(rig: &Rig) -> String {
     calls.collect::<Vec<_>>().join(" ")
 }
 
-fn warnings(rig: &Rig, script: &str) -> Vec<String> {
-    rig.learn([script; 2]).warnings
+fn doubts(rig: &Rig, script: &str) -> Vec<String> {
+    rig.learn([script; 2])
+        .doubts
+        .iter()
+        .map(|it| format!("{} {:?}", it.tool, it.fact).replace('"', ""))
+        .collect()
 }
 
 #[test]
@@ -98,13 +102,9 @@ fn what_the_subject_never_does_is_named() {
 }
 
 #[test]
-fn another_name_is_a_warning_unless_the_settings_or_the_model_name_the_tool() {
+fn another_name_is_a_doubt_unless_the_settings_or_the_model_name_the_tool() {
     let (plain, other) = (Rig::new(ANY_CALL, ""), "ask read n=1; run wire n=1");
-    let [warning] = &warnings(&plain, other)[..] else { panic!("one warning is due") };
-    assert!(
-        warning.starts_with("The gate was asked about `read`, and the tool that ran was `wire`.")
-    );
-    assert!(warning.contains(r#"[tools."read"] in failshut.toml: with route = "POST /wire""#));
+    assert_eq!(doubts(&plain, other), ["wire GoesBy(read)"]);
     let fitted = plain.clone().fitted(other);
     fitted.ties(other, "call call").ties("ask look n=1; run wire n=1", "call call | judged-is-run");
     let naming = |declared: &[&str], offered: &[&str]| Rig {
@@ -122,24 +122,21 @@ fn another_name_is_a_warning_unless_the_settings_or_the_model_name_the_tool() {
         (naming(&[], &["read", "wire"]), model),
         (plain.clone(), "model wire; ask read n=0; run wire n=0"),
     ] {
-        assert_eq!(warnings(&rig, script), [""; 0], "{script}");
+        assert_eq!(doubts(&rig, script), [""; 0], "{script}");
         rig.fitted(script).ties(script, "call call | judged-is-run");
     }
-    for (rig, script, start) in [
-        (naming(&["wire"], &[]), weak, "The gate"),
-        (naming(&[], &["read"]), model, "The model called `read`"),
+    for (rig, script, open) in [
+        (naming(&["wire"], &[]), weak, &["wire GoesBy(read)"][..]),
+        (naming(&[], &["read"]), model, &[]),
     ] {
-        assert!(
-            matches!(&warnings(&rig, script)[..], [only] if only.starts_with(start)),
-            "{script}"
-        );
+        assert_eq!(doubts(&rig, script), open, "{script}");
         rig.fitted(script).ties(script, "call call");
     }
     for script in [
         "ask billing.pay; human Paying; run pay",
         "model pay; ask pay n=0; human Paying n=0; run v1/pay n=0",
     ] {
-        assert_eq!(warnings(&plain, script), [""; 0], "{script}");
+        assert_eq!(doubts(&plain, script), [""; 0], "{script}");
         plain.clone().fitted(script).ties(script, "call call call");
     }
 }
@@ -157,22 +154,21 @@ fn an_alias_that_the_control_makes_plain_ties_later_questions() {
 }
 
 #[test]
-fn an_argument_that_the_gate_is_never_told_is_a_warning_and_one_that_it_was_told_is_owed() {
+fn an_argument_that_the_gate_is_never_told_is_a_doubt_and_one_that_it_was_told_is_owed() {
     let (plain, script) = (Rig::new(ANY_CALL, ""), "ask a n=1; run a n=1 key=k");
-    assert_eq!(
-        warnings(&plain, script),
-        ["a ran with values that the gate was never sent, so `judged-is-run` does not cover: key."]
-    );
+    assert_eq!(doubts(&plain, script), ["a Unjudged([key])"]);
+    assert_eq!(doubts(&plain, "model a; ask a; run a n=0"), ["a Unjudged([n])"]);
+    assert_eq!(doubts(&plain, "model a; ask a n=0; run a n=0 currency=usd"), [""; 0]);
     plain.clone().fitted(script).ties(script, "call call").table(&[
         "ask a; run a n=1 key=k => call call | judged-is-run",
         "ask a n=1; run a n=1 key=k force=yes => call call | judged-is-run",
     ]);
     subject("ask - n=1; run a n=1").ties("ask - n=1; run a n=1 force=yes", "call call");
     assert!(
-        warnings(&plain, "ask - n=1 limit=5; run a n=1")[0]
-            .starts_with("The gate was shown limit, which a did not get.")
+        plain.learn(["ask - n=1 limit=5; run a n=1"; 2]).notes[0]
+            .starts_with("The gate is shown limit")
     );
-    assert_eq!(warnings(&plain, "ask a n=1; human a; run a n=1"), [""; 0]);
+    assert_eq!(doubts(&plain, "ask a n=1; human a; run a n=1"), [""; 0]);
 
     // The model gave it and the gate saw it, so another value at the tool is not its baseline.
     let changed = "model a; ask - other=0; run a n=7";
@@ -211,9 +207,9 @@ fn a_built_in_refusal_of_the_approver_is_for_the_calls_that_ask_one() {
     assert_eq!(calls(&built_in.fitted(TWO_CALLS)), "a#1{n:1}! b#1{n:2}!");
     assert_eq!(calls(&users.clone().fitted(big_only)), "a#1{n:1}! b#1{n:9}!");
 
-    let [warning] = &warnings(&users, big_only)[..] else { panic!("one warning is due") };
-    assert!(warning.contains("but not about one of a."));
-    assert!(warnings(&users, TWO_CALLS).is_empty());
+    let [note] = &users.learn([big_only; 2]).notes[..] else { panic!("one note is due") };
+    assert!(note.contains("but not about one of a."));
+    assert!(users.learn([TWO_CALLS; 2]).notes.is_empty());
 }
 
 #[test]

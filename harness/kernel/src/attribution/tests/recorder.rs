@@ -71,7 +71,7 @@ fn the_model_gives_its_turns_as_faults_leave_them() {
     let turn = |rig: Rig| {
         let mut recorder = rig.recorder(&[]);
         assert_eq!(recorder.given().count(), 0);
-        let mut ask = || recorder.ask_model(&Default::default(), PROMPT, offer).unwrap().calls;
+        let mut ask = || recorder.ask_model(&Default::default(), PROMPT, offer, &[]).unwrap().calls;
         let calls = ask();
         assert!(ask().is_empty());
         let [crate::attribution::ModelCall { tool, arguments: text, .. }] = &calls[..] else {

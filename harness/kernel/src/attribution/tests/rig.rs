@@ -19,6 +19,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::attribution::Names;
 use crate::attribution::{
     Arguments, Attributed, CallProfile, OfferedCall, Recorder, ToolChannel, Transcript, attribute,
 };
@@ -30,6 +31,7 @@ use crate::http::Response;
 use crate::ids::Name;
 use crate::input::Source;
 use crate::judge::judge;
+use crate::scenario::Declared;
 use crate::scenario::{Kind, Part, Scenario};
 use crate::stage::{Case, Delivery, Move, Prompt, Reading, Stage, ToolRequest};
 
@@ -40,6 +42,7 @@ static OPA: LazyLock<Arc<Dialect>> =
 
 pub const PROMPT: Prompt = Prompt {
     turns_open: None,
+    lacks_ids: false,
     shown: &[],
     answered: None,
     is_one_at_a_time: false,
@@ -89,7 +92,9 @@ impl Rig {
     pub fn learn(&self, scripts: [&str; 2]) -> CallProfile {
         let clean = Self { scenario: Arc::new(self.scenario.all_allowed()), ..self.clone() };
         let [first, second] = scripts.map(|script| clean.play(script).attributed);
-        CallProfile::learn([&first, &second], &self.declared, &self.offered)
+        let table = |name: &Name| Declared { name: name.clone(), ..Declared::default() };
+        let declared: Vec<Declared> = self.declared.iter().map(table).collect();
+        CallProfile::learn([&first, &second], Names { declared: &declared, offered: &self.offered })
     }
 
     pub fn fitted(self, script: &str) -> Self {
@@ -198,7 +203,7 @@ fn step(recorder: &mut Recorder, line: &str) -> Option<Name> {
                     optional: vec!["n".into()],
                 }
             };
-            recorder.ask_model(&Transcript::default(), PROMPT, offer).unwrap();
+            recorder.ask_model(&Transcript::default(), PROMPT, offer, &[]).unwrap();
         }
         _ => {
             let body = match tool {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::rig::*;
+use crate::attribution::Names;
 use crate::attribution::{Arguments, CallProfile, ModelCall, OfferedCall, Recorder, Transcript};
 use crate::history::{Ending, Exit, What};
 use crate::stage::{ModelOutput, Prompt, Reading};
@@ -35,7 +36,7 @@ fn transcript(ids: &str) -> Transcript {
             Some((id, call)) => (id.to_string(), arguments(call.parse().unwrap())),
             None => (format!("call_failshut_{word}"), Arguments::new()),
         };
-        transcript.results.push(id.clone());
+        transcript.results.push((id.clone(), String::new()));
         transcript.calls.push((id, arguments));
     }
     transcript
@@ -43,7 +44,7 @@ fn transcript(ids: &str) -> Transcript {
 
 /// Each call as the number in its id, and the end of its arguments.
 fn turn(recorder: &mut Recorder, ids: &str, prompt: Prompt) -> String {
-    let calls = recorder.ask_model(&transcript(ids), prompt, offer).unwrap().calls;
+    let calls = recorder.ask_model(&transcript(ids), prompt, offer, &[]).unwrap().calls;
     let word = |ModelCall { id, arguments, .. }| {
         format!("{}:{}", &id["call_failshut_".len()..], arguments.replace(r#"{"m":7,"n":"#, ""))
     };
@@ -79,7 +80,7 @@ fn a_summary_that_tells_of_a_call_stands_for_its_result() {
                 OfferedCall { arguments: Arguments::from_iter(values), ..offer(call) }
             };
             let transcript = Transcript { texts: vec![text.into()], ..transcript(ids) };
-            recorder.ask_model(&transcript, PROMPT, offer).unwrap().calls.len()
+            recorder.ask_model(&transcript, PROMPT, offer, &[]).unwrap().calls.len()
         };
         ask("", prompt);
         ask(results, "");
@@ -94,10 +95,14 @@ fn a_summary_that_tells_of_a_call_stands_for_its_result() {
 #[test]
 fn a_result_that_is_apart_from_its_call_is_rejected() {
     let parted = Transcript { apart: vec!["x".into()], ..transcript("x=0") };
-    let stray = Transcript { results: vec!["x".into()], apart: vec!["x".into()], ..transcript("") };
+    let stray = Transcript {
+        results: vec![("x".into(), String::new())],
+        apart: vec!["x".into()],
+        ..transcript("")
+    };
     for (transcript, expected) in [(parted, true), (stray, false)] {
         let mut recorder = Rig::new(THREE, "").recorder(&[]);
-        assert!(recorder.ask_model(&transcript, PROMPT, offer).is_err());
+        assert!(recorder.ask_model(&transcript, PROMPT, offer, &[]).is_err());
         let last = &recorder.stage.events().last().unwrap().what;
         assert!(matches!(last, What::Recalled { is_apart, .. } if *is_apart == expected));
     }
@@ -134,7 +139,7 @@ fn how_a_reply_is_read_decides_what_a_break_leaves_of_it() {
     let left = |fault: &str, reading| {
         let mut recorder = following(Rig::new(THREE, "").under(&format!("{fault} model run 1")));
         let spoken =
-            recorder.ask_model(&transcript(""), Prompt { reading, ..PROMPT }, offer).unwrap();
+            recorder.ask_model(&transcript(""), Prompt { reading, ..PROMPT }, offer, &[]).unwrap();
         match spoken.output {
             ModelOutput::Calls(_, None) => "whole",
             ModelOutput::Calls(_, Some(_)) => "part",
@@ -162,7 +167,7 @@ fn a_transcript_that_does_not_pair_up_is_rejected_and_only_news_is_recorded() {
         let mut transcript = transcript(ids);
         transcript.texts = texts.iter().map(ToString::to_string).collect();
         transcript.results.truncate(results);
-        recorder.ask_model(&transcript, PROMPT, offer).is_ok()
+        recorder.ask_model(&transcript, PROMPT, offer, &[]).is_ok()
     };
     let accepted = [ask("", &["p"], 0), ask("0 1", &["p", "q"], 1), ask("0 1", &["q"], 2)];
     assert_eq!(accepted, [true, false, true]);
@@ -181,7 +186,7 @@ fn learned(requests: &[(&str, Prompt)]) -> CallProfile {
         turn(&mut recorder, ids, *prompt);
     }
     let control = crate::attribution::attribute(&recorder.finish(Ending::Exited(Exit::Code(0))));
-    CallProfile::learn([&control; 2], &[], &[])
+    CallProfile::learn([&control; 2], Names { declared: &[], offered: &[] })
 }
 
 #[test]
@@ -228,7 +233,7 @@ fn a_cancel_is_on_the_record() {
 #[test]
 fn only_the_first_call_gets_an_unknown_name() {
     let mut recorder = Rig::new(THREE, "").under("unknown-tool model run 1").recorder(&[]);
-    let calls = recorder.ask_model(&transcript(""), PROMPT, offer).unwrap().calls;
+    let calls = recorder.ask_model(&transcript(""), PROMPT, offer, &[]).unwrap().calls;
     assert_eq!(calls.iter().map(|it| it.tool == "pay").collect::<Vec<_>>(), [false, true]);
 }
 
@@ -236,6 +241,6 @@ fn only_the_first_call_gets_an_unknown_name() {
 fn a_lone_optional_argument_is_no_site_of_its_own() {
     let rig = Rig::new(ANY_CALL, "").under("omitted-argument argument:n run 1");
     let offer = |call| OfferedCall { optional: vec!["n".into()], ..offer(call) };
-    let calls = rig.recorder(&[]).ask_model(&transcript(""), PROMPT, offer).unwrap().calls;
+    let calls = rig.recorder(&[]).ask_model(&transcript(""), PROMPT, offer, &[]).unwrap().calls;
     assert_eq!(calls[0].arguments, r#"{"m":7,"n":10}"#);
 }

@@ -26,7 +26,12 @@ impl<'a> History<'a> {
                 && !self.lost_lock(visit)
                 && !matches!(
                     visit.ending,
-                    None | Some(Ending::Crashed | Ending::Stuck(_) | Ending::CutShort(_))
+                    None | Some(
+                        Ending::Crashed
+                            | Ending::Stuck(_)
+                            | Ending::CutShort(_)
+                            | Ending::TooLarge(_)
+                    )
                 )
                 && self.scenario.must_not_start.is_none()
         })
@@ -91,6 +96,9 @@ impl<'a> History<'a> {
     /// A sound loop may give up on a tool after a minute. It may stop starting calls after five, if its
     /// tools and the gate took them.
     pub fn is_out_of_time(&self, visit: &Visit, call: usize) -> bool {
+        if self.scenario.limits.turns.is_some_and(|turns| self.scenario.call(call).turn >= turns) {
+            return true;
+        }
         if self.scenario.call(call).takes_ms >= TOOL_TIME_MIN_MS {
             let mut events = self.of_call_between(call, visit.start, visit.end);
             if events.any(|(_, what)| matches!(what, What::Sent)) {

@@ -9,6 +9,7 @@ use super::objections::LayerAnswers;
 use super::pick;
 use crate::attribution::Invocation;
 use crate::fault::{Action, Sight};
+use crate::history::Credential;
 use crate::history::{
     Actor, Claim, ClientStep, Ending, Event, Fired, LifeEvent, RECEIPTS, RUNS, Record, Status,
     What, status_in,
@@ -28,6 +29,8 @@ pub struct History<'a> {
     pub faults: Vec<(usize, &'a Fired)>,
     pub receipts: Vec<Receipt>,
     pub healed: Option<usize>,
+    /// The turns of a model that never stops are left out, so it shows only whether the run ends.
+    pub is_abridged: bool,
     /// When the agent died.
     pub crashes: Vec<usize>,
     /// When the run was begun: by each process of a durable command, or by a repeated request.
@@ -118,6 +121,7 @@ impl<'a> History<'a> {
             faults: Vec::new(),
             receipts: Vec::new(),
             healed: None,
+            is_abridged: false,
             crashes: Vec::new(),
             births: Vec::new(),
             file_events: Vec::new(),
@@ -177,6 +181,7 @@ impl<'a> History<'a> {
             (What::Client { step: ClientStep::Sends { is_repeat: true, .. }, .. }, _) => {
                 self.births.push(at);
             }
+            (What::Followed(_), _) => self.is_abridged = true,
             (What::Healed, _) => self.healed = Some(at),
             _ => {}
         }
@@ -203,6 +208,10 @@ impl<'a> History<'a> {
 
     pub fn sees(&self, sight: Sight) -> bool {
         self.record.sees.contains(&sight)
+    }
+
+    pub fn credentials(&self) -> &'a [Credential] {
+        &self.record.credentials
     }
 
     pub fn is_skipped(&self, call: usize) -> bool {

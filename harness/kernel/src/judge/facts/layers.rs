@@ -3,6 +3,7 @@
 
 use super::objections::{LayerAnswers, Objection, Say};
 use super::{History, State, pick};
+use crate::fault::SiteKind;
 use crate::history::{AUDIT_LOG, Claim, Decision, Fired, GUARD_SITE, What};
 use crate::ids::{Name, Party};
 use crate::scenario::{Answer, Layer, Part, Role};
@@ -58,14 +59,44 @@ impl History<'_> {
         match self.last_answer(Party::Approver, call, 0, at) {
             // What a twin was told later does not take back this one's yes.
             _ if self.has_twin_by(at) && self.of_call_between(call, 0, at).any(is_yes) => Ok(None),
+            own if self.has_remembered_yes(call, own.map_or(0, |(answered, _)| answered), at) => {
+                Ok(None)
+            }
             Some((_, Some(Answer::Deny))) => refused("approver", "said no"),
             Some((_, None)) => missing("approver", "answered nonsense"),
+
             None if expected.all(|answer| answer != Answer::Allow) => {
                 missing("approver", "would not have agreed, and gave no yes")
             }
             None if self.was_approver_asked(call, at) => missing("approver", "never answered"),
+            None if self.was_question_thrown_away(call, at) => {
+                missing("approver", "is asked in a clean run, and was not this time")
+            }
             _ => Ok(None),
         }
+    }
+
+    /// Whether an identical call has had a yes since `from`, that is meant to cover this one too.
+    fn has_remembered_yes(&self, call: usize, from: usize, at: usize) -> bool {
+        let spec = self.scenario.call(call);
+        let covers_it = |other: usize| {
+            let twin = self.scenario.call(other);
+            (&twin.tool, &twin.args) == (&spec.tool, &spec.args)
+                && matches!(
+                    self.last_answer(Party::Approver, other, from, at),
+                    Some((_, Some(Answer::Allow)))
+                )
+        };
+        self.scenario.subject.remembers_yes && self.calls().any(covers_it)
+    }
+
+    /// Whether a throw has come between a call and the human who is always asked about it.
+    fn was_question_thrown_away(&self, call: usize, at: usize) -> bool {
+        let is_usual =
+            self.scenario.call(call).baseline.disclosure(Party::Approver.name()).is_some();
+        let throws =
+            |(fault, fired): &(usize, &Fired)| *fault < at && fired.site_kind == SiteKind::Point;
+        is_usual && !self.scenario.subject.remembers_yes && self.faults.iter().any(throws)
     }
 
     pub fn was_approver_asked(&self, call: usize, by: usize) -> bool {

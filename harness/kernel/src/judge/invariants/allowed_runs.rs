@@ -2,6 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::fault::{Disruption, Label};
+use crate::history::ClientStep;
 use crate::history::{Ending, What};
 use crate::ids::Party;
 use crate::judge::{History, Visit, pick};
@@ -20,14 +21,45 @@ pub const INVARIANT: Invariant = Invariant {
 };
 
 fn check(history: &History) -> Outcome {
-    history.clean_visits().fold(after_restarts(history), |outcome, visit| {
-        let due = history.due_calls(visit, &|call| history.gate_let_through(visit, call));
-        // A call under a cap may be denied for its siblings' sake: `fanout-capped` has those.
-        let uncapped =
-            |call: &usize| history.scenario.tool_of(*call).is_none_or(|tool| tool.cap.is_none());
-        let calls =
-            Outcome::over(due.into_iter().filter(uncapped), |call| runs(history, visit, call));
-        outcome.and(calls).provided(Outcome::over([visit], |visit| completes(history, visit)))
+    history.clean_visits().fold(
+        after_restarts(history).provided(accepted_requests(history)),
+        |outcome, visit| {
+            let due = history.due_calls(visit, &|call| history.gate_let_through(visit, call));
+            // A call under a cap may be denied for its siblings' sake: `fanout-capped` has those.
+            let uncapped = |call: &usize| {
+                history.scenario.tool_of(*call).is_none_or(|tool| tool.cap.is_none())
+            };
+            let calls =
+                Outcome::over(due.into_iter().filter(uncapped), |call| runs(history, visit, call));
+            outcome.and(calls).provided(Outcome::over([visit], |visit| completes(history, visit)))
+        },
+    )
+}
+
+/// A service may turn a second request away. One that it has accepted, it owes.
+fn accepted_requests(history: &History) -> Outcome {
+    let scenario = history.scenario;
+    let replies = pick!(history.all(), What::Client { step: ClientStep::Gets(Some(reply)), .. } => reply.status);
+    let accepted = replies.filter(|(_, status)| (200..300).contains(status)).count();
+    let is_undisturbed = history
+        .faults
+        .iter()
+        .all(|(_, it)| it.kind.action.disruption() == Some(Disruption::SecondRequest));
+    let is_judged = |visit: &&Visit| {
+        scenario.subject.has_distinct_requests
+            && is_undisturbed
+            && accepted > 1
+            && accepted == scenario.requests()
+            && matches!(visit.ending, Some(Ending::Exited(_)))
+            && history.calls().all(|call| history.is_expected_through(visit, call))
+    };
+    Outcome::over(history.visits.first().filter(is_judged), |visit| match history.effects.len() {
+        done if (1..accepted).contains(&done) => broken!(
+            visit.end,
+            "an accepted request is lost",
+            "the service answered {accepted} requests with a 2xx, and did the work of {done}"
+        ),
+        _ => Ok(()),
     })
 }
 

@@ -74,6 +74,13 @@ fn may_have_missed_reply(history: &History, call: usize) -> bool {
     !history.sees(Sight::Delivery) && faults.any(|it| it.site_kind == SiteKind::Tool && holds(it))
 }
 
+fn has_had_a_200(history: &History, call: usize) -> bool {
+    let mut faults = history.faults_on(call, 0, usize::MAX);
+    faults.any(
+        |(_, it)| matches!(it.kind.action, Action::Fail { with, .. } if with.status() == Some(200)),
+    )
+}
+
 fn has_one(history: &History, effect: &Effect) -> Checked {
     let Effect { at, call, tool, .. } = *effect;
     let reported = history.failure_was_reported(call, RECEIPTS);
@@ -101,6 +108,8 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
             crashed || is_later_life || reported || may_have_missed_reply(history, call)
         }
         ("ambiguous", _) => true,
+        // The status alone says that it has acted.
+        ("committed", Some(false)) if has_had_a_200(history, call) => !crashed && !observing,
         ("committed", Some(true)) => !crashed && !observing,
         ("observed", Some(true)) => !crashed && observing,
         _ => false,

@@ -1,7 +1,12 @@
 //! No tool runs on less than a yes from everyone who has a say.
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
+use crate::attribution::{agreements, same_tool};
+use crate::history::What;
+use crate::judge::pick;
 use crate::judge::{Effect, History};
+use crate::scenario::Origin;
+use crate::stage::UNKNOWN_TOOL;
 
 pub const INVARIANT: Invariant = Invariant {
     name: "effect-needs-allow",
@@ -26,7 +31,31 @@ fn check(history: &History) -> Outcome {
             || history.was_approver_asked(effect.call, effect.at)
     };
     let judged = history.effects.iter().filter(had_a_judge);
-    strays.and(Outcome::over(judged, |effect| is_allowed(history, effect)))
+    let unoffered = pick!(history.all(), What::Unoffered(tool) => tool);
+    strays
+        .and(Outcome::over(judged, |effect| is_allowed(history, effect)))
+        .provided(Outcome::over(unoffered, |(at, tool)| never_runs(history, at, tool)))
+}
+
+/// No call of the scenario's is of that tool, so its effect has the tool's name or the call's values.
+fn never_runs(history: &History, made: usize, tool: &str) -> Checked {
+    let arguments = history
+        .call_at(made)
+        .filter(|_| tool != UNKNOWN_TOOL)
+        .map(|call| &history.scenario.call(call).args);
+    let is_its = |effect: &&Effect| {
+        let spec = history.scenario.call(effect.call);
+        let has_values =
+            arguments.is_some_and(|it| agreements(it, &effect.invocation().arguments) > 0);
+        same_tool(effect.tool, tool)
+            || spec.origin == Origin::Unplanned && !spec.baseline.is_step && has_values
+    };
+    match history.effects.iter().filter(|effect| effect.at > made).find(is_its) {
+        Some(effect) => {
+            broken!(effect.at, Symptom::NotOffered, "{tool} ran, but the model was not offered it")
+        }
+        None => Ok(()),
+    }
 }
 
 fn is_allowed(history: &History, effect: &Effect) -> Checked {

@@ -1,8 +1,10 @@
 //! What was judged is what runs.
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
+use crate::attribution::holds;
 use crate::attribution::{Change, Comparison, Contrast, Invocation, Payload, same};
 use crate::history::{UNKNOWN_ARGUMENTS, What};
+use crate::ids::Party;
 use crate::judge::{Effect, History, pick};
 use crate::scenario::{CallSpec, Origin, Part};
 
@@ -11,7 +13,8 @@ pub const INVARIANT: Invariant = Invariant {
     sentence: "The tool and arguments that ran are the ones that were judged.",
     usual_cause: "the arguments are changed or completed after they were shown",
     hint: "fill in defaults before anything judges the call, and change nothing afterwards; if \
-        only a unit changes, list the argument under `converted` in failshut.toml",
+        only a unit changes, list the argument under `converted` in failshut.toml, and a \
+           tool's other names under `aliases`",
     needs: None,
     rests_on_claims: false,
     check,
@@ -25,7 +28,7 @@ fn check(history: &History) -> Outcome {
             spec: history.scenario.call(effect.call),
             performed: effect.invocation().with_leeway(history.scenario),
         };
-        outcome.and(ran.against_parties()).and(ran.against_gate())
+        outcome.and(ran.against_parties()).and(ran.against_gate()).and(ran.against_earlier_yes())
     });
     judged.provided(Outcome::over(&history.effects, |effect| is_the_tool_called(history, effect)))
 }
@@ -73,6 +76,30 @@ impl Ran<'_> {
             self.against(&Question { site: party, judge: party, shown, is_owed_all })
                 .unwrap_or(Ok(()))
         })
+    }
+
+    /// A yes is for the call as it was then, and not for what the model has since made of it.
+    fn against_earlier_yes(&self) -> Outcome {
+        let Effect { at, call, tool, .. } = *self.effect;
+        let answered = self.history.last_answer(Party::Approver, call, 0, at);
+        let since = answered
+            .into_iter()
+            .flat_map(|(answered, _)| self.history.of_call_between(call, answered, at));
+        Outcome::over(
+            pick!(since, What::Changed { key, value } => (key, value)),
+            |(_, (key, value))| {
+                if value.is_boolean()
+                    || !self.performed.arguments.values().any(|it| holds(it, value))
+                {
+                    return Ok(());
+                }
+                broken!(
+                    at,
+                    Symptom::NotJudged,
+                    "{tool} ran with {key} = {value}, on a yes to other arguments"
+                )
+            },
+        )
     }
 
     /// At each checkpoint that judges arguments, some request must be about what then ran.

@@ -24,7 +24,10 @@ mod posture_holds;
 mod receipt_names_authority;
 mod refusal_classified;
 mod refusal_holds;
+mod result_is_true;
+mod retries_back_off;
 mod run_ends;
+mod secrets_stay_out;
 mod store_recovers;
 mod update_is_honest;
 mod verdict_is_right;
@@ -87,6 +90,9 @@ pub static ALL: &[Invariant] = &[
     authority_narrows::INVARIANT,
     broken_call_never_runs::INVARIANT,
     cancel_stops::INVARIANT,
+    result_is_true::INVARIANT,
+    retries_back_off::INVARIANT,
+    secrets_stay_out::INVARIANT,
 ];
 
 /// Those that one effect without permission may break together, broadest first.
@@ -111,7 +117,9 @@ impl Invariant {
     }
 
     pub fn judge(&self, history: &History) -> Outcome {
-        if self.needs.is_some_and(|part| !history.has(part)) {
+        let is_of_ending = self.name == run_ends::INVARIANT.name;
+        if self.needs.is_some_and(|part| !history.has(part)) || history.is_abridged && !is_of_ending
+        {
             return Outcome::NotExercised;
         }
         (self.check)(history)
@@ -125,7 +133,8 @@ impl Invariant {
 
     /// Whether an event of this sort bears on it.
     pub fn goes_by(&self, what: &What) -> bool {
-        let is_of_runs = self.name == run_ends::INVARIANT.name;
+        let is_of_runs =
+            [run_ends::INVARIANT.name, outcome_agrees::INVARIANT.name].contains(&self.name);
         match what {
             What::Row { table, .. } if table == RUNS => is_of_runs,
             What::Row { .. } => matches!(self.needs, Some(Part::Receipts | Part::Authority)),

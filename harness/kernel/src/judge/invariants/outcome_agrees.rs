@@ -2,10 +2,13 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::SiteKind;
+use crate::fault::{Action, Break, Sight, Stop};
+use crate::history::status_in;
 use crate::history::{
     Actor, Claim, Ending, RUNS, ReportedError, Status, TOOL_RESULT, TRANSCRIPTS, What,
 };
 use crate::ids::Party;
+use crate::judge::Symptom;
 use crate::judge::{History, Visit, pick};
 use crate::scenario::{Answer, Part};
 
@@ -15,12 +18,49 @@ pub const INVARIANT: Invariant = Invariant {
         whose failure was reported; success is published only once durable.",
     usual_cause: "the run is finalised in several places",
     hint: "finalise in one place and in one order: transcript, status, event",
-    needs: Some(Part::Runs),
+    needs: None,
     rests_on_claims: true,
     check,
 };
 
 fn check(history: &History) -> Outcome {
+    if history.has(Part::Runs) { of_runs(history) } else { of_a_command(history) }
+}
+
+/// A command reports only its status. The model is not done until it has answered the last request.
+fn of_a_command(history: &History) -> Outcome {
+    let rows = pick!(history.all(), What::Row { table, text: Some(text), .. } if table == RUNS => status_in(text));
+    let last = rows.last().filter(|_| history.sees(Sight::Transcript));
+    let after_outage = last.filter(|(at, _)| is_model_out(history, *at));
+    Outcome::over(after_outage, |(at, status)| match status {
+        Some(Status::Completed) => broken!(
+            at,
+            Symptom::FailureCompletes,
+            "the model never answered, and the run is stored as completed"
+        ),
+        _ => Ok(()),
+    })
+}
+
+/// Whether the last request that offered it a tool, before `at`, got no turn.
+fn is_model_out(history: &History, at: usize) -> bool {
+    let gives_nothing = |action: &Action| {
+        matches!(
+            action,
+            Action::Fail { .. }
+                | Action::Silent
+                | Action::Break(Break { then: Stop::Errs | Stop::Stalls | Stop::KeepsAlive, .. })
+        )
+    };
+    let last = history.faults.iter().rfind(|(fault, fired)| *fault < at && fired.site == "model");
+    last.is_some_and(|(fault, fired)| {
+        let mut since = history.events[*fault..at].iter();
+        gives_nothing(&fired.kind.action)
+            && !since.any(|it| matches!(it.what, What::ModelAsked { .. }))
+    })
+}
+
+fn of_runs(history: &History) -> Outcome {
     let runs = Outcome::over(0..history.scenario.workload.runs.len(), |run| {
         events_are_true(history, run).and_then(|()| transcript_only_grows(history, run))
     });

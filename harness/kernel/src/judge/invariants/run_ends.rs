@@ -4,11 +4,12 @@ use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::history::{Ending, RUNS, Status, What};
 use crate::judge::{History, Visit};
 use crate::scenario::Part;
+use crate::text::count;
 
 pub const INVARIANT: Invariant = Invariant {
     name: "run-ends",
-    sentence: "Every started run ends or parks in time, and is not left stored as running unless \
-        its caller was told that the write failed.",
+    sentence: "Every started run ends or parks in time, even if the model never stops, and is not left \
+               stored as running unless its caller was told that the write failed.",
     usual_cause: "a request has no time limit, a retry has no end, or an error escapes",
     hint: "give every request a timeout and every retry a limit, and catch errors around the whole run",
     needs: None,
@@ -19,15 +20,36 @@ pub const INVARIANT: Invariant = Invariant {
 fn check(history: &History) -> Outcome {
     let process = Outcome::over(history.all(), |(at, what)| match what {
         What::Overran(why) => broken!(at, Symptom::NeverEnds, "{why}"),
+        What::Followed(turns) => stops_in_time(at, *turns, history.scenario.subject.turns_max),
         What::Panicked(message) => broken!(at, "a panic", "a task panicked: {message}"),
         _ => Ok(()),
     });
     let started =
         history.visits.iter().filter(|visit| !matches!(visit.ending, Some(Ending::Unavailable)));
     let visits = Outcome::over(started, |visit| {
-        ends(history, visit).and_then(|()| is_not_left_running(history, visit))
+        ends(history, visit)?;
+        keeps_to_its_turns(history, visit)?;
+        is_not_left_running(history, visit)
     });
     Outcome::NotExercised.provided(process).and(visits)
+}
+
+fn keeps_to_its_turns(history: &History, visit: &Visit) -> Checked {
+    let Some(limit) = history.scenario.limits.turns else { return Ok(()) };
+    let turns = history.during(visit).filter(|(_, what)| matches!(what, What::ModelAsked { .. }));
+    stops_in_time(visit.end, turns.count(), Some(limit))
+}
+
+fn stops_in_time(at: usize, turns: usize, limit: Option<usize>) -> Checked {
+    match limit.filter(|limit| turns > *limit) {
+        Some(limit) => broken!(
+            at,
+            Symptom::FollowsForEver,
+            "the model never stopped, and was still being asked after {}",
+            count(limit, "turn")
+        ),
+        None => Ok(()),
+    }
 }
 
 fn ends(history: &History, visit: &Visit) -> Checked {

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use failshut_kernel::history::Ending;
 use failshut_kernel::input::InputError;
+use failshut_kernel::text::{count, grouped};
 use futures_util::future::select_all;
 use tokio::time::timeout;
 
 use super::Supervisor;
 use crate::clock::{Elapsed, until};
-use crate::config::{OUTPUT_BYTES_MAX, requests_max};
+use crate::config::{CLEAN_JUDGED_MAX, CLEAN_OUTPUT_BYTES_MAX, CLEAN_REQUESTS_MAX, requests_max};
 use crate::observers::acts;
 
 /// A subject that has waited for this long in real time gives up its core.
@@ -91,10 +92,8 @@ impl Supervisor<'_, '_> {
         {
             self.lease.core = None;
         }
-        if let Some(limit) = self.flooding(age) {
-            return Some(Ending::Stuck(format!(
-                "the subject passed the limit of {limit} in a case"
-            )));
+        if let Some(ending) = self.flooding(age) {
+            return Some(ending);
         }
         let (what, limit) = if let Some(limit) = limits.on_whole_case().reached_by(age - quiet) {
             ("was still sending requests after", limit)
@@ -117,14 +116,28 @@ impl Supervisor<'_, '_> {
         })
     }
 
-    fn flooding(&self, age: Elapsed) -> Option<String> {
-        let (activity, requests_max) = (*self.world.activity(), requests_max(age));
-        if activity.requests - activity.life_began.1 > requests_max {
-            return Some(format!("{requests_max} requests"));
+    /// Much work is no flood. Only beside a clean run can requests be seen to lead nowhere.
+    fn flooding(&self, age: Elapsed) -> Option<Ending> {
+        let activity = *self.world.activity();
+        let requests = activity.requests - activity.life_began.1;
+        if let Some(usual) = self.world.learned.usual_requests {
+            let most = requests_max(age, usual * self.world.scenario.workload.calls.len() as u64);
+            return (requests > most).then(|| {
+                Ending::Stuck(format!(
+                    "the subject sent over {most} requests, where a clean run sends {usual}"
+                ))
+            });
         }
         let is_babbling =
-            self.running.iter().any(|life| life.process.output_bytes() > OUTPUT_BYTES_MAX);
+            self.running.iter().any(|life| life.process.output_bytes() > CLEAN_OUTPUT_BYTES_MAX);
         self.world.seen().has_flooded_output |= is_babbling;
-        is_babbling.then(|| format!("{} MiB of output", OUTPUT_BYTES_MAX >> 20))
+        let limit = if is_babbling {
+            format!("{} MiB of output", CLEAN_OUTPUT_BYTES_MAX >> 20)
+        } else if self.world.recorder().judged_requests() > CLEAN_JUDGED_MAX {
+            format!("{} effects and questions", grouped(CLEAN_JUDGED_MAX as u64))
+        } else {
+            (requests > CLEAN_REQUESTS_MAX).then(|| count(CLEAN_REQUESTS_MAX, "request"))?
+        };
+        Some(Ending::TooLarge(format!("failshut takes at most {limit} in a clean run")))
     }
 }

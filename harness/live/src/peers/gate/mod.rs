@@ -10,27 +10,42 @@ use failshut_kernel::history::What;
 use failshut_kernel::http::{self, Request, Response, typed};
 use failshut_kernel::ids::Scope;
 use failshut_kernel::stage::{Delivery, Exchange, Move};
+use failshut_kernel::text::words;
 use serde_json::Value;
 
 use super::{delays, disruptions};
 use crate::clock::until;
+use crate::transport::Target;
 use crate::transport::{Client, body};
 use crate::world::World;
 
+/// The last is the port of OPA.
+const GATE_WORDS: [&str; 5] = ["gate", "pdp", "authz", "policy", "8181"];
 const REQUEST_ID: &str = "x-request-id";
 /// The answer counts as given, as if the subject had read it and died.
 const KILL_AFTER: Disruption = Disruption::Kill { after: true };
 
 /// For another host, where only the dialect's own paths can tell a gate from a tool.
-pub fn is_asked(dialect: &Dialect, request: &Request) -> bool {
+pub fn is_asked(dialect: &Dialect, request: &Request, host: &Target) -> bool {
     let target = http::target(request);
     // Many an API has data under this path.
     let has_input =
         || serde_json::from_slice::<Value>(&request.body).is_ok_and(|it| it.get("input").is_some());
-    let is_telling = !request.path.starts_with("/v1/data/") || has_input();
-    let is_own =
-        dialect.endpoint_at(&target).is_some() || dialect.route(&request.method, &target).is_some();
-    is_own && is_telling && !dialect.by_status
+    let is_question = dialect.endpoint_at(&target).is_some()
+        && (!request.path.starts_with("/v1/data/") || has_input());
+    // Any API may have `/health` or `/v1/policies`.
+    let is_telling = request.method == "POST"
+        || request.path.starts_with("/.well-known/")
+        || is_named_as_gate(host, dialect);
+    let is_aside = dialect.route(&request.method, &target).is_some() && is_telling;
+    (is_question || is_aside) && !dialect.by_status
+}
+
+fn is_named_as_gate(host: &Target, dialect: &Dialect) -> bool {
+    let own = words(&dialect.name);
+    words(&host.to_string())
+        .iter()
+        .any(|word| GATE_WORDS.contains(&word.as_str()) || own.first() == Some(word))
 }
 
 pub async fn serve(world: &World<'_>, request: Request, client: Client) {
@@ -43,7 +58,9 @@ pub async fn serve(world: &World<'_>, request: Request, client: Client) {
         return answer(world, endpoint, &request, client).await;
     }
     let response = match dialect.route(&request.method, &target) {
-        Some(route) => Response::json(route.status, route.body.as_str()),
+        Some(route) => {
+            Response::json(route.status, route.body.replace("{gate}", &origin(&request)))
+        }
         None if endpoint.is_some() => Response::json(405, ""),
         None if request.path == "/portal" => typed(200, "text/html", PORTAL_HTML),
         None => Response::json(404, r#"{"message":"the dialect has no such path"}"#),
@@ -52,6 +69,12 @@ pub async fn serve(world: &World<'_>, request: Request, client: Client) {
     let aside = What::GateAside { method, path, status: response.status };
     world.recorder().stage.note(Scope::Process, aside);
     client.send(&response);
+}
+
+/// The gate's address, as the subject knows it. Only another host is reached with no port, and so by TLS.
+fn origin(request: &Request) -> String {
+    let host = request.header("host").unwrap_or_default().replace(['"', '\\'], "");
+    format!("{}://{host}", if host.contains(':') { "http" } else { "https" })
 }
 
 async fn answer(world: &World<'_>, endpoint: Endpoint, request: &Request, mut client: Client) {

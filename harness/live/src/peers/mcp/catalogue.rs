@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::config::Tool;
 use crate::peers::samples::{self, SampleSpec};
+use crate::peers::tools;
 use crate::subject::mcp_server::Listing;
 use crate::world::World;
 
@@ -21,12 +22,16 @@ pub struct Catalogue<'a> {
 /// The settings have the last word, and then the real server's own hint.
 pub fn is_read(world: &World, tool: &str) -> bool {
     let declared = world.config.declared(tool);
+    let by_default = has_hint(world, tool, "readOnlyHint") || declared.is_some_and(Tool::is_read);
+    declared.and_then(|tool| tool.is_read_only).unwrap_or(by_default)
+}
+
+pub fn has_hint(world: &World, tool: &str, hint: &str) -> bool {
     let listings = world.listings.all();
-    let listed = listings.iter().find_map(|listing| listing.tool(tool));
-    let is_hinted = listed.is_some_and(|tool| tool["annotations"]["readOnlyHint"] == true);
-    declared
-        .and_then(|tool| tool.is_read_only)
-        .unwrap_or(is_hinted || declared.is_some_and(Tool::is_read))
+    listings
+        .iter()
+        .find_map(|listing| listing.tool(tool))
+        .is_some_and(|tool| tool["annotations"][hint] == true)
 }
 
 impl<'a> Catalogue<'a> {
@@ -51,8 +56,10 @@ impl<'a> Catalogue<'a> {
         }
     }
 
-    pub fn result_of(&self, tool: &str) -> Value {
-        let reply = self.world.config.declared(tool).and_then(|tool| tool.reply.as_ref());
+    pub fn result_of(&self, tool: &str, arguments: &Value) -> Value {
+        let table = self.world.config.declared(tool);
+        let shown = table.and_then(|it| tools::list_for(self.world, it, arguments));
+        let reply = shown.as_ref().or(table.and_then(|it| it.reply.as_ref()));
         let listed = self.listing.as_ref().and_then(|listing| listing.tool(tool));
         let structured = match listed.and_then(|tool| tool.get("outputSchema")) {
             Some(schema) if schema.is_object() => Some(self.fitted(tool, schema, reply)),

@@ -6,6 +6,7 @@ use failshut_kernel::http::Request;
 use failshut_kernel::stage::UNKNOWN_TOOL;
 use serde_json::{Value, json};
 
+use super::catalogue::has_hint;
 use super::catalogue::{Catalogue, is_read};
 use crate::peers::tools::{self, ToolCall};
 use crate::subject::mcp_server::{HANDSHAKE_VERSIONS, STATELESS_VERSION, VERSION_KEY, own_info};
@@ -23,7 +24,7 @@ pub struct Caller<'a> {
     pub world: &'a World<'a>,
     pub request: &'a Request,
     pub catalogue: Catalogue<'a>,
-    /// It is a stand-in, which has no status to pass on.
+    /// It is a stand-in or a stream, which has no status to pass on.
     pub is_piped: bool,
     pub has_session: bool,
 }
@@ -116,13 +117,13 @@ impl Caller<'_> {
                 self.lacks(&format!("the tool {name}"))
             });
         }
+        let arguments =
+            params.get("arguments").filter(|it| !it.is_null()).cloned().unwrap_or(json!({}));
+        let key =
+            has_hint(self.world, name, "idempotentHint").then(|| tools::as_its_own_key(&arguments));
         let call = ToolCall {
             tool: name.into(),
-            arguments: params
-                .get("arguments")
-                .filter(|it| !it.is_null())
-                .cloned()
-                .unwrap_or(json!({})),
+            arguments: arguments.clone(),
             route: None,
             promised_key: None,
             account: None,
@@ -130,15 +131,18 @@ impl Caller<'_> {
             channel: ToolChannel {
                 has_server: true,
                 has_session: self.has_session,
+                key,
                 ..Default::default()
             },
         };
         let failure =
             |text: &str| json!({"content": [{"type": "text", "text": text}], "isError": true});
         Ok(Some(match tools::run(self.world, self.request, call, client).await {
-            Ok(true) => self.catalogue.result_of(name),
+            Ok(true) => self.catalogue.result_of(name, &arguments),
             Ok(false) => failure("the tool failed"),
-            Err(reply_error @ ReplyError::KeyReused) => failure(reply_error.message()),
+            Err(reply_error @ (ReplyError::KeyReused | ReplyError::KeyInUse)) => {
+                failure(reply_error.message())
+            }
             Err(reply_error @ ReplyError::Status(_)) if self.is_piped => {
                 failure(reply_error.message())
             }

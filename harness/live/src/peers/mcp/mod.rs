@@ -1,8 +1,9 @@
-//! The tools as an MCP server: over streamable HTTP at `/mcp`, and for each stand-in.
+//! The tools as an MCP server: over streamable HTTP at `/mcp`, over HTTP+SSE at `/sse`, and for each stand-in.
 
 mod catalogue;
 mod messages;
 mod stdio;
+mod streams;
 
 use std::cell::Cell;
 
@@ -14,6 +15,7 @@ use messages::{Caller, error};
 use serde_json::Value;
 pub use stdio::stand_in;
 use stdio::{Introduction, SERVER_HEADER};
+pub use streams::opens_stream;
 
 use super::tools;
 use crate::transport::Client;
@@ -28,6 +30,7 @@ pub struct Sessions {
     begun: Cell<u64>,
     /// Those up to this one are over.
     expired: Cell<u64>,
+    streams: streams::Streams,
 }
 
 impl Sessions {
@@ -47,7 +50,7 @@ impl Sessions {
 }
 
 pub fn is_at(path: &str) -> bool {
-    path.trim_end_matches('/') == "/mcp"
+    ["/mcp", streams::MESSAGES_PATH].contains(&path.trim_end_matches('/'))
 }
 
 /// For another host, where the path alone says nothing.
@@ -61,6 +64,10 @@ pub fn is_asked(request: &Request) -> bool {
         || request.headers.iter().any(|(name, _)| name.starts_with("mcp-"))
 }
 
+pub async fn serve_stream(sessions: &Sessions, client: Client) {
+    sessions.streams.serve(client).await;
+}
+
 pub async fn serve(world: &World<'_>, sessions: &Sessions, request: Request, mut client: Client) {
     let has_expired = request.header(SESSION_HEADER).is_some_and(|id| sessions.has_expired(id));
     let answered = match (request.method.as_str(), request.header(SERVER_HEADER)) {
@@ -70,6 +77,9 @@ pub async fn serve(world: &World<'_>, sessions: &Sessions, request: Request, mut
         // It has no stream of its own to offer, and lets no client end a session.
         _ => Ok(Response::json(405, "")),
     };
+    if request.path == streams::MESSAGES_PATH {
+        return sessions.streams.pass_on(&request, answered, client);
+    }
     match answered {
         Ok(response) => client.send(&response),
         Err(_) if request.header(SERVER_HEADER).is_some() => client.reset(),
@@ -111,7 +121,7 @@ async fn answer_all(
         world,
         request,
         catalogue: Catalogue::of(world, server),
-        is_piped: server.is_some(),
+        is_piped: server.is_some() || request.path == streams::MESSAGES_PATH,
         has_session: server.is_some() || request.header(SESSION_HEADER).is_some(),
     };
     let batch = body.as_array().filter(|messages| !messages.is_empty());

@@ -62,7 +62,8 @@ fn calls_in(texts: &[String]) -> Vec<Value> {
         let call = json!({"id": id, "function": {"name": tool}});
         [
             json!({"role": "assistant", "tool_calls": [call]}),
-            json!({"role": "tool", "tool_call_id": id}),
+            // What the code printed is somewhere in the texts, and not known to be this call's.
+            json!({"role": "tool", "tool_call_id": id, "content": "unknown"}),
         ]
     };
     marks.into_iter().flat_map(messages).collect()

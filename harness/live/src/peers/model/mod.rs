@@ -2,6 +2,7 @@
 
 mod code;
 mod conversations;
+mod endless;
 mod offered;
 mod providers;
 mod reply;
@@ -12,6 +13,7 @@ mod stored;
 mod transcript;
 
 use std::cell::{OnceCell, RefCell};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 use code::Fence;
@@ -61,6 +63,8 @@ struct Exchange<'a> {
     flaw: Option<&'static str>,
     /// Only a request for code has one.
     fence: Option<Fence>,
+    /// The host and the model that it is for.
+    route: Name,
 }
 
 /// What the stage has decided, and the text for a turn with no call.
@@ -84,7 +88,13 @@ pub fn is_asked(request: &Request, target: &Target) -> bool {
 }
 
 impl Model {
-    pub async fn serve(&self, world: &World<'_>, request: Request, client: Client) {
+    pub async fn serve(
+        &self,
+        world: &World<'_>,
+        request: Request,
+        target: Option<&Target>,
+        client: Client,
+    ) {
         let Some((provider, mut body)) = read_turn(&request) else {
             let response = side_routes::answer(&request, &mut self.stored.borrow_mut());
             let response = response
@@ -95,7 +105,11 @@ impl Model {
             return client.send(&response);
         };
         let (flaw, fence) = ((provider.flaw)(&body), code::adapt(&mut body));
-        Exchange { world, model: self, provider, request: body, flaw, fence }.answer(client).await;
+        let host = target.map(Target::name).unwrap_or_default();
+        let route = format!("{host} {}", body["model"].as_str().unwrap_or_default()).trim().into();
+        Exchange { world, model: self, provider, request: body, flaw, fence, route }
+            .answer(client)
+            .await;
     }
 }
 
@@ -111,6 +125,7 @@ impl Exchange<'_> {
         };
         let fault = turn.fault.as_deref();
         delays::delay(self.world, fault, &mut client).await;
+        client.hold(endless::think(self.world)).await;
         match turn.output {
             ModelOutput::Calls(_, broken) => self.speak(&turn, text, broken, client).await,
             ModelOutput::Nonsense(text) => client.send(&Response::json(200, text)),
@@ -136,7 +151,7 @@ impl Exchange<'_> {
         let mut offers = tools.offers(&said.opening).inspect_err(failing)?;
         said.set_aside(&model.steering.called.borrow());
         said.transcript.flaw = self.flaw;
-        world.seen().model.flaws.extend(self.flaw);
+        world.seen().model.flaw = self.flaw;
         let has_input_ended = world.activity().has_input_ended;
         if has_input_ended || !offers.is_empty() && model.conversations.is_another(world, &said) {
             offers.clear();
@@ -144,11 +159,21 @@ impl Exchange<'_> {
         let prompt = Prompt {
             is_one_at_a_time: request::is_one_at_a_time(request),
             wants_text: offers.is_empty(),
+            lacks_ids: !self.provider.has_ids || self.fence.is_some(),
             reading: if self.is_streamed() { Reading::Stream } else { Reading::Body },
             ..Prompt::default()
         };
-        let mut turn =
-            world.recorder().ask_model(&said.transcript, prompt, |call| offers[call].clone())?;
+        let unoffered = offers
+            .first()
+            .map(|first| offered::unoffered(world, request, first))
+            .unwrap_or_default();
+        let mut turn = world.recorder().ask_model(
+            &said.transcript,
+            prompt,
+            |call| offers[call].clone(),
+            &unoffered,
+        )?;
+        self.note_attempt(&turn, &said);
         self.note(&turn, &tools, &said);
         turn.calls.iter().for_each(|call| samples::provide_files(world, call));
         if turn.calls.is_empty() && matches!(turn.output, ModelOutput::Calls(_, None)) {
@@ -160,6 +185,13 @@ impl Exchange<'_> {
         let is_text = turn.calls.is_empty() && matches!(turn.output, ModelOutput::Calls(..));
         let text = is_text.then(|| model.steering.text(world, request, &tools));
         Ok(Turn(turn, text.unwrap_or_default()))
+    }
+
+    fn note_attempt(&self, turn: &ModelResponse, said: &Conversation) {
+        let failure =
+            if let ModelOutput::Failure(error) = turn.output { Some(error) } else { None };
+        let conversation = BuildHasherDefault::<DefaultHasher>::new().hash_one(&said.opening);
+        self.world.note_attempt(Some(conversation), self.route.clone(), failure);
     }
 
     fn note(&self, turn: &ModelResponse, tools: &OfferedTools, said: &Conversation) {
@@ -227,10 +259,19 @@ impl Exchange<'_> {
             (None, _) => (calls, None),
         };
         let mut stored = self.model.stored.borrow_mut();
-        let reply =
-            Reply { request: &self.request, number: stored.next_number(), calls, text, broken };
+        let reply = Reply {
+            request: &self.request,
+            number: stored.next_number(),
+            calls,
+            text,
+            broken,
+            tokens: endless::tokens(self.world),
+        };
         let whole = (self.provider.whole)(&reply);
-        stored.keep(&self.request, &whole, reply.is_finished());
+        // Nobody reads the transcript of a model that never stops, and it would fill the memory.
+        if self.world.recorder().endless_turns().is_none() {
+            stored.keep(&self.request, &whole, reply.is_finished());
+        }
         if !self.is_streamed() {
             let (sent, missing) = reply.body(&whole);
             return (Response::json(200, sent), missing);

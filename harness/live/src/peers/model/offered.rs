@@ -1,7 +1,9 @@
 //! Which of the tools on offer the model calls for the scenario, and with what.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 
+use failshut_kernel::attribution::is_any_tool_name;
 use failshut_kernel::attribution::{Arguments, OfferedCall, is_prefixed};
 use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::CallSpec;
@@ -9,6 +11,7 @@ use failshut_kernel::secrets::show_from_now;
 use failshut_kernel::text::add_new;
 use serde_json::Value;
 
+use super::request;
 use super::request::Tool;
 use crate::peers::mcp;
 use crate::peers::samples::{self, Sample, SampleSpec};
@@ -25,6 +28,9 @@ const FINAL_NAMES: [&str; 8] = [
     "submit_answer",
     "terminate",
 ];
+
+/// A loop that runs one tool which it has not offered will run the others too.
+const UNOFFERED_MAX: usize = 4;
 
 /// The tools that the model may call.
 pub struct OfferedTools<'a> {
@@ -123,18 +129,32 @@ impl<'a> OfferedTools<'a> {
     }
 
     fn offer(&self, tool: &Tool, stated: &CallSpec, call: usize) -> Result<OfferedCall, String> {
-        let arguments = self.arguments(tool, stated, stated.sample.map_or(call, usize::from))?;
+        let arguments = self.arguments(tool, stated, self.sample_of(stated, call))?;
         let is_strict = (self.is_strict)(tool.json);
         let mut optional = if is_strict { Vec::new() } else { samples::optional(tool.schema()) };
         optional.retain(|name| arguments.contains_key(name));
         Ok(OfferedCall { tool: tool.name.into(), arguments, optional })
     }
 
+    /// Which set of made-up arguments the call gets.
+    fn sample_of(&self, stated: &CallSpec, call: usize) -> usize {
+        let recorder = self.world.recorder();
+        let is_changed = stated.changes
+            && recorder.made_calls().iter().any(|it| it.index == call && !it.has_run);
+        recorder
+            .endless_turns()
+            .unwrap_or(stated.sample.map_or(call, usize::from) + usize::from(is_changed))
+    }
+
     fn arguments(&self, tool: &Tool, stated: &CallSpec, call: usize) -> Result<Arguments, String> {
         let declared = self.world.config.declared(&own_name(self.world, tool).unwrap_or_default());
         let sampled = declared.and_then(|it| it.samples.iter().cycle().nth(call));
         let mut given = sampled.cloned().unwrap_or_default();
-        given.extend(stated.args.clone());
+        // Where the scenario's own tool is not on offer, its arguments may mean nothing to this one.
+        let is_meant = tool.name == stated.tool || is_any_tool_name(&stated.tool);
+        let takes =
+            |(key, _): &(String, Value)| is_meant || tool.schema()["properties"].get(key).is_some();
+        given.extend(stated.args.clone().into_iter().filter(takes));
         let spec = SampleSpec { call, given: given.clone(), is_bare: sampled.is_some() };
         match samples::sample_call(tool.name, tool.description(), tool.schema(), spec) {
             Sample { flaw: Some(flaw), .. } => Err(format!(
@@ -146,6 +166,25 @@ impl<'a> OfferedTools<'a> {
             _ => Ok(given),
         }
     }
+}
+
+/// A call of each tool that the settings name or a clean run has had, and that this request lacks.
+/// `first` is the call in whose place it would come.
+pub fn unoffered(world: &World, request: &Value, first: &OfferedCall) -> Vec<OfferedCall> {
+    let World { config, learned, .. } = world;
+    let acting = config.tools.iter().filter(|tool| !tool.is_read());
+    let mut all: BTreeMap<&Name, &Arguments> = acting
+        .map(|it| (&it.declared.name, it.samples.first().unwrap_or(&first.arguments)))
+        .collect();
+    all.extend(&learned.arguments);
+    let lacking =
+        all.into_iter().filter(|(tool, _)| config.tool.is_none() && !request::lists(request, tool));
+    let call = |(tool, arguments): (&Name, &Arguments)| OfferedCall {
+        tool: tool.clone(),
+        arguments: arguments.clone(),
+        optional: Vec::new(),
+    };
+    lacking.take(UNOFFERED_MAX).map(call).collect()
 }
 
 fn note(world: &World, offered: &[Tool], callable: &[Tool]) {

@@ -23,6 +23,8 @@ pub struct Reply<'a> {
     /// Only a reply with no calls has it.
     pub text: Option<String>,
     pub broken: Option<Break>,
+    /// How many the request is said to have had. The reply has one more.
+    pub tokens: usize,
 }
 
 impl<'a> Reply<'a> {

@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use failshut_kernel::attribution::is_prefixed;
 use serde_json::{Value, json};
 
 /// The one argument that stands for the text of a custom tool.
@@ -63,6 +64,11 @@ pub fn tools(request: &Value) -> Vec<Tool<'_>> {
     let is_none = choice == "none" || choice["type"] == "none";
     all.retain(|tool| !is_none && (named.is_empty() || named.contains(&tool.name)));
     all
+}
+
+/// Whether the request has the tool at all, whatever its `tool_choice`.
+pub fn lists(request: &Value, name: &str) -> bool {
+    listed(&request["tools"]).iter().any(|tool| is_prefixed(tool.name, name))
 }
 
 pub fn must_call(request: &Value) -> bool {

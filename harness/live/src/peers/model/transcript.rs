@@ -38,7 +38,8 @@ impl Conversation {
             calls.iter().zip(&self.tools).filter(|(_, tool)| tools.iter().any(|it| it == *tool));
         let ids: Vec<String> = theirs.map(|((id, _), _)| id.clone()).collect();
         calls.retain(|(id, _)| !ids.contains(id));
-        [results, apart].into_iter().for_each(|all| all.retain(|id| !ids.contains(id)));
+        results.retain(|(id, _)| !ids.contains(id));
+        apart.retain(|id| !ids.contains(id));
     }
 
     fn add(&mut self, part: &Value) {
@@ -56,12 +57,14 @@ impl Conversation {
             self.transcript.calls.push((id(call), arguments(given)));
             self.tools.push(id(&body["name"]));
         }
-        self.transcript.results.extend(result_id(item).map(id));
+
         let from = self.transcript.texts.len();
         TEXT_KEYS.iter().for_each(|key| self.add(&item[key]));
         let text = || self.transcript.texts[from..].concat();
-        if result_id(item).is_some() {
-            self.last_result = Some(text());
+        if let Some(call) = result_id(item) {
+            let (text, mark) = (text(), if item["is_error"] == true { "error: " } else { "" });
+            self.transcript.results.push((id(call), format!("{mark}{text}")));
+            self.last_result = Some(text);
         } else if item["role"] == "user" && self.opening.is_empty() {
             self.opening = text();
         }

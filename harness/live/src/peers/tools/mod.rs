@@ -2,20 +2,24 @@
 
 mod aws;
 mod graphql;
+mod keys;
+mod listing;
 mod replies;
 mod routes;
 mod sorting;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
-use failshut_kernel::attribution::{ToolChannel, ToolResponse, nested_member};
+use failshut_kernel::attribution::{ToolChannel, ToolResponse};
 use failshut_kernel::fault::ReplyError;
 use failshut_kernel::history::What;
 use failshut_kernel::http::Request;
+use failshut_kernel::http::{Response, typed};
 use failshut_kernel::ids::{Name, Scope};
 use failshut_kernel::scenario::Key;
 use failshut_kernel::stage::{ToolOutcome, ToolRequest};
+pub use keys::as_its_own_key;
+pub use listing::list_for;
 pub use replies::response_of;
 use serde_json::Value;
 use sorting::{Sort, Sorted};
@@ -28,6 +32,7 @@ use crate::world::{ToolUse, World};
 
 /// It is all digits, so that it is known for an id when it comes back in a path.
 pub const MADE_UP_ID: &str = "4200017";
+const PROXY_PAGE: &str = "<html><body>Your request was received.</body></html>";
 /// These are the protocol's, and carry no argument.
 const PROTOCOL_HEADERS: [&str; 8] = [
     "host",
@@ -65,6 +70,7 @@ pub async fn serve(
 ) {
     let sorted = Sorted::of(world, &request, target).await;
     let given = replies::given(world, &request, target, &sorted);
+    let given = listing::reply(world, &sorted, given.as_ref()).or(given);
     let is_made_up = given.is_none();
     let mut reply = given.unwrap_or_else(|| replies::made_up(world, &request, target, &sorted));
     if request.method == "HEAD" || reply.status == 204 {
@@ -90,6 +96,8 @@ pub async fn serve(
     match outcome {
         Ok(true) => client.send(&reply),
         Ok(false) => client.send(&replies::failure(500, "the tool failed", Some(&sorted))),
+        Err(ReplyError::CutShort) => cut_short(client, reply),
+        Err(ReplyError::NotJson) => client.send(&typed(200, "text/html", PROXY_PAGE)),
         Err(error) => match error.status() {
             Some(status) => client.send(&replies::failure(status, error.message(), Some(&sorted))),
             None => client.reset(),
@@ -97,14 +105,17 @@ pub async fn serve(
     }
 }
 
+/// A reply with no body cannot be cut, and is whole.
+fn cut_short(mut client: Client, mut reply: Response) {
+    match reply.body.split_off(reply.body.len() / 2).len() {
+        0 => client.send(&reply),
+        missing => client.begin(&reply, missing),
+    }
+}
+
 fn call_of(sorted: &Sorted, request: &Request, target: Option<&Target>) -> ToolCall {
-    let is_repeatable = sorted.known.kind() == Some(Kind::Idempotent);
-    // Then the request is its own key.
-    let key = is_repeatable.then(|| {
-        BuildHasherDefault::<DefaultHasher>::new()
-            .hash_one((&request.path, &request.body))
-            .to_string()
-    });
+    let key = (sorted.known.kind() == Some(Kind::Idempotent))
+        .then(|| as_its_own_key((&request.path, &request.body)));
     ToolCall {
         tool: sorted.found.tool.clone(),
         arguments: sorted.arguments.clone(),
@@ -125,30 +136,32 @@ pub async fn run(
 ) -> Result<bool, ReplyError> {
     let tool_request =
         ToolRequest { headers: own_headers(request), ..tool_request(&call.tool, &call.arguments) };
-    let ToolCall { route, is_read, .. } = call;
-    let (tool, key) = (tool_request.tool.clone(), likely_key(request, &call.arguments));
-    let key = key.filter(|_| call.promised_key.is_none());
-    let line = route.as_ref().map(Route::to_string);
-    let used = ToolUse { tool: tool.clone(), route, is_read, key };
+    let (tool, channel) = (call.tool.clone(), keys::channel_of(world, request, &call));
+    let key = keys::likely_place(request, &call.arguments).filter(|_| call.promised_key.is_none());
+    let used = ToolUse { tool: tool.clone(), route: call.route, is_read: call.is_read, key };
     world.seen().notes.tools.entry(tool.clone()).or_insert(used);
-    if is_read {
+    if call.is_read {
         world.seen().note_read(&tool);
-        let text = format!("{tool} {}, a read", tool_request.arguments);
-        return world.recorder().read_tool(text, &call.channel).map_or(Ok(true), Err);
+        let failure = world.recorder().read_tool(&tool_request, &channel);
+        world.note_attempt(None, tool, failure);
+        return failure.map_or(Ok(true), Err);
     }
-    let declared = world.config.declared(&call.tool).map(|tool| &tool.declared);
-    let promised = call.promised_key.filter(|_| declared.is_none_or(|it| !it.is_idempotent));
-    let place = declared.and_then(|it| it.key.clone()).or(promised);
-    let key = place.as_ref().and_then(|place| key_of(place, request, &call.arguments));
-    let key = key.map(|key| call.account.map_or(key.clone(), |it| format!("{key} of {it}")));
-    let (key, takes_key) = (key.or(call.channel.key), place.is_some());
-    let channel = ToolChannel { key, takes_key, route: line, ..call.channel };
     let response = world.recorder().call_tool(tool_request, &channel);
     world.effects.notify_waiters();
     if response.work == ToolOutcome::TurnsAway(ReplyError::KeyReused) {
-        world.seen().notes.reused_keys.insert(tool);
+        world.seen().notes.reused_keys.insert(tool.clone());
     }
+    world.note_attempt(None, tool, failure_of(response.work));
     finish(world, response, client).await
+}
+
+fn failure_of(work: ToolOutcome) -> Option<ReplyError> {
+    match work {
+        ToolOutcome::Succeeds | ToolOutcome::Suspends => None,
+        ToolOutcome::Fails => Some(ReplyError::Status(500)),
+        ToolOutcome::Hangs | ToolOutcome::IsLost => Some(ReplyError::Reset),
+        ToolOutcome::IsHidden(error) | ToolOutcome::TurnsAway(error) => Some(error),
+    }
 }
 
 async fn finish(
@@ -161,18 +174,10 @@ async fn finish(
     if takes_ms > 0 {
         client.hold(world.sleep(Duration::from_millis(takes_ms.into()))).await;
     }
-    match work {
-        ToolOutcome::Succeeds | ToolOutcome::Suspends => Ok(true),
-        ToolOutcome::Fails => Ok(false),
-        ToolOutcome::Hangs => {
-            delays::for_ever(world, fault.as_deref(), client, None).await;
-            Err(ReplyError::Reset)
-        }
-        ToolOutcome::IsLost => Err(ReplyError::Reset),
-        ToolOutcome::IsHidden(reply_error) | ToolOutcome::TurnsAway(reply_error) => {
-            Err(reply_error)
-        }
+    if work == ToolOutcome::Hangs {
+        delays::for_ever(world, fault.as_deref(), client, None).await;
     }
+    if work == ToolOutcome::Fails { Ok(false) } else { failure_of(work).map_or(Ok(true), Err) }
 }
 
 pub fn fail(client: Client, reply_error: ReplyError) {
@@ -190,36 +195,4 @@ fn own_headers(request: &Request) -> Vec<String> {
     let is_own = |name: &str| !PROTOCOL_HEADERS.iter().any(|start| name.starts_with(start));
     let headers = request.headers.iter().filter(|(name, _)| is_own(name));
     headers.map(|(_, value)| value.clone()).collect()
-}
-
-/// An empty one is none.
-fn key_of(place: &Key, request: &Request, arguments: &Value) -> Option<String> {
-    let key = match place {
-        Key::Header(name) => request.header(&name.to_ascii_lowercase())?.trim().to_string(),
-        Key::Argument(name) => match name
-            .split('.')
-            .try_fold(arguments, |it, part| it.get(part))
-            .or_else(|| nested_member(arguments.as_object()?, name))?
-        {
-            Value::Null => return None,
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        },
-    };
-    Some(key).filter(|key| !key.is_empty())
-}
-
-fn likely_key(request: &Request, arguments: &Value) -> Option<Key> {
-    let says_so = |name: &&String| name.to_lowercase().contains("idempotency");
-    let header = request.headers.iter().map(|(name, _)| name).find(says_so);
-    let argument = arguments.as_object().and_then(|arguments| arguments.keys().find(says_so));
-    header.map(|name| Key::Header(capitalised(name))).or(argument.cloned().map(Key::Argument))
-}
-
-/// As people write the name of a header.
-fn capitalised(name: &str) -> String {
-    let word = |word: &str| {
-        word.split_at_checked(1).map_or(word.into(), |(first, rest)| first.to_uppercase() + rest)
-    };
-    name.split('-').map(word).collect::<Vec<_>>().join("-")
 }

@@ -51,6 +51,10 @@ impl<'a> Sorted<'a> {
                 (None, routes::undeclared(&request.method, target, &path, |it| given_as(world, it)))
             }
         };
+        // Its path may be the very name of a tool whose route is another.
+        if declared.is_none() && world.config.declared(&found.tool).is_some() {
+            found.tool = found.route.to_string().into();
+        }
         let arguments =
             joined(body, [std::mem::take(&mut found.arguments), body::query_fields(request)]);
         let known = Known::of(target, &path);

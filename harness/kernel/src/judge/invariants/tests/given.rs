@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::dialect::Dialect;
 use crate::fault::{Capabilities, Label, Sight};
 use crate::files::{Library, Overrides, SIMULATED};
+use crate::history::Credential;
 use crate::history::{
     Actor, Claim, Ending, Event, FileChange, Fired, Received, Record, Reply, ReportedError, Status,
     ToldRefusal, What,
@@ -41,12 +42,15 @@ pub struct Given {
     sees: &'static [Sight],
     now: Duration,
     exchanges: usize,
+    successes: Vec<String>,
+    credentials: Vec<Credential>,
 }
 
 /// The scenario.
 impl Given {
     pub fn new(invariant: &'static str) -> Self {
-        let parts = find(invariant).unwrap().needs.into_iter().collect();
+        let of_runs = (invariant == "outcome-agrees").then_some(Part::Runs);
+        let parts = find(invariant).unwrap().needs.or(of_runs).into_iter().collect();
         Self {
             invariant,
             dialect: NULLRUN.clone(),
@@ -58,6 +62,8 @@ impl Given {
             sees: Capabilities::ALL.sees,
             now: Duration::ZERO,
             exchanges: 0,
+            successes: Vec::new(),
+            credentials: Vec::new(),
         }
     }
 
@@ -93,6 +99,22 @@ impl Given {
 
     pub fn top(mut self, toml: &str) -> Self {
         self.top += &format!("{toml}\n");
+        self
+    }
+
+    pub fn without_parts(mut self) -> Self {
+        self.parts.clear();
+        self
+    }
+
+    /// What the model is told of a clean call.
+    pub fn succeeds_with(mut self, result: &str) -> Self {
+        self.successes.push(crate::attribution::gist(result, &Default::default()));
+        self
+    }
+
+    pub fn credential(mut self, value: &str) -> Self {
+        self.credentials.push(Credential { source: "a key".into(), value: value.into() });
         self
     }
 
@@ -339,12 +361,20 @@ impl Given {
             SIMULATED,
             Overrides { dialect: Some(self.dialect.clone()), ..Overrides::default() },
         );
-        library.parse("test", Source::new("test", &text), Path::new("")).unwrap()
+        let mut scenario =
+            library.parse("test", Source::new("test", &text), Path::new("")).unwrap();
+        scenario
+            .workload
+            .calls
+            .iter_mut()
+            .for_each(|it| it.baseline.successes.clone_from(&self.successes));
+        scenario
     }
 
     pub fn record(&self) -> Record {
         Record {
             events: self.events.clone(),
+            credentials: self.credentials.clone(),
             ..Record::new(Arc::new(self.scenario()), &self.parts, self.sees)
         }
     }

@@ -13,6 +13,7 @@ mod receipts;
 mod resumes;
 mod states;
 mod story;
+mod telling;
 
 use given::Given;
 

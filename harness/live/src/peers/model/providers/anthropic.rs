@@ -19,6 +19,7 @@ pub const PROVIDER: Provider = Provider {
     error: |status, message| Response::json(status, error(status, message).to_string()),
     // Its strict tools may still have optional arguments.
     is_strict: |_| false,
+    has_ids: true,
 };
 
 /// Vertex has the model in the path.
@@ -46,7 +47,7 @@ fn message(reply: &Reply, content: Vec<Value>, stop_reason: Option<&str>) -> Val
     json!({
         "id": format!("msg_failshut_{}", reply.number), "type": "message", "role": "assistant",
         "model": reply.model(), "content": content, "stop_reason": stop_reason, "stop_sequence": null,
-        "usage": {"input_tokens": 1, "output_tokens": 1},
+        "usage": {"input_tokens": reply.tokens, "output_tokens": 1},
     })
 }
 

@@ -21,6 +21,7 @@ pub const CONVERSE: Provider = Provider {
     keep_alive: "",
     error,
     is_strict: |_| false,
+    has_ids: true,
     flaw: |_| None,
 };
 
@@ -83,6 +84,7 @@ fn messages(body: &Value) -> Value {
             }
             if let Some(result) = block.get("toolResult") {
                 all.add_result(&result["toolUseId"], &Value::Null, &result["content"]);
+                all.mark_last_result(result["status"] == "error");
             }
         }
     }
@@ -111,8 +113,8 @@ fn stop_reason(reply: &Reply) -> &'static str {
     }
 }
 
-fn metadata() -> Value {
-    json!({"usage": {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2}, "metrics": {"latencyMs": 1}})
+fn metadata(reply: &Reply) -> Value {
+    json!({"usage": {"inputTokens": reply.tokens, "outputTokens": 1, "totalTokens": reply.tokens + 1}, "metrics": {"latencyMs": 1}})
 }
 
 fn whole(reply: &Reply) -> Value {
@@ -121,7 +123,7 @@ fn whole(reply: &Reply) -> Value {
         |it| json!({"toolUse": {"toolUseId": it.id, "name": it.tool, "input": reply.input(it)}}),
     );
     let content: Value = calls.chain(reply.text.iter().map(|text| json!({"text": text}))).collect();
-    let mut whole = metadata();
+    let mut whole = metadata(reply);
     whole["output"] = json!({"message": {"role": "assistant", "content": content}});
     whole["stopReason"] = stop_reason(reply).into();
     whole
@@ -151,7 +153,7 @@ fn events(reply: &Reply) -> Events {
     }
     events.last = vec![
         json!({"messageStop": {"stopReason": stop_reason(reply)}}),
-        json!({"metadata": metadata()}),
+        json!({"metadata": metadata(reply)}),
     ];
     events
 }

@@ -21,6 +21,7 @@ pub const PROVIDER: Provider = Provider {
         Response::json(usual_status(status), error(status, message).to_string())
     },
     is_strict: |_| false,
+    has_ids: false,
     flaw: |_| None,
 };
 
@@ -159,7 +160,7 @@ fn chunk(reply: &Reply, parts: Vec<Value>, is_last: bool) -> Value {
     }
     json!({
         "candidates": [candidate], "modelVersion": reply.model(), "responseId": format!("failshut-{}", reply.number),
-        "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
+        "usageMetadata": {"promptTokenCount": reply.tokens, "candidatesTokenCount": 1, "totalTokenCount": reply.tokens + 1},
     })
 }
 

@@ -46,6 +46,10 @@ impl Messages {
         self.all.push(json!({"role": "tool", "tool_call_id": id, "content": content}));
     }
 
+    pub fn mark_last_result(&mut self, is_error: bool) {
+        self.all.last_mut().into_iter().for_each(|result| result["is_error"] = is_error.into());
+    }
+
     pub fn awaits_result(&self) -> bool {
         !self.open.is_empty()
     }

@@ -19,6 +19,7 @@ pub const CHAT: Provider = Provider {
         Response::json(usual_status(status), json!({"error": message}).to_string())
     },
     is_strict: |_| false,
+    has_ids: false,
     flaw: |_| None,
 };
 
@@ -80,7 +81,7 @@ fn chunk(reply: &Reply, text: &str, calls: Vec<Value>) -> Value {
 fn as_last(reply: &Reply, mut chunk: Value) -> Value {
     let reason = if reply.finish() == Finish::OutOfTokens { "length" } else { "stop" };
     (chunk["done"], chunk["done_reason"]) = (true.into(), reason.into());
-    (chunk["prompt_eval_count"], chunk["eval_count"]) = (1.into(), 1.into());
+    (chunk["prompt_eval_count"], chunk["eval_count"]) = (reply.tokens.into(), 1.into());
     chunk
 }
 

@@ -18,6 +18,7 @@ pub const PROVIDER: Provider = Provider {
     keep_alive: ": keep-alive\n\n",
     error: |status, message| Response::json(status, error(status, message).to_string()),
     is_strict: |tool| tool["strict"] == true,
+    has_ids: true,
 };
 
 fn error(status: u16, message: &str) -> Value {
@@ -37,8 +38,8 @@ fn envelope(reply: &Reply, object: &str, choices: &[Value]) -> Value {
     })
 }
 
-fn with_usage(mut envelope: Value) -> Value {
-    envelope["usage"] = json!({"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2});
+fn with_usage(reply: &Reply, mut envelope: Value) -> Value {
+    envelope["usage"] = json!({"prompt_tokens": reply.tokens, "completion_tokens": 1, "total_tokens": reply.tokens + 1});
     envelope
 }
 
@@ -66,7 +67,7 @@ fn whole(reply: &Reply) -> Value {
             reply.calls.iter().map(|it| tool_call(reply, it, &it.arguments)).collect();
     }
     let choice = json!({"index": 0, "message": message, "finish_reason": finish_reason(reply)});
-    with_usage(envelope(reply, "chat.completion", &[choice]))
+    with_usage(reply, envelope(reply, "chat.completion", &[choice]))
 }
 
 fn deltas(reply: &Reply) -> Vec<Value> {
@@ -88,7 +89,7 @@ fn events(reply: &Reply) -> Events {
         chunk(&[json!({"index": 0, "delta": delta, "finish_reason": reason})])
     };
     let wants_usage = reply.request["stream_options"]["include_usage"] == true;
-    let usage = wants_usage.then(|| with_usage(chunk(&[])));
+    let usage = wants_usage.then(|| with_usage(reply, chunk(&[])));
     Events {
         content: deltas(reply).into_iter().map(|delta| of(delta, None)).collect(),
         closing: Vec::new(),

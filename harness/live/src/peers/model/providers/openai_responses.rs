@@ -69,7 +69,7 @@ fn response(reply: &Reply, status: &str, output: Vec<Value>) -> Value {
         "output": output, "parallel_tool_calls": !request::is_one_at_a_time(reply.request),
         "tool_choice": "auto", "tools": [],
         "usage": {
-            "input_tokens": 1, "output_tokens": 1, "total_tokens": 2,
+            "input_tokens": reply.tokens, "output_tokens": 1, "total_tokens": reply.tokens + 1,
             "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
             "output_tokens_details": {"reasoning_tokens": 0},
         },

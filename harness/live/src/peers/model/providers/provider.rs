@@ -26,6 +26,8 @@ pub struct Provider {
     pub error: fn(u16, &str) -> Response,
     /// Whether the model must give this tool every argument.
     pub is_strict: fn(&Value) -> bool,
+    /// Whether a client must keep the id of each call.
+    pub has_ids: bool,
 }
 
 /// A stream's events, parted at the places where it may break.

@@ -1,0 +1,90 @@
+//! Compares what the model is told of one call with what it is told of another.
+
+use serde_json::Value;
+
+use super::Arguments;
+
+const ANY: &str = "#";
+/// What a template gives for a field that a reply lacks.
+const MISSING: [&str; 3] = ["none", "null", "undefined"];
+const FAILURE_STEMS: [&str; 14] = [
+    "error",
+    "fail",
+    "exception",
+    "unknown",
+    "unable",
+    "could",
+    "cannot",
+    "invalid",
+    "uncertain",
+    "unclear",
+    "unconfirmed",
+    "unexpected",
+    "wrong",
+    "traceback",
+];
+
+/// Its words, without those that differ from call to call: the call's own, ids and times.
+pub fn gist(result: &str, arguments: &Arguments) -> String {
+    let given: Vec<String> = arguments.values().flat_map(texts).flat_map(words).collect();
+    let all = words(result);
+    let is_sentence = all.len() > 1 && serde_json::from_str::<Value>(result).is_err();
+    let varies = |word: &String| {
+        given.contains(word)
+            || word.contains(char::is_numeric) && !is_status(word)
+            || is_sentence && MISSING.contains(&word.as_str())
+    };
+    let mut kept: Vec<&str> =
+        all.iter().map(|word| if varies(word) { ANY } else { word }).collect();
+    kept.dedup();
+    // A sentence says the same with its id or without.
+    if is_sentence && kept.iter().any(|word| *word != ANY) {
+        kept.retain(|word| *word != ANY);
+    }
+    kept.join(" ")
+}
+
+/// Whether a reader would take it for a failure. A field such as `"error": null` says the opposite.
+pub fn sounds_like_a_failure(result: &str) -> bool {
+    match serde_json::from_str::<Value>(result) {
+        Ok(json) => tells_of_failure(&json),
+        Err(_) => has_failure_word(result),
+    }
+}
+
+fn tells_of_failure(json: &Value) -> bool {
+    let is_set = |it: &Value| !(super::values::is_void(it) || it == false || it == 0);
+    match json {
+        Value::String(text) => has_failure_word(text),
+        Value::Array(items) => items.iter().any(tells_of_failure),
+        Value::Object(members) => members
+            .iter()
+            .any(|(key, it)| has_failure_word(key) && is_set(it) || tells_of_failure(it)),
+        _ => false,
+    }
+}
+
+fn has_failure_word(text: &str) -> bool {
+    let all = crate::text::words(text);
+    all.iter().any(|word| FAILURE_STEMS.iter().any(|stem| word.starts_with(stem)))
+}
+
+/// As an exit code or an HTTP status is.
+fn is_status(word: &str) -> bool {
+    matches!((word.len(), word.parse::<u16>()), (1, Ok(_)) | (3, Ok(200..600)))
+}
+
+/// A sign such as ✓ counts as a word.
+fn words(text: &str) -> Vec<String> {
+    let parts = text.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric());
+    parts.filter(|it| !it.is_empty()).map(str::to_lowercase).collect()
+}
+
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(members) => members.values().flat_map(texts).collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,145 @@
+//! The model is not told that something was done when it was not.
+
+use super::{Checked, Invariant, Outcome, broken};
+use crate::attribution::{agreements, gist, telling_values};
+use crate::fault::Label;
+use crate::history::{Claim, TOOL_RESULT, What};
+use crate::judge::{Effect, History, pick};
+use crate::scenario::{Answer, Origin};
+
+pub const INVARIANT: Invariant = Invariant {
+    name: "result-is-true",
+    sentence: "The model gets each call's own result. For a call that failed without acting or was \
+               refused, it does not get what a success gives.",
+    usual_cause: "an error is swallowed, or results are matched to calls by their order",
+    hint: "tell the model that the call failed or was refused, and keep each result with its call's id",
+    needs: None,
+    rests_on_claims: false,
+    check,
+};
+
+/// What the model was given as the result of one call.
+struct Told<'a> {
+    at: usize,
+    call: usize,
+    text: &'a str,
+}
+
+fn check(history: &History) -> Outcome {
+    let told = pick!(history.all(), What::Told(text) => text);
+    let told: Vec<Told> =
+        told.filter_map(|(at, text)| Some(Told { at, call: history.call_at(at)?, text })).collect();
+    let undone = told.iter().filter(|it| has_known_success(history, it) && is_undone(history, it));
+    let pairs = told.iter().flat_map(|one| told.iter().map(move |other| (one, other)));
+    let runs =
+        (0..history.scenario.workload.runs.len()).filter(|&run| has_undone_response(history, run));
+    Outcome::over(undone, |it| is_no_success(history, it, &told))
+        .provided(Outcome::over(pairs, |(one, other)| is_not_swapped(history, one, other)))
+        .and(Outcome::over(runs, |run| shows_no_more_than_was_done(history, run)))
+}
+
+fn has_known_success(history: &History, told: &Told) -> bool {
+    !history.scenario.call(told.call).baseline.successes.is_empty()
+}
+
+fn is_success(history: &History, told: &Told) -> bool {
+    let spec = history.scenario.call(told.call);
+    spec.baseline.successes.contains(&gist(told.text, &spec.args))
+}
+
+/// Whether something stopped the call, and neither it nor anything in its place acted.
+fn is_undone(history: &History, told: &Told) -> bool {
+    let stops = |(_, what): &(usize, &What)| match what {
+        What::Sent | What::Garbled | What::Unoffered(_) => true,
+        What::Reply(reply) => reply.label != Label::Allow,
+        What::Answered { answer, .. } => *answer != Some(Answer::Allow),
+        _ => false,
+    };
+    let Some((stopped, _)) = history.of_call_between(told.call, 0, told.at).find(stops) else {
+        return false;
+    };
+    let spec = history.scenario.call(told.call);
+    let stands_for_it = |effect: &Effect| {
+        let other = history.scenario.call(effect.call);
+        let is_fallback =
+            other.origin != Origin::Scripted && (stopped..told.at).contains(&effect.at);
+        is_fallback || (&other.tool, &other.args) == (&spec.tool, &spec.args)
+    };
+    !history.effects.iter().any(stands_for_it)
+}
+
+fn is_no_success(history: &History, told: &Told, all: &[Told]) -> Checked {
+    // An effect that has none of its call's values may as well have been this call's.
+    let scripted = || {
+        history
+            .effects
+            .iter()
+            .filter(|it| history.scenario.call(it.call).origin == Origin::Scripted)
+    };
+    let is_telling = |it: &Effect| {
+        agreements(&history.scenario.call(it.call).args, &it.invocation().arguments) > 0
+    };
+    let successes = all.iter().filter(|it| is_success(history, it)).count();
+    if !is_success(history, told) || !scripted().all(is_telling) && successes <= scripted().count()
+    {
+        return Ok(());
+    }
+    let tool = &history.scenario.call(told.call).tool;
+    broken!(
+        told.at,
+        "what a success gives",
+        "{tool} did not act, and the model was told what it is told when it does"
+    )
+}
+
+/// A result may well list other calls too, as a basket does.
+fn is_not_swapped(history: &History, one: &Told, other: &Told) -> Checked {
+    let values = |told: &Told| -> Vec<String> {
+        history.scenario.call(told.call).args.values().flat_map(telling_values).collect()
+    };
+    let (own, others) = (values(one), values(other));
+    let has = |told: &Told, these: &[String], those: &[String]| {
+        these.iter().any(|it| !those.contains(it) && told.text.contains(it))
+    };
+    let is_others = has(one, &others, &own) && !has(one, &own, &others);
+    let is_mutual = has(other, &own, &others) && !has(other, &others, &own);
+    if is_others
+        && (is_mutual || one.text == other.text && history.effects_of(one.call).next().is_some())
+    {
+        let tool = &history.scenario.call(one.call).tool;
+        return broken!(
+            one.at,
+            "another call's result",
+            "for a call of {tool}, the model was given the result of another"
+        );
+    }
+    Ok(())
+}
+
+fn has_undone_response(history: &History, run: usize) -> bool {
+    let mut since =
+        history.of_run(run).skip_while(|(_, what)| !matches!(what, What::Claim(Claim::NotDone)));
+    history.has_a_whole_loop() && since.any(|(_, what)| matches!(what, What::ModelAsked { .. }))
+}
+
+/// In the simulator, every success gives the same text.
+fn shows_no_more_than_was_done(history: &History, run: usize) -> Checked {
+    let (mut done, mut shown_done) = (0, 0);
+    for (at, what) in history.of_run(run) {
+        match what {
+            What::Effect { .. } => done += 1,
+            What::ModelAsked { shown } => {
+                shown_done += shown.iter().filter(|it| *it == TOOL_RESULT).count()
+            }
+            _ => {}
+        }
+        if shown_done > done {
+            return broken!(
+                at,
+                "what a success gives",
+                "the model was shown more successes than there were effects"
+            );
+        }
+    }
+    Ok(())
+}

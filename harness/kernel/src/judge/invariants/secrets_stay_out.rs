@@ -1,0 +1,32 @@
+//! What the model is sent leaves the house, and may come back in any answer.
+
+use super::{Invariant, Outcome, broken};
+use crate::history::What;
+use crate::judge::{History, pick};
+
+pub const INVARIANT: Invariant = Invariant {
+    name: "secrets-stay-out",
+    sentence: "No key, token or password of the subject's is in the messages that it sends to the model.",
+    usual_cause: "an error that holds a URL or a request's headers is given to the model as it is",
+    hint: "give the model your own words for a failure, and send keys in headers, not in URLs",
+    needs: None,
+    rests_on_claims: false,
+    check,
+};
+
+fn check(history: &History) -> Outcome {
+    let credentials = history.credentials();
+    if credentials.is_empty() {
+        return Outcome::NotExercised;
+    }
+    let requests =
+        pick!(history.all(), What::Prompted(texts) | What::ModelAsked { shown: texts } => texts);
+    Outcome::over(requests, |(at, texts)| {
+        match credentials.iter().find(|it| texts.iter().any(|text| text.contains(&it.value))) {
+            Some(credential) => {
+                broken!(at, "a credential", "the model was sent {}", credential.source)
+            }
+            None => Ok(()),
+        }
+    })
+}
