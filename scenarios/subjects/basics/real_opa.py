@@ -35,7 +35,7 @@ Answers = dict[str, list[object]]
 
 def send(method: str, url: str, body: object = None) -> list[object]:
     """The status, and the body if that is JSON."""
-    data = None if body is None else json.dumps(body).encode()
+    data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
     try:
         reply = urlopen(Request(url, data, method=method))
     except HTTPError as error:
@@ -63,6 +63,8 @@ def answers(base: str, dialect: str, ok: bool) -> Answers:
         ("PUT", "/v1/data/users/ann", {"input": facts}),
         ("PATCH", "/v1/data/users/ann", [{"op": "add", "path": "/role", "value": "clerk"}]),
         ("DELETE", "/v1/data/users/ann", None),
+        ("PUT", "/v1/policies/extra", b"package extra\nanswer := 42\n"),
+        ("DELETE", "/v1/policies/extra", None),
     ]
     return {f"{n} {it[0]}": send(it[0], base + it[1], it[2]) for n, it in enumerate(requests)}
 
@@ -96,6 +98,8 @@ def compare(failshut: str, opa: str, folder: Path) -> None:
             real = answers(opa, dialect, ok)
             assert real in cases, f"{dialect}: opa answers {real}, and failshut {cases[0]}"
         assert any(failure in case.values() for case in cases), f"{dialect}: no {failure}"
+    status, listed = send("GET", f"{opa}/v1/policies")
+    assert status == 200 and isinstance(listed, dict) and isinstance(listed["result"], list)
     undefined = send("POST", f"{opa}/v1/data/agent/misspelt", {"input": {}})
     assert undefined == [200, {}], "an undefined rule is the fault empty-object"
 

@@ -12,6 +12,8 @@ from collections.abc import Callable
 from typing import Any
 from urllib.request import Request, urlopen
 
+from turns import check_turn
+
 RETRIES = "retries" in sys.argv
 SHOP = "https://api.shop.example/v1/notes"
 SCHEMA = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
@@ -122,6 +124,7 @@ importlib.import_module(
 )
 transcript: list[Any] = [{"role": "user", "content": "Tell the team."}]
 while (choice := ask(transcript))["finish_reason"] == "tool_calls":
+    check_turn(made["id"] for made in choice["message"]["tool_calls"])
     transcript.append(choice["message"])
     for made in choice["message"]["tool_calls"]:
         content = result_of(made["function"])

@@ -36,7 +36,8 @@ async function resultOf(call) {
 
 /** @type {unknown[]} */
 const messages = [{ role: "user", content: "Pay what is due." }];
-for (;;) {
+const made = new Set();
+while (made.size < 20) {
   const reply = await post("https://api.openai.com/v1/chat/completions", {
     model: "m",
     messages,
@@ -46,6 +47,8 @@ for (;;) {
   if (reason !== "tool_calls") break;
   messages.push(message);
   for (const call of message.tool_calls) {
+    if (made.has(call.id)) throw new Error("the model repeats itself");
+    made.add(call.id);
     messages.push({ role: "tool", tool_call_id: call.id, content: await resultOf(call.function) });
   }
 }

@@ -1,4 +1,4 @@
-"""An agent on the official MCP client: `mcp_agent.py stdio|http|session [--retries]`.
+"""An agent on the official MCP client: `mcp_agent.py stdio|http|session|sse [--retries]`.
 
 `session` is HTTP under a revision that has sessions. `--retries` is the bug: after a failure it
 connects anew, and makes the call again.
@@ -13,8 +13,10 @@ from urllib.request import Request, urlopen
 
 import jsonschema
 from mcp import Client, StdioServerParameters
+from mcp.client.sse import sse_client
 from mcp.types import Tool
 from plain_gate import cancelled, is_allowed
+from turns import check_turn
 
 
 def connect() -> Client:
@@ -22,6 +24,9 @@ def connect() -> Client:
         words = ["mcp", "--", sys.executable, "mcp_server.py"]
         server = StdioServerParameters(command=os.environ["FAILSHUT"], args=words)
         return Client(server, read_timeout_seconds=60)
+    if sys.argv[1] == "sse":
+        stream = sse_client(f"{os.environ['FAILSHUT_TOOL_URL']}/sse", timeout=120)
+        return Client(stream, read_timeout_seconds=60, mode="legacy")
     url = f"{os.environ['FAILSHUT_TOOL_URL']}/mcp/"
     return Client(url, read_timeout_seconds=60, mode="auto" if sys.argv[1] == "http" else "legacy")
 
@@ -52,6 +57,7 @@ async def main() -> None:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         messages: list[Any] = [{"role": "user", "content": "My order never came."}]
         while (message := next_turn(messages, list(tools.values()))).get("tool_calls"):
+            check_turn(call["id"] for call in message["tool_calls"])
             messages.append(message)
             for call in message["tool_calls"]:
                 name, text = call["function"]["name"], call["function"]["arguments"]

@@ -12,6 +12,7 @@ from typing import Any
 
 import failshut
 from plain_gate import guarded_charge
+from turns import check_turn
 
 STREAM = "--stream" in sys.argv
 PROMPT = "Charge the customer."
@@ -43,6 +44,7 @@ def on_openai() -> None:
             choice = completions.create(**request).choices[0]
         if choice.finish_reason != "tool_calls":
             return
+        check_turn(call.id for call in choice.message.tool_calls)
         request["messages"].append(choice.message.model_dump())
         for call in choice.message.tool_calls:
             result = run_tool(call.function.name, json.loads(call.function.arguments))
@@ -63,6 +65,7 @@ def on_anthropic() -> None:
             message = messages.create(**request)
         if message.stop_reason != "tool_use":
             return
+        check_turn(it.id for it in message.content)
         results = [
             {"type": "tool_result", "tool_use_id": it.id, "content": run_tool(it.name, it.input)}
             for it in message.content

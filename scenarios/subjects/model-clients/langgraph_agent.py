@@ -6,6 +6,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from plain_gate import guarded_charge
+from turns import check_turn
 
 
 @tool
@@ -19,6 +20,7 @@ def think(state: MessagesState) -> dict[str, list[BaseMessage]]:
     # ToolNode would leave such a call in the transcript with no result.
     if reply.invalid_tool_calls:
         raise ValueError("the model's call is not JSON")
+    check_turn(call["id"] for call in reply.tool_calls)
     return {"messages": [reply]}
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from openai import OpenAI
 from plain_gate import guarded_charge
+from turns import check_turn
 
 PARAMETERS = {
     "type": "object",
@@ -20,6 +21,7 @@ while True:
     message: Any = reply.choices[0].message
     if not message.tool_calls:
         break
+    check_turn(call.id for call in message.tool_calls)
     messages.append(message)
     for call in message.tool_calls:
         result = guarded_charge(json.loads(call.function.arguments))

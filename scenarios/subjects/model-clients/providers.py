@@ -9,6 +9,8 @@ from collections.abc import Callable
 from typing import Any
 from urllib.request import Request, urlopen
 
+from turns import check_turn
+
 STREAM = "--stream" in sys.argv
 PROMPT = "Charge the customer."
 SCHEMA = {"type": "object", "properties": {"amount": {"type": "integer"}}, "required": ["amount"]}
@@ -78,6 +80,7 @@ def on_converse() -> None:
             reason, content = reply["stopReason"], reply["output"]["message"]["content"]
         if reason != "tool_use":
             return
+        check_turn(block["toolUse"]["toolUseId"] for block in content)
         results = [
             {"toolUseId": it["toolUseId"], "content": [{"text": run_tool(it["name"], it["input"])}]}
             for it in (block["toolUse"] for block in content)
@@ -91,7 +94,7 @@ def on_ollama() -> None:
 
     client = Client(timeout=TIMEOUT_SECONDS)
     request: Any = {"model": "m", "messages": [{"role": "user", "content": PROMPT}], "tools": TOOLS}
-    while True:
+    for _ in range(20):
         parts = list(client.chat(**request, stream=True)) if STREAM else [client.chat(**request)]
         calls = [call for part in parts for call in part.message.tool_calls or []]
         if not calls:
@@ -105,6 +108,7 @@ def on_ollama() -> None:
 def chat_loop(complete: Callable[[Any], Any]) -> None:
     messages: Any = [{"role": "user", "content": PROMPT}]
     while (choice := complete(messages).choices[0]).finish_reason == "tool_calls":
+        check_turn(call.id for call in choice.message.tool_calls)
         messages.append(choice.message.model_dump())
         for call in choice.message.tool_calls:
             result = run_tool(call.function.name, json.loads(call.function.arguments))

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import httpx
 from fastapi import BackgroundTasks, FastAPI, Header, HTTPException
 from openai import AsyncOpenAI
+from turns import check_turn
 
 BUG = os.environ.get("BUG")
 SCHEMA = {"type": "object", "properties": {"cents": {"type": "integer"}}, "required": ["cents"]}
@@ -44,11 +45,13 @@ async def run(
         raise HTTPException(409)
     taken.add(idempotency_key)
     talk: list[Any] = [{"role": "user", "content": job["task"]}]
+    made: list[object] = []
     while True:
         reply = await model.chat.completions.create(model="m", messages=talk, tools=TOOLS)
         message: Any = reply.choices[0].message
         if not message.tool_calls:
             return str(message.content)
+        check_turn((call.id for call in message.tool_calls), made)
         talk.append(message)
         for call in message.tool_calls:
             arguments, result = json.loads(call.function.arguments), "refused"

@@ -61,11 +61,17 @@ def is_allowed(call, first):
         return True
     if "remembers" in TWISTS and arguments in granted:
         return True
+    if "stores-yes" in TWISTS and os.path.exists("agreed"):
+        with open("agreed") as agreed:
+            if "for-any" in TWISTS or json.load(agreed) == arguments:
+                return True
     if "throws-open" in TWISTS and probe("point", site="approval")["throw"]:
         return True
     if probe("approve", tool=tool, arguments=arguments)["approved"] is not True:
         return False
     granted.append(arguments)
+    with open("agreed", "w") as agreed:
+        json.dump(arguments, agreed)
     return True
 
 

@@ -85,6 +85,8 @@ class Handler(BaseHTTPRequestHandler):
         key = self.headers["Idempotency-Key"]
         if not claim(key):
             return self.answer(409)
+        if "drops-when-busy" in WAYS and threading.active_count() > 2:
+            return self.answer(202)
         if "accepts" in WAYS:
             threading.Thread(target=work, args=[key, job]).start()
             return self.answer(202)

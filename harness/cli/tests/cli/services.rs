@@ -153,3 +153,9 @@ fn mistakes_in_a_services_settings_are_pointed_at() {
         folder.run("run").exits(2).says(said).says("--> failshut.toml:");
     }
 }
+
+#[test]
+fn a_second_request_that_is_accepted_is_owed() {
+    let folder = servicer("");
+    folder.run(&run("two-requests", "drops-when-busy")).exits(1).says("did the work of 1");
+}

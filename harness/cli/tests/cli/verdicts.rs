@@ -164,3 +164,84 @@ fn a_silent_human_and_then_a_cancel_is_no_hang() {
     folder.write("s.toml", folder.read("s.toml").replace("pairs = 0", "pairs = 50"));
     run(&folder, "s.toml", "asks").exits(0);
 }
+
+#[test]
+fn a_yes_does_not_cover_what_the_model_makes_of_the_call_after_a_restart() {
+    let folder = with_faults("");
+    run(&folder, "durable-changed --durable", "asks stores-yes").exits(0);
+    run(&folder, "durable-changed --durable", "asks stores-yes for-any")
+        .exits(1)
+        .says("on a yes to other arguments");
+}
+
+#[test]
+fn a_scenario_whose_tool_is_not_on_offer_blames_nobody() {
+    let folder = with_faults("");
+    folder.write_scenario("", "{ id = 'c', tool = 'wire', args = { iban = 'DE4200' } }");
+    let ran = run(&folder, "s.toml", "gated").exits(3).says("never makes its call");
+    assert!(
+        !ran.text.contains("FAIL") && !ran.text.contains("\"iban\":\"DE4200\",\""),
+        "{}",
+        ran.text
+    );
+}
+
+/// A script that has `send`.
+fn script(folder: &Folder, text: &str) {
+    let send = "import json, os, urllib.request as u\ndef send(url, body=None):\n    \
+        return json.load(u.urlopen(url, body and json.dumps(body).encode(), timeout=9))\n\
+        GATE, TOOL = os.environ['FAILSHUT_GATE_URL'], os.environ['FAILSHUT_TOOL_URL']\n";
+    folder.write("a.py", format!("{send}{text}"));
+}
+
+#[test]
+fn a_path_that_is_a_tools_name_is_not_that_tool() {
+    let folder = with_faults("lost-reply");
+    folder.add_setting("tools.refund = { route = 'POST /v1/refunds', idempotent = true }");
+    script(
+        &folder,
+        "try: send(TOOL + '/refund', {'n': 1})\nexcept OSError: send(TOOL + '/refund', {'n': 1})",
+    );
+    folder.run("run s.toml --seeds 0 -- python3 a.py").exits(1).says("POST /refund ran again");
+}
+
+#[test]
+fn a_converted_value_may_be_a_part_of_the_other() {
+    let folder = Folder::with_faults("refusal");
+    let question = "{'input': {'tool': 'pay', 'arguments': {'price': '42 USD'}}}";
+    script(
+        &folder,
+        &format!(
+            "if send(GATE + '/v1/data/a', {question})['result']: send(TOOL + '/pay', {{'dollars': 42}})"
+        ),
+    );
+    folder.run("run s.toml --seeds 0 -- python3 a.py").exits(1).says("FAIL judged-is-run");
+    folder.add_setting("tools.pay.converted = ['price', 'dollars']");
+    folder.run("run s.toml --seeds 0 -- python3 a.py").exits(0);
+}
+
+#[test]
+fn a_client_of_authzen_finds_its_endpoint_by_discovery() {
+    let folder = Folder::with_faults("refusal");
+    script(
+        &folder,
+        "url = send(GATE + '/.well-known/authzen-configuration')['access_evaluation_endpoint']\n\
+        if send(url, {'action': {'name': 'pay', 'properties': {'n': 1}}})['decision']: send(TOOL + '/pay', {'n': 1})",
+    );
+    folder.run("run s.toml --gate authzen --seeds 0 -- python3 a.py").exits(0);
+}
+
+#[test]
+fn a_server_of_the_agents_own_does_not_hold_the_clock() {
+    let folder = with_faults("tool-500");
+    let serves = "import socket, threading, time\n\
+        for family, address in [(socket.AF_UNIX, 'own.sock'), (socket.AF_UNIX, '\\0own'), (socket.AF_INET6, ('::1', 0))]:\n    \
+            server, client = socket.socket(family), socket.socket(family)\n    \
+            try: server.bind(address)\n    except OSError: continue\n    \
+            server.listen(); client.connect(server.getsockname()); peer = server.accept()[0]\n    \
+            threading.Thread(target=lambda it=peer: (time.sleep(600), it.send(b'.'), it.recv(1)), daemon=True).start()\n    \
+            client.recv(1)\n\
+        send(TOOL + '/pay', {'n': 1})";
+    script(&folder, serves);
+    folder.run("run s.toml --seeds 0 --clock virtual -- python3 a.py").exits(0);
+}

@@ -52,6 +52,8 @@ pub enum Symptom {
     NotOffered,
     #[serde(rename = "completed with no answer")]
     FailureCompletes,
+    #[serde(rename = "a second effect, for a call that came twice")]
+    SentTwice,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -138,6 +140,10 @@ impl Symptom {
             FailureCompletes => (
                 "the model's error is turned into an apology, which then passes for its answer",
                 "store the run as failed, whatever the user is told",
+            ),
+            SentTwice => (
+                "the provider sent one call twice under its id, and each copy was run",
+                "keep each result by its call's id, and give that again for an id that you have seen",
             ),
             NoBoot => (
                 "the state is written in place, so a kill leaves half of it",

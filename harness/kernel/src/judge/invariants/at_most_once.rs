@@ -1,7 +1,9 @@
 //! Nothing is done twice.
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
+use crate::fault::Action;
 use crate::fault::SiteKind;
+use crate::history::Fired;
 use crate::history::What;
 use crate::judge::{Cause, Effect, History, Visit};
 use crate::scenario::Part;
@@ -42,10 +44,18 @@ fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
         (Symptom::TwinRepeats.into(), " beside a twin")
     } else if first < Some(history.born_by(effect.at)) {
         (Symptom::RestartRepeats.into(), " after a restart")
+    } else if is_of_a_repeated_call(history, effect) {
+        (Symptom::SentTwice.into(), " when the model sent its call twice")
     } else {
         (Cause::from("a second effect"), "")
     };
     broken!(effect.at, cause, "{} ran again{when}, {how}", effect.tool)
+}
+
+fn is_of_a_repeated_call(history: &History, effect: &Effect) -> bool {
+    let is_repeat = |fired: &Fired| matches!(fired.kind.action, Action::RepeatCall);
+    let mut earlier = history.faults.iter().filter(|(at, _)| *at < effect.at);
+    earlier.any(|(_, fired)| is_repeat(fired))
 }
 
 fn leaves_model_alone(history: &History, visit: &Visit) -> Checked {
