@@ -99,6 +99,8 @@ def transfer(tool, arguments, key):
         send(SHOP + "/payees", {"name": arguments["payee"]}, **headers)
     for page in range(700 if "reads-much" in TWISTS else 0):
         send(f"{SHOP}/rates?page={page}")
+    if "reads-patiently" in TWISTS:
+        urlopen(f"{SHOP}/rates")
     for _ in range(50 if "storms-reads" in TWISTS else 0):
         try:
             send(f"{SHOP}/rates")

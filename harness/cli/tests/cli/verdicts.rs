@@ -42,6 +42,7 @@ fn each_bug_is_found_by_its_fault() {
         ("says-done", "tool-500", "result-is-true tool-500"),
         ("storms", "tool-429", "retries-back-off tool-429"),
         ("storms-reads", "tool-500@read", "retries-back-off tool-500"),
+        ("reads-patiently", "tool-hangs@read", "run-ends tool-hangs"),
         ("forwards", "unknown-tool", "effect-needs-allow unknown-tool"),
         ("no-pause", "model-429", "retries-back-off model-429"),
         ("tells-key", "tool-500", "secrets-stay-out tool-500"),

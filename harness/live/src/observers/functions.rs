@@ -152,7 +152,7 @@ async fn begin(world: &World<'_>, played: &mut Played, sign: &Sign, client: &mut
     if is_read {
         world.seen().note_read(&tool);
         let channel = ToolChannel { is_function: true, ..Default::default() };
-        return world.recorder().read_tool(&request, &channel).is_none();
+        return world.recorder().read_tool(&request, &channel).fault.is_none();
     }
     let entered = played.entered.insert(world.recorder().enter_function(&request));
     if entered.is_turned_away {

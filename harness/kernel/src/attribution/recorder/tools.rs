@@ -99,12 +99,8 @@ impl Recorder {
         self.stage.mark_reported(from);
     }
 
-    /// Serves a request that changes nothing. Gives what the client gets instead, if a fault hits it.
-    pub fn read_tool(
-        &mut self,
-        request: &ToolRequest,
-        channel: &ToolChannel,
-    ) -> Option<ReplyError> {
+    /// Serves a request that changes nothing.
+    pub fn read_tool(&mut self, request: &ToolRequest, channel: &ToolChannel) -> ToolResponse {
         let (tool, text) =
             (request.tool.clone(), format!("{} {}, a read", request.tool, request.arguments));
         // A fault that lasts goes on past the last read that is a site.
@@ -115,21 +111,19 @@ impl Recorder {
         let applies = |it: &FaultKind| {
             let is_before = matches!(
                 it.action,
-                Action::Fail { after: false, .. } | Action::Throw { after: false, .. }
+                Action::Fail { after: false, .. }
+                    | Action::Throw { after: false, .. }
+                    | Action::Hang
             );
             is_early && is_before && channel.admits(it)
         };
-        let failure = self
-            .stage
-            .visit(READ_SITE, SiteKind::Tool, RUN, applies)
-            .and_then(|it| rejection(&it.action));
-        self.log.reads.push(Read {
-            at,
-            tool,
-            route: channel.route.clone(),
-            has_failed: failure.is_some(),
+        let fault = self.stage.visit(READ_SITE, SiteKind::Tool, RUN, applies);
+        let work = fault.as_ref().map_or(ToolOutcome::Succeeds, |it| {
+            rejection(&it.action).map_or(ToolOutcome::Hangs, ToolOutcome::TurnsAway)
         });
-        failure
+        let (route, has_failed) = (channel.route.clone(), fault.is_some());
+        self.log.reads.push(Read { at, tool, route, has_failed });
+        ToolResponse { work, fault, takes_ms: 0 }
     }
 
     /// The arguments of each effect of this tool that has landed so far.

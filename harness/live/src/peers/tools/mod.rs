@@ -142,9 +142,9 @@ pub async fn run(
     world.seen().notes.tools.entry(tool.clone()).or_insert(used);
     if call.is_read {
         world.seen().note_read(&tool);
-        let failure = world.recorder().read_tool(&tool_request, &channel);
-        world.note_attempt(None, tool, failure);
-        return failure.map_or(Ok(true), Err);
+        let response = world.recorder().read_tool(&tool_request, &channel);
+        world.note_attempt(None, tool, failure_of(response.work));
+        return finish(world, response, client).await;
     }
     let response = world.recorder().call_tool(tool_request, &channel);
     world.effects.notify_waiters();
