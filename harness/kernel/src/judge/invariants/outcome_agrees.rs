@@ -29,8 +29,8 @@ fn check(history: &History) -> Outcome {
 
 /// A command reports only its status. The model is not done until it has answered the last request.
 fn of_a_command(history: &History) -> Outcome {
-    let rows = pick!(history.all(), What::Row { table, text: Some(text), .. } if table == RUNS => status_in(text));
-    let last = rows.last().filter(|_| history.sees(Sight::Transcript));
+    let mut rows = pick!(history.all(), What::Row { table, text: Some(text), .. } if table == RUNS => status_in(text));
+    let last = rows.next_back().filter(|_| history.sees(Sight::Transcript));
     let after_outage = last.filter(|(at, _)| is_model_out(history, *at));
     Outcome::over(after_outage, |(at, status)| match status {
         Some(Status::Completed) => broken!(
