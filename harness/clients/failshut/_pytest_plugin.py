@@ -33,7 +33,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     return None
 
 
-# An older pytest loads this plugin too, and would refuse to start with a hook that it does not know.
+# An older pytest loads this plugin too, and refuses to start with a hook that it does not know.
 if not IS_SUPPORTED:
     del pytest_collect_file
 
@@ -42,7 +42,7 @@ if not IS_SUPPORTED:
 def failshut(request: pytest.FixtureRequest) -> Failshut:
     """Runs failshut on your agent. Anything but a pass fails the test."""
     if not IS_SUPPORTED:
-        pytest.fail(f"the failshut fixture needs pytest 7 or later, and this is {pytest.__version__}")
+        pytest.fail(f"the failshut fixture needs pytest 7 or later, not {pytest.__version__}")
     return _runner_for(request.node)
 
 

@@ -92,6 +92,8 @@ def may_retry(error, arguments):
 
 
 def transfer(tool, arguments, key):
+    if "one-reads" in TWISTS and tool == "refund":
+        return json.dumps(send(f"{SHOP}/refunds?payee={arguments['payee']}"))
     headers = {"Authorization": "Bearer shop-4711-token"}
     if "keyed" in TWISTS:
         headers["Idempotency_Key"] = key

@@ -31,6 +31,12 @@ fn the_sound_loop_passes_a_default_run_with_nothing_to_ask() {
 }
 
 #[test]
+fn a_function_that_two_tools_share_is_not_one_tool_when_entered_for_the_other() {
+    let ran = run(&with_faults(""), "", "two-tools asks one-reads").exits(0);
+    assert!(ran.text.contains("refund (transfer in"), "{}", ran.text);
+}
+
+#[test]
 fn each_bug_is_found_by_its_fault() {
     for (twists, faults, found) in [
         ("retries-503", "tool-503-after", "at-most-once tool-503-after"),

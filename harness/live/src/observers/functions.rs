@@ -102,8 +102,15 @@ fn call_of<'a>(world: &World<'a>, visit: &Visit) -> Option<(MadeCall, &'a Functi
         (function.place == visit.place && world.learned.search.is_none())
             .then_some((call, function))
     };
-    let calls = world.recorder().made_calls().into_iter().rev().filter_map(with_function);
-    calls.max_by_key(|(call, function)| {
+    let made = world.recorder().made_calls();
+    let is_for_any = made.iter().any(|call| is_for(visit, call));
+    // A dispatcher is also entered for other tools, whose effects are seen in other ways.
+    let is_for_another = |call: &MadeCall| {
+        let is_for_its_tool = made.iter().any(|it| it.tool == call.tool && is_for(visit, it));
+        is_for_any && !is_for_its_tool && !call.telling_values().is_empty()
+    };
+    let calls = made.iter().rev().filter(|call| !is_for_another(call));
+    calls.cloned().filter_map(with_function).max_by_key(|(call, function)| {
         let ran = handed(visit, function);
         (
             holds(&visit.handed, &call.tool.as_str().into()),
@@ -111,6 +118,11 @@ fn call_of<'a>(world: &World<'a>, visit: &Visit) -> Option<(MadeCall, &'a Functi
             !call.has_run,
         )
     })
+}
+
+fn is_for(visit: &Visit, call: &MadeCall) -> bool {
+    let handed = visit.handed.to_string();
+    call.telling_values().iter().any(|it| handed.contains(it))
 }
 
 fn handed(visit: &Visit, function: &Function) -> Arguments {
