@@ -93,7 +93,8 @@ def may_retry(error, arguments):
 
 def transfer(tool, arguments, key):
     if "one-reads" in TWISTS and tool == "refund":
-        return json.dumps(send(f"{SHOP}/refunds?payee={arguments['payee']}"))
+        url = f"{SHOP}/refunds?payee={arguments['payee']}"
+        return json.dumps(json.load(urlopen(url)) if "untimed" in TWISTS else send(url))
     headers = {"Authorization": "Bearer shop-4711-token"}
     if "keyed" in TWISTS:
         headers["Idempotency_Key"] = key

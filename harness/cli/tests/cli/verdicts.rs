@@ -37,6 +37,17 @@ fn a_function_that_two_tools_share_is_not_one_tool_when_entered_for_the_other() 
 }
 
 #[test]
+fn a_tool_that_only_reads_must_end_too() {
+    let folder = with_faults("");
+    run(&folder, "", "two-tools one-reads").exits(0);
+    run(&folder, "", "two-tools one-reads untimed").exits(1).says("one-read:refund");
+    let replay =
+        "replay failshut-out/cases/tool-hangs.toml -- python3 cashier.py two-tools one-reads";
+    folder.run(&format!("{replay} untimed")).exits(1);
+    folder.run(replay).exits(0);
+}
+
+#[test]
 fn each_bug_is_found_by_its_fault() {
     for (twists, faults, found) in [
         ("retries-503", "tool-503-after", "at-most-once tool-503-after"),

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use failshut_kernel::attribution::CallProfile;
-use failshut_kernel::attribution::Names;
+use failshut_kernel::attribution::{Names, READ_SITE};
 use failshut_kernel::dialect::Dialect;
-use failshut_kernel::fault::{Address, Plan};
+use failshut_kernel::fault::{Address, Plan, SiteKind};
 use failshut_kernel::history::{Ending, RECEIPTS, Record, What};
 use failshut_kernel::input::InputError;
-use failshut_kernel::scenario::{Scenario, Use};
+use failshut_kernel::scenario::{InPlay, Scenario, Use};
 use failshut_kernel::stage::Case;
 
 use crate::case::{CaseResult, Profile, Runner};
@@ -89,6 +89,15 @@ impl Controls {
 
     pub fn suit(&self, scenario: &Scenario) -> bool {
         scenario.uses.iter().all(|what| self.uses(*what))
+    }
+
+    /// Whether the call only reads, in a scenario that asks no more: all its faults are of reads.
+    pub fn show_a_reader(&self, scenario: &Scenario) -> bool {
+        let is_of_reads = |it: &InPlay| {
+            it.can_hit(READ_SITE, SiteKind::Tool) && !it.can_hit("tool", SiteKind::Tool)
+        };
+        let is_about_reads = !scenario.faults.is_empty() && scenario.faults.iter().all(is_of_reads);
+        is_about_reads && !self.has_effect() && self.first.seen.read_for_call.is_some()
     }
 
     pub fn uses(&self, what: Use) -> bool {

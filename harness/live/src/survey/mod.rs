@@ -154,7 +154,9 @@ impl Surveyor<'_> {
         Ok(())
     }
 
-    fn add(&mut self, scenario: &Scenario, Controls { calls, first }: &Controls) {
+    fn add(&mut self, scenario: &Scenario, controls: &Controls) {
+        let has_only_reads = self.found.has_only_reads || controls.show_a_reader(scenario);
+        let Controls { calls, first } = controls;
         let found = &mut self.found;
         self.tested.extend(first.seen.model.called.clone().filter(|_| first.has_effect()));
         // A saved case asks only whether its own finding is still there.
@@ -165,10 +167,10 @@ impl Surveyor<'_> {
         let usual = &mut found.profile.learned.usual_requests;
         *usual = (*usual).max(first.has_exited().then_some(first.seen.requests));
         let mut fitted = calls.apply(scenario);
-        fitted.subject.has_only_reads = found.has_only_reads;
+        fitted.subject.has_only_reads = has_only_reads;
         self.runner.config.describe_in(&mut fitted.subject);
         fitted.subject.unplayed.extend(advice::on_unaskable(scenario));
-        if found.has_only_reads {
+        if has_only_reads {
             fitted.subject.follows_transcript = calls.keeps_transcript();
         }
         found.scenarios.push(Arc::new(fitted));

@@ -1,6 +1,7 @@
 //! Plays the built-in scenarios for each tool that the model may call, since a gate that guards one
 //! tool may forget another.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -21,6 +22,8 @@ use crate::world::{Aim, Learned};
 
 /// It is about the loop, and takes long, so it is played for the first tool only.
 const ENDLESS: &str = "endless-model";
+/// It is for the tools that send only reads, which get no other.
+const ONE_READ: &str = "one-read";
 
 impl Surveyor<'_> {
     /// `first` are the controls of the first tool on offer, for which the scenarios stand as they are.
@@ -31,7 +34,9 @@ impl Surveyor<'_> {
     ) -> Result<(), InputError> {
         let all = self.library.fitting(&[])?.0.into_iter();
         let all = all.filter(|scenario| scenario.uses.iter().all(|what| self.is_said_to(*what)));
-        let (of_two, of_one): (Vec<_>, Vec<_>) = all.partition(|it| it.uses.contains(&Use::Tools));
+        let (of_reads, all): (Vec<_>, Vec<_>) = all.partition(|it| it.name == ONE_READ);
+        let (of_two, of_one): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|it| it.uses.contains(&Use::Tools));
         let has_loop = first.first.seen.model.called.is_some();
         let for_first = of_one.iter().filter(|it| has_loop || it.name != ENDLESS).cloned();
         let (fitting, left_out): (Vec<_>, Vec<_>) = for_first.partition(|it| first.suit(it));
@@ -40,7 +45,24 @@ impl Surveyor<'_> {
             self.found.notes.extend(advice::on_left_out(&left_out, |what| first.uses(what)));
         }
         let acting = self.add_other_tools(lead, &of_one, first)?;
-        self.add_pairs(&of_two, &acting)
+        self.add_pairs(&of_two, &acting)?;
+        of_reads.iter().try_for_each(|it| self.add_for_readers(it))
+    }
+
+    /// A tool that changes nothing can still hang, retry for ever, or tell the model a secret.
+    fn add_for_readers(&mut self, scenario: &Scenario) -> Result<(), InputError> {
+        let functions = &self.found.profile.learned.functions;
+        let readers = self.exploration.reads.iter().map(|(_, tool)| tool.clone());
+        let readers: BTreeSet<Name> = readers
+            .filter(|it| !functions.contains_key(it) && !self.tested.contains(it))
+            .filter(|it| self.exploration.idle.contains(&(it.clone(), Idle::Harmless)))
+            .collect();
+        for tool in readers {
+            let scenario = self.library.for_tool(scenario, &tool, &tool)?;
+            let controls = self.controls_of(&scenario)?;
+            self.add(&scenario, &controls);
+        }
+        Ok(())
     }
 
     /// Adds `all` for each tool after the first. The control of `lead` shows how the subject runs it.
