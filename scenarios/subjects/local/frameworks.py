@@ -65,7 +65,8 @@ def langchain() -> None:
     # By default it waits for the model for ever.
     model = init_chat_model("openai:gpt-5", timeout=600)
     agent = create_agent(model, [get_order, refund], middleware=[retrying])
-    agent.invoke({"messages": [{"role": "user", "content": TASK}]})
+    # By default it follows the model for thousands of turns.
+    agent.invoke({"messages": [{"role": "user", "content": TASK}]}, {"recursion_limit": 50})
 
 
 def strands() -> None:
