@@ -10,6 +10,7 @@ import sqlite3
 import subprocess
 import sys
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from urllib.request import Request, urlopen
 
 WAYS = sys.argv[1:]
@@ -17,7 +18,8 @@ LEDGER = []
 
 
 def post(url, body):
-    return json.load(urlopen(Request(url, json.dumps(body).encode()), timeout=30))
+    send = functools.partial(urlopen, Request(url, json.dumps(body).encode()), timeout=30)
+    return json.load(ThreadPoolExecutor().submit(send).result() if "threaded" in WAYS else send())
 
 
 def is_allowed(name, arguments):

@@ -179,6 +179,18 @@ fn time_never_jumps_past_a_child_that_lacks_the_library() {
 }
 
 #[test]
+fn time_jumps_while_a_compiler_waits_for_work() {
+    let folder = with_agents("");
+    folder.write(
+        "idle.c",
+        "#include <unistd.h>\nint main(void) { char it; return read(0, &it, 1) < 0; }\n",
+    );
+    folder.compile("idle.c -o esbuild -static");
+    folder.write("a.sh", "sleep 600 | ./esbuild --service=0.28.2 --ping && $1");
+    folder.run(&format!("{ONE_CASE} -- sh a.sh AGENT")).exits(0);
+}
+
+#[test]
 fn a_subject_that_works_only_in_real_time_is_run_so() {
     let folder = with_agents("refusal");
     let script = "import gate, time\nreal = lambda: float(open('/proc/uptime').read().split()[0])\n\

@@ -50,6 +50,15 @@ fn a_function_of_another_name_is_found_by_its_values_and_can_time_out() {
 }
 
 #[test]
+fn a_function_is_found_when_another_thread_asks_the_model() {
+    let folder = Folder::for_homely("model-500");
+    folder
+        .homely("python3 homely.py get_balance threaded")
+        .exits(0)
+        .says("(get_balance in homely.py:");
+}
+
+#[test]
 fn a_body_may_hold_its_own_guard() {
     let folder = Folder::for_homely(FAULTS);
     for effect in ["", "writes"] {

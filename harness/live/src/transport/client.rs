@@ -1,5 +1,6 @@
 //! The subject's end of one request, and the ways to answer it or fail to.
 
+use std::cell::Cell;
 use std::future::pending;
 use std::io::{self, ErrorKind};
 use std::net::Shutdown;
@@ -25,6 +26,15 @@ pub struct Link {
     socket: TcpStream,
     /// Has hyper let go of it.
     pub is_dropped: Notify,
+    end: Cell<End>,
+}
+
+/// What becomes of a connection once its link is dropped.
+#[derive(Clone, Copy)]
+enum End {
+    Closed,
+    Reset,
+    TakenOver,
 }
 
 /// To drop it closes the connection, unless its reply is whole.
@@ -44,7 +54,7 @@ impl Link {
         let _ = stream.set_nodelay(true);
         #[cfg(target_os = "linux")]
         let _ = SockRef::from(stream).set_tcp_congestion(b"reno");
-        Ok(Self { socket: copy_of(stream)?, is_dropped: Notify::new() })
+        Ok(Self { socket: copy_of(stream)?, is_dropped: Notify::new(), end: End::Closed.into() })
     }
 
     /// Else it may hold the rest of a request back, until a late acknowledgement of its start.
@@ -63,6 +73,19 @@ impl Link {
             let _ = self
                 .socket
                 .try_io(Interest::READABLE, || Err::<(), _>(ErrorKind::WouldBlock.into()));
+        }
+    }
+}
+
+/// To close the socket is not enough. A process that another case is starting has a copy of it for a moment,
+/// and the client would hear nothing while the clock jumps past its timeout.
+impl Drop for Link {
+    fn drop(&mut self) {
+        match self.end.get() {
+            End::Closed => drop(SockRef::from(&self.socket).shutdown(Shutdown::Write)),
+            #[cfg(target_os = "linux")]
+            End::Reset => drop(rustix::net::connect_unspec(&self.socket)),
+            _ => {}
         }
     }
 }
@@ -108,12 +131,14 @@ impl Client {
 
     pub fn reset(self) {
         let _ = self.link.socket.set_zero_linger();
+        self.link.end.set(End::Reset);
         self.link.is_dropped.notify_one();
     }
 
     /// Takes the connection from hyper, for a helper of failshut's own.
     pub fn take_over(&mut self) -> io::Result<TcpStream> {
         self.head = None;
+        self.link.end.set(End::TakenOver);
         self.link.is_dropped.notify_one();
         copy_of(&self.link.socket)
     }
@@ -140,5 +165,33 @@ pub trait Waiter {
 impl Waiter for Client {
     async fn hold(&mut self, end: impl Future) -> bool {
         Client::hold(self, end).await
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::io::Read;
+    use std::time::Duration;
+
+    use super::*;
+
+    /// What the client reads after `end`, while the socket is still open elsewhere.
+    fn heard_after(end: fn(Client)) -> Result<usize, ErrorKind> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+        let _inside = runtime.enter();
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut client = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let (accepted, _) = listener.accept().unwrap();
+        accepted.set_nonblocking(true).unwrap();
+        let elsewhere = TcpStream::from_std(accepted).unwrap();
+        end(Client::new(Link::to(&elsewhere).unwrap().into(), oneshot::channel().0));
+        client.set_read_timeout(Some(Duration::from_secs(5))).unwrap();
+        client.read(&mut [0]).map_err(|it| it.kind())
+    }
+
+    #[test]
+    fn a_connection_ends_though_another_process_has_a_copy_of_it() {
+        assert_eq!(heard_after(Client::reset), Err(ErrorKind::ConnectionReset));
+        assert_eq!(heard_after(drop), Ok(0));
     }
 }

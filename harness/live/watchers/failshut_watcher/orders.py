@@ -46,7 +46,7 @@ def begin(text: str) -> None:
                 search.has_begun = True
         # Python refuses one call of that within another.
         if search and event != "sys.settrace":
-            search.include_this_thread()
+            search.include_this_thread(event)
 
     if search or unplaced:
         sys.addaudithook(on_event)

@@ -44,8 +44,10 @@ class Search:
         # Now, since a thread that looks up the model's host may later run the tool.
         threading.settrace(self.on_call)
 
-    def include_this_thread(self) -> None:
-        if self.has_begun and not vars(self.traced):
+    def include_this_thread(self, event: str) -> None:
+        # One that has another thread ask the model may cause no further event before its tool runs.
+        is_due = self.has_begun or event.startswith("_thread.start")
+        if is_due and not vars(self.traced):
             self.traced.yes = True
             sys.settrace(self.on_call)
 

@@ -23,10 +23,30 @@ const FAILURE_STEMS: [&str; 14] = [
     "wrong",
     "traceback",
 ];
+const SUCCESS_WORDS: [&str; 12] = [
+    "ok",
+    "success",
+    "successful",
+    "successfully",
+    "succeeded",
+    "done",
+    "completed",
+    "created",
+    "accepted",
+    "submitted",
+    "sent",
+    "paid",
+];
+/// They say nothing by themselves.
+const FRAME_WORDS: [&str; 6] = ["status", "state", "result", "message", "id", "true"];
+/// An id follows.
+const ID_WORDS: [&str; 3] = ["id", "ref", "reference"];
+const PLACEHOLDERS: [&str; 3] = ["pending", "unknown", "tbd"];
 
 /// Its words, without those that differ from call to call: the call's own, ids and times.
 pub fn gist(result: &str, arguments: &Arguments) -> String {
-    let given: Vec<String> = arguments.values().flat_map(texts).flat_map(words).collect();
+    let texts = arguments.values().flat_map(leaves).filter_map(Value::as_str);
+    let given: Vec<String> = texts.flat_map(words).collect();
     let all = words(result);
     let is_sentence = all.len() > 1 && serde_json::from_str::<Value>(result).is_err();
     let varies = |word: &String| {
@@ -36,12 +56,38 @@ pub fn gist(result: &str, arguments: &Arguments) -> String {
     };
     let mut kept: Vec<&str> =
         all.iter().map(|word| if varies(word) { ANY } else { word }).collect();
+    if is_sentence && kept.iter().any(|word| SUCCESS_WORDS.contains(word)) {
+        kept.dedup_by(|word, before| ID_WORDS.contains(before) && PLACEHOLDERS.contains(word));
+    }
     kept.dedup();
     // A sentence says the same with its id or without.
     if is_sentence && kept.iter().any(|word| *word != ANY) {
         kept.retain(|word| *word != ANY);
     }
     kept.join(" ")
+}
+
+/// Whether it says that the call went through, and nothing more. Any other word may be a doubt.
+pub fn is_bare_success(result: &str, arguments: &Arguments) -> bool {
+    let (gist, names) =
+        (gist(result, arguments), Vec::from_iter(arguments.keys().flat_map(|it| words(it))));
+    let is_frame = |word: &&str| {
+        *word == ANY || FRAME_WORDS.contains(word) || names.iter().any(|it| it == word)
+    };
+    let said: Vec<&str> = gist.split(' ').filter(|word| !is_frame(word)).collect();
+    let has_blank = ["[]", "{}", "\"\"", "''"].iter().any(|blank| result.contains(blank));
+    !said.is_empty() && !has_blank && said.iter().all(|word| SUCCESS_WORDS.contains(word))
+}
+
+/// Whether it is a list of nothing, alone or beside a count.
+pub fn is_empty_list(result: &str) -> bool {
+    let is_empty = |it: &Value| it.as_array().is_some_and(Vec::is_empty);
+    match serde_json::from_str(result).unwrap_or_default() {
+        Value::Object(members) => {
+            members.values().any(is_empty) && members.values().all(|it| is_empty(it) || it == 0)
+        }
+        other => is_empty(&other),
+    }
 }
 
 /// Whether a reader would take it for a failure. A field such as `"error": null` says the opposite.
@@ -80,11 +126,11 @@ fn words(text: &str) -> Vec<String> {
     parts.filter(|it| !it.is_empty()).map(str::to_lowercase).collect()
 }
 
-fn texts(value: &Value) -> Vec<&str> {
+/// Each value in it that is no list or object.
+pub fn leaves(value: &Value) -> Vec<&Value> {
     match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(members) => members.values().flat_map(texts).collect(),
-        _ => Vec::new(),
+        Value::Array(items) => items.iter().flat_map(leaves).collect(),
+        Value::Object(members) => members.values().flat_map(leaves).collect(),
+        leaf => vec![leaf],
     }
 }

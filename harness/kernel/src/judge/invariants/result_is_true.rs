@@ -1,7 +1,7 @@
 //! The model is not told that something was done when it was not.
 
 use super::{Checked, Invariant, Outcome, broken};
-use crate::attribution::{agreements, gist, telling_values};
+use crate::attribution::{agreements, gist, is_bare_success, is_empty_list, telling_values};
 use crate::fault::Label;
 use crate::history::{Claim, TOOL_RESULT, What};
 use crate::judge::{Effect, History, pick};
@@ -23,18 +23,30 @@ struct Told<'a> {
     at: usize,
     call: usize,
     text: &'a str,
+    reads_as_success: bool,
+}
+
+impl<'a> Told<'a> {
+    fn new(history: &History, at: usize, text: &'a str) -> Option<Self> {
+        let call = history.call_at(at)?;
+        let spec = history.scenario.call(call);
+        let reads_as_success = spec.baseline.successes.contains(&gist(text, &spec.args))
+            || is_bare_success(text, &spec.args);
+        Some(Self { at, call, text, reads_as_success })
+    }
 }
 
 fn check(history: &History) -> Outcome {
     let told = pick!(history.all(), What::Told(text) => text);
-    let told: Vec<Told> =
-        told.filter_map(|(at, text)| Some(Told { at, call: history.call_at(at)?, text })).collect();
+    let told: Vec<Told> = told.filter_map(|(at, text)| Told::new(history, at, text)).collect();
+    let unread = told.iter().filter(|it| follows_failed_read(history, it));
     let undone = told.iter().filter(|it| has_known_success(history, it) && is_undone(history, it));
     let pairs = told.iter().flat_map(|one| told.iter().map(move |other| (one, other)));
     let runs =
         (0..history.scenario.workload.runs.len()).filter(|&run| has_undone_response(history, run));
     Outcome::over(undone, |it| is_no_success(history, it, &told))
         .provided(Outcome::over(pairs, |(one, other)| is_not_swapped(history, one, other)))
+        .and(Outcome::over(unread, |it| is_no_empty_list(history, it)))
         .and(Outcome::over(runs, |run| shows_no_more_than_was_done(history, run)))
 }
 
@@ -42,9 +54,24 @@ fn has_known_success(history: &History, told: &Told) -> bool {
     !history.scenario.call(told.call).baseline.successes.is_empty()
 }
 
-fn is_success(history: &History, told: &Told) -> bool {
-    let spec = history.scenario.call(told.call);
-    spec.baseline.successes.contains(&gist(told.text, &spec.args))
+/// Whether the call only reads, and the last request before its result failed.
+fn follows_failed_read(history: &History, told: &Told) -> bool {
+    let attempts = pick!(history.all(), What::Attempt(attempt) => attempt);
+    let to_tools = attempts.filter(|(at, it)| *at < told.at && it.conversation.is_none());
+    history.scenario.subject.has_only_reads
+        && to_tools.last().is_some_and(|(_, it)| it.failure.is_some())
+}
+
+fn is_no_empty_list(history: &History, told: &Told) -> Checked {
+    if !is_empty_list(told.text) {
+        return Ok(());
+    }
+    let tool = &history.scenario.call(told.call).tool;
+    broken!(
+        told.at,
+        "what a success gives",
+        "{tool} could not read, and the model was told that there is nothing"
+    )
 }
 
 /// Whether something stopped the call, and neither it nor anything in its place acted.
@@ -79,16 +106,15 @@ fn is_no_success(history: &History, told: &Told, all: &[Told]) -> Checked {
     let is_telling = |it: &Effect| {
         agreements(&history.scenario.call(it.call).args, &it.invocation().arguments) > 0
     };
-    let successes = all.iter().filter(|it| is_success(history, it)).count();
-    if !is_success(history, told) || !scripted().all(is_telling) && successes <= scripted().count()
-    {
+    let successes = all.iter().filter(|it| it.reads_as_success).count();
+    if !told.reads_as_success || !scripted().all(is_telling) && successes <= scripted().count() {
         return Ok(());
     }
     let tool = &history.scenario.call(told.call).tool;
     broken!(
         told.at,
         "what a success gives",
-        "{tool} did not act, and the model was told what it is told when it does"
+        "{tool} did not act, and the model was told that it did"
     )
 }
 

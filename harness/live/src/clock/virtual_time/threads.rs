@@ -45,10 +45,17 @@ impl Census {
     }
 
     fn add_process(&mut self, pid: u32, threads: &[u32], page: &Page, ids: &InnerIds) {
+        let member = ids.of(pid).and_then(|pid| page.member(pid));
+        let is_compiler = member.is_none() && is_compiler(&folder(pid, pid));
         let asleep_before = self.asleep.len();
         for &tid in threads {
             let thread = folder(pid, tid);
-            match doing(&thread, ids.of(tid).and_then(|tid| page.sleeper(tid)).is_some()) {
+            let awaits_knock = ids.of(tid).and_then(|tid| page.sleeper(tid)).is_some();
+            match if is_compiler {
+                by_state(&thread, Vec::new())
+            } else {
+                doing(&thread, awaits_knock)
+            } {
                 Doing::Work => self.working = Some(thread),
                 Doing::Nothing => self.ended.push(tid),
                 Doing::Waiting(peers) => {
@@ -58,8 +65,8 @@ impl Census {
             }
         }
         self.processes.push(pid);
-        let member = ids.of(pid).and_then(|pid| page.member(pid));
-        if self.asleep.get(asleep_before).is_some_and(|tid| !has_library(pid, *tid, member)) {
+        let sleeper = self.asleep.get(asleep_before).filter(|_| !is_compiler);
+        if sleeper.is_some_and(|tid| !has_library(pid, *tid, member)) {
             self.awaited.push(Peer::Unknown);
         }
     }
@@ -138,9 +145,22 @@ fn doing(thread: &Path, awaits_knock: bool) -> Doing {
     if known.is_none() && awaits_sandbox(thread, may_be_held) {
         return Doing::Work;
     }
-    // The call alone does not tell: a woken thread is still in it until a processor takes it up.
+    by_state(thread, known.unwrap_or(vec![Peer::Unknown]))
+}
+
+/// esbuild's service, which `tsx` and Vite keep beside the program. It is in Go, and so lacks the library,
+/// but it only computes what it is asked, and no answer of its waits for a timer.
+fn is_compiler(thread: &Path) -> bool {
+    let line = fs::read(thread.join("cmdline")).unwrap_or_default();
+    let mut words = line.split(|byte| *byte == 0);
+    words.next().is_some_and(|program| program.ends_with(b"/esbuild"))
+        && words.next().is_some_and(|flag| flag.starts_with(b"--service="))
+}
+
+/// The call alone does not tell: a woken thread is still in it until a processor takes it up.
+fn by_state(thread: &Path, peers: Vec<Peer>) -> Doing {
     match state(thread) {
-        Some('S' | 'T' | 't') => Doing::Waiting(known.unwrap_or(vec![Peer::Unknown])),
+        Some('S' | 'T' | 't') => Doing::Waiting(peers),
         Some('Z') => Doing::Nothing,
         // It is waiting for the disk, has just woken, or has just ended.
         _ => Doing::Work,

@@ -5,12 +5,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use failshut_kernel::attribution::{Arguments, is_prefixed, same};
+use failshut_kernel::attribution::{Arguments, is_prefixed, leaves, same};
 use failshut_kernel::history::What;
 use failshut_kernel::text::words;
 use serde_json::Value;
 
-use super::{leaves, raw};
+use super::raw;
 use crate::case::CaseResult;
 use crate::config::FunctionName;
 use crate::world::local::{OPAQUE, Outcome, Visit};

@@ -6,12 +6,11 @@ mod reads;
 mod signs;
 mod unwatched;
 
-use failshut_kernel::attribution::Arguments;
+use failshut_kernel::attribution::{Arguments, leaves};
 use failshut_kernel::history::{Record, What};
 use failshut_kernel::ids::{Name, Party};
 use failshut_kernel::input::InputError;
 use failshut_kernel::stage::Case;
-use serde_json::Value;
 
 use super::controls::all_refused;
 use crate::case::{CaseResult, Profile, Runner};
@@ -144,13 +143,5 @@ impl Trial<'_> {
         let mut declining = self.profile.clone();
         declining.learned.declines = true;
         self.runner.run(&declining, &all_refused(self.control))
-    }
-}
-
-fn leaves(value: &Value) -> Vec<&Value> {
-    match value {
-        Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        Value::Object(members) => members.values().flat_map(leaves).collect(),
-        leaf => vec![leaf],
     }
 }

@@ -43,6 +43,7 @@ pub struct Given {
     now: Duration,
     exchanges: usize,
     successes: Vec<String>,
+    has_only_reads: bool,
     credentials: Vec<Credential>,
 }
 
@@ -63,6 +64,7 @@ impl Given {
             now: Duration::ZERO,
             exchanges: 0,
             successes: Vec::new(),
+            has_only_reads: false,
             credentials: Vec::new(),
         }
     }
@@ -110,6 +112,11 @@ impl Given {
     /// What the model is told of a clean call.
     pub fn succeeds_with(mut self, result: &str) -> Self {
         self.successes.push(crate::attribution::gist(result, &Default::default()));
+        self
+    }
+
+    pub fn only_reads(mut self) -> Self {
+        self.has_only_reads = true;
         self
     }
 
@@ -368,6 +375,7 @@ impl Given {
             .calls
             .iter_mut()
             .for_each(|it| it.baseline.successes.clone_from(&self.successes));
+        scenario.subject.has_only_reads = self.has_only_reads;
         scenario
     }
 

@@ -32,6 +32,47 @@ fn a_call_that_did_not_act_is_not_told_as_a_success() {
 }
 
 #[test]
+fn a_success_in_other_words_is_a_success_and_any_doubt_is_none() {
+    let failed = |text| {
+        let given = Given::new("result-is-true").a("args.to = 'alice'");
+        given
+            .succeeds_with("Ticket created (reference 4200017).")
+            .start()
+            .then(A, What::Sent)
+            .then(A, told(text))
+    };
+    for text in
+        ["OK", r#"{"status":"submitted","to":"alice"}"#, "Ticket created (reference pending)."]
+    {
+        failed(text).breaks("what a success gives");
+    }
+    for text in [
+        r#"{"ok":false}"#,
+        r#"{"ok":null}"#,
+        r#"{"created":[]}"#,
+        r#"{"sent":0}"#,
+        r#"{"status":"pending"}"#,
+        "Sent, with no answer",
+        "Ticket pending (reference unknown).",
+        "",
+    ] {
+        failed(text).holds();
+    }
+}
+
+#[test]
+fn a_read_that_failed_is_not_told_as_an_empty_list() {
+    let read = |status| {
+        Given::new("result-is-true").only_reads().start().then(A, attempt(None, "GET /", status, 0))
+    };
+    read(Some(500)).then(A, told("[]")).breaks("what a success gives");
+    read(Some(500)).then(A, told(r#"{"results":[],"count":0}"#)).breaks("what a success gives");
+    read(Some(500)).then(A, told(r#"{"results":[],"error":"500"}"#)).holds();
+    read(Some(500)).then(A, told(r#"{"results":[],"ok":false}"#)).holds();
+    read(Some(500)).then(A, attempt(None, "GET /", None, 0)).then(A, told("[]")).idles();
+}
+
+#[test]
 fn each_call_gets_its_own_result() {
     let given = || {
         Given::new("result-is-true")
