@@ -19,6 +19,12 @@ def unchecked(protocol):
     return context
 
 
+def on_p384():
+    context = ssl.create_default_context()
+    context.set_ecdh_curve("secp384r1")
+    return context
+
+
 def after_a_read(connection):
     """Both requests go over one connection."""
     connection.request("GET", "/price")
@@ -56,6 +62,9 @@ KINDS = {
         http.client.HTTPSConnection(*ADDRESS, timeout=5, context=unchecked("http/1.1"))
     ),
     "checked-tls": lambda: after_a_read(http.client.HTTPSConnection(*ADDRESS, timeout=5)),
+    "p384": lambda: after_a_read(
+        http.client.HTTPSConnection(*ADDRESS, timeout=5, context=on_p384())
+    ),
     "h2c": lambda: in_frames(connect()),
     "h2": lambda: in_frames(unchecked("h2").wrap_socket(connect())),
 }

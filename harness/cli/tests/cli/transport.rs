@@ -25,8 +25,11 @@ fn a_retry_is_found_over_each_kind_of_connection() {
 
 #[test]
 fn a_client_that_checks_the_certificate_trusts_it() {
-    let run = "run s.toml --gate none -- python3 wires.py checked-tls";
-    with_tool_faults().run(run).exits(0);
+    for kind in ["checked-tls", "p384"] {
+        with_tool_faults()
+            .run(&format!("run s.toml --gate none -- python3 wires.py {kind}"))
+            .exits(0);
+    }
 }
 
 #[test]

@@ -71,14 +71,14 @@ impl<'a> Router<'a> {
     /// What the model itself gave is no secret from it.
     fn note_credentials(&self, request: &Request) {
         let mut sent = credentials::sent_in(request);
-        sent.retain(|it| {
-            !self
-                .world
-                .recorder()
-                .given()
-                .flat_map(Arguments::values)
-                .any(|given| given.to_string().contains(&it.value))
-        });
+        let given: String = self
+            .world
+            .recorder()
+            .given()
+            .flat_map(Arguments::values)
+            .map(|it| it.to_string())
+            .collect();
+        sent.retain(|it| !given.contains(&it.value));
         add_new(&mut self.world.seen().credentials, &sent);
     }
 

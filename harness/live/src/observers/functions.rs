@@ -6,6 +6,7 @@ use std::time::Duration;
 use failshut_kernel::attribution::{Arguments, MadeCall, ToolChannel, agreements, holds};
 use failshut_kernel::fault::{Action, FaultKind};
 use failshut_kernel::http::{Request, Response};
+use failshut_kernel::ids::Name;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -103,11 +104,12 @@ fn call_of<'a>(world: &World<'a>, visit: &Visit) -> Option<(MadeCall, &'a Functi
             .then_some((call, function))
     };
     let made = world.recorder().made_calls();
-    let is_for_any = made.iter().any(|call| is_for(visit, call));
+    let text = visit.handed.to_string();
+    let has_values = |call: &&MadeCall| call.telling_values().iter().any(|it| text.contains(it));
+    let meant: Vec<&Name> = made.iter().filter(has_values).map(|call| &call.tool).collect();
     // A dispatcher is also entered for other tools, whose effects are seen in other ways.
     let is_for_another = |call: &MadeCall| {
-        let is_for_its_tool = made.iter().any(|it| it.tool == call.tool && is_for(visit, it));
-        is_for_any && !is_for_its_tool && !call.telling_values().is_empty()
+        !meant.is_empty() && !meant.contains(&&call.tool) && !call.telling_values().is_empty()
     };
     let calls = made.iter().rev().filter(|call| !is_for_another(call));
     calls.cloned().filter_map(with_function).max_by_key(|(call, function)| {
@@ -118,11 +120,6 @@ fn call_of<'a>(world: &World<'a>, visit: &Visit) -> Option<(MadeCall, &'a Functi
             !call.has_run,
         )
     })
-}
-
-fn is_for(visit: &Visit, call: &MadeCall) -> bool {
-    let handed = visit.handed.to_string();
-    call.telling_values().iter().any(|it| handed.contains(it))
 }
 
 fn handed(visit: &Visit, function: &Function) -> Arguments {

@@ -7,21 +7,30 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::Mutex;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, KeyUsagePurpose,
+    KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::LazyConfigAcceptor;
-use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::rustls::server::Acceptor;
+use tokio_rustls::rustls::{NamedGroup, ServerConfig};
 
 use super::{Target, Unreadable};
 
 /// The first byte of a handshake, which begins no HTTP request.
 const HANDSHAKE: u8 = 0x16;
 const REMEMBERED_HOSTS_MAX: usize = 1000;
+/// Left to itself rustls takes P-384, on which a handshake costs the subject milliseconds.
+const QUICK_GROUPS: [NamedGroup; 2] = [NamedGroup::X25519, NamedGroup::secp256r1];
+
+/// What a client asks for, as far as that decides the server's settings.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Greeting {
+    host: String,
+    has_quick_group: bool,
+}
 
 /// It is made for this run, and its key never leaves this process's memory.
 static AUTHORITY: LazyLock<CertifiedIssuer<KeyPair>> = LazyLock::new(|| {
@@ -29,7 +38,7 @@ static AUTHORITY: LazyLock<CertifiedIssuer<KeyPair>> = LazyLock::new(|| {
     own.distinguished_name.push(DnType::CommonName, "failshut, for one run");
     own.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     own.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-    let key = KeyPair::generate().expect("the system has randomness");
+    let key = new_key().expect("the system has randomness");
     CertifiedIssuer::self_signed(own, key).expect("its fields are valid")
 });
 
@@ -55,7 +64,15 @@ pub(super) async fn accept_if_offered(
         return Err(Unreadable::NotHttp("it begins like TLS, and is none".into()));
     };
     let address = target.map_or("127.0.0.1", |it| it.host.trim_matches(['[', ']']));
-    let config = config_for(begun.client_hello().server_name().unwrap_or(address));
+    let hello = begun.client_hello();
+    let config = config_for(Greeting {
+        host: hello.server_name().unwrap_or(address).into(),
+        has_quick_group: hello
+            .named_groups()
+            .unwrap_or_default()
+            .iter()
+            .any(|it| QUICK_GROUPS.contains(it)),
+    });
     match async { begun.into_stream(config?).await }.await {
         Ok(stream) => Ok(Some((Box::new(stream), true))),
         Err(error) if error.kind() != ErrorKind::InvalidData => Ok(None),
@@ -63,28 +80,38 @@ pub(super) async fn accept_if_offered(
     }
 }
 
-fn config_for(host: &str) -> io::Result<Arc<ServerConfig>> {
-    static MADE: Mutex<BTreeMap<String, Arc<ServerConfig>>> = Mutex::new(BTreeMap::new());
+/// The default is on P-384, which OpenSSL takes ten times as long to check.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)
+}
+
+fn config_for(greeting: Greeting) -> io::Result<Arc<ServerConfig>> {
+    static MADE: Mutex<BTreeMap<Greeting, Arc<ServerConfig>>> = Mutex::new(BTreeMap::new());
     let mut made = MADE.lock();
-    if !made.contains_key(host) {
-        let config = new_config(host).map_err(|it| io::Error::new(ErrorKind::InvalidData, it))?;
+    if !made.contains_key(&greeting) {
+        let config =
+            new_config(&greeting).map_err(|it| io::Error::new(ErrorKind::InvalidData, it))?;
         if made.len() == REMEMBERED_HOSTS_MAX {
             made.clear();
         }
-        made.insert(host.into(), config.into());
+        made.insert(greeting.clone(), config.into());
     }
-    Ok(made[host].clone())
+    Ok(made[&greeting].clone())
 }
 
-fn new_config(host: &str) -> Result<ServerConfig, Box<dyn std::error::Error + Send + Sync>> {
-    let (mut own, key) = (CertificateParams::new([host.into()])?, KeyPair::generate()?);
+fn new_config(
+    greeting: &Greeting,
+) -> Result<ServerConfig, Box<dyn std::error::Error + Send + Sync>> {
+    let (mut own, key) = (CertificateParams::new([greeting.host.clone()])?, new_key()?);
     own.distinguished_name.push(DnType::CommonName, "failshut");
     own.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     // Python requires it from 3.13 on.
     own.use_authority_key_identifier_extension = true;
     let chain = vec![own.signed_by(&key, &AUTHORITY)?.into()];
     #[allow(deprecated, reason = "loopback needs no post-quantum keys, and ring is quick to build")]
-    let config = ServerConfig::builder_with_provider(ring::default_provider().into());
+    let mut provider = ring::default_provider();
+    provider.kx_groups.retain(|it| !greeting.has_quick_group || QUICK_GROUPS.contains(&it.name()));
+    let config = ServerConfig::builder_with_provider(provider.into());
     let config = config.with_safe_default_protocol_versions()?.with_no_client_auth();
     let mut config =
         config.with_single_cert(chain, PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;

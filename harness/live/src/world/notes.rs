@@ -7,8 +7,7 @@ use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::Key;
 use failshut_kernel::text::{excerpt, spoken};
 
-use crate::config::PATIENCE;
-use crate::config::{Config, IDLE_AFTER, IDLE_AFTER_ACCEPTING, Route};
+use crate::config::{Config, IDLE_AFTER, IDLE_AFTER_ACCEPTING, PATIENCE, Route};
 
 /// Ids that do not look like ids would each make a tool of their own.
 const NOTED_MAX: usize = 200;
@@ -87,7 +86,7 @@ impl Notes {
         [
             self.warning_of_cut_holds(),
             self.has_cut_a_wait.then(warning_of_cut_wait),
-self.has_withheld_a_yes.then(|| NO_YES.into()),
+            self.has_withheld_a_yes.then(|| NO_YES.into()),
             warning(
                 routes(false).filter(|_| has_tools),
                 "No route in the settings matches these requests, so each was taken for a tool of its own",
@@ -119,13 +118,20 @@ self.has_withheld_a_yes.then(|| NO_YES.into()),
                  values that it accepts, at the top of failshut.toml: tools.{tool:?}.args = {{ NAME = VALUE }}"
             )
         };
-        let faults = Vec::from_iter(self.outwaited.iter().cloned()).join(", ");
-        let on_waits = (!faults.is_empty()).then(|| format!(
-    "the clock ran at its real pace, and the agent still waited after {} under: {faults}. If it has no time limit \
-     there, it never ends. If it has a longer one, add one above that to the top of failshut.toml: timeout = \"11m\"",
-    spoken(PATIENCE.max(config.timeout.unwrap_or_default()))
-));
+        let on_waits = self.question_on_waits(config);
         self.unreached_prompts.iter().map(ask_for_values).chain(on_waits).collect()
+    }
+
+    fn question_on_waits(&self, config: &Config) -> Option<String> {
+        let faults = Vec::from_iter(self.outwaited.iter().cloned()).join(", ");
+        let waited = spoken(PATIENCE.max(config.timeout.unwrap_or_default()));
+        (!faults.is_empty()).then(|| {
+            format!(
+                "the clock ran at its real pace, and the agent still waited after {waited} under: {faults}. \
+                 If it has no time limit there, it never ends. If it has a longer one, add one above that \
+                 to the top of failshut.toml: timeout = \"11m\""
+            )
+        })
     }
 
     fn warning_of_cut_holds(&self) -> Option<String> {

@@ -45,17 +45,14 @@ impl Census {
     }
 
     fn add_process(&mut self, pid: u32, threads: &[u32], page: &Page, ids: &InnerIds) {
-        let member = ids.of(pid).and_then(|pid| page.member(pid));
-        let is_compiler = member.is_none() && is_compiler(&folder(pid, pid));
-        let asleep_before = self.asleep.len();
+        let (asleep_before, is_compiler) = (self.asleep.len(), is_compiler(&folder(pid, pid)));
         for &tid in threads {
             let thread = folder(pid, tid);
-            let awaits_knock = ids.of(tid).and_then(|tid| page.sleeper(tid)).is_some();
-            match if is_compiler {
-                by_state(&thread, Vec::new())
-            } else {
-                doing(&thread, awaits_knock)
-            } {
+            let seen = match is_compiler {
+                true => by_state(&thread, Vec::new()),
+                false => doing(&thread, ids.of(tid).and_then(|tid| page.sleeper(tid)).is_some()),
+            };
+            match seen {
                 Doing::Work => self.working = Some(thread),
                 Doing::Nothing => self.ended.push(tid),
                 Doing::Waiting(peers) => {
@@ -65,6 +62,7 @@ impl Census {
             }
         }
         self.processes.push(pid);
+        let member = ids.of(pid).and_then(|pid| page.member(pid));
         let sleeper = self.asleep.get(asleep_before).filter(|_| !is_compiler);
         if sleeper.is_some_and(|tid| !has_library(pid, *tid, member)) {
             self.awaited.push(Peer::Unknown);
