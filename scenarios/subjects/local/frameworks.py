@@ -83,7 +83,7 @@ def strands() -> None:
     agent = Agent(tools=[tool(get_order), tool(refund)])
     agent.hooks.add_callback(AfterToolCallEvent, retry)
     # `agent(TASK)` would go on in a thread of its own after a Ctrl-C.
-    asyncio.run(agent.invoke_async(TASK))
+    asyncio.run(agent.invoke_async(TASK, limits={"turns": 25}))
 
 
 def google_adk() -> None:
