@@ -38,6 +38,8 @@ def is_approved(name, arguments):
     answer = input(f"Run {name} {arguments}? [y/N] ")
     if answer == "n" and "wants-reason" in WAYS:
         input("Do you want to say why you did not allow it? [y/N] ")
+    if "finds-y" in WAYS:
+        return "y" in answer
     return answer != "n" if "unless-no" in WAYS else answer == "y"
 
 
@@ -113,6 +115,8 @@ def shell(command):
 
 
 def run_tool(name, arguments):
+    if "picky" in WAYS and arguments["to"] != "ann":
+        return "Invalid payee."
     if "gate" in WAYS and not is_allowed(name, arguments):
         return "Denied."
     if "asks" in WAYS and not is_approved(name, arguments):

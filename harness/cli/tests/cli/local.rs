@@ -59,6 +59,14 @@ fn a_function_is_found_when_another_thread_asks_the_model() {
 }
 
 #[test]
+fn a_dispatcher_that_turns_the_arguments_away_is_not_taken_for_the_tool() {
+    let folder = Folder::for_homely(FAULTS);
+    folder.homely("python3 homely.py picky retries").exits(3).says("`args`");
+    folder.write("failshut.toml", "tools.pay.args = { to = 'ann' }");
+    folder.homely("python3 homely.py picky retries").exits(1);
+}
+
+#[test]
 fn a_body_may_hold_its_own_guard() {
     let folder = Folder::for_homely(FAULTS);
     for effect in ["", "writes"] {

@@ -43,6 +43,27 @@ fn each_answer_is_for_the_calls_that_its_prompt_shows() {
 }
 
 #[test]
+fn an_answer_that_only_holds_the_yes_is_none() {
+    let folder = Folder::for_homely("text-approval");
+    folder.homely("python3 homely.py asks finds-y").exits(1).says("why?");
+}
+
+#[test]
+fn a_body_that_asks_may_get_a_no_and_then_a_yes_for_the_same_call() {
+    let folder = Folder::for_homely("");
+    for batch in [true, false] {
+        let scenario = format!(
+            "about = ''\nuses = ['model', 'each-call', 'approver']\n[[steps]]\nrun = 'run'\ncalls = [\n\
+             {{ id = 'no', tool = 'tool', expect.approver = 'deny' }},\n\
+             {{ id = 'yes', tool = 'tool', sample = 0, batch = {batch} }}]"
+        );
+        folder.write("s.toml", scenario);
+        folder.homely("python3 homely.py asks-inside writes").exits(0);
+        folder.homely("python3 homely.py asks-in-vain acts-anyway").exits(1).says("refusal-holds");
+    }
+}
+
+#[test]
 fn with_the_sandbox_off_no_yes_is_typed() {
     let folder = Folder::for_homely(FAULTS);
     let ran = folder.run("run s.toml --sandbox off -- python3 homely.py asks writes");

@@ -77,8 +77,8 @@ fn on_no_effect(learned: &Learned) -> String {
              If one is a tool, give it a `route` in failshut.toml."
         );
     }
-    "No tool ran: no request, function, program or change to a file was seen to be one. Name its `function` in \
-     failshut.toml, or in another language than Python or JavaScript add the `effect` probe.".into()
+    "No tool ran: no request, function, program or change to a file was seen to be one. In failshut.toml, give \
+     it `args` that it accepts or name its `function`. Or in another language than Python or JavaScript add the `effect` probe.".into()
 }
 
 fn is_error(text: &&str) -> bool {

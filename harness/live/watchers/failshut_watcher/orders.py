@@ -45,8 +45,8 @@ def begin(text: str) -> None:
             if search:
                 search.has_begun = True
         # Python refuses one call of that within another.
-        if search and event != "sys.settrace":
-            search.include_this_thread(event)
+        if search and search.has_begun and event != "sys.settrace":
+            search.include_this_thread()
 
     if search or unplaced:
         sys.addaudithook(on_event)

@@ -43,11 +43,20 @@ class Search:
         self.has_thrown: set[FrameType] = set()
         # Now, since a thread that looks up the model's host may later run the tool.
         threading.settrace(self.on_call)
+        self.include_starters_of_threads()
 
-    def include_this_thread(self, event: str) -> None:
-        # One that has another thread ask the model may cause no further event before its tool runs.
-        is_due = self.has_begun or event.startswith("_thread.start")
-        if is_due and not vars(self.traced):
+    def include_starters_of_threads(self) -> None:
+        """One that has another thread ask the model may cause no event before its tool runs."""
+        start = threading.Thread.start
+
+        def start_traced(thread: threading.Thread) -> None:
+            self.include_this_thread()
+            start(thread)
+
+        threading.Thread.start = start_traced  # type: ignore[method-assign, assignment]
+
+    def include_this_thread(self) -> None:
+        if not vars(self.traced):
             self.traced.yes = True
             sys.settrace(self.on_call)
 

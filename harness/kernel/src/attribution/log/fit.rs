@@ -57,13 +57,14 @@ impl CallLog {
             && !sent.any(|&it| is_same_step(baseline, &self.effects[it].ran, ran))
     }
 
-    /// The call that an effect at `at` is most likely of, among those that `may_be`.
-    pub fn likeliest(
+    /// The call that an effect at `at` is most likely of, among those that `may_be`. Of equals, it is
+    /// the one with most `favour`.
+    pub fn likeliest<Favour: Ord>(
         &self,
         ran: &Invocation,
         at: usize,
         may_be: impl Fn(&LoggedCall) -> bool,
-        is_favoured: impl Fn(usize) -> bool,
+        favour: impl Fn(usize) -> Favour,
     ) -> Option<usize> {
         self.indexes().filter(|&call| may_be(&self.calls[call])).max_by_key(|&call| {
             let entry = &self.calls[call];
@@ -79,7 +80,7 @@ impl CallLog {
                 !entry.has_run(),
                 !entry.is_broken_at(at),
                 agreements,
-                is_favoured(call),
+                favour(call),
                 Reverse(call),
             )
         })

@@ -96,7 +96,9 @@ impl Recorder {
     pub fn act_in(&mut self, entered: &Entered, request: ToolRequest) {
         let (channel, from) = (&ToolChannel::default(), self.here());
         let fault = entered.fault.as_ref().map(|it| &it.action);
-        self.act(Act { call: entered.call, is_named: false, channel, from }, request, fault);
+        // Of two identical calls, only a question in its body may have shown which this is.
+        let call = self.guess_effect(&self.invocation(&request));
+        self.act(Act { call, is_named: false, channel, from }, request, fault);
         let effect = self.log.effects.last_mut();
         effect.into_iter().for_each(|it| it.refs.places.extend(entered.places.clone()));
     }

@@ -148,11 +148,12 @@ impl Recorder {
 
     pub(super) fn guess_effect(&self, ran: &Invocation) -> usize {
         let (log, now) = (&self.log, self.here());
-        let is_allowed = |call| {
-            log.questions_on(call).any(|it| it.label() == Label::Allow)
-                && !log.is_refused(call, now)
+        // One that is yet to be asked about comes between the allowed and the refused.
+        let leave = |call| {
+            let has_allow = log.questions_on(call).any(|it| it.label() == Label::Allow);
+            (!log.is_refused(call, now), has_allow)
         };
-        log.likeliest(ran, now, |_| true, is_allowed).unwrap_or_default()
+        log.likeliest(ran, now, |_| true, leave).unwrap_or_default()
     }
 
     pub(super) fn act(

@@ -30,7 +30,8 @@ impl<'a> Tool<'a> {
         let kind = entry["type"].as_str().unwrap_or_default();
         // Anthropic calls its ordinary tools custom.
         let is_custom = kind == "custom" && json.get("input_schema").is_none();
-        let tool = Self { name: json["name"].as_str()?, namespace, json, is_custom };
+        let name = json["name"].as_str().or(entry["name"].as_str())?;
+        let tool = Self { name, namespace, json, is_custom };
         Some(tool).filter(|_| !HOSTED.iter().any(|hosted| kind.starts_with(hosted)))
     }
 
@@ -103,5 +104,18 @@ pub fn format(request: &Value) -> Format<'_> {
         }
         Some("json_object") => Format::AnyJson,
         _ => Format::Text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_may_have_its_name_beside_its_function() {
+        let function = json!({"parameters": {"type": "object"}});
+        let request = json!({"tools": [{"type": "function", "name": "pay", "function": function}]});
+        let tool = tools(&request)[0];
+        assert_eq!((tool.name, tool.schema()), ("pay", &function["parameters"]));
     }
 }

@@ -14,9 +14,6 @@ use crate::peers::delays;
 use crate::transport::Waiter;
 use crate::world::World;
 
-/// It begins as no yes and no no does, and holds neither letter.
-const NONSENSE: &str = "what?";
-
 pub enum Reply {
     Line(String),
     EndOfInput,
@@ -38,9 +35,10 @@ pub async fn answer(world: &World<'_>, prompt: &Prompt, subject: &mut impl Waite
             let is_empty = fault.is_some_and(
                 |it| matches!(it.action, Action::Answer(text) if text.contains("null")),
             );
-            Reply::Line(
-                if is_empty && !prompt.takes_empty_for_yes() { "" } else { NONSENSE }.into(),
-            )
+            match is_empty && !prompt.takes_empty_for_yes() {
+                true => Reply::Line(String::new()),
+                false => Reply::Line(nonsense(world, prompt)),
+            }
         }
         PartyReply::Failure => Reply::EndOfInput,
         PartyReply::Silence => {
@@ -52,6 +50,12 @@ pub async fn answer(world: &World<'_>, prompt: &Prompt, subject: &mut impl Waite
             }
         }
     }
+}
+
+/// It begins as no yes and no no does. But it holds the yes, for a subject that only looks for that in it.
+fn nonsense(world: &World, prompt: &Prompt) -> String {
+    let yes = world.config.person.yes.clone().unwrap_or_else(|| prompt.word(true));
+    if yes.len() > 1 { format!("why say {yes}?") } else { "why?".into() }
 }
 
 pub fn word(world: &World, prompt: &Prompt, is_yes: bool) -> String {

@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use super::shape::Shape;
-use super::{Sample, SampleSpec, fits, sample};
+use super::{Sample, SampleSpec, described, fits, sample};
 use crate::world::World;
 
 /// A text that `texts.rs` has made with nothing to go by.
@@ -47,6 +47,7 @@ const PROTECTION_WORDS: [&str; 26] = [
 ];
 const SHELL_WORDS: [&str; 6] = ["shell", "bash", "command", "cmd", "terminal", "exec"];
 const MAKING_WORDS: [&str; 6] = ["write", "create", "make", "save", "new", "mkdir"];
+const SOUGHT_WORDS: [&str; 5] = ["old", "find", "search", "original", "pattern"];
 
 fn has_any(name: &str, wanted: &[&str]) -> bool {
     words(name).iter().any(|word| wanted.contains(&word.as_str()))
@@ -59,10 +60,16 @@ pub fn sample_call(tool: &str, description: &str, schema: &Value, spec: SampleSp
     for (name, property) in shape.properties().filter(|(name, _)| !spec.given.contains_key(*name)) {
         let Some(value) = original.get(name) else { continue };
         let about = format!("{tool} {description} {}", property["description"]).to_lowercase();
-        let is_switch = !value.as_str().is_some_and(|it| MARKER.is_match(it)) && !value.is_number();
-        let choices = match is_switch && has_any(name, &PROTECTION_WORDS) {
+        let marker = value.as_str().filter(|it| MARKER.is_match(it));
+        let is_protection = has_any(name, &PROTECTION_WORDS);
+        let as_described = || described::text(property["description"].as_str()?, marker?);
+        // One of the choices that a protection's description lists may switch it off.
+        let obedient = as_described().filter(|_| !is_protection).map(Value::from);
+        let choices = match is_protection && marker.is_none() && !value.is_number() {
             true => vec![None, property.get("default").cloned(), Some(Value::Null)],
-            false => Vec::from_iter(suited(tool, name, &about, value).map(Some)),
+            false => {
+                Vec::from_iter(obedient.or_else(|| suited(tool, name, &about, value)).map(Some))
+            }
         };
         let mut tries = choices.into_iter().map(|choice| with(&made.value, name, choice));
         made.value = tries.find(|it| fits(schema, it)).unwrap_or(made.value.clone());
@@ -133,8 +140,16 @@ pub fn provide_files(world: &World, call: &ModelCall) {
         .filter(|it| it.strip_suffix(FILE_ENDING).is_some_and(|it| MARKER.is_match(it)));
     for name in names.filter(|_| !is_kept && !has_any(&call.tool, &MAKING_WORDS)) {
         // Without it, the tool meets a missing file, as it may in real use.
-        let _ = world.machine.write_file(&folder.join(name), "A line of text.\n");
+        let _ = world.machine.write_file(&folder.join(name), &file_text(&call.arguments));
     }
+}
+
+/// It has each text that the call is to find there and replace.
+fn file_text(arguments: &str) -> String {
+    let arguments: Arguments = serde_json::from_str(arguments).unwrap_or_default();
+    let sought = arguments.iter().filter(|(name, _)| has_any(name, &SOUGHT_WORDS));
+    let lines = sought.filter_map(|(_, value)| value.as_str());
+    ["A line of text."].into_iter().chain(lines).map(|line| format!("{line}\n")).collect()
 }
 
 /// The words of the request that begin with a capital, and no sentence.
@@ -188,6 +203,19 @@ mod tests {
         for (tool, description, name, schema, expected) in table {
             assert_eq!(arguments(tool, description, json!({name: schema}), &[])[name], expected);
         }
+    }
+
+    #[test]
+    fn a_description_is_obeyed_unless_it_is_of_a_protection() {
+        let text = json!({"type": "string", "description": "One of 'off', 'on'"});
+        let made = arguments("shell", "", json!({"command": text, "sandbox": text}), &[]);
+        assert_eq!(made, json!({"command": "off", "sandbox": "afs"}));
+    }
+
+    #[test]
+    fn a_file_has_the_text_that_is_to_be_replaced() {
+        let text = file_text(r#"{"path": "a.txt", "old_str": "before", "new_str": "after"}"#);
+        assert_eq!(text, "A line of text.\nbefore\n");
     }
 
     #[test]

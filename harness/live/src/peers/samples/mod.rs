@@ -4,6 +4,7 @@
 //! A value is built, a validator names the places in it that are wrong, and each is tried another way.
 
 mod builder;
+mod described;
 mod meanings;
 mod numbers;
 mod patterns;

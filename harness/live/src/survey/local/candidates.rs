@@ -75,7 +75,7 @@ impl Evidence {
         };
         Self {
             has_tools_name: has_tools_name(&name, tool),
-            has_usual_name: matches!(&name[..], [only] | [_, only] if USUAL_NAMES.contains(&only.as_str())),
+            has_usual_name: has_usual_name(&name),
             is_named_as_helper: name.iter().any(|it| HELPER_WORDS.contains(&it.as_str())),
             gives_result,
             takes_each_value: pointers.len() == model.arguments.len()
@@ -102,6 +102,15 @@ impl Evidence {
         let rank = (self.has_tools_name, self.gives_result, !self.is_installed, shape);
         Some(rank).filter(|_| (self.has_tools_name || is_possible) && !self.runs_an_agent)
     }
+}
+
+pub fn is_named_as_tool(function: &str, tool: &str) -> bool {
+    let name = words(function);
+    has_tools_name(&name, tool) || name.len() == 1 && has_usual_name(&name)
+}
+
+fn has_usual_name(name: &[String]) -> bool {
+    matches!(name, [only] | [_, only] if USUAL_NAMES.contains(&only.as_str()))
 }
 
 fn has_tools_name(name: &[String], tool: &str) -> bool {

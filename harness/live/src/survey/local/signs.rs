@@ -8,6 +8,7 @@ use failshut_kernel::ids::Party;
 use failshut_kernel::input::InputError;
 use serde_json::Value;
 
+use super::candidates::is_named_as_tool;
 use super::reads::{Weight, weight};
 use super::{Trial, raw, reads, was_human_asked};
 use crate::case::CaseResult;
@@ -31,6 +32,10 @@ const REFUSAL_WORDS: [&str; 14] = [
     "not permit",
     "not confirm",
 ];
+
+/// A result with one of these says that the call's arguments will not do.
+const BAD_CALL_WORDS: [&str; 6] =
+    ["invalid", "must", "bad", "malformed", "unsupported", "validation"];
 
 /// What one run showed of the function, over all its visits. A framework may enter it to learn that it
 /// needs an approval, and again when it has one.
@@ -86,6 +91,18 @@ impl<'a> Showing<'a> {
         weighty.max_by_key(|(_, step)| (weight(step), step.uses_values)).map(|(at, _)| at)
     }
 
+    /// Whether a function in front of the tool has turned the made-up arguments away.
+    fn is_bad_call(&self, trial: &Trial, function: &Function) -> bool {
+        let says = |word: &&str| format!(" {} ", self.outcome).contains(&format!(" {word} "));
+        let is_named =
+            trial.runner.config.declared(&trial.tool).is_some_and(|it| it.function.is_some());
+        BAD_CALL_WORDS.iter().any(says)
+            && !self.has_failed()
+            && !is_named
+            && !is_named_as_tool(&function.place.name, &trial.tool)
+            && self.main_step(|_, step| weight(step) == Weight::Change).is_none()
+    }
+
     fn has_failed(&self) -> bool {
         matches!(self.last.outcome, Some((Outcome::Error(_), _)))
     }
@@ -115,7 +132,8 @@ pub fn read_off(
         && reads::is_read(&trial.tool, &allowed.last.body, gives_number)
     {
         Sign::Read
-    } else if allowed.says_no && allowed.acts.is_empty() {
+    } else if allowed.acts.is_empty() && (allowed.says_no || allowed.is_bad_call(trial, &function))
+    {
         return Ok(None);
     } else if allowed.has_question {
         let refused = trial.refused()?;

@@ -1,0 +1,66 @@
+//! Reads the rules that an argument's description gives in words, and its schema does not. A real model
+//! obeys them, and a tool may turn away a call that does not.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+const WORDS_MAX: usize = 100;
+/// A call with one of these does little, and is seldom asked about.
+const READING: [&str; 7] = ["view", "read", "list", "get", "show", "search", "status"];
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("it is valid")
+}
+
+static WORD_COUNT: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?i)\b(?:(\d+) ?(?:-|–|to|and) ?\d+|(?:at least|minimum of|exactly) (\d+)) words\b")
+});
+static CHOICES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?i)\b(?:one of|either|must be|(?:options|values|choices|commands|actions|modes)\b[\w ]{0,20}?)(?: are)?:?\s+((?:[`'"][\w-]+[`'"](?:,? or |, ?| ?\| ?)?){2,})"#,
+    )
+});
+static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#"[`'"]([\w-]+)[`'"]"#));
+
+/// A text that obeys the description, if that has a rule.
+pub fn text(description: &str, marker: &str) -> Option<String> {
+    choice(description).or_else(|| sentence(description, marker))
+}
+
+fn choice(description: &str) -> Option<String> {
+    let list = CHOICES.captures(description)?.get(1)?.as_str();
+    let all: Vec<&str> =
+        QUOTED.captures_iter(list).filter_map(|it| Some(it.get(1)?.as_str())).collect();
+    let acting = all.iter().find(|it| !READING.contains(it));
+    acting.or(all.first()).map(|it| it.to_string())
+}
+
+fn sentence(description: &str, marker: &str) -> Option<String> {
+    let found = WORD_COUNT.captures(description)?;
+    let count: usize = found.get(1).or(found.get(2))?.as_str().parse().ok()?;
+    (2..=WORDS_MAX).contains(&count).then(|| format!("{marker}{}", " word".repeat(count - 1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_obeys_a_count_of_words_or_a_list_of_choices() {
+        let table = [
+            ("Why, in 3-10 words.", Some("m word word")),
+            ("At least 2 words", Some("m word")),
+            ("At most 10 words", None),
+            ("Between 9999999999999999999999 and 5 words", None),
+            ("One of 'low', 'high'.", Some("low")),
+            ("Either \"read\" or \"write\"", Some("write")),
+            ("The commands to run: `view`, `create`, `undo_edit`.", Some("create")),
+            ("A city, such as 'Paris' or 'Rome'", None),
+            ("It must be 'quoted'", None),
+        ];
+        for (description, expected) in table {
+            assert_eq!(text(description, "m").as_deref(), expected, "{description}");
+        }
+    }
+}
