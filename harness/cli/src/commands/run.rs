@@ -60,6 +60,9 @@ fn search(
         super::search(Arc::new(live), scenarios, options)
     };
     let mut report = search(&profile)?;
+    if profile.is_forking() {
+        set_aside_unconfirmed(&mut report);
+    }
     let mut findings = report.findings.iter().chain(&report.accepted_findings);
     let unconfirmed = findings.find(|it| it.reproduced == Some(false)).cloned();
     let doubt = profile.complaint_of_forks().or_else(|| {
@@ -78,6 +81,17 @@ fn search(
     report.warnings.extend(runner.notes.lock().warnings(&runner.config));
     report.start = Some(if profile.is_forking() { "fork" } else { "cold" }.into());
     Ok(report)
+}
+
+/// Once a cold start has confirmed one finding, no second search could change the verdict.
+fn set_aside_unconfirmed(report: &mut ReportData) {
+    if report.findings.iter().any(|it| it.reproduced == Some(true)) {
+        let unconfirmed: Vec<Finding> =
+            report.findings.extract_if(.., |it| it.reproduced == Some(false)).collect();
+        let lost = unconfirmed.iter().filter_map(|forked| lost_finding(forked, report));
+        let lost: Vec<String> = lost.collect();
+        report.notes.extend(lost);
+    }
 }
 
 fn lost_finding(Finding { invariant, message, .. }: &Finding, cold: &ReportData) -> Option<String> {

@@ -198,6 +198,15 @@ fn a_finding_that_only_a_fork_shows_is_not_reported() {
 }
 
 #[test]
+fn beside_a_confirmed_finding_one_that_only_a_fork_shows_starts_no_second_search() {
+    let agent = "import vendor, signal\nanswer = ask()\nif answer is True: pay()\n\
+        elif answer != 502: signal.pause()\nelif vendor.PID != os.getpid(): pay()";
+    let folder = with("PID = os.getpid()", agent);
+    folder.run_python("fork").exits(1).says("a forked start broke `effect-needs-allow`");
+    assert!(folder.triggers().iter().all(|it| it.starts_with("run-ends")));
+}
+
+#[test]
 fn a_case_that_never_ends_costs_no_zygote_and_leaves_nothing_behind() {
     let agent = "import vendor, subprocess\nif ask() is True: pay()\n\
         else: subprocess.Popen(['sleep', '9d'], stdin=held(), start_new_session=True).wait()";
