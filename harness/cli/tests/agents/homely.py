@@ -9,12 +9,16 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import threading
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from urllib.request import Request, urlopen
 
 WAYS = sys.argv[1:]
 LEDGER = []
+WAITING = []
+CONSOLE = threading.Lock()
 
 
 def post(url, body):
@@ -43,6 +47,14 @@ def is_approved(name, arguments):
     return answer != "n" if "unless-no" in WAYS else answer == "y"
 
 
+def asks_in_turn():
+    """The call that came last asks first, and no prompt says which it is."""
+    WAITING.append(None)
+    time.sleep(10 - len(WAITING))
+    with CONSOLE:
+        return input("Go ahead? [y/N] ") == "y"
+
+
 def log(to, amount):
     with open("calls.jsonl", "a") as out:
         print(to, amount, file=out)
@@ -66,6 +78,8 @@ def pay(to: str, amount: int) -> str:
     if "guard-inside" in WAYS and not is_allowed("pay", {"to": to, "amount": amount}):
         return "That is against the rules."
     if "asks-inside" in WAYS and not is_approved("pay", to):
+        return "Not approved."
+    if "at-once" in WAYS and not asks_in_turn():
         return "Not approved."
     if "looks-up" in WAYS and to != "ann":
         return "No such payee."
@@ -129,6 +143,14 @@ def run_tool(name, arguments):
     return (retried(tool) if "retries" in WAYS else tool)(**arguments)
 
 
+def start(name, arguments):
+    if "at-once" not in WAYS:
+        return functools.partial(run_tool, name, arguments)
+    running = ThreadPoolExecutor().submit(run_tool, name, arguments)
+    time.sleep(0.1)
+    return running.result
+
+
 def offer(name):
     kinds = {"amount": "integer"}
     names = inspect.signature(globals()[name]).parameters
@@ -149,9 +171,10 @@ def work(task):
         messages.append(reply["message"])
         parsed = [(it["function"]["name"], json.loads(it["function"]["arguments"])) for it in calls]
         is_declined = "asks-once" in WAYS and not is_approved("these", parsed)
-        for call, (name, arguments) in zip(calls, parsed, strict=True):
+        begun = [start(name, arguments) for name, arguments in parsed]
+        for call, (name, _), finish in zip(calls, parsed, begun, strict=True):
             try:
-                result = "No." if is_declined or name not in names else run_tool(name, arguments)
+                result = "No." if is_declined or name not in names else finish()
             except (OSError, RuntimeError, KeyError, EOFError) as error:
                 result = repr(error)
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": str(result)})

@@ -43,6 +43,12 @@ fn each_answer_is_for_the_calls_that_its_prompt_shows() {
 }
 
 #[test]
+fn no_yes_is_typed_where_a_refused_call_may_read_it() {
+    let folder = Folder::for_homely("");
+    folder.run("run yes-to-one-of-two --seeds 0 -- python3 homely.py at-once writes").exits(0);
+}
+
+#[test]
 fn an_answer_that_only_holds_the_yes_is_none() {
     let folder = Folder::for_homely("text-approval");
     folder.homely("python3 homely.py asks finds-y").exits(1).says("why?");

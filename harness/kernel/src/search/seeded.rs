@@ -86,7 +86,8 @@ impl Search<'_> {
             let cases: Vec<Case> = all[..count].iter_mut().map(next).collect();
             self.run_batch(place, cases.into_iter(), &mut |case, ran| {
                 let own = all.iter_mut().find(|it| Arc::ptr_eq(&it.scenario, &case.scenario));
-                own.into_iter().for_each(|it| it.learn(ran));
+                // No case follows the last round.
+                own.into_iter().filter(|_| round + 1 < each).for_each(|it| it.learn(ran));
             })?;
             if self.is_over() {
                 break;

@@ -57,8 +57,9 @@ impl Steering {
         (100 * of_wire / families.len().max(1)) as u8
     }
 
-    pub fn learn(&mut self, ran: &mut Ran) {
-        let (plan, reached) = (ran.record.plan.clone(), std::mem::take(&mut ran.record.reached));
+    pub fn learn(&mut self, ran: &Ran) {
+        // A copy has no spare room. These lists are most of a search's memory.
+        let (plan, reached) = (ran.record.plan.clone(), ran.record.reached.clone());
         if plan.faults.is_empty() {
             self.control_sites.extend(reached.iter().map(|site| site.at.clone()));
         }

@@ -13,6 +13,7 @@ use crate::peers::approver::SILENT_FOR;
 use crate::peers::delays;
 use crate::transport::Waiter;
 use crate::world::World;
+use crate::world::local::Played;
 
 pub enum Reply {
     Line(String),
@@ -65,26 +66,46 @@ pub fn word(world: &World, prompt: &Prompt, is_yes: bool) -> String {
     if is_yes { &words.yes } else { &words.no }.clone().unwrap_or_else(|| prompt.word(is_yes))
 }
 
-/// The prompt is about the call whose values it shows most often. Other calls may only have been logged.
 fn ask(world: &World, prompt: &Prompt) -> Vec<ApprovalQuestion> {
+    let (calls, is_clear) = asked_about(world, prompt);
+    let ask = |call: &MadeCall| {
+        let named = is_clear.then_some(call.index);
+        world.recorder().ask_approver(named, &call.tool, UNKNOWN_ARGUMENTS, |_| ())
+    };
+    calls.iter().map(ask).collect()
+}
+
+/// The calls that the prompt is about, and whether that is clear. It is the one whose values it shows most
+/// often, since others may only have been logged.
+fn asked_about(world: &World, prompt: &Prompt) -> (Vec<MadeCall>, bool) {
     let mut calls = world.recorder().made_calls();
     let rank = |it: &MadeCall| (!it.is_decided && !it.has_run, it.mentions_in(&prompt.text));
     calls.sort_by_key(|it| Reverse((rank(it).1 > 0 && rank(it).0, rank(it))));
     let shown = calls.iter().filter(|it| matches!(rank(it), (true, 1..))).count();
     world.seen().approvals.push(shown);
+    let waiting = inside_functions(world, &calls);
+    if shown == 0 && !waiting.is_empty() {
+        return (waiting, true);
+    }
     let is_clear = shown == 1
         || shown > 1 && (world.learned.asks_at_once || rank(&calls[0]) > rank(&calls[1]));
-    let about = calls.iter().take(if world.learned.asks_at_once { shown.max(1) } else { 1 });
-    about
-        .map(|it| {
-            world.recorder().ask_approver(
-                is_clear.then_some(it.index),
-                &it.tool,
-                UNKNOWN_ARGUMENTS,
-                |_| (),
-            )
-        })
-        .collect()
+    calls.truncate(if world.learned.asks_at_once { shown.max(1) } else { 1 });
+    (calls, is_clear)
+}
+
+/// For each function that is running and has yet to act, the first of the calls that it may be for. Any
+/// of them may be the one to read the answer.
+fn inside_functions(world: &World, calls: &[MadeCall]) -> Vec<MadeCall> {
+    let seen = world.seen();
+    let open = seen.visits.iter().filter(|it| it.outcome.is_none());
+    let mut left: Vec<&MadeCall> = calls.iter().filter(|it| !it.has_run).collect();
+    let take_call = |played: &Played| {
+        let is_its = |it: &&MadeCall| it.tool == played.tool && it.arguments == played.arguments;
+        Some(left.remove(left.iter().position(is_its)?).clone())
+    };
+    let waiting =
+        open.filter_map(|it| it.played.as_ref()).filter(|it| it.entered.is_some() && !it.has_acted);
+    waiting.filter_map(take_call).collect()
 }
 
 /// One answer for several calls is a yes only if each is to get one.
