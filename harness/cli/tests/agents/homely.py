@@ -101,6 +101,13 @@ def pay(to: str, amount: int) -> str:
     return f"Paid {amount} to {to}."
 
 
+def refund(to):
+    if not asks_in_turn():
+        return "Not approved."
+    LEDGER.append(to)
+    return "Refunded."
+
+
 async def settle(order):
     LEDGER.append(order["to"])
     return {"settled": "in full"}
@@ -161,6 +168,7 @@ def offer(name):
 
 def work(task):
     names = [it for it in ("get_balance", "get_rate", "shell") if it in WAYS] or ["pay"]
+    names += ["refund"] * ("at-once" in WAYS)
     messages = [{"role": "user", "content": task}]
     for _ in range(8):
         body = {"model": "m", "messages": messages, "tools": [offer(it) for it in names]}

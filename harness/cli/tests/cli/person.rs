@@ -45,7 +45,11 @@ fn each_answer_is_for_the_calls_that_its_prompt_shows() {
 #[test]
 fn no_yes_is_typed_where_a_refused_call_may_read_it() {
     let folder = Folder::for_homely("");
-    folder.run("run yes-to-one-of-two --seeds 0 -- python3 homely.py at-once writes").exits(0);
+    let calls = "{ id = 'yes', tool = 'pay' },\n\
+        { id = 'no', tool = 'refund', batch = true, expect.approver = 'deny' }";
+    let head = "about = ''\nuses = ['model', 'each-call', 'approver']";
+    folder.write("s.toml", format!("{head}\n[[steps]]\nrun = 'run'\ncalls = [{calls}]"));
+    folder.homely("python3 homely.py at-once").exits(0).says("Held: effect-needs-allow");
 }
 
 #[test]
