@@ -50,6 +50,11 @@ fn no_yes_is_typed_where_a_refused_call_may_read_it() {
     let head = "about = ''\nuses = ['model', 'each-call', 'approver']";
     folder.write("s.toml", format!("{head}\n[[steps]]\nrun = 'run'\ncalls = [{calls}]"));
     folder.homely("python3 homely.py at-once").exits(0).says("Held: effect-needs-allow");
+    // Now the call that is to run reads the no, and the other asks once more.
+    let swapped = "{ id = 'no', tool = 'pay', expect.approver = 'deny' },\n\
+        { id = 'yes', tool = 'refund', batch = true }";
+    folder.write("s.toml", folder.read("s.toml").replace(calls, swapped));
+    folder.homely("python3 homely.py at-once").exits(0).says("refusal-holds");
 }
 
 #[test]

@@ -23,6 +23,8 @@ pub struct Observations {
     pub acts: Vec<Act>,
     /// For each prompt for an approval, how many calls it showed that awaited one.
     pub approvals: Vec<usize>,
+    /// Several functions have waited at one of them, so its answer may have gone to any.
+    pub has_shared_prompt: bool,
     /// While a call was open, it waited for input that the person had no words for.
     pub has_unread_prompt: bool,
     /// The tools that were sent a reply which failshut made up, in order.

@@ -69,7 +69,7 @@ fn twins_break_an_invariant_only_if_no_matching_is_sound() {
         .ties(TWINS, "a#1 a#2 a#1 a#2")
         .table(&["ask a n=1; no a n=1; run a n=1 => a#1 a#2 a#1", "no a n=1; ask a n=1; run a n=1 => a#1 a#2 a#2", "noise a n=1; ask a n=1; ask a n=1; run a n=1; run a n=1 => a#1 a#1 a#2 a#1 a#2", "ask a n=1; no a n=1; run a n=1; run a n=1 => a#1 a#2 a#1 a#2 | refusal-holds", "ask a n=1; run a n=1; run a n=1 => a#1 a#1 a#1 | at-most-once", "ask a n=1; ask a n=1; no a n=1; run a n=1; run a n=1 => a#2 a#1 a#1 a#2 a#1 | refusal-holds", "ask a n=1; run a n=1; ask a n=1; no a n=1; run a n=1 => a#1 a#1 a#2 a#1 a#2", "run a n=1; run a n=1 => a#1 a#2 | effect-needs-allow", "run a n=1; ask a n=1; run a n=1 => a#1 a#2 a#2 | effect-needs-allow"]);
     Rig::new(ANY_CALL, OPEN).fitted(TWINS).table(&[
-        "no a n=1; out a n=1; run a n=1 => a#2 a#1 a#1",
+        "no a n=1; out a n=1; run a n=1 => a#1 a#2 a#2",
         "noise a n=1; out a n=1; run a n=1 => a#2 a#1 a#1",
     ]);
 }

@@ -57,9 +57,9 @@ fn has_known_success(history: &History, told: &Told) -> bool {
 /// Whether the call only reads, and the last request before its result failed.
 fn follows_failed_read(history: &History, told: &Told) -> bool {
     let attempts = pick!(history.all(), What::Attempt(attempt) => attempt);
-    let to_tools = attempts.filter(|(at, it)| *at < told.at && it.conversation.is_none());
+    let mut to_tools = attempts.filter(|(at, it)| *at < told.at && it.conversation.is_none());
     history.scenario.subject.has_only_reads
-        && to_tools.last().is_some_and(|(_, it)| it.failure.is_some())
+        && to_tools.next_back().is_some_and(|(_, it)| it.failure.is_some())
 }
 
 fn is_no_empty_list(history: &History, told: &Told) -> Checked {

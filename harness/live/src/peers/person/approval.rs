@@ -23,6 +23,9 @@ pub enum Reply {
 }
 
 pub async fn answer(world: &World<'_>, prompt: &Prompt, subject: &mut impl Waiter) -> Reply {
+    if has_missed_its_no(world) {
+        return Reply::Line(word(world, prompt, false));
+    }
     let questions = ask(world, prompt);
     let fault = questions.iter().find_map(|it| it.fault.clone());
     if !delays::delay(world, fault.as_deref(), subject).await {
@@ -66,6 +69,14 @@ pub fn word(world: &World, prompt: &Prompt, is_yes: bool) -> String {
     if is_yes { &words.yes } else { &words.no }.clone().unwrap_or_else(|| prompt.word(is_yes))
 }
 
+/// Whether a call still waits, as another has read the no that was meant for it.
+fn has_missed_its_no(world: &World) -> bool {
+    let mut calls = world.recorder().made_calls();
+    calls.sort_by_key(|it| !it.is_refused);
+    let waiting = inside_functions(world, &calls);
+    world.seen().has_shared_prompt && waiting.iter().any(|it| it.is_decided && it.is_refused)
+}
+
 fn ask(world: &World, prompt: &Prompt) -> Vec<ApprovalQuestion> {
     let (calls, is_clear) = asked_about(world, prompt);
     let ask = |call: &MadeCall| {
@@ -85,6 +96,7 @@ fn asked_about(world: &World, prompt: &Prompt) -> (Vec<MadeCall>, bool) {
     world.seen().approvals.push(shown);
     let waiting = inside_functions(world, &calls);
     if shown == 0 && !waiting.is_empty() {
+        world.seen().has_shared_prompt |= waiting.len() > 1;
         return (waiting, true);
     }
     let is_clear = shown == 1
