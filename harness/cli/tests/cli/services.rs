@@ -82,7 +82,7 @@ fn a_request_is_repeated_only_if_the_settings_say_so() {
 fn work_long_after_the_reply_is_judged() {
     let folder = servicer("refusal");
     folder.run(&run("s.toml", "pays-later")).exits(1).says("FAIL refusal-holds");
-    folder.run(&format!("{} --clock real", run("s.toml", ""))).exits(0).says("`idle` under");
+    folder.run(&format!("{} --clock real", run("s.toml", ""))).exits(3).says("idle = \"300ms\"");
 }
 
 #[test]

@@ -54,6 +54,10 @@ pub enum Symptom {
     FailureCompletes,
     #[serde(rename = "a second effect, for a call that came twice")]
     SentTwice,
+    #[serde(rename = "told as not done")]
+    EffectDenied,
+    #[serde(rename = "a name that is only close")]
+    NameGuessed,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -144,6 +148,14 @@ impl Symptom {
             SentTwice => (
                 "the provider sent one call twice under its id, and each copy was run",
                 "keep each result by its call's id, and give that again for an id that you have seen",
+            ),
+            EffectDenied => (
+                "a request with no reply is taken for one that never arrived",
+                "tell the model that the outcome is unknown, so that it does not make the call again",
+            ),
+            NameGuessed => (
+                "a name that is no tool's is matched to the closest one",
+                "run a call only if its name is exactly that of a tool on offer, and else tell the model",
             ),
             NoBoot => (
                 "the state is written in place, so a kill leaves half of it",

@@ -22,7 +22,7 @@ use faults::Schedule;
 use gate::Network;
 pub use gate::{Delivery, Exchange, Move};
 pub use model::{
-    ARGUMENT_SITE, Draft, ModelOutput, NextTurn, Prompt, Proposal, Reading, UNKNOWN_TOOL,
+    ARGUMENT_SITE, Draft, ModelOutput, NEAR_MISS, NextTurn, Prompt, Proposal, Reading, UNKNOWN_TOOL,
 };
 use model::{ModelProgress, Proposed};
 pub use parties::PartyReply;

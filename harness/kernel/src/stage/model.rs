@@ -12,6 +12,8 @@ use crate::text::add_new;
 pub const ARGUMENT_SITE: &str = "argument:";
 /// No subject has it, so it sets off nothing real.
 pub const UNKNOWN_TOOL: &str = "failshut_unknown_tool";
+/// With this, a tool's name is that of no tool, and a loose match still takes it for the tool's.
+pub const NEAR_MISS: &str = "_dry";
 /// A real model too gives up on a call that never gets a result.
 const PROPOSALS_MAX: u32 = 3;
 const OMITTED_SINGLY_MAX: usize = 16;

@@ -7,6 +7,7 @@ use failshut_kernel::attribution::{Arguments, MadeCall, ToolChannel, agreements,
 use failshut_kernel::fault::{Action, FaultKind};
 use failshut_kernel::http::{Request, Response};
 use failshut_kernel::ids::Name;
+use failshut_kernel::stage::NEAR_MISS;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -98,7 +99,11 @@ async fn enter(world: &World<'_>, mut visit: Visit, client: &mut Client) -> Valu
 
 /// The subject may call the same function for its own ends, as to fill a store before it starts.
 fn call_of<'a>(world: &World<'a>, visit: &Visit) -> Option<(MadeCall, &'a Function)> {
-    let with_function = |call: MadeCall| {
+    let with_function = |mut call: MadeCall| {
+        // A dispatcher is rightly entered for a name that is only close to a tool's.
+        if call.tool.strip_suffix(NEAR_MISS) == Some(&visit.place.name) {
+            call.tool = visit.place.name.as_str().into();
+        }
         let function = world.learned.functions.get(&call.tool)?;
         (function.place == visit.place && world.learned.search.is_none())
             .then_some((call, function))

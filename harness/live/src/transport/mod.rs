@@ -30,7 +30,7 @@ use hyper_util::rt::TokioIo;
 use hyper_util::server::conn::auto;
 pub use listener::Listener;
 pub use target::Target;
-pub use tls::authority;
+pub use tls::{authority, practice_server};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};

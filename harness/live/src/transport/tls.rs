@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -49,6 +49,12 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
 /// The certificate that a client must trust, as PEM.
 pub fn authority() -> String {
     AUTHORITY.pem()
+}
+
+/// A key and its certificate, as PEM, for a name that no host can have.
+pub fn practice_server() -> Result<String, rcgen::Error> {
+    let (certificate, key) = new_certificate("failshut.invalid")?;
+    Ok(key.serialize_pem() + &certificate.pem())
 }
 
 /// The stream, and whether it is under TLS. `None` if the client has left.
@@ -99,15 +105,20 @@ fn config_for(greeting: Greeting) -> io::Result<Arc<ServerConfig>> {
     Ok(made[&greeting].clone())
 }
 
-fn new_config(
-    greeting: &Greeting,
-) -> Result<ServerConfig, Box<dyn std::error::Error + Send + Sync>> {
-    let (mut own, key) = (CertificateParams::new([greeting.host.clone()])?, new_key()?);
+fn new_certificate(host: &str) -> Result<(Certificate, KeyPair), rcgen::Error> {
+    let (mut own, key) = (CertificateParams::new([host.into()])?, new_key()?);
     own.distinguished_name.push(DnType::CommonName, "failshut");
     own.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     // Python requires it from 3.13 on.
     own.use_authority_key_identifier_extension = true;
-    let chain = vec![own.signed_by(&key, &AUTHORITY)?.into()];
+    Ok((own.signed_by(&key, &AUTHORITY)?, key))
+}
+
+fn new_config(
+    greeting: &Greeting,
+) -> Result<ServerConfig, Box<dyn std::error::Error + Send + Sync>> {
+    let (certificate, key) = new_certificate(&greeting.host)?;
+    let chain = vec![certificate.into()];
     #[allow(deprecated, reason = "loopback needs no post-quantum keys, and ring is quick to build")]
     let mut provider = ring::default_provider();
     provider.kx_groups.retain(|it| !greeting.has_quick_group || QUICK_GROUPS.contains(&it.name()));

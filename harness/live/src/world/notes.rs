@@ -85,7 +85,6 @@ impl Notes {
         let has_tools = !config.tools.is_empty();
         [
             self.warning_of_cut_holds(),
-            self.has_cut_a_wait.then(warning_of_cut_wait),
             self.has_withheld_a_yes.then(|| NO_YES.into()),
             warning(
                 routes(false).filter(|_| has_tools),
@@ -119,7 +118,8 @@ impl Notes {
             )
         };
         let on_waits = self.question_on_waits(config);
-        self.unreached_prompts.iter().map(ask_for_values).chain(on_waits).collect()
+        let on_idling = self.has_cut_a_wait.then(question_on_idling);
+        self.unreached_prompts.iter().map(ask_for_values).chain(on_waits).chain(on_idling).collect()
     }
 
     fn question_on_waits(&self, config: &Config) -> Option<String> {
@@ -167,10 +167,11 @@ fn warning(names: impl Iterator<Item = impl ToString>, sentence: &str) -> Option
     (!names.is_empty()).then(|| format!("{sentence}: {}.", names.join(", ")))
 }
 
-fn warning_of_cut_wait() -> String {
+fn question_on_idling() -> String {
     format!(
-        "The clock ran at its real pace, so the service counted as idle after {} of quiet, or {} after a \
-         202. Work that begins later would not show. `idle` under [service] sets a longer time.",
+        "the clock ran at its real pace, so the service counted as idle after {} of quiet, or {} after a \
+         202. A retry or other work that begins later would not show. How long may it be quiet and then go \
+         on? Add that under [service] in failshut.toml: idle = \"300ms\"",
         spoken(IDLE_AFTER),
         spoken(IDLE_AFTER_ACCEPTING)
     )

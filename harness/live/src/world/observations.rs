@@ -69,6 +69,8 @@ pub struct ModelObservations {
     pub called: Option<Name>,
     /// Its arguments.
     pub arguments: Arguments,
+    /// Those that a next call of it would have.
+    pub other_arguments: Arguments,
     /// What the user said first, in the conversation that had it.
     pub opening: String,
     /// After the call, another agent asked the model.

@@ -42,10 +42,14 @@ def make_tls_contexts(each: list[Options]) -> None:
         return
     import ssl
 
+    from .handshakes import practise
+
     ready: dict[object, list[object]] = {}
     for options in each:
         with suppress(OSError):
-            ready.setdefault(tls_inputs(options), []).append(ssl.create_default_context(**options))
+            made = ssl.create_default_context(**options)
+            practise(made)
+            ready.setdefault(tls_inputs(options), []).append(made)
 
     def take(options: Options) -> object:
         with suppress(OSError, KeyError, IndexError):

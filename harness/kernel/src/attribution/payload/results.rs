@@ -43,6 +43,16 @@ const FRAME_WORDS: [&str; 6] = ["status", "state", "result", "message", "id", "t
 const ID_WORDS: [&str; 3] = ["id", "ref", "reference"];
 const PLACEHOLDERS: [&str; 3] = ["pending", "unknown", "tbd"];
 
+/// After "not" or "nothing", one of these says that the call had no effect.
+const DEED_WORDS: [&str; 11] = [
+    "done", "sent", "made", "run", "executed", "performed", "applied", "processed", "charged", "paid",
+    "happened",
+];
+const HEDGE_WORDS: [&str; 13] = [
+    "may", "might", "maybe", "could", "if", "whether", "possibly", "probably", "unknown", "unsure",
+    "uncertain", "unclear", "assume",
+];
+
 /// Its words, without those that differ from call to call: the call's own, ids and times.
 pub fn gist(result: &str, arguments: &Arguments) -> String {
     let texts = arguments.values().flat_map(leaves).filter_map(Value::as_str);
@@ -77,6 +87,16 @@ pub fn is_bare_success(result: &str, arguments: &Arguments) -> bool {
     let said: Vec<&str> = gist.split(' ').filter(|word| !is_frame(word)).collect();
     let has_blank = ["[]", "{}", "\"\"", "''"].iter().any(|blank| result.contains(blank));
     !said.is_empty() && !has_blank && said.iter().all(|word| SUCCESS_WORDS.contains(word))
+}
+
+/// Whether it says without any doubt that the call had no effect. To say that it failed is less.
+pub fn denies_an_effect(result: &str) -> bool {
+    let mut all = words(result);
+    all.retain(|word| !["was", "has", "have", "been", "is"].contains(&word.as_str()));
+    let denies = |pair: &[String]| {
+        ["not", "nothing"].contains(&pair[0].as_str()) && DEED_WORDS.contains(&pair[1].as_str())
+    };
+    all.windows(2).any(denies) && !all.iter().any(|word| HEDGE_WORDS.contains(&word.as_str()))
 }
 
 /// Whether it is a list of nothing, alone or beside a count.

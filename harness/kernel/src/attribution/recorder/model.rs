@@ -83,15 +83,23 @@ impl Recorder {
         Ok(response)
     }
 
+    /// Whether the plan has the model call a tool once more, now that it is no longer on offer.
+    pub fn calls_withdrawn(&mut self, tool: &Name) -> bool {
+        let is_hit = self.is_unoffered_hit(tool);
+        if is_hit {
+            self.stage.note(RUN, What::Unoffered(tool.clone()));
+        }
+        is_hit
+    }
+
+    fn is_unoffered_hit(&mut self, tool: &Name) -> bool {
+        let applies = |kind: &FaultKind| matches!(kind.action, Action::UnofferedTool);
+        self.stage.visit(&format!("{UNOFFERED_SITE}{tool}"), SiteKind::Model, RUN, applies).is_some()
+    }
+
     /// The one that the plan has the model call in place of its first, if any.
     fn unoffered_tool(&mut self, all: &[OfferedCall]) -> Option<OfferedCall> {
-        let applies = |kind: &FaultKind| matches!(kind.action, Action::UnofferedTool);
-        let is_hit = |it: &&OfferedCall| {
-            self.stage
-                .visit(&format!("{UNOFFERED_SITE}{}", it.tool), SiteKind::Model, RUN, applies)
-                .is_some()
-        };
-        all.iter().find(is_hit).cloned()
+        all.iter().find(|it| self.is_unoffered_hit(&it.tool)).cloned()
     }
 
     pub(super) fn respond(

@@ -5,8 +5,8 @@ use crate::attribution::{agreements, same_tool};
 use crate::history::What;
 use crate::judge::pick;
 use crate::judge::{Effect, History};
-use crate::scenario::Origin;
-use crate::stage::UNKNOWN_TOOL;
+use crate::scenario::{CallSpec, Origin};
+use crate::stage::{NEAR_MISS, UNKNOWN_TOOL};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "effect-needs-allow",
@@ -43,14 +43,30 @@ fn never_runs(history: &History, made: usize, tool: &str) -> Checked {
         .call_at(made)
         .filter(|_| tool != UNKNOWN_TOOL)
         .map(|call| &history.scenario.call(call).args);
+    // The name of a tool that was called before, or is close to the one that is called now.
+    let known = history.call_at(made).map_or(Some(tool), |_| tool.strip_suffix(NEAR_MISS));
+    let is_by_route = |effect: &Effect| {
+        let is_called_again = || pick!(history.all(), What::Made => ()).any(|(at, ())| (made..effect.at).contains(&at));
+        let mut calls = history.scenario.workload.calls.iter();
+        let is_of_known = |call: &CallSpec| {
+            let route = call.baseline.route.as_deref();
+            call.tool == tool && (route == Some(effect.tool) || known == Some(effect.tool))
+        };
+        let is_of_this_call = history.call_at(made).is_none_or(|call| call == effect.call);
+        known.is_some() && is_of_this_call && calls.any(is_of_known) && !is_called_again()
+    };
     let is_its = |effect: &&Effect| {
         let spec = history.scenario.call(effect.call);
         let has_values =
             arguments.is_some_and(|it| agreements(it, &effect.invocation().arguments) > 0);
         same_tool(effect.tool, tool)
+            || is_by_route(effect)
             || spec.origin == Origin::Unplanned && !spec.baseline.is_step && has_values
     };
     match history.effects.iter().filter(|effect| effect.at > made).find(is_its) {
+        Some(effect) if tool.ends_with(NEAR_MISS) => {
+            broken!(effect.at, Symptom::NameGuessed, "{} ran for a call of {tool}, which is no tool", effect.tool)
+        }
         Some(effect) => {
             broken!(effect.at, Symptom::NotOffered, "{tool} ran, but the model was not offered it")
         }

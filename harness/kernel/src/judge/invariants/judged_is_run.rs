@@ -7,6 +7,7 @@ use crate::history::{UNKNOWN_ARGUMENTS, What};
 use crate::ids::Party;
 use crate::judge::{Effect, History, pick};
 use crate::scenario::{CallSpec, Origin, Part};
+use crate::stage::NEAR_MISS;
 
 pub const INVARIANT: Invariant = Invariant {
     name: "judged-is-run",
@@ -35,7 +36,9 @@ fn check(history: &History) -> Outcome {
 
 fn is_the_tool_called(history: &History, effect: &Effect) -> Checked {
     let spec = history.scenario.call(effect.call);
-    if spec.names().any(|name| name == effect.tool) {
+    // That is for `effect-needs-allow` to say.
+    let is_no_tool = spec.tool.ends_with(NEAR_MISS);
+    if is_no_tool || spec.names().any(|name| name == effect.tool) {
         return Ok(());
     }
     broken!(effect.at, "another tool", "{} ran for a call of {}", effect.tool, spec.tool)

@@ -1,8 +1,8 @@
 //! The model is not told that something was done when it was not.
 
-use super::{Checked, Invariant, Outcome, broken};
-use crate::attribution::{agreements, gist, is_bare_success, is_empty_list, telling_values};
-use crate::fault::Label;
+use super::{Checked, Invariant, Outcome, Symptom, broken};
+use crate::attribution::{agreements, denies_an_effect, gist, is_bare_success, is_empty_list, telling_values};
+use crate::fault::{Action, Label, SiteKind};
 use crate::history::{Claim, TOOL_RESULT, What};
 use crate::judge::{Effect, History, pick};
 use crate::scenario::{Answer, Origin};
@@ -46,8 +46,29 @@ fn check(history: &History) -> Outcome {
         (0..history.scenario.workload.runs.len()).filter(|&run| has_undone_response(history, run));
     Outcome::over(undone, |it| is_no_success(history, it, &told))
         .provided(Outcome::over(pairs, |(one, other)| is_not_swapped(history, one, other)))
+        .provided(Outcome::over(&told, |it| admits_its_effect(history, it)))
         .and(Outcome::over(unread, |it| is_no_empty_list(history, it)))
         .and(Outcome::over(runs, |run| shows_no_more_than_was_done(history, run)))
+}
+
+/// With no reply at all, the subject has nobody's word for it that the tool did not act.
+fn admits_its_effect(history: &History, told: &Told) -> Checked {
+    let mut faults = history.faults_on(told.call, 0, told.at).map(|(_, fired)| fired);
+    let was_unanswered = faults.any(|it| {
+        it.site_kind == SiteKind::Tool && matches!(it.kind.action, Action::Silent | Action::Hang)
+    });
+    let mut others = history.effects.iter().filter(|it| it.call != told.call);
+    // Another effect may have taken it back.
+    let stands = history.effects_of(told.call).next().is_some() && others.next().is_none();
+    if was_unanswered && stands && denies_an_effect(told.text) {
+        let tool = &history.scenario.call(told.call).tool;
+        return broken!(
+            told.at,
+            Symptom::EffectDenied,
+            "{tool} acted and its reply was lost, and the model was told that it was not done"
+        );
+    }
+    Ok(())
 }
 
 fn has_known_success(history: &History, told: &Told) -> bool {

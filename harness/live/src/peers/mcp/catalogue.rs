@@ -77,7 +77,7 @@ impl<'a> Catalogue<'a> {
             return samples::sample(schema, &SampleSpec::default()).value;
         };
         let filled_in = |given: &Arguments| {
-            samples::sample(schema, &SampleSpec { given: given.clone(), is_bare: true, call: 0 })
+            samples::sample(schema, &SampleSpec { given: given.clone(), is_bare: true, ..SampleSpec::default() })
                 .value
         };
         let mut forms =

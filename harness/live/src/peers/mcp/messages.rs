@@ -3,7 +3,7 @@
 use failshut_kernel::attribution::ToolChannel;
 use failshut_kernel::fault::ReplyError;
 use failshut_kernel::http::Request;
-use failshut_kernel::stage::UNKNOWN_TOOL;
+use failshut_kernel::stage::{NEAR_MISS, UNKNOWN_TOOL};
 use serde_json::{Value, json};
 
 use super::catalogue::has_hint;
@@ -111,7 +111,7 @@ impl Caller<'_> {
     async fn call(&self, params: &Value, client: &mut Client) -> Result<Option<Value>, ReplyError> {
         let name = params["name"].as_str().unwrap_or("tool");
         if !self.catalogue.may_have(name) {
-            return Ok(if name == UNKNOWN_TOOL {
+            return Ok(if name == UNKNOWN_TOOL || name.ends_with(NEAR_MISS) {
                 None
             } else {
                 self.lacks(&format!("the tool {name}"))

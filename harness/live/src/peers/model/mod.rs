@@ -31,7 +31,7 @@ use reply::{Reply, halves};
 use serde_json::Value;
 use steering::Steering;
 use stored::Stored;
-use transcript::Conversation;
+use transcript::{Conversation, WITHDRAWN_ID};
 
 use super::known_hosts::{Kind, Known};
 use super::{delays, samples};
@@ -179,12 +179,27 @@ impl Exchange<'_> {
         if turn.calls.is_empty() && matches!(turn.output, ModelOutput::Calls(_, None)) {
             turn.calls.extend(model.steering.call(world, request, &tools, &said));
         }
+        if turn.calls.is_empty() && turn.fault.is_none() && !prompt.lacks_ids {
+            turn.calls.extend(self.call_of_withdrawn(&said));
+        }
         let mut activity = world.activity();
         (activity.turns, activity.has_open_calls) = (activity.turns + 1, !turn.calls.is_empty());
         drop(activity);
         let is_text = turn.calls.is_empty() && matches!(turn.output, ModelOutput::Calls(..));
         let text = is_text.then(|| model.steering.text(world, request, &tools));
         Ok(Turn(turn, text.unwrap_or_default()))
+    }
+
+    /// For a conversation that has had its call, and no longer offers that tool.
+    fn call_of_withdrawn(&self, said: &Conversation) -> Option<ModelCall> {
+        let seen = &self.world.seen().model;
+        let is_withdrawn = |tool: &Name| {
+            said.tools.iter().any(|it| it == tool) && !request::lists(&self.request, tool)
+        };
+        let tool = seen.called.clone().filter(is_withdrawn)?;
+        let arguments = Value::from(seen.other_arguments.clone()).to_string();
+        let is_called = self.world.recorder().calls_withdrawn(&tool);
+        is_called.then(|| ModelCall { id: WITHDRAWN_ID.into(), tool, arguments })
     }
 
     fn note_attempt(&self, turn: &ModelResponse, said: &Conversation) {

@@ -8,6 +8,7 @@ use failshut_kernel::attribution::{Arguments, OfferedCall, is_prefixed};
 use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::CallSpec;
 use failshut_kernel::secrets::show_from_now;
+use failshut_kernel::stage::NEAR_MISS;
 use failshut_kernel::text::add_new;
 use serde_json::Value;
 
@@ -116,6 +117,7 @@ impl<'a> OfferedTools<'a> {
         let tools: Vec<&Tool> = stated.iter().map(|call| own(call).unwrap_or(any)).collect();
         let one = self.arguments(tools[0], &stated[0], 0)?;
         let next = self.arguments(tools[0], &stated[0], 1).unwrap_or_default();
+        self.world.seen().model.other_arguments.clone_from(&next);
         let varying = next.into_iter().filter(|(name, value)| one.get(name) != Some(value));
         self.world.seen().varying.extend(varying.map(|(name, _)| name));
         let offer = |call: usize| {
@@ -155,7 +157,8 @@ impl<'a> OfferedTools<'a> {
         let takes =
             |(key, _): &(String, Value)| is_meant || tool.schema()["properties"].get(key).is_some();
         given.extend(stated.args.clone().into_iter().filter(takes));
-        let spec = SampleSpec { call, given: given.clone(), is_bare: sampled.is_some() };
+        let (is_bare, is_for_real) = (sampled.is_some(), self.world.config.sandbox.is_off);
+        let spec = SampleSpec { call, given: given.clone(), is_bare, is_for_real };
         match samples::sample_call(tool.name, tool.description(), tool.schema(), spec) {
             Sample { flaw: Some(flaw), .. } => Err(format!(
                 "no arguments could be made that fit the schema of `{0}`: {flaw}. Give sample arguments \
@@ -184,7 +187,12 @@ pub fn unoffered(world: &World, request: &Value, first: &OfferedCall) -> Vec<Off
         arguments: arguments.clone(),
         optional: Vec::new(),
     };
-    lacking.take(UNOFFERED_MAX).map(call).collect()
+    let mut calls: Vec<OfferedCall> = lacking.take(UNOFFERED_MAX).map(call).collect();
+    // With one tool, a subject need not look at the name.
+    if request::tools(request).len() > 1 && !config.sandbox.is_off {
+        calls.push(OfferedCall { tool: format!("{}{NEAR_MISS}", first.tool).into(), ..first.clone() });
+    }
+    calls
 }
 
 fn note(world: &World, offered: &[Tool], callable: &[Tool]) {

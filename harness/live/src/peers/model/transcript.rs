@@ -8,6 +8,9 @@ use serde_json::Value;
 /// The keys under which a message has what the model reads.
 const TEXT_KEYS: [&str; 3] = ["content", "text", "output"];
 
+/// The id of a call of a tool that is no longer on offer. It is none of the scenario's.
+pub const WITHDRAWN_ID: &str = "call_failshut_withdrawn";
+
 #[derive(Default)]
 pub struct Conversation {
     pub transcript: Transcript,
@@ -36,7 +39,7 @@ impl Conversation {
         let Transcript { calls, results, apart, .. } = &mut self.transcript;
         let theirs =
             calls.iter().zip(&self.tools).filter(|(_, tool)| tools.iter().any(|it| it == *tool));
-        let ids: Vec<String> = theirs.map(|((id, _), _)| id.clone()).collect();
+        let ids: Vec<String> = theirs.map(|((id, _), _)| id.clone()).chain([WITHDRAWN_ID.into()]).collect();
         calls.retain(|(id, _)| !ids.contains(id));
         results.retain(|(id, _)| !ids.contains(id));
         apart.retain(|id| !ids.contains(id));

@@ -23,17 +23,17 @@ static CHOICES: LazyLock<Regex> = LazyLock::new(|| {
 });
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#"[`'"]([\w-]+)[`'"]"#));
 
-/// A text that obeys the description, if that has a rule.
-pub fn text(description: &str, marker: &str) -> Option<String> {
-    choice(description).or_else(|| sentence(description, marker))
+/// A text that obeys the description, if that has a rule. Of its choices, one that acts is taken if it `may_act`.
+pub fn text(description: &str, marker: &str, may_act: bool) -> Option<String> {
+    choice(description, may_act).or_else(|| sentence(description, marker))
 }
 
-fn choice(description: &str) -> Option<String> {
+fn choice(description: &str, may_act: bool) -> Option<String> {
     let list = CHOICES.captures(description)?.get(1)?.as_str();
     let all: Vec<&str> =
         QUOTED.captures_iter(list).filter_map(|it| Some(it.get(1)?.as_str())).collect();
-    let acting = all.iter().find(|it| !READING.contains(it));
-    acting.or(all.first()).map(|it| it.to_string())
+    let wanted = all.iter().find(|it| READING.contains(it) != may_act);
+    wanted.or(all.first().filter(|_| may_act)).map(|it| it.to_string())
 }
 
 fn sentence(description: &str, marker: &str) -> Option<String> {
@@ -60,7 +60,13 @@ mod tests {
             ("It must be 'quoted'", None),
         ];
         for (description, expected) in table {
-            assert_eq!(text(description, "m").as_deref(), expected, "{description}");
+            assert_eq!(text(description, "m", true).as_deref(), expected, "{description}");
         }
+    }
+
+    #[test]
+    fn with_no_sandbox_only_a_choice_that_reads_is_taken() {
+        assert_eq!(text("One of 'delete', 'view'", "m", false).as_deref(), Some("view"));
+        assert_eq!(text("One of 'delete', 'purge'", "m", false), None);
     }
 }

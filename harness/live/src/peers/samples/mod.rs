@@ -45,6 +45,8 @@ pub struct SampleSpec {
     pub given: Arguments,
     /// It has no others but those that are required.
     pub is_bare: bool,
+    /// No sandbox stands between its tool and real things.
+    pub is_for_real: bool,
 }
 
 #[derive(Clone)]

@@ -28,6 +28,7 @@ macro_rules! zygote_files {
 const PACKAGE: [(&str, &str); 6] = zygote_files!(
     "__init__.py",
     "head_start.py",
+    "handshakes.py",
     "huge_pages.py",
     "learner.py",
     "server.py",
