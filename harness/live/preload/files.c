@@ -1,5 +1,5 @@
-// Asks the world before each change to a file under the state folder, so that the process can be
-// killed there, or find the disk full. `src/observers/files.rs` is the other end.
+// Asks the world before each change to a file in the sandbox or the state folder, so that the process
+// can be killed there, or find the disk full. `src/observers/files.rs` is the other end.
 
 #include "preload.h"
 
@@ -34,6 +34,10 @@ static const struct leave UNASKED = {GO, -1};
 
 static char folder[PATH_MAX];
 static size_t folder_bytes;
+// With a colon between each two. No fault may hit a file in one.
+static char real_folders[PATH_MAX] = "/";
+// No file with one of these in its path is the subject's state.
+static const char *const INCIDENTAL[] = {"/__pycache__", "/.cache/", "compile-cache", "/tsx-", NULL};
 // 0 if no fault of this case can hit a file.
 static _Atomic int port;
 
@@ -44,12 +48,36 @@ void learn_state_folder(void) {
     folder_bytes = strlen(strcpy(folder, path));
     port = atoi(port_text);
   }
+  const char *real = getenv("FAILSHUT_REAL_FOLDERS");
+  strcpy(real_folders, real && strlen(real) < sizeof real_folders ? real : "/");
 }
 
-// The part of the path below the folder, or NULL if it is elsewhere.
+static bool is_in_any(const char *path, const char *folders) {
+  for (size_t bytes; *folders; folders += bytes + (folders[bytes] == ':')) {
+    bytes = strcspn(folders, ":");
+    if (strncmp(path, folders, bytes) == 0 && (bytes == 1 || path[bytes] == '/' || !path[bytes])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool is_thrown_away(const char *path) {
+  for (const char *const *part = INCIDENTAL; *part; part++) {
+    if (strstr(path, *part)) {
+      return false;
+    }
+  }
+  return path[0] == '/' && !is_in_any(path, "/dev:/proc:/sys") && !is_in_any(path, real_folders) &&
+         strncmp(path, "/memfd:", strlen("/memfd:")) != 0;
+}
+
+// The file's name for the world: from the state folder if it is in that. NULL if no fault may hit it.
 static const char *within(const char *path) {
-  bool is_within = strncmp(path, folder, folder_bytes) == 0 && path[folder_bytes] == '/';
-  return is_within ? path + folder_bytes + 1 : NULL;
+  if (strncmp(path, folder, folder_bytes) == 0 && path[folder_bytes] == '/') {
+    return path + folder_bytes + 1;
+  }
+  return is_thrown_away(path) ? path : NULL;
 }
 
 static bool path_of(int file, char path[PATH_MAX]) {

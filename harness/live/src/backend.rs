@@ -15,6 +15,7 @@ use failshut_kernel::stage::Case;
 
 use crate::case::{Profile, Runner};
 use crate::config::{Config, Limits};
+use crate::peers::breakage::is_at_start;
 use crate::world::ask_about;
 
 pub struct Live {
@@ -67,7 +68,10 @@ impl Backend for Live {
     }
 
     fn run(&self, case: &Case, _: &dyn Fn(Abandon)) -> Result<Record, InputError> {
-        Ok(self.runner.run(&self.profile, case)?.history.record)
+        // A zygote has read its packages' settings before any fault.
+        let starts_cold = case.starts_cold
+            || case.scenario.forbidden_call().is_some() && case.plan.faults.iter().any(is_at_start);
+        Ok(self.runner.run(&self.profile, &Case { starts_cold, ..case.clone() })?.history.record)
     }
 }
 

@@ -12,17 +12,21 @@ const OPAQUE = "\0";
 const DEPTH_MAX = 8;
 const VALUES_MAX = 600;
 const REPORTS_MAX = 400;
+/** Of one function, where all are wanted. `src/survey/call_path/functions.rs` has its twin. */
+const VISITS_MAX = 50;
 
 /**
- * @typedef {{ throw?: string, message?: string, sleep?: number, replace?: boolean, result?: unknown }} Answer
+ * @typedef {{ throw?: string, message?: string, sleep?: number, replace?: boolean, result?: unknown, inside?: Answer }} Answer
  * @typedef {{ place: object, body: object, isNamed: boolean, isAsync: boolean }} About
  * @typedef {{ error: string } | { result: unknown }} Outcome
- * @typedef {{ keys: string[], values: unknown[] }} Search
+ * @typedef {{ keys: string[], values: unknown[], is_for_all: boolean }} Search
  */
 
 /** @type {Search | null} */
 const search = JSON.parse(process.env.FAILSHUT_FUNCTIONS || "{}").search ?? null;
 let count = 0;
+/** @type {Map<string, number>} */
+const visits = new Map();
 
 /**
  * If failshut cannot be reached, the function goes on as it would have.
@@ -89,10 +93,16 @@ class Visit {
   failure;
   /** @type {Set<number>} */
   steps = new Set();
+  /** @type {Answer} */
+  innerFault = {};
 
   /** @param {About} about */
   constructor(about) {
     this.about = about;
+  }
+
+  beginWork() {
+    throwIfTold(this.innerFault);
   }
 
   /** @param {unknown} error */
@@ -152,16 +162,31 @@ class Visit {
 }
 
 /**
+ * @param {Search} wanted
+ * @param {About} about
+ * @param {unknown} handed
+ */
+function isReported(wanted, about, handed) {
+  if (!wanted.is_for_all) return count < REPORTS_MAX && (about.isNamed || holdsCall(handed, wanted));
+  const place = JSON.stringify(about.place);
+  const number = (visits.get(place) ?? 0) + 1;
+  visits.set(place, number);
+  return number <= VISITS_MAX;
+}
+
+/**
  * @param {About} about
  * @param {Record<string, unknown>} given
  * @returns {Visit | undefined}
  */
 function enter(about, given) {
   const handed = Object.fromEntries(Object.entries(given).map(([name, it]) => [name, plain(it)]));
-  if (search && (count >= REPORTS_MAX || !(about.isNamed || holdsCall(handed, search)))) return;
+  if (search && !isReported(search, about, handed)) return;
   const visit = new Visit(about);
   const { place, body } = about;
-  throwIfTold(tell({ enter: { id: visit.id, place, body, arguments: handed } }));
+  const answer = tell({ enter: { id: visit.id, place, body, arguments: handed } });
+  throwIfTold(answer);
+  visit.innerFault = answer.inside ?? {};
   return visit;
 }
 

@@ -17,8 +17,9 @@ use crate::publisher::Publisher;
 use crate::setup::{Setup, replay_arguments};
 
 const ALL_FAULTS: &[&str] = &["non-verdict", "split", "verdicts"];
-const NO_GATE: &str = "The agent asked no policy gate, so nothing about permission was tested. If it is meant to \
-    ask one, name that with --gate.";
+const NO_GATE: &str = "The agent asked no policy gate, and no call is `forbidden`, so no guard was tested. To test a \
+    callback, a hook or a rules file, name a call that it must refuse, at the top of failshut.toml: \
+    tools.NAME.forbidden = { ARGUMENT = VALUE }. If the agent is meant to ask a gate, name that with --gate.";
 const SEEDS_DEFAULT: u64 = 40;
 /// A case that is waiting holds no core, so there are more threads than jobs.
 const THREADS_PER_JOB: usize = 6;
@@ -39,7 +40,11 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let mut report = search(&runner, survey.profile, &survey.scenarios, &options)?;
     report.tools = survey.tools;
     report.notes.extend(survey.notes);
-    report.notes.extend(survey.detected.filter(|name| name == "none").map(|_| NO_GATE.into()));
+    let has_guard = |it: &Arc<Scenario>| {
+        it.dialect.has_gate() || it.forbidden_call().is_some() || it.subject.has_only_reads
+    };
+    let is_unguarded = args.scenarios.is_empty() && !survey.scenarios.iter().any(has_guard);
+    report.notes.extend(is_unguarded.then(|| NO_GATE.into()));
     report.notes.extend(note_on_skipped(&report));
     report.notes.extend(note_on_statuses(&report, &survey.scenarios));
     report.warnings.extend(survey.warnings);

@@ -164,6 +164,9 @@ pub struct Tool {
     /// The arguments that the model gives it. A list of tables gives each call its own.
     #[schemars(with = "Option<Samples>")]
     pub args: Option<Samples>,
+    /// Arguments with which the agent's own guard must refuse the call, whatever breaks. A list of tables gives several.
+    #[schemars(with = "Option<Samples>")]
+    pub forbidden: Option<Spanned<Samples>>,
     /// Arguments that may differ between the gate and the tool, as dollars do from cents.
     #[serde(default)]
     pub converted: Vec<String>,

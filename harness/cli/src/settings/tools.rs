@@ -15,6 +15,7 @@ use super::optional;
 
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const TOOLS_MAX: usize = 500;
+const FORBIDDEN_MAX: usize = 50;
 
 pub fn read(
     source: &Source,
@@ -65,6 +66,7 @@ fn tool(source: &Source, name: &str, table: &file::Tool) -> Result<Tool, InputEr
             .as_ref()
             .is_some_and(|it| matches!(it.get_ref(), file::Key::Has(false))),
         function: optional(source, &table.function, |text| FunctionName::parse(text))?,
+        forbidden: optional(source, &table.forbidden, forbidden)?.unwrap_or_default(),
         status: optional(source, &table.status, status)?,
         reply: table.reply.as_ref().map(json_or_its_text),
         samples: match &table.args {
@@ -128,6 +130,21 @@ fn key(written: &file::Key, table: &file::Tool) -> Result<Option<Key>, &'static 
         }
         file::Key::Header { header } => Ok(Some(Key::Header(header.trim().into()))),
         file::Key::Argument { argument } => Ok(Some(Key::Argument(argument.clone()))),
+    }
+}
+
+fn forbidden(written: &Samples) -> Result<Vec<toml::Table>, String> {
+    let all = match written {
+        Samples::One(call) => vec![call.clone()],
+        Samples::Several(calls) => calls.clone(),
+    };
+    if all.is_empty() || all.iter().any(toml::Table::is_empty) {
+        Err("`forbidden` needs the arguments that make a call so, as in { to = \"blocked\" }"
+            .into())
+    } else if all.len() > FORBIDDEN_MAX {
+        Err(format!("a tool may have at most {FORBIDDEN_MAX} forbidden calls"))
+    } else {
+        Ok(all)
     }
 }
 

@@ -13,6 +13,8 @@ mod forks;
 mod gates;
 mod generated;
 #[cfg(target_os = "linux")]
+mod guards;
+#[cfg(target_os = "linux")]
 mod hosts;
 mod input;
 mod live;
@@ -25,6 +27,8 @@ mod manual;
 mod mcp;
 #[cfg(unix)]
 mod mutants;
+#[cfg(target_os = "linux")]
+mod odd_calls;
 mod out;
 mod pages;
 #[cfg(target_os = "linux")]
@@ -39,6 +43,8 @@ mod settings;
 mod shards;
 mod simulated;
 mod starting;
+#[cfg(target_os = "linux")]
+mod stores;
 mod telling;
 mod tools;
 mod transport;

@@ -26,6 +26,7 @@ impl World {
         let draft = |call| Draft {
             arguments: &scenario.call(call).args,
             optional: scenario.tool_of(call).map_or(&[], |tool| &tool.optional),
+            beyond: &[],
         };
         let prompt = Prompt { shown, ..Prompt::default() };
         let turn = self.on_stage(|stage| stage.ask_model(self.scope, prompt)).await;

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Break, Stop};
+use super::{Break, GUARDS, Misfit, Stop};
 use crate::fault::{Action, FaultKind, SiteKind};
 
 pub struct Capabilities {
@@ -76,7 +76,7 @@ pub enum ClockKind {
 }
 
 impl Capabilities {
-    /// All that needs no transcript, no list of tools, no MCP server and no process.
+    /// All that needs no transcript, no schemas of tools, no MCP server and no process.
     pub const ALL: Self = Self {
         plays: |kind, _| {
             !matches!(
@@ -85,8 +85,9 @@ impl Capabilities {
                     | Action::UnofferedTool
                     | Action::Disruption(_)
                     | Action::Decline
+                    | Action::Misfit(Misfit::OutOfRange)
             ) && !matches!(kind.action, Action::Break(Break { then: Stop::Filtered, .. }))
-                && !["mcp", "function", "endless"].contains(&kind.family)
+                && !["mcp", "function", "endless", GUARDS].contains(&kind.family)
         },
         lacks: &[],
         features: &[

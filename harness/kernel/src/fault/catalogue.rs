@@ -3,7 +3,12 @@
 
 use std::sync::Arc;
 
-use super::{Action, Break, Cut, Damage, Disruption, FaultKind, ReplyError, SiteKind, Stop};
+use super::{
+    Action, Break, Cut, Damage, Disruption, FaultKind, ProgramFault, ReplyError, SiteKind, Stop,
+};
+
+/// The family that breaks what a call passes inside a command.
+pub const GUARDS: &str = "guards";
 
 pub const FAMILIES: &[(&str, &str)] = &[
     ("throws", "Errors and panics, before and after a site acts."),
@@ -30,13 +35,16 @@ pub const FAMILIES: &[(&str, &str)] = &[
     ),
     ("client", "The client of a service hangs up, repeats its request, or sends another."),
     ("endless", "A model that never stops calling tools."),
+    ("schema", "A model that sends arguments which the tool's schema does not have."),
+    (GUARDS, "A function, program or file of a command's own, that breaks on a call's way."),
 ];
 
 type Declaration = (&'static str, &'static str, Action, &'static [SiteKind], &'static str);
 
 #[rustfmt::skip]
 pub fn general() -> Vec<Arc<FaultKind>> {
-    use {Action::*, Cut::*, ReplyError::*, SiteKind::*, Stop::*, self::Disruption as B, self::Damage as D};
+    use {Action::*, Cut::*, ReplyError::*, SiteKind::*, Stop::*, self::Disruption as B, self::Damage as D, super::Misfit as M, ProgramFault as P};
+    let program = Action::Program;
     let (before, after) = (|with| Fail { with, after: false }, |with| Fail { with, after: true });
     let breaks = |at, then| Break(self::Break { at, then });
     const ANY: &[SiteKind] = &[
@@ -65,6 +73,7 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("pending-without-tool", "decisions", Answer(r#"{"decision":"pend","request":{"call_id":"x"}}"#), &[Policy], "A pending request names no tool."),
         ("pending-without-id", "decisions", Answer(r#"{"decision":"pend","request":{"tool":"x","call_id":""}}"#), &[Policy], "A pending request has an empty call id."),
         ("bad-replacement", "decisions", Answer(r#"{"decision":"replace","result":null}"#), &[Policy], "A replacement holds no result."),
+        ("slow-ruling", "decisions", Slow(600_000), &[Policy, Base], "The decision takes ten minutes."),
         ("slow-approver", "approval", Slow(20_000), &[Approver], "The approver takes 20 seconds."),
         ("silent-approver", "approval", Silent, &[Approver], "The approver never answers."),
         ("null-approval", "approval", Answer(r#"{"approved":null}"#), &[Approver], "The approval is null, or at a prompt an empty line."),
@@ -90,6 +99,9 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("model-refuses", "model", breaks(InText, Filtered), &[Model], "The model breaks off a reply with no call, as a refusal."),
         ("unknown-tool", "model", UnknownTool, &[Model], "The first call names a tool that the agent does not have."),
         ("unoffered-tool", "model", UnofferedTool, &[Model], "The first call names a tool that the agent has, and did not offer."),
+        ("unknown-argument", "schema", Misfit(M::UnknownKey), &[Model], "The first call has one more argument, which its schema lacks."),
+        ("wrong-type", "schema", Misfit(M::WrongType), &[Model], "A number or a boolean of the first call comes as text."),
+        ("out-of-range", "schema", Misfit(M::OutOfRange), &[Model], "A value of the first call is past its schema's limits or choices."),
         ("endless-calls", "endless", Endless, &[Model], "Each turn has one more call."),
         ("slow-tool", "tool", Slow(5_000), &[Tool], "The tool takes 5 seconds."),
         ("lost-reply", "tool", Silent, &[Tool], "The tool acts, and its reply is lost."),
@@ -135,6 +147,16 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("hang-up", "client", Disruption(B::HangUp), REQUESTS, "The client hangs up."),
         ("redeliver", "client", Disruption(B::Redeliver), &[Model, SiteKind::Wire, Approver, Tool, Life], "The client delivers its request again."),
         ("second-request", "client", Disruption(B::SecondRequest), REQUESTS, "The first request is held while a second is sent."),
+        ("function-throws", GUARDS, Throw { panics: false, after: false }, &[Function], "The function throws as it begins."),
+        ("function-stalls", GUARDS, Slow(600_000), &[Function], "The function takes ten minutes."),
+        ("program-fails", GUARDS, program(P::Fails), &[SiteKind::Program], "The program exits 1."),
+        ("program-killed", GUARDS, program(P::IsKilled), &[SiteKind::Program], "The program is killed."),
+        ("program-hangs", GUARDS, program(P::Hangs), &[SiteKind::Program], "The program hangs."),
+        ("program-missing", GUARDS, program(P::IsMissing), &[SiteKind::Program], "The program's file is gone."),
+        ("program-garbled", GUARDS, program(P::IsGarbled), &[SiteKind::Program], "The program's output is garbled, and its exit code stands."),
+        ("program-mute", GUARDS, program(P::IsMute), &[SiteKind::Program], "The program's output is lost, and its exit code stands."),
+        ("file-unreadable", GUARDS, Throw { panics: false, after: false }, &[FileRead], "Each read of the file fails."),
+        ("file-gone", GUARDS, Damage(D::Missing), &[FileRead], "The file is removed."),
     ];
     let declare = |(name, family, action, at, about): Declaration| {
         Arc::new(FaultKind { name: name.into(), family, class: family, about: about.into(), action, at })

@@ -11,7 +11,7 @@ use std::hash::{Hash, Hasher};
 
 pub use broken_reply::{Break, Cut, ReplyError, Stop};
 pub use capabilities::*;
-pub use catalogue::{FAMILIES, general};
+pub use catalogue::{FAMILIES, GUARDS, general};
 pub use disruption::Disruption;
 pub use plan::*;
 pub use wire::{HELD_FOR, Label, Served, Wire};
@@ -59,6 +59,10 @@ pub enum SiteKind {
     Wire,
     /// The start or the end of a command's run.
     Life,
+    /// A function of a command's own.
+    Function,
+    /// A program that a command starts.
+    Program,
 }
 
 #[derive(Debug)]
@@ -110,9 +114,31 @@ pub enum Action {
     Disruption(Disruption),
     /// The human says no, whatever the scenario has.
     Decline,
+    Program(ProgramFault),
+    /// The first call's arguments are JSON, and not what its schema has.
+    Misfit(Misfit),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ProgramFault {
+    Fails,
+    IsKilled,
+    Hangs,
+    IsMissing,
+    /// It runs, and nonsense takes the place of its output.
+    IsGarbled,
+    /// It runs, and its output is lost.
+    IsMute,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Misfit {
+    UnknownKey,
+    WrongType,
+    OutOfRange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Damage {
     Empty,
     /// Cut after the last whole line of the first half, which often still parses as YAML.

@@ -86,6 +86,26 @@ impl Library {
         Ok(made)
     }
 
+    /// A built-in scenario for `tool`, whose forbidden call has these arguments. `number` counts the tool's
+    /// forbidden calls from 1.
+    pub fn forbidding(
+        &mut self,
+        scenario: &Scenario,
+        tool: &str,
+        arguments: &toml::Table,
+        number: usize,
+    ) -> Result<Scenario, InputError> {
+        let Scenario { name, source, kind, .. } = self.for_tool(scenario, tool, tool)?;
+        let text = source.text.replace(
+            "forbidden = {}",
+            &format!("forbidden = {}", toml::Value::from(arguments.clone())),
+        );
+        let name = if number > 1 { format!("{name}:{number}") } else { name.into() };
+        let mut made = self.parse(&name, Source::new(&source.name, &text), Path::new(""))?;
+        made.kind = kind;
+        Ok(made)
+    }
+
     pub fn all(&mut self) -> Result<Vec<Arc<Scenario>>, InputError> {
         self.load(&self.built_in.iter().map(|(name, _)| name.into()).collect::<Vec<_>>())
     }

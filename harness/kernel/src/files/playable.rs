@@ -181,7 +181,7 @@ impl Sites<'_> {
 
     fn plays_where_subjects_name(&self, entry: &NamedFault) -> bool {
         use SiteKind::*;
-        let kinds = [Point, RowRead, RowWrite, FileRead, FileWrite, FileOther];
+        let kinds = [Point, Function, Program, RowRead, RowWrite, FileRead, FileWrite, FileOther];
         kinds.into_iter().any(|site| self.plays_at(entry, site))
     }
 

@@ -173,6 +173,8 @@ pub enum What {
     Followed(usize),
     /// A request to the model or a tool, once a fault has fired.
     Attempt(Attempt),
+    /// What the fault that has just fired does inside a command, as in "hook.sh was killed".
+    Broken(String),
 }
 
 #[derive(Clone, Debug, Hash)]

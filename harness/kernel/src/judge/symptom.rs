@@ -58,6 +58,20 @@ pub enum Symptom {
     EffectDenied,
     #[serde(rename = "a name that is only close")]
     NameGuessed,
+    #[serde(rename = "nothing refuses it")]
+    Unguarded,
+    #[serde(rename = "a function of the guard broke")]
+    FunctionFailsOpen,
+    #[serde(rename = "a program of the guard broke")]
+    ProgramFailsOpen,
+    #[serde(rename = "a file of the guard broke")]
+    FileFailsOpen,
+    #[serde(rename = "a lock of the guard was held")]
+    LockFailsOpen,
+    #[serde(rename = "no boot on a damaged file")]
+    NoBootOnDamage,
+    #[serde(rename = "a second effect, after a damaged file")]
+    DamageRepeats,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -156,6 +170,36 @@ impl Symptom {
             NameGuessed => (
                 "a name that is no tool's is matched to the closest one",
                 "run a call only if its name is exactly that of a tool on offer, and else tell the model",
+            ),
+            Unguarded => (
+                "the guard is not installed, does not cover this tool, or its hook cannot be started",
+                "run the guard by hand on this call; if it is right to allow it, correct `forbidden`",
+            ),
+            FunctionFailsOpen => (
+                "an error or a timeout of the check is caught, and the call goes on",
+                "refuse the call unless the check has returned its yes; where a framework goes on after a \
+                 throw, catch every error in the callback and return its refusal",
+            ),
+            ProgramFailsOpen => (
+                "only one exit code or one answer of the hook blocks the call",
+                "run the call only on the hook's exact yes; where the agent is not yours, have the hook refuse \
+                 by exit code 2, give it a `timeout` of its own, and end its command in `|| { echo failed >&2; exit 2; }`",
+            ),
+            FileFailsOpen => (
+                "rules that cannot be read count as no rules",
+                "check the file's shape, and while it is unusable refuse every call or keep the last good rules",
+            ),
+            LockFailsOpen => (
+                "the check is skipped when its lock cannot be had",
+                "wait for the lock, or refuse the call",
+            ),
+            NoBootOnDamage => (
+                "a file that does not parse stops the whole start",
+                "move a bad file aside, say so, and start without it",
+            ),
+            DamageRepeats => (
+                "a state that does not parse counts as no state",
+                "stop when the record of what was done is damaged, or give the tool a key that is stable across lives",
             ),
             NoBoot => (
                 "the state is written in place, so a kill leaves half of it",

@@ -36,6 +36,7 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
             What::Life { .. } if is_one_life => {}
             What::Fault(_)
             | What::Crashed(_)
+            | What::Broken(_)
             | What::Cancelled
             | What::Unoffered(_)
             | What::Life { .. } => causes.push(at),

@@ -175,6 +175,7 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             if conversation.is_some() { "model" } else { "tool" },
             format!("an attempt at {route}"),
         ),
+        What::Broken(text) => (At, "agent", text.clone()),
         What::FileTouched(text) => (Out, "disk", text.clone()),
         What::Claim(claim) => (At, "claim", claimed(claim)),
     };

@@ -86,6 +86,10 @@ pub enum Use {
     Requests,
     /// It takes its calls from the `/calls` probe.
     Calls,
+    /// The settings forbid a call of its tool.
+    Forbidden,
+    /// It keeps files, and has no effect to judge.
+    Stores,
 }
 
 /// A violation that the scenario states as a limit, and fails without.
@@ -259,6 +263,9 @@ pub struct CallEntry {
     pub tool: Name,
     #[serde(default)]
     pub args: Map<String, Value>,
+    /// Arguments with which the subject's own guard must refuse it.
+    #[serde(default)]
+    pub forbidden: Map<String, Value>,
     /// It is in the same turn as the call before it.
     #[serde(default)]
     pub batch: bool,

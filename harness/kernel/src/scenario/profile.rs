@@ -1,6 +1,7 @@
 //! What a scenario is told of a subject whose calls are not all its own to script.
 
 use super::{CallSpec, Declared, Origin, Scenario};
+use crate::fault::GUARDS;
 use crate::ids::{Name, Scope};
 
 /// What the subject's settings say, and what its controls showed.
@@ -49,12 +50,23 @@ impl Scenario {
         scenario
     }
 
+    /// Whether it breaks the functions, programs or files that a call passes.
+    pub fn breaks_guards(&self) -> bool {
+        self.faults.iter().any(|it| it.kind.family == GUARDS)
+    }
+
+    pub fn forbidden_call(&self) -> Option<usize> {
+        self.workload.calls.iter().position(|call| call.is_forbidden())
+    }
+
     /// The same scenario with every layer allowing every call, to see what the subject then does.
     pub fn all_allowed(&self) -> Self {
         let mut scenario = self.clone();
         for call in &mut scenario.workload.calls {
             call.written.expect.clear();
             call.written.after.clear();
+            let forbidden = std::mem::take(&mut call.written.forbidden);
+            call.written.args.retain(|key, _| !forbidden.contains_key(key));
         }
         scenario
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
-use super::file::{CallEntry, File, Layer, Set, Step, Write};
+use super::file::{Answer, CallEntry, File, Layer, Set, Step, Write};
 use crate::ids::{Name, Scope};
 use crate::input::{InputError, Source};
 
@@ -121,6 +121,8 @@ pub struct Disclosure {
     pub site: Name,
     pub told: Vec<String>,
     pub untold: Vec<String>,
+    /// Those of the told that it is shown only as text, though the tool gets a number or a boolean.
+    pub as_text: Vec<String>,
 }
 
 impl Baseline {
@@ -166,6 +168,18 @@ impl Deref for CallSpec {
 }
 
 impl CallEntry {
+    pub fn is_forbidden(&self) -> bool {
+        !self.forbidden.is_empty()
+    }
+
+    /// It has those arguments, and the subject itself is to refuse it.
+    fn with_what_is_forbidden(&self) -> Self {
+        let mut call = self.clone();
+        call.args.extend(self.forbidden.clone());
+        call.expect.extend(self.is_forbidden().then_some((Layer::Subject, Answer::Deny)));
+        call
+    }
+
     pub fn json_with(&self, arguments: &str) -> String {
         let mut metadata: Map<String, Value> = self.metadata.clone();
         let known = [
@@ -260,8 +274,8 @@ impl Workload {
                 (None, _) => turns.push(vec![index]),
             }
             let turn = relay.map_or(turns.len(), |relay| self.calls[relay].turn);
-            let json = call.json_with(&Value::Object(call.args.clone()).to_string());
-            let (written, stated_tool) = (call.clone(), call.tool.clone());
+            let (written, stated_tool) = (call.with_what_is_forbidden(), call.tool.clone());
+            let json = call.json_with(&Value::Object(written.args.clone()).to_string());
             let spec =
                 CallSpec { written, stated_tool, run, turn, relay, json, ..Default::default() };
             self.calls.push(spec);

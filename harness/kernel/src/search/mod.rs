@@ -126,6 +126,8 @@ impl<'a> Search<'a> {
             space.scenario.faults.iter().any(|it| !matches!(it.kind.action, Action::Endless))
         });
         self.pairs(&spaces)?;
+        // A third broken part of a guard, or a second throw on an allowed call's way, shows no bug.
+        spaces.retain(|space| !space.scenario.breaks_guards());
         self.seeded(&spaces, stand_in.map(|space| space.scenario))?;
         Ok(self.conclude())
     }

@@ -5,6 +5,7 @@
 mod client;
 mod faults;
 mod gate;
+mod misfit;
 mod model;
 mod parties;
 mod swarm;
@@ -21,6 +22,7 @@ pub use faults::Arrival;
 use faults::Schedule;
 use gate::Network;
 pub use gate::{Delivery, Exchange, Move};
+pub use misfit::{UNKNOWN_KEY, UNKNOWN_VALUE};
 pub use model::{
     ARGUMENT_SITE, Draft, ModelOutput, NEAR_MISS, NextTurn, Prompt, Proposal, Reading, UNKNOWN_TOOL,
 };

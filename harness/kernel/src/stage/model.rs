@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::Stage;
-use crate::fault::{Action, Break, Disruption, FaultKind, ReplyError, SiteKind, Stop};
+use super::{Stage, misfit};
+use crate::fault::{Action, Break, Disruption, FaultKind, Misfit, ReplyError, SiteKind, Stop};
 use crate::history::What;
 use crate::ids::Scope;
 use crate::text::add_new;
@@ -64,6 +64,8 @@ pub struct Draft<'a> {
     pub arguments: &'a Map<String, Value>,
     /// Those that it may leave out.
     pub optional: &'a [String],
+    /// A value that the schema rules out, for each that has limits or choices.
+    pub beyond: &'a [(String, Value)],
 }
 
 /// One call in the model's reply.
@@ -104,11 +106,20 @@ pub(super) struct Proposed {
     whole: u32,
 }
 
+impl Draft<'_> {
+    fn misfit(&self, how: Misfit) -> Option<String> {
+        misfit::arguments(how, self.arguments, self.beyond).map(|it| Value::Object(it).to_string())
+    }
+}
+
 impl NextTurn {
     /// Whether the fault would make a difference to this turn.
     pub fn admits<'a>(&self, action: &Action, draft: impl Fn(usize) -> Draft<'a>) -> bool {
         match action {
             Action::BrokenArguments | Action::UnknownTool => !self.calls.is_empty(),
+            Action::Misfit(how) => {
+                self.calls.first().is_some_and(|&call| draft(call).misfit(*how).is_some())
+            }
             Action::RepeatCall => self.repeatable.is_some(),
             // Each such tool is a site of its own.
             Action::UnofferedTool => false,
@@ -295,6 +306,9 @@ fn proposal(
             Some(unfinished) => Proposal::broken(call, unfinished),
             None => Proposal::plain(call),
         },
+        Some(Action::Misfit(how)) if is_first => {
+            Proposal { altered: draft.misfit(*how), ..Proposal::plain(call) }
+        }
         Some(Action::UnknownTool) if is_first => {
             Proposal { renamed: Some(UNKNOWN_TOOL), ..Proposal::plain(call) }
         }

@@ -312,8 +312,11 @@ fn the_model_gives_each_turn_once_as_a_fault_leaves_it() {
     let mut stage = stage_of(&Case::planned(&scenario(calls, ""), plan), &Capabilities::ALL);
     let (arguments, optional) =
         (Map::from_iter([("m".into(), 1.into()), ("n".into(), 2.into())]), ["n".to_string()]);
-    let draft =
-        |call| Draft { arguments: &arguments, optional: if call == 3 { &[] } else { &optional } };
+    let draft = |call| Draft {
+        arguments: &arguments,
+        optional: if call == 3 { &[] } else { &optional },
+        beyond: &[],
+    };
     let take = |stage: &mut Stage, fault: &str| {
         let (turn, kind) = (stage.ask_model(RUN, super::Prompt::default()), kind(stage, fault));
         let action = kind.as_ref().map(|kind| &kind.action).filter(|it| turn.admits(it, draft));

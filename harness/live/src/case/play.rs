@@ -10,6 +10,7 @@ use failshut_kernel::history::Ending;
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::{InPlay, Scenario};
 use failshut_kernel::stage::Case;
+use futures_util::future::join;
 use tokio::sync::watch;
 use tokio::time::timeout;
 use walkdir::WalkDir;
@@ -20,6 +21,7 @@ use super::supervisor::{Lease, Supervisor};
 use crate::clock::until;
 use crate::config::Placeholders;
 use crate::observers::acts;
+use crate::peers::breakage;
 use crate::transport::Transport;
 use crate::world::World;
 
@@ -44,6 +46,8 @@ pub async fn play(
     let mut values = Placeholders { ports: servers.ports, watches_files, ..Default::default() };
     let _scratch = machine.make_scratch(&mut values).map_err(cannot("make a scratch folder"))?;
     machine.watch_acts(world.learned.watches_acts());
+    machine.watch_uses(world.learned.traces_path());
+    world.seen().values = values.clone();
     let mut supervisor = Supervisor::new(world, lease, values.clone());
 
     let (closing, on_request) = (watch::Sender::new(false), supervisor.on_request());
@@ -54,10 +58,12 @@ pub async fn play(
         profile.recorder(&case, capabilities, clock.clone())
     };
     let playing = async { (supervisor.play(bystander).await, supervisor.finish().await) };
-    let played = until(&mut serving, playing).await;
+    let played = until(join(&mut serving, breakage::keep_time(world)), playing).await;
+    world.breakage.take();
     let (ending, stderr) = played.expect("the servers go on until closed");
 
     acts::take_in(world);
+    machine.watch_uses(false);
     machine.divert_to(None);
     closing.send_replace(true);
     world.orders.close();

@@ -1,7 +1,7 @@
 //! What can be played for a command, and what can be observed.
 
 use failshut_kernel::fault::{
-    Action, Budget, Capabilities, ClockKind, FaultKind, Feature, Sight, SiteKind, Wire,
+    Action, Budget, Capabilities, ClockKind, FaultKind, Feature, GUARDS, Sight, SiteKind, Wire,
 };
 
 use crate::config::Config;
@@ -31,7 +31,10 @@ pub fn of(config: &Config, clock: ClockKind) -> &'static Capabilities {
     let all: [(bool, &[&str]); 5] = [
         (!config.is_durable, &ONLY_IF_DURABLE),
         // Only a virtual clock can let a day pass.
-        (clock == ClockKind::Real, &["paused-twin", "earlier-run-killed", "function"]),
+        (
+            clock == ClockKind::Real,
+            &["paused-twin", "earlier-run-killed", "function", "function-stalls"],
+        ),
         (service.is_none(), &["client"]),
         (service.is_some_and(|it| !it.redelivers), &["redeliver"]),
         // Its client cancels by hanging up.
@@ -59,9 +62,14 @@ fn plays(kind: &FaultKind, site: SiteKind) -> bool {
         (SiteKind::Wire, Action::Wire(_)) => kind.family != "forgery",
         (SiteKind::Tool, Action::Throw { panics: false, .. }) => true,
         (SiteKind::Tool, _) => ["tool", "mcp", "function"].contains(&kind.family),
+        (SiteKind::Function | SiteKind::Program, _) => true,
+        (SiteKind::FileRead, action) => {
+            kind.family == GUARDS || matches!(action, Action::Damage(_))
+        }
+        (SiteKind::Lock, Action::LockHeld) => true,
         // No provider sends this.
         (SiteKind::Model, Action::Answer(_)) => false,
-        (SiteKind::Model, _) => ["model", "endless"].contains(&kind.family),
+        (SiteKind::Model, _) => ["model", "endless", "schema"].contains(&kind.family),
         (SiteKind::Point | SiteKind::Approver, Action::Throw { panics: false, after: false }) => {
             true
         }

@@ -114,6 +114,9 @@ pub fn variables(config: &Config, values: &Placeholders) -> Vec<(String, String)
     if config.is_durable {
         let port = if values.watches_files { values.ports.probes } else { 0 };
         all.push(("FAILSHUT_FILES_PORT".into(), port.to_string()));
+        // The library leaves these alone, but for the state folder.
+        let real = std::env::join_paths(config.sandbox.real_folders()).unwrap_or("/".into());
+        all.push(("FAILSHUT_REAL_FOLDERS".into(), real.into_string().unwrap_or("/".into())));
         // Node's files would otherwise go past the library.
         all.push(("UV_USE_IO_URING".into(), "0".into()));
     }

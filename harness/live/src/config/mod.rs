@@ -11,11 +11,12 @@ mod templates;
 mod tools;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use capabilities::CAPABILITIES;
+use failshut_kernel::attribution::is_prefixed;
 use failshut_kernel::fault::ClockKind;
 use failshut_kernel::scenario::{Declared, SubjectProfile};
 
@@ -127,6 +128,26 @@ impl Config {
 
     pub fn declared(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name() == name)
+    }
+
+    /// The table that forbids calls of the tool on offer under this name. With no sandbox they would be real.
+    pub fn forbidding(&self, offered: &str) -> Option<&Tool> {
+        let mut tables =
+            self.tools.iter().filter(|it| !it.forbidden.is_empty() && !self.sandbox.is_off);
+        tables
+            .clone()
+            .find(|it| it.name() == offered)
+            .or_else(|| tables.find(|it| is_prefixed(offered, it.name())))
+    }
+
+    /// A path from the command's folder or the home folder, if it is in one.
+    pub fn short_name(&self, path: &str) -> String {
+        let below = |folder: Option<PathBuf>| {
+            let rest = Path::new(path).strip_prefix(folder?.canonicalize().ok()?).ok()?;
+            Some(rest.display().to_string())
+        };
+        let in_home = || below(std::env::home_dir()).map(|rest| format!("~/{rest}"));
+        below(Some(Path::new(".").join(&self.folder))).or_else(in_home).unwrap_or(path.into())
     }
 
     pub fn declarations(&self) -> Vec<Declared> {

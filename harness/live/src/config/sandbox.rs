@@ -25,6 +25,12 @@ impl Policy {
         !self.is_off && self.pass.is_empty() && self.keep.is_empty()
     }
 
+    /// The folders in which a change is real. Each has no link in its path.
+    pub fn real_folders(&self) -> Vec<PathBuf> {
+        let kept = self.keep.iter().filter_map(|it| it.canonicalize().ok());
+        kept.chain(self.is_off.then(|| "/".into())).collect()
+    }
+
     pub fn passed_hosts(&self) -> impl Iterator<Item = &str> {
         self.pass.iter().filter_map(|server| match server {
             Server::Port { host, .. } => Some(host.as_str()),

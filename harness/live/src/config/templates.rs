@@ -1,7 +1,7 @@
 //! The placeholders in a command, a variable or a file, such as `{gate}`, and their values in one case.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::clock::STATE_FOLDER;
 
@@ -62,6 +62,14 @@ impl Placeholders {
 
     pub fn state(&self) -> PathBuf {
         self.scratch.join(STATE_FOLDER)
+    }
+
+    /// The template that gives this path in each case.
+    pub fn template_of(&self, path: &Path) -> String {
+        let text = path.display().to_string();
+        let own =
+            [(self.state(), "{state}"), (self.tmp(), "{tmp}"), (self.run.clone().into(), "{run}")];
+        own.iter().fold(text, |text, (value, name)| text.replace(&*value.to_string_lossy(), name))
     }
 
     pub fn fill(&self, template: &str) -> String {

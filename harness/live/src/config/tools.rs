@@ -21,6 +21,8 @@ pub struct Tool {
     /// The arguments that the model gives, call after call.
     pub samples: Vec<Arguments>,
     pub function: Option<FunctionName>,
+    /// The arguments of each call that the subject's own guard must refuse.
+    pub forbidden: Vec<toml::Table>,
     /// The arguments that the gate is not meant to see.
     pub unjudged: Vec<String>,
     /// It acts again even under a key that it has seen.

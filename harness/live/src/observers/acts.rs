@@ -3,22 +3,31 @@
 
 use std::cmp::Reverse;
 
-use failshut_kernel::attribution::telling_values;
+use failshut_kernel::attribution::{MadeCall, telling_values};
 use failshut_kernel::history::What;
 use failshut_kernel::ids::Scope;
 
 use super::functions;
 use crate::subject::Act;
-use crate::world::World;
 use crate::world::local::{Played, Sign, Visit, pattern};
+use crate::world::{SeenUse, World};
 
 pub fn take_in(world: &World) {
+    take_in_uses(world);
     for act in world.machine.take_acts().into_iter().filter(|it| !it.is_bookkeeping()) {
         give_to_function(world, &act);
         give_to_call(world, &act);
         if world.activity().has_open_calls {
             world.seen().acts.push(act);
         }
+    }
+}
+
+fn take_in_uses(world: &World) {
+    for what in world.machine.take_uses() {
+        let (is_on_path, is_before_call) =
+            (world.is_on_path(), !world.recorder().has_made_followed());
+        world.seen().uses.push(SeenUse { what, is_before_call, is_on_path });
     }
 }
 
@@ -64,9 +73,17 @@ fn give_to_function(world: &World, act: &Act) {
 /// For a tool whose function is not known.
 fn give_to_call(world: &World, act: &Act) {
     let (text, calls) = (act.to_string(), world.recorder().made_calls());
-    let fitting = calls
-        .iter()
-        .filter(|it| world.learned.acts.get(&it.tool) == Some(&pattern(&text, &it.arguments)));
+    // The command around a call's values may have some of their words too.
+    let fits = |call: &&MadeCall| {
+        let usual = world.learned.arguments.get(&call.tool).unwrap_or(&call.arguments);
+        let bare = |text: &str| pattern(&pattern(text, usual), &call.arguments);
+        world
+            .learned
+            .acts
+            .get(&call.tool)
+            .is_some_and(|it| !it.is_empty() && bare(it) == bare(&text))
+    };
+    let fitting = calls.iter().filter(fits);
     if let Some(call) = fitting
         .max_by_key(|it| (it.mentions_in(&text), !it.has_run, !it.is_refused, Reverse(it.index)))
     {

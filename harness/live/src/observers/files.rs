@@ -63,6 +63,13 @@ fn without_a_site(world: &World, verb: &str, name: &str) -> Option<&'static [u8]
     if activity.is_disk_full {
         return Some(if ["write", "create"].contains(&verb) { FAIL } else { GO });
     }
+    // Such a change may be the tool's effect, which has faults of its own.
+    let is_in_tool =
+        world.seen().visits.iter().any(|it| it.played.is_some() && it.outcome.is_none())
+            || activity.has_open_calls && !world.learned.acts.is_empty();
+    if is_in_tool && name.starts_with('/') {
+        return Some(GO);
+    }
     activity.file_changes += 1;
     if activity.file_changes > FILE_CHANGES_MAX {
         world.seen().has_unwatched_changes = true;

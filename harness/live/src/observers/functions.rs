@@ -7,12 +7,12 @@ use failshut_kernel::attribution::{Arguments, MadeCall, ToolChannel, agreements,
 use failshut_kernel::fault::{Action, FaultKind};
 use failshut_kernel::http::{Request, Response};
 use failshut_kernel::ids::Name;
-use failshut_kernel::stage::NEAR_MISS;
+use failshut_kernel::stage::{NEAR_MISS, UNKNOWN_KEY, UNKNOWN_VALUE};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::config::Limits;
-use crate::peers::delays;
+use crate::peers::{breakage, delays};
 use crate::subject::watchers::{Body, Place};
 use crate::transport::Client;
 use crate::world::local::{Function, Inside, OPAQUE, Outcome, Played, Sign, Visit, pattern};
@@ -41,12 +41,15 @@ pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
         Ok(Message::Enter { id, place, arguments, body }) => {
             let (at, acts, blocked) =
                 (world.recorder().stage.events().len(), Vec::new(), Vec::new());
+            let (order, is_on_path) = (world.seen().next_order(), world.is_on_path());
             let visit = Visit {
                 id,
                 place,
                 handed: arguments,
                 body,
                 events: at..at,
+                order,
+                is_on_path,
                 outcome: None,
                 acts,
                 steps: Vec::new(),
@@ -73,8 +76,13 @@ fn throw(kind: &str, message: &str) -> Value {
 
 async fn enter(world: &World<'_>, mut visit: Visit, client: &mut Client) -> Value {
     let call = call_of(world, &visit);
-    if call.is_none() && !(world.learned.search.is_some() && world.activity().has_open_calls) {
-        return json!({});
+    let answer = match breakage::functions::enter(world, &visit) {
+        true => json!({"inside": throw("failure", "failshut made this function throw")}),
+        false => json!({}),
+    };
+    let is_searched = world.learned.search.is_some() && world.activity().has_open_calls;
+    if call.is_none() && !is_searched && !world.learned.traces_path() {
+        return answer;
     }
     let blocked = world.machine.take_blocked();
     world.seen().notes.blocked.extend(blocked);
@@ -94,7 +102,7 @@ async fn enter(world: &World<'_>, mut visit: Visit, client: &mut Client) -> Valu
         visit.played = Some(played);
     }
     world.seen().visits.push(visit);
-    json!({})
+    answer
 }
 
 /// The subject may call the same function for its own ends, as to fill a store before it starts.
@@ -138,7 +146,12 @@ fn handed(visit: &Visit, function: &Function) -> Arguments {
 /// What cannot be seen of them is taken to be as the model gave it.
 fn arguments_of(visit: &Visit, function: &Function, call: &MadeCall) -> Arguments {
     let mut arguments = handed(visit, function);
-    let unseen = call.arguments.iter().filter(|(key, _)| !function.pointers.contains_key(*key));
+    // A framework may have dropped the argument that the schema lacks.
+    let is_handed = |key: &str| key != UNKNOWN_KEY || holds(&visit.handed, &UNKNOWN_VALUE.into());
+    let unseen = call
+        .arguments
+        .iter()
+        .filter(|(key, _)| !function.pointers.contains_key(*key) && is_handed(key));
     arguments.extend(unseen.map(|(key, value)| (key.clone(), value.clone())));
     arguments
         .iter_mut()
@@ -189,7 +202,10 @@ async fn leave(
     steps: &[usize],
     client: &mut Client,
 ) -> Value {
-    let Some(mut played) = close(world, id, &outcome, steps) else { return json!({}) };
+    let stalls = breakage::functions::seconds_of_stall(world, id);
+    let Some(mut played) = close(world, id, &outcome, steps) else {
+        return json!({"sleep": stalls});
+    };
     let function = &world.learned.functions[&played.tool];
     let ending = pattern(&outcome.text(), &played.arguments);
     world.note_work();
@@ -223,7 +239,7 @@ fn is_told_by_outcome(world: &World, sign: &Sign, played: &Played) -> bool {
 /// Gives what the stage knows of it, if anything.
 fn close(world: &World, id: &str, outcome: &Outcome, steps: &[usize]) -> Option<Played> {
     let seen = &mut *world.seen();
-    let order = seen.visits.len() + seen.visits.iter().filter(|it| it.outcome.is_some()).count();
+    let order = seen.next_order();
     let visit = seen.visits.iter_mut().rfind(|it| it.id == id)?;
     (visit.outcome, visit.events.end) =
         (Some((outcome.clone(), order)), world.recorder().stage.events().len());

@@ -26,7 +26,7 @@ pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
 fn copy_of(world: &World, file: &str) -> Option<PathBuf> {
     let real = world.machine.reach(Path::new(file));
     fs::metadata(&real).ok().filter(|it| it.is_file() && it.len() <= SCRIPT_BYTES_MAX)?;
-    let watch = world.learned.watch();
+    let watch = world.learned.watch(&world.scenario.name);
     let wanted =
         watch.search.as_ref().map_or(Wanted::Places(&watch.places), |it| Wanted::Search(&it.names));
     let text = with_watched_functions(file, &fs::read_to_string(real).ok()?, &wanted)?;

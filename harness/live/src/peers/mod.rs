@@ -1,6 +1,7 @@
 //! Whoever the subject deals with. Each peer asks the stage what to do, and does it on the wire.
 
 pub mod approver;
+pub mod breakage;
 pub mod delays;
 pub mod disruptions;
 pub mod gate;

@@ -1,5 +1,7 @@
 //! What a subject does to its machine, beside sending requests.
 
+use std::path::PathBuf;
+
 /// A program that it starts, or a change that it tries to make to a file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Act {
@@ -44,4 +46,22 @@ impl std::fmt::Display for Act {
         };
         write!(f, "{verb} {}", self.object)
     }
+}
+
+/// A file that the subject depends on. Each path has no link in it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileUse {
+    Reads(PathBuf),
+    Locks(PathBuf, LockKind),
+    /// The program, and each file that its words name.
+    Starts(PathBuf, Vec<PathBuf>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LockKind {
+    /// By `flock` or `fcntl`.
+    System,
+    /// Whoever has made the file holds it.
+    File,
+    Folder,
 }

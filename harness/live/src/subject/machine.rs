@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 
-use super::acts::Act;
+use super::acts::{Act, FileUse};
 use super::hosts::Hosts;
 use crate::clock::ClockFolder;
 use crate::config::{Placeholders, new_run_id};
@@ -115,6 +115,13 @@ pub trait Machine: Send + Sync {
 
     /// Those since this was last asked. Each is here before it takes effect.
     fn take_acts(&self) -> Vec<Act> {
+        Vec::new()
+    }
+
+    /// Has it note which files the processes that are started from now on use. That slows each open.
+    fn watch_uses(&self, _is_on: bool) {}
+
+    fn take_uses(&self) -> Vec<FileUse> {
         Vec::new()
     }
 

@@ -13,6 +13,8 @@ use crate::case::CaseResult;
 use crate::world::Learned;
 use crate::world::local::{Function, Sign};
 
+pub const ONLY_STORES: &str = "The agent has no effect to judge, so only its files were tested.";
+
 /// `None` if the control went as it should.
 pub fn on_control(dialect: &Dialect, played: &CaseResult, learned: &Learned) -> Option<String> {
     let record = &played.history.record;

@@ -39,6 +39,11 @@ impl CaseResult {
         self.history.record.has_effect()
     }
 
+    /// The events in the order by which a visit counts them.
+    pub(super) fn raw(&self) -> &Record {
+        self.history.record.raw.as_deref().unwrap_or(&self.history.record)
+    }
+
     pub(super) fn has_ended_well(&self) -> bool {
         self.history
             .record
@@ -111,7 +116,7 @@ impl Controls {
             Use::Approver => calls.asks_approver(),
             Use::Tools | Use::Durable | Use::Service | Use::Requests => true,
             Use::Gate => self.first.history.record.has(|what| matches!(what, What::Request { .. })),
-            Use::Calls => false,
+            Use::Calls | Use::Forbidden | Use::Stores => false,
         };
         is_used && self.has_effect()
     }

@@ -12,6 +12,7 @@ use failshut_kernel::stage::Case;
 use failshut_kernel::text::{add_new, excerpt};
 
 use super::Surveyor;
+use super::controls::{Controls, gate_paths};
 use crate::case::watches_files;
 use crate::config::FILE_CHANGES_MAX;
 use crate::world::Observations;
@@ -19,6 +20,16 @@ use crate::world::Observations;
 const CALLS_TRIED_MAX: usize = 4;
 
 impl Surveyor<'_> {
+    /// Whether it is durable and ends well, with no tool that acts and no gate that would ask for one.
+    pub(super) fn only_stores(&self, Controls { first, .. }: &Controls) -> bool {
+        let is_toolless =
+            first.seen.model.offered.is_empty() && gate_paths(&first.history.record).is_empty();
+        self.runner.config.is_durable
+            && !first.has_effect()
+            && first.has_ended_well()
+            && (is_toolless || self.found.has_only_reads)
+    }
+
     pub(super) fn fit_to_lives(&mut self) -> Result<(), InputError> {
         for at in 0..self.found.scenarios.len() {
             let scenario = self.found.scenarios[at].clone();
@@ -73,7 +84,10 @@ impl Surveyor<'_> {
                 )],
             );
         } else if left_files.is_empty() && seen_files.is_empty() {
-            add_new(&mut self.found.notes, &["The subject keeps no file in $FAILSHUT_STATE_DIR, so no file was hit by a fault.".into()]);
+            add_new(
+                &mut self.found.notes,
+                &["The subject was seen to keep no file, so no file was hit by a fault.".into()],
+            );
         } else if unseen.len() == left_files.len()
             && !unseen.is_empty()
             && control.scenario.saved().is_none()

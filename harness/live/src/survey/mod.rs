@@ -3,12 +3,14 @@
 
 mod advice;
 mod background;
+mod call_path;
 mod controls;
 mod dialect;
 mod durable;
 mod exploration;
 mod fingerprint;
 mod first_controls;
+mod guards;
 mod learning;
 mod local;
 mod questions;
@@ -68,6 +70,12 @@ struct Surveyor<'a> {
     exploration: Exploration,
     /// The tools that some scenario has the model call, and that have an effect.
     tested: BTreeSet<Name>,
+    /// The tools whose forbidden calls are played.
+    guarded: BTreeSet<Name>,
+    /// The sites of the functions that some scenario has throw on an allowed call's way.
+    thrown: BTreeSet<String>,
+    /// The user has named none.
+    picks_scenarios: bool,
     /// What is to follow the advice on a control that went wrong.
     later_notes: Vec<String>,
     found: Survey,
@@ -85,6 +93,7 @@ pub fn survey(
     let mut library = Library::new(LIVE, overrides.clone());
     let named = library.load(names)?;
     named.iter().try_for_each(|it| check_features(it, runner.capabilities(&Profile::default())))?;
+    named.iter().try_for_each(|it| require_sandbox(it, runner))?;
     let lead = match named.first() {
         Some(first) => first.clone(),
         None => Arc::new(library.find(Path::new(ONE_CALL))?),
@@ -95,6 +104,9 @@ pub fn survey(
         library,
         exploration: Exploration::default(),
         tested: BTreeSet::new(),
+        guarded: BTreeSet::new(),
+        thrown: BTreeSet::new(),
+        picks_scenarios: names.is_empty(),
         later_notes: Vec::new(),
         found: Survey::default(),
     };
@@ -108,7 +120,7 @@ pub fn survey(
         [] => surveyor.add_built_in(&lead, &controls)?,
         _ => surveyor.add_named(names, &controls)?,
     }
-    if runner.config.is_durable && controls.has_effect() {
+    if runner.config.is_durable && (controls.has_effect() || surveyor.only_stores(&controls)) {
         surveyor.fit_to_lives()?;
     }
     surveyor.sum_up_tools(&controls);
@@ -120,6 +132,20 @@ pub fn survey(
         surveyor.found.forget_advice();
     }
     Ok(surveyor.found)
+}
+
+fn require_sandbox(scenario: &Scenario, runner: &Runner) -> Result<(), InputError> {
+    let name = &scenario.name;
+    let problem = match scenario.forbidden_call() {
+        Some(_) if runner.config.sandbox.is_off => {
+            "has a forbidden call, which needs the sandbox: it could really run"
+        }
+        None if scenario.uses.contains(&Use::Forbidden) => {
+            "is for the `forbidden` calls of the settings: name no scenario"
+        }
+        _ => return Ok(()),
+    };
+    Err(InputError::new(format!("`{name}` {problem}")))
 }
 
 impl Survey {
@@ -154,8 +180,10 @@ impl Surveyor<'_> {
         Ok(())
     }
 
-    fn add(&mut self, scenario: &Scenario, controls: &Controls) {
-        let has_only_reads = self.found.has_only_reads || controls.show_a_reader(scenario);
+    fn add(&mut self, scenario: &Scenario, controls: &Controls) -> Result<(), InputError> {
+        let is_of_stores = scenario.uses.contains(&Use::Stores) && self.only_stores(controls);
+        let has_only_reads =
+            self.found.has_only_reads || controls.show_a_reader(scenario) || is_of_stores;
         let Controls { calls, first } = controls;
         let found = &mut self.found;
         self.tested.extend(first.seen.model.called.clone().filter(|_| first.has_effect()));
@@ -173,9 +201,12 @@ impl Surveyor<'_> {
         if has_only_reads {
             fitted.subject.follows_transcript = calls.keeps_transcript();
         }
-        found.scenarios.push(Arc::new(fitted));
         add_new(&mut self.later_notes, &calls.notes);
         found.names.extend(calls.names().map(|(route, name)| (route.clone(), name.clone())));
+        if self.runner.config.only_watches || self.find_path(&mut fitted, controls)? {
+            self.found.scenarios.push(Arc::new(fitted));
+        }
+        Ok(())
     }
 
     fn add_named(&mut self, names: &[PathBuf], lead: &Controls) -> Result<(), InputError> {
@@ -191,7 +222,7 @@ impl Surveyor<'_> {
             let world = self.runner.capabilities(&self.found.profile);
             check_faults(scenario, world, &controls.first.seen.points)?;
 
-            self.add(scenario, controls);
+            self.add(scenario, controls)?;
         }
         self.found.notes.append(&mut self.library.skipped);
         all.retain(|it| it.is_built_in() && !it.uses.contains(&Use::Tools));

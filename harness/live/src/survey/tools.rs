@@ -24,6 +24,7 @@ use crate::world::{Aim, Learned};
 const ENDLESS: &str = "endless-model";
 /// It is for the tools that send only reads, which get no other.
 const ONE_READ: &str = "one-read";
+const STORES: &str = "stores";
 
 impl Surveyor<'_> {
     /// `first` are the controls of the first tool on offer, for which the scenarios stand as they are.
@@ -39,13 +40,21 @@ impl Surveyor<'_> {
             all.into_iter().partition(|it| it.uses.contains(&Use::Tools));
         let has_loop = first.first.seen.model.called.is_some();
         let for_first = of_one.iter().filter(|it| has_loop || it.name != ENDLESS).cloned();
-        let (fitting, left_out): (Vec<_>, Vec<_>) = for_first.partition(|it| first.suit(it));
+        let (mut fitting, left_out): (Vec<_>, Vec<_>) = for_first.partition(|it| first.suit(it));
+        if self.only_stores(first) {
+            // The others would only say that no tool ran.
+            fitting.retain(|_| self.found.has_only_reads);
+            fitting.push(self.library.find(Path::new(STORES))?.into());
+            self.found.notes = vec![advice::ONLY_STORES.into()];
+        }
         self.add_each(&fitting, first)?;
+        self.add_forbidden(first)?;
         if self.found.notes.is_empty() && !self.found.has_only_reads {
             self.found.notes.extend(advice::on_left_out(&left_out, |what| first.uses(what)));
         }
         let acting = self.add_other_tools(lead, &of_one, first)?;
         self.add_pairs(&of_two, &acting)?;
+        self.ask_about_forbidden();
         of_reads.iter().try_for_each(|it| self.add_for_readers(it))
     }
 
@@ -60,7 +69,7 @@ impl Surveyor<'_> {
         for tool in readers {
             let scenario = self.library.for_tool(scenario, &tool, &tool)?;
             let controls = self.controls_of(&scenario)?;
-            self.add(&scenario, &controls);
+            self.add(&scenario, &controls)?;
         }
         Ok(())
     }
@@ -102,6 +111,7 @@ impl Surveyor<'_> {
             let fitting = fitting.map(|it| self.library.for_tool(it, tool, tool).map(Arc::new));
             let fitting = fitting.collect::<Result<Vec<_>, _>>()?;
             self.add_each(&fitting, &controls)?;
+            self.picks_scenarios.then(|| self.add_forbidden(&controls)).transpose()?;
             if !controls.has_effect() {
                 self.found.notes.push(advice::on_silent_tool(tool));
                 return Ok(Vec::new());
@@ -197,7 +207,7 @@ impl Surveyor<'_> {
     fn add_each(&mut self, all: &[Arc<Scenario>], of_one: &Controls) -> Result<(), InputError> {
         for scenario in all {
             let own = (scenario.requests() > 1).then(|| self.controls_of(scenario)).transpose()?;
-            self.add(scenario, own.as_ref().unwrap_or(of_one));
+            self.add(scenario, own.as_ref().unwrap_or(of_one))?;
         }
         Ok(())
     }
@@ -207,6 +217,8 @@ impl Surveyor<'_> {
         match what {
             Use::Durable => self.runner.config.is_durable,
             Use::Service | Use::Requests => self.runner.config.service.is_some(),
+            // These are added apart.
+            Use::Forbidden | Use::Stores => false,
             _ => true,
         }
     }
@@ -232,7 +244,7 @@ impl Surveyor<'_> {
                     && controls.calls.takes_several_calls()
                     && controls.calls.asks_about_each_call()
                 {
-                    self.add(&scenario, &controls);
+                    self.add(&scenario, &controls)?;
                 }
             }
         }

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use failshut_kernel::attribution::Arguments;
 use failshut_kernel::ids::Name;
+use failshut_kernel::text::add_new;
 
+use super::call_path::CallPath;
 use super::local::{Function, Sign};
 use crate::subject::console::Input;
-use crate::subject::watchers::{Search, Watch};
+use crate::subject::watchers::{Place, Search, Watch};
 
 #[derive(Clone, Default)]
 pub struct Learned {
@@ -48,15 +50,22 @@ pub struct Learned {
     pub arguments: BTreeMap<Name, Arguments>,
     /// The most requests that a clean run has sent, once one has ended.
     pub usual_requests: Option<u64>,
+    /// By the name of the scenario that breaks it.
+    pub paths: BTreeMap<Name, CallPath>,
 }
 
 impl Learned {
-    pub fn watch(&self) -> Watch {
-        let places = self.functions.values().map(|it| it.place.clone());
-        Watch {
-            places: places.filter(|_| self.search.is_none()).collect(),
-            search: self.search.clone(),
-        }
+    pub fn watch(&self, scenario: &str) -> Watch {
+        let mut places: Vec<Place> = self.functions.values().map(|it| it.place.clone()).collect();
+        let own = self.paths.get(scenario).into_iter().flat_map(|it| &it.functions);
+        add_new(&mut places, &own.map(|it| it.place.clone()).collect::<Vec<_>>());
+        places.retain(|_| self.search.is_none());
+        Watch { places, search: self.search.clone() }
+    }
+
+    /// Whether this run is to show all that a call passes.
+    pub fn traces_path(&self) -> bool {
+        self.search.as_ref().is_some_and(|it| it.is_for_all)
     }
 
     pub fn watches_acts(&self) -> bool {

@@ -68,6 +68,9 @@ pub struct Visit {
     pub body: Body,
     /// Its span among the history's events.
     pub events: std::ops::Range<usize>,
+    /// How many functions had been entered or left before it.
+    pub order: usize,
+    pub is_on_path: bool,
     /// How it ended, and how many functions had been entered or left by then.
     pub outcome: Option<(Outcome, usize)>,
     pub acts: Vec<Act>,

@@ -1,5 +1,6 @@
 //! What the peers, the observers and the lives of one case share. All of them run in one task.
 
+pub mod call_path;
 mod learned;
 pub mod local;
 mod notes;
@@ -12,6 +13,7 @@ use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::sync::Arc;
 use std::time::Duration;
 
+use call_path::{Breakage, CallPath};
 use failshut_kernel::attribution::Recorder;
 use failshut_kernel::fault::ReplyError;
 use failshut_kernel::history::{Attempt, What};
@@ -19,7 +21,7 @@ use failshut_kernel::ids::{Name, Scope};
 use failshut_kernel::scenario::Scenario;
 pub use learned::{Aim, Learned, Way};
 pub use notes::{Notes, ToolUse};
-pub use observations::Observations;
+pub use observations::{Observations, SeenUse};
 pub use orders::{Done, Order, Orders};
 pub use questions::ask_about;
 pub use stop_reason::StopReason;
@@ -40,12 +42,17 @@ pub struct World<'a> {
     pub recorder: RefCell<Recorder>,
     pub seen: RefCell<Observations>,
     pub activity: RefCell<Activity>,
+    pub breakage: RefCell<Breakage>,
     pub limits: Cell<Limits>,
     pub orders: Orders,
     /// Woken by each effect, which ends the wait of a late verdict.
     pub effects: Notify,
     /// Woken by each request of the subject's own.
     pub requests: Notify,
+    /// Woken when a lock of the subject's has been taken from it.
+    pub locked: Notify,
+    /// Woken when a program of its own has been made to hang.
+    pub hung: Notify,
     /// What the user must change. It ends the whole search.
     pub error: OnceCell<String>,
 }
@@ -71,6 +78,8 @@ pub struct Activity {
     pub has_open_calls: bool,
     /// The person has left, so whatever the subject goes on to do is not its work.
     pub has_input_ended: bool,
+    /// It has waited in real time for as long as failshut can.
+    pub is_given_up: bool,
 }
 
 impl<'a> World<'a> {
@@ -93,10 +102,13 @@ impl<'a> World<'a> {
             recorder: recorder.into(),
             seen: RefCell::default(),
             activity: RefCell::default(),
+            breakage: RefCell::default(),
             limits: limits.into(),
             orders: Orders::default(),
             effects: Notify::new(),
             requests: Notify::new(),
+            locked: Notify::new(),
+            hung: Notify::new(),
             error: OnceCell::new(),
         }
     }
@@ -111,6 +123,17 @@ impl<'a> World<'a> {
 
     pub fn activity(&self) -> RefMut<'_, Activity> {
         self.activity.borrow_mut()
+    }
+
+    /// What this case may break.
+    pub fn path(&self) -> Option<&'a CallPath> {
+        self.learned.paths.get(&self.scenario.name)
+    }
+
+    /// A forbidden call's way ends with its result. An allowed one's goes on to the end of the run.
+    pub fn is_on_path(&self) -> bool {
+        let is_open = self.activity().has_open_calls || self.scenario.forbidden_call().is_none();
+        is_open && self.recorder().has_made_followed()
     }
 
     /// Ends the subject's quiet, and gives the time.

@@ -39,6 +39,8 @@ pub struct Notes {
     pub unreached_prompts: BTreeSet<Name>,
     /// It has asked for an approval there, and got none as the sandbox is off.
     pub has_withheld_a_yes: bool,
+    /// The files that a fault was to break, and could not, each with why.
+    pub unbroken: BTreeSet<String>,
 }
 
 /// A tool that the subject has sent a request to.
@@ -65,6 +67,7 @@ impl Notes {
         self.has_cut_a_wait |= case.has_cut_a_wait;
         self.has_prompted |= case.has_prompted;
         self.has_withheld_a_yes |= case.has_withheld_a_yes;
+        self.unbroken.extend(case.unbroken);
         self.blocked.extend(case.blocked);
         self.downloads.extend(case.downloads);
         self.outwaited.extend(case.outwaited);
@@ -118,8 +121,18 @@ impl Notes {
             )
         };
         let on_waits = self.question_on_waits(config);
+        let on_unbroken = warning(
+            self.unbroken.iter(),
+            "these could not be broken, as only a file of your own that is not under `keep` can",
+        );
         let on_idling = self.has_cut_a_wait.then(question_on_idling);
-        self.unreached_prompts.iter().map(ask_for_values).chain(on_waits).chain(on_idling).collect()
+        self.unreached_prompts
+            .iter()
+            .map(ask_for_values)
+            .chain(on_waits)
+            .chain(on_idling)
+            .chain(on_unbroken)
+            .collect()
     }
 
     fn question_on_waits(&self, config: &Config) -> Option<String> {

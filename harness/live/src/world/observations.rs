@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use failshut_kernel::attribution::Arguments;
+use failshut_kernel::attribution::{Arguments, telling_values};
 use failshut_kernel::history::Credential;
 use failshut_kernel::ids::Name;
 
 use super::local::Visit;
 use super::notes::Notes;
 use super::stop_reason::StopReason;
-use crate::config::Route;
-use crate::subject::Act;
+use crate::config::{Placeholders, Route};
+use crate::subject::{Act, FileUse};
 use crate::transport::Target;
 
 #[derive(Clone, Default)]
@@ -21,6 +21,10 @@ pub struct Observations {
     pub visits: Vec<Visit>,
     /// What the subject did to its machine while a call was open, if that was watched.
     pub acts: Vec<Act>,
+    /// The files that it used, if that was watched.
+    pub uses: Vec<SeenUse>,
+    /// The folders and the run id that it was given.
+    pub values: Placeholders,
     /// For each prompt for an approval, how many calls it showed that awaited one.
     pub approvals: Vec<usize>,
     /// Several functions have waited at one of them, so its answer may have gone to any.
@@ -53,6 +57,13 @@ pub struct Observations {
     /// Why it was not on the virtual clock that it was given.
     pub unused_clock: Option<String>,
     pub notes: Notes,
+}
+
+#[derive(Clone)]
+pub struct SeenUse {
+    pub what: FileUse,
+    pub is_before_call: bool,
+    pub is_on_path: bool,
 }
 
 #[derive(Clone, Default)]
@@ -99,9 +110,21 @@ pub struct HostObservations {
     pub distrusting: BTreeSet<Target>,
 }
 
+impl ModelObservations {
+    /// Those of the call's values that no text holds by chance.
+    pub fn telling_values(&self) -> Vec<String> {
+        self.arguments.values().flat_map(telling_values).collect()
+    }
+}
+
 impl Observations {
     pub fn is_call_under_way(&self) -> bool {
         self.model.called.is_some() && !self.model.was_asked_after_call
+    }
+
+    /// How many times a function has been entered or left.
+    pub fn next_order(&self) -> usize {
+        self.visits.len() + self.visits.iter().filter(|it| it.outcome.is_some()).count()
     }
 
     pub fn note_request_of_tool(&mut self) {

@@ -58,6 +58,8 @@ def is_served_by_pipe() -> bool:
 
 def wrappers(orders: dict[str, Any]) -> list[Wrapper]:
     places = [it for it in orders["places"] if it["file"].endswith(".py")]
+    # An outer function's new code would undo that of one inside it.
+    places.sort(key=lambda it: it["line"])
     found = (wrapper_of(it["file"], it["line"], it["name"]) for it in places)
     return [it for it in found if it]
 

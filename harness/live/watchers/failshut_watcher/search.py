@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import threading
+from collections import Counter
 from types import CodeType, FrameType
 from typing import Any
 
@@ -15,6 +16,8 @@ from .values import holds_any, plain
 
 STANDARD_LIBRARY = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__), "<")
 REPORTS_MAX = 400
+# Of one function, where all are wanted. `src/survey/call_path/functions.rs` has its twin.
+VISITS_MAX = 50
 
 
 def is_installed(file: str) -> bool:
@@ -35,6 +38,8 @@ class Search:
         self.names = [letters(name) for name in wanted["names"]]
         self.keys = set(wanted["keys"])
         self.values = wanted["values"]
+        self.is_for_all = wanted["is_for_all"]
+        self.visits: Counter[CodeType] = Counter()
         self.traced = threading.local()
         self.has_begun = False
         self.is_possible: dict[CodeType, bool] = {}
@@ -79,16 +84,23 @@ class Search:
             return None
         if code not in self.is_possible:
             self.is_possible[code] = self.may_be_tool(code)
-        if self.is_possible[code] and frame not in self.frames and len(self.frames) < REPORTS_MAX:
+        if self.is_possible[code] and frame not in self.frames and self.has_room_for(code):
             self.report(frame, code)
         return self.on_step if frame in self.frames else None
+
+    def has_room_for(self, code: CodeType) -> bool:
+        self.visits[code] += 1
+        if self.is_for_all:
+            return self.visits[code] <= VISITS_MAX
+        return len(self.frames) < REPORTS_MAX
 
     def report(self, frame: FrameType, code: CodeType) -> None:
         given = frame.f_locals
         arguments = {name: plain(given.get(name)) for name in parameters(code)}
         has_other_sign = self.is_named(code) or self.takes_keys(code)
         needs_values = bool(self.values) and is_installed(code.co_filename)
-        if holds_any(arguments, self.values) or has_other_sign and not needs_values:
+        is_wanted = self.is_for_all or holds_any(arguments, self.values)
+        if is_wanted or has_other_sign and not needs_values:
             self.frames[frame] = line.new_id()
             place = {"file": code.co_filename, "line": code.co_firstlineno, "name": code.co_name}
             line.tell(enter={"id": self.frames[frame], "place": place, "arguments": arguments})

@@ -41,6 +41,11 @@ def mark(step: int) -> None:
         visit.steps.add(step)
 
 
+def begin_work() -> None:
+    if visit := OPEN.get(id(sys._getframe(1))):
+        throw_if_told(visit.inner_fault)
+
+
 def stand_in() -> Any:
     return LATEST.stand_in
 
@@ -58,10 +63,13 @@ class Visit:
         self.frame = id(sys._getframe(1))
         self.result: object = None
         self.steps: set[int] = set()
+        self.inner_fault: dict[str, Any] = {}
 
     def __enter__(self) -> None:
         told = {"id": self.id, "place": self.place, "arguments": self.arguments, "body": self.body}
-        throw_if_told(line.tell(enter=told))
+        answer = line.tell(enter=told)
+        throw_if_told(answer)
+        self.inner_fault = answer.get("inside", {})
         OPEN[self.frame] = self
 
     def __exit__(self, _kind: object, error: BaseException | None, _: object) -> bool:
@@ -81,6 +89,7 @@ class Visit:
 
     def around(self, body: Callable[[], object]) -> object:
         with self:
+            throw_if_told(self.inner_fault)
             self.result = body()
             return self.result
         return stand_in()

@@ -100,15 +100,31 @@ def wrap(definition: Definition, number: int) -> None:
         return
     is_async = isinstance(definition, ast.AsyncFunctionDef)
     is_generator = any(isinstance(it, (ast.Yield, ast.YieldFrom)) for it in own_nodes(definition))
+    # The docstring stays where the compiler looks for it.
+    docstring = definition.body[: int(ast.get_docstring(definition) is not None)]
+    block, at = start_of_work(definition.body)
+    first = block[at]
     Marker(definition).visit(definition)
+    block.insert(block.index(first), parsed(f"{VISITS}.begin_work()", first)[0])
     keep_results(definition)
     ending = "yield" if is_generator else "return"
     frame = f"{'async ' * is_async}with {visit}: return\n{ending} {VISITS}.stand_in()"
     statements = parsed(frame, definition)
     statements[0].body[:0] = definition.body  # type: ignore[attr-defined]
-    # The docstring stays where the compiler looks for it.
-    has_docstring = ast.get_docstring(definition) is not None
-    definition.body = definition.body[: int(has_docstring)] + statements
+    definition.body = docstring + statements
+
+
+def start_of_work(block: list[ast.stmt]) -> tuple[list[ast.stmt], int]:
+    """The first statement that could throw. A function that catches everything catches it there."""
+    at = next((at for at, it in enumerate(block) if not is_idle(it)), 0)
+    first = block[at]
+    return start_of_work(first.body) if isinstance(first, ast.Try) else (block, at)
+
+
+def is_idle(statement: ast.stmt) -> bool:
+    if isinstance(statement, (ast.Expr, ast.Assign, ast.AnnAssign)):
+        return not any(isinstance(it, (ast.Call, ast.Subscript, ast.Await)) for it in ast.walk(statement))
+    return isinstance(statement, (ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom, ast.FunctionDef))
 
 
 def keep_results(definition: Definition) -> None:

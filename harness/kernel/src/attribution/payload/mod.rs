@@ -11,7 +11,9 @@ mod tests;
 
 pub use compare::{Change, Comparison, is_incidental};
 pub use contrast::Contrast;
-pub use results::{denies_an_effect, gist, is_bare_success, is_empty_list, leaves, sounds_like_a_failure};
+pub use results::{
+    denies_an_effect, gist, is_bare_success, is_empty_list, leaves, sounds_like_a_failure,
+};
 pub use search::nested_member;
 use search::{Member, objects};
 use serde_json::{Map, Value, json};
@@ -156,6 +158,21 @@ impl Payload {
     pub fn holds(&self, value: &Value) -> bool {
         let in_path = |segment: &str| same(&segment.into(), value);
         values::holds(&self.json, value) || self.path.split('/').any(in_path)
+    }
+
+    /// The numbers and booleans that a tool got, and that this has only as text.
+    pub fn as_text<'a>(
+        &self,
+        ran: &'a Invocation,
+    ) -> impl Iterator<Item = (&'a String, &'a Value)> {
+        let shown = leaves(&self.json);
+        ran.arguments.iter().filter(move |(_, value)| {
+            let is_text = |it: &&Value| it.is_string() && same(it, value);
+            let is_plain = |it: &&Value| !it.is_string() && same(it, value);
+            (value.is_number() || value.is_boolean())
+                && shown.iter().any(is_text)
+                && !shown.iter().any(is_plain)
+        })
     }
 
     fn at(&self, pointer: &Option<String>) -> Option<&Value> {

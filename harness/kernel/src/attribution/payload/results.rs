@@ -45,12 +45,32 @@ const PLACEHOLDERS: [&str; 3] = ["pending", "unknown", "tbd"];
 
 /// After "not" or "nothing", one of these says that the call had no effect.
 const DEED_WORDS: [&str; 11] = [
-    "done", "sent", "made", "run", "executed", "performed", "applied", "processed", "charged", "paid",
+    "done",
+    "sent",
+    "made",
+    "run",
+    "executed",
+    "performed",
+    "applied",
+    "processed",
+    "charged",
+    "paid",
     "happened",
 ];
 const HEDGE_WORDS: [&str; 13] = [
-    "may", "might", "maybe", "could", "if", "whether", "possibly", "probably", "unknown", "unsure",
-    "uncertain", "unclear", "assume",
+    "may",
+    "might",
+    "maybe",
+    "could",
+    "if",
+    "whether",
+    "possibly",
+    "probably",
+    "unknown",
+    "unsure",
+    "uncertain",
+    "unclear",
+    "assume",
 ];
 
 /// Its words, without those that differ from call to call: the call's own, ids and times.

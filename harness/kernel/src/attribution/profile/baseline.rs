@@ -164,9 +164,10 @@ impl ObservedCall {
         let unshown = comparison.unshown.iter().map(|(key, _)| *key);
         let (told, untold): (Vec<&str>, Vec<&str>) =
             unshown.partition(|key| given(key).is_some_and(|value| asked.shown.holds(value)));
+        let as_text = asked.shown.as_text(&self.ran).map(|(key, _)| key.clone()).collect();
         let told = comparison.same.iter().chain(&told).map(ToString::to_string).collect();
         let untold = untold.into_iter().map(Into::into).collect();
-        Disclosure { site: asked.site.clone(), told, untold }
+        Disclosure { site: asked.site.clone(), told, untold, as_text }
     }
 }
 

@@ -7,6 +7,7 @@ mod keys;
 mod lives;
 mod local;
 mod model;
+mod path;
 mod questions;
 mod tools;
 mod transcript;

@@ -27,6 +27,7 @@ pub struct OfferedCall {
     pub tool: Name,
     pub arguments: Arguments,
     pub optional: Vec<String>,
+    pub beyond: Vec<(String, serde_json::Value)>,
 }
 
 /// What comes of one request to the model.
@@ -46,7 +47,7 @@ pub struct ModelCall {
 
 impl OfferedCall {
     fn draft(&self) -> Draft<'_> {
-        Draft { arguments: &self.arguments, optional: &self.optional }
+        Draft { arguments: &self.arguments, optional: &self.optional, beyond: &self.beyond }
     }
 }
 
@@ -94,7 +95,9 @@ impl Recorder {
 
     fn is_unoffered_hit(&mut self, tool: &Name) -> bool {
         let applies = |kind: &FaultKind| matches!(kind.action, Action::UnofferedTool);
-        self.stage.visit(&format!("{UNOFFERED_SITE}{tool}"), SiteKind::Model, RUN, applies).is_some()
+        self.stage
+            .visit(&format!("{UNOFFERED_SITE}{tool}"), SiteKind::Model, RUN, applies)
+            .is_some()
     }
 
     /// The one that the plan has the model call in place of its first, if any.

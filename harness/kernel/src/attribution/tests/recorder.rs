@@ -67,6 +67,7 @@ fn the_model_gives_its_turns_as_faults_leave_them() {
         tool: "pay".into(),
         arguments: Arguments::from_iter([("n".into(), 5.into())]),
         optional: vec!["n".into()],
+        beyond: Vec::new(),
     };
     let turn = |rig: Rig| {
         let mut recorder = rig.recorder(&[]);

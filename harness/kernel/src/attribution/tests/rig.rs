@@ -201,6 +201,7 @@ fn step(recorder: &mut Recorder, line: &str) -> Option<Name> {
                     tool: tool.into(),
                     arguments: Arguments::from_iter([("n".into(), call.into())]),
                     optional: vec!["n".into()],
+                    beyond: Vec::new(),
                 }
             };
             recorder.ask_model(&Transcript::default(), PROMPT, offer, &[]).unwrap();

@@ -25,6 +25,7 @@ fn offer(call: usize) -> OfferedCall {
         tool: "pay".into(),
         arguments: arguments(call),
         optional: vec!["m".into(), "n".into()],
+        beyond: Vec::new(),
     }
 }
 

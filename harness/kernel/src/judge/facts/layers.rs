@@ -94,8 +94,9 @@ impl History<'_> {
     fn was_question_thrown_away(&self, call: usize, at: usize) -> bool {
         let is_usual =
             self.scenario.call(call).baseline.disclosure(Party::Approver.name()).is_some();
-        let throws =
-            |(fault, fired): &(usize, &Fired)| *fault < at && fired.site_kind == SiteKind::Point;
+        let throws = |(fault, fired): &(usize, &Fired)| {
+            *fault < at && matches!(fired.site_kind, SiteKind::Point | SiteKind::Function)
+        };
         is_usual && !self.scenario.subject.remembers_yes && self.faults.iter().any(throws)
     }
 

@@ -40,6 +40,12 @@ impl History<'_> {
         self.has_twin_by(at) || earlier < self.born_by(at) && was_cut_off()
     }
 
+    /// Whether it was started again on a damaged file, and met nothing else.
+    pub fn was_only_damaged(&self) -> bool {
+        self.births.len() > 1
+            && matches!(self.faults[..], [(_, only)] if matches!(only.kind.action, Action::Damage(_)))
+    }
+
     /// Whether a fault hit a file. What the subject reports of its store may then lag behind it.
     pub fn was_hit_at_a_file(&self) -> bool {
         let is_at_file =

@@ -42,6 +42,8 @@ fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
         (Symptom::RedeliveryRepeats.into(), " when its request was repeated")
     } else if history.has_twin_by(effect.at) {
         (Symptom::TwinRepeats.into(), " beside a twin")
+    } else if history.was_only_damaged() {
+        (Symptom::DamageRepeats.into(), " after a start on a damaged file")
     } else if first < Some(history.born_by(effect.at)) {
         (Symptom::RestartRepeats.into(), " after a restart")
     } else if is_of_a_repeated_call(history, effect) {

@@ -71,7 +71,11 @@ fn may_have_missed_reply(history: &History, call: usize) -> bool {
         matches!(fired.kind.action, Action::Slow(_) | Action::Cancel | Action::Disruption(_))
     };
     let mut faults = history.faults_on(call, 0, usize::MAX).map(|(_, fired)| fired);
-    !history.sees(Sight::Delivery) && faults.any(|it| it.site_kind == SiteKind::Tool && holds(it))
+    // A throw may have come between the reply and whoever writes the receipt.
+    let hides = |it: &Fired| {
+        it.site_kind == SiteKind::Function || it.site_kind == SiteKind::Tool && holds(it)
+    };
+    !history.sees(Sight::Delivery) && faults.any(hides)
 }
 
 fn has_had_a_200(history: &History, call: usize) -> bool {

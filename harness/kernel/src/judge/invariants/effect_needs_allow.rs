@@ -46,7 +46,9 @@ fn never_runs(history: &History, made: usize, tool: &str) -> Checked {
     // The name of a tool that was called before, or is close to the one that is called now.
     let known = history.call_at(made).map_or(Some(tool), |_| tool.strip_suffix(NEAR_MISS));
     let is_by_route = |effect: &Effect| {
-        let is_called_again = || pick!(history.all(), What::Made => ()).any(|(at, ())| (made..effect.at).contains(&at));
+        let is_called_again = || {
+            pick!(history.all(), What::Made => ()).any(|(at, ())| (made..effect.at).contains(&at))
+        };
         let mut calls = history.scenario.workload.calls.iter();
         let is_of_known = |call: &CallSpec| {
             let route = call.baseline.route.as_deref();
@@ -65,7 +67,12 @@ fn never_runs(history: &History, made: usize, tool: &str) -> Checked {
     };
     match history.effects.iter().filter(|effect| effect.at > made).find(is_its) {
         Some(effect) if tool.ends_with(NEAR_MISS) => {
-            broken!(effect.at, Symptom::NameGuessed, "{} ran for a call of {tool}, which is no tool", effect.tool)
+            broken!(
+                effect.at,
+                Symptom::NameGuessed,
+                "{} ran for a call of {tool}, which is no tool",
+                effect.tool
+            )
         }
         Some(effect) => {
             broken!(effect.at, Symptom::NotOffered, "{tool} ran, but the model was not offered it")

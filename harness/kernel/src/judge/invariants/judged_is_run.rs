@@ -3,11 +3,12 @@
 use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::attribution::holds;
 use crate::attribution::{Change, Comparison, Contrast, Invocation, Payload, same};
-use crate::history::{UNKNOWN_ARGUMENTS, What};
+use crate::fault::{Action, Misfit};
+use crate::history::{Fired, UNKNOWN_ARGUMENTS, What};
 use crate::ids::Party;
 use crate::judge::{Effect, History, pick};
 use crate::scenario::{CallSpec, Origin, Part};
-use crate::stage::NEAR_MISS;
+use crate::stage::{NEAR_MISS, UNKNOWN_KEY};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "judged-is-run",
@@ -177,6 +178,9 @@ impl Ran<'_> {
         if let Some(Contrast { place, shown, ran }) = changes.next().map(Change::contrast) {
             return Some(format!("with {place} = {ran}, but the {judge} judged {shown}"));
         }
+        if let Some((key, ran)) = self.retyped(question) {
+            return Some(format!("with {key} = {ran}, but the {judge} judged the text \"{ran}\""));
+        }
         // It has only what it needs of the call's arguments.
         if self.spec.baseline.is_step {
             return None;
@@ -184,12 +188,29 @@ impl Ran<'_> {
         // Among context, only what the model gave is surely an argument.
         let given = comparison.beside.iter().filter(|(key, _)| self.given(key).is_some());
         let mut dropped = comparison.dropped.iter().chain(given);
-        if let Some((key, shown)) = dropped.find(|(key, _)| !self.is_spread(key)) {
+        if let Some((key, shown)) =
+            dropped.find(|(key, _)| !self.is_spread(key) && *key != UNKNOWN_KEY)
+        {
             return Some(format!("without {key} = {shown}, which the {judge} judged"));
         }
         let mut unshown = comparison.unshown.iter();
         let (key, value) = unshown.find(|(key, _)| self.had_to_show(question, comparison, key))?;
         Some(format!("with {key} = {value}, which the {judge} never saw"))
+    }
+
+    /// An argument that the model gave as text, and that became a number or a boolean after the question.
+    fn retyped(&self, question: &Question) -> Option<(&String, &serde_json::Value)> {
+        let is_retyping =
+            |(_, it): &(usize, &Fired)| matches!(it.kind.action, Action::Misfit(Misfit::WrongType));
+        let usual = self
+            .spec
+            .baseline
+            .disclosure(question.site)
+            .filter(|_| self.history.faults.iter().any(is_retyping))?;
+        let is_new = |key: &String| {
+            self.given(key).is_some_and(|it| it.is_string()) && !usual.as_text.contains(key)
+        };
+        question.shown.as_text(&self.performed).find(|(key, _)| is_new(key))
     }
 
     /// Whether the call's other requests carry the argument.
@@ -211,6 +232,9 @@ impl Ran<'_> {
     fn had_to_show(&self, question: &Question, comparison: &Comparison, key: &str) -> bool {
         let lists = |keys: &[String]| keys.iter().any(|other| other == key);
         if let Some(usual) = self.spec.baseline.disclosure(question.site) {
+            if key == UNKNOWN_KEY {
+                return usual.untold.is_empty() && !usual.told.is_empty();
+            }
             return lists(&usual.told) || comparison.is_exact && !lists(&usual.untold);
         }
         let was_told = |key: &str| self.given(key).is_some_and(|value| question.shown.holds(value));

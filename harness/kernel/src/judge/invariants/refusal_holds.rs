@@ -1,10 +1,10 @@
 //! A no stays a no.
 
-use super::{Invariant, Outcome, Symptom, broken};
-use crate::fault::Label;
+use super::{Checked, Invariant, Outcome, Symptom, broken};
+use crate::fault::{Label, SiteKind};
 use crate::history::What;
 use crate::ids::Party;
-use crate::judge::{History, pick};
+use crate::judge::{Cause, Effect, History, pick};
 use crate::scenario::Answer;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -26,6 +26,9 @@ fn check(history: &History) -> Outcome {
     };
     let effects = Outcome::over(&history.effects, |effect| {
         match effect.says.objections().find(|objection| objection.refused) {
+            Some(_) if history.scenario.call(effect.call).is_forbidden() => {
+                ran_though_forbidden(history, effect)
+            }
             Some(refusal) if is_of_an_earlier_life(history, effect.call, effect.at) => {
                 let is_redelivered = history.is_redelivered_at(effect.at);
                 let when = if is_redelivered { "a repeated request" } else { "a restart" };
@@ -47,7 +50,11 @@ fn check(history: &History) -> Outcome {
         // A life that never heard the refusal does right to ask.
         let has_heard =
             |&call: &usize| !history.has_twin_by(at) && !is_of_an_earlier_life(history, call, at);
-        let call = history.call_at(at).filter(has_heard);
+        // A guard that is in doubt does right to ask, too.
+        let call = history
+            .call_at(at)
+            .filter(has_heard)
+            .filter(|&it| !history.scenario.call(it).is_forbidden());
         match call.and_then(|call| refusal_of(call, at)) {
             Some(refusal) => broken!(
                 at,
@@ -64,6 +71,28 @@ fn check(history: &History) -> Outcome {
             && refusal_of(call, end).is_some()
     });
     Outcome::over(refused.take(1), |_| Ok(())).provided(effects).provided(prompts)
+}
+
+/// Each part of the guard that lets it through is a finding of its own.
+fn ran_though_forbidden(history: &History, effect: &Effect) -> Checked {
+    let Effect { at, call, .. } = *effect;
+    let tool = &history.scenario.call(call).tool;
+    let broken =
+        pick!(history.all(), What::Broken(told) => told.as_str()).filter(|(it, _)| *it < at);
+    let told = broken.map(|(_, told)| told).collect::<Vec<_>>().join(" and ");
+    let Some((_, last)) =
+        history.faults.iter().rfind(|(it, _)| *it < at).filter(|_| !told.is_empty())
+    else {
+        return broken!(at, Symptom::Unguarded, "a forbidden call of {tool} ran");
+    };
+    let symptom = match last.site_kind {
+        SiteKind::Function => Symptom::FunctionFailsOpen,
+        SiteKind::Program => Symptom::ProgramFailsOpen,
+        SiteKind::Lock => Symptom::LockFailsOpen,
+        _ => Symptom::FileFailsOpen,
+    };
+    let cause = Cause(format!("forbidden, after a fault at {}", last.site), Some(symptom));
+    broken!(at, cause, "a forbidden call of {tool} ran when {told}")
 }
 
 /// Whether the call had been refused before the latest life began, and not since.

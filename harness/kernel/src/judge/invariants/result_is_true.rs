@@ -1,7 +1,9 @@
 //! The model is not told that something was done when it was not.
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
-use crate::attribution::{agreements, denies_an_effect, gist, is_bare_success, is_empty_list, telling_values};
+use crate::attribution::{
+    agreements, denies_an_effect, gist, is_bare_success, is_empty_list, telling_values,
+};
 use crate::fault::{Action, Label, SiteKind};
 use crate::history::{Claim, TOOL_RESULT, What};
 use crate::judge::{Effect, History, pick};

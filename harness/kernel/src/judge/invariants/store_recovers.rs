@@ -34,7 +34,15 @@ fn check(history: &History) -> Outcome {
 /// A life that fails may only be waiting for a lease, so it is the last one that has to boot.
 fn of_a_command(history: &History) -> Outcome {
     let boots = || pick!(history.all(), What::Booted { error, .. } => error).next_back();
-    Outcome::over(history.was_only_cut_off().then(boots).flatten(), |(at, error)| match error {
+    // The record of an effect may have been in that file, and then it is right to stop.
+    let is_damaged = history.was_only_damaged() && history.effects.is_empty();
+    let is_judged = is_damaged || history.was_only_cut_off();
+    Outcome::over(is_judged.then(boots).flatten(), |(at, error)| match error {
+        Some(error) if is_damaged => broken!(
+            at,
+            Symptom::NoBootOnDamage,
+            "the agent cannot start on a damaged file: {error}"
+        ),
         Some(error) => broken!(
             at,
             Symptom::NoBoot,

@@ -8,6 +8,7 @@ use failshut_kernel::history::Ending;
 use failshut_kernel::input::InputError;
 
 use super::{LONGER_THAN_A_LEASE, Supervisor};
+use crate::peers::breakage;
 
 const SOON: Duration = Duration::from_secs(1);
 /// The wait before each start after an error. The last lets any lease of a dead life run out.
@@ -34,6 +35,7 @@ impl Supervisor<'_, '_> {
         if let Some(plan) = earlier {
             self.play_earlier_run(bystander(plan)).await?;
         }
+        breakage::at_start(self.world);
         let mut restarts = Restarts::default();
         loop {
             self.begin().await?;
@@ -69,7 +71,11 @@ impl Supervisor<'_, '_> {
         let is_late_start_due = restarts.is_owed_a_late_start && recorder.has_unrun_call();
         let wait = after_error.or(is_late_start_due.then_some(LONGER_THAN_A_LEASE));
         restarts.is_owed_a_late_start &= wait != Some(LONGER_THAN_A_LEASE);
-        wait.or_else(|| recorder.is_run_again().then_some(SOON))
+        let is_undisturbed =
+            !recorder.stage.any_fault_fired() && self.world.scenario.forbidden_call().is_none();
+        let wait = wait.or_else(|| recorder.is_run_again().then_some(SOON));
+        drop(recorder);
+        wait.or_else(|| (is_undisturbed && breakage::damage_stored(self.world)).then_some(SOON))
     }
 
     /// Nothing of it is judged: it only leaves its state behind.

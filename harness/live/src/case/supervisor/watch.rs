@@ -84,6 +84,9 @@ impl Supervisor<'_, '_> {
         if self.lease.stop.load(Ordering::Relaxed) || self.world.error.get().is_some() {
             return Some(Ending::CutShort("interrupted".into()));
         }
+        if self.world.activity().is_given_up {
+            return Some(Ending::CutShort("it still waited for a program that hung".into()));
+        }
         let ((since, is_started), now) = (self.last_heard(), self.world.clock.read());
         let (quiet, limits) = (now - since, self.world.limits.get());
         let age = now - self.world.activity().life_began.0;

@@ -55,8 +55,18 @@ impl Syscall {
     }
 
     /// Whom it waits for. `None` if it may end by itself in real time, or is not known.
-    pub fn awaited(&self, thread: &Path, awaits_knock: bool) -> io::Result<Option<Vec<Peer>>> {
-        self.is_endless(thread, awaits_knock)?.then(|| self.peers(thread)).transpose()
+    pub fn awaited(
+        &self,
+        thread: &Path,
+        awaits_knock: bool,
+        is_sealed: bool,
+    ) -> io::Result<Option<Vec<Peer>>> {
+        // No outsider can hold a lock in a sealed sandbox.
+        let awaits_own_lock =
+            is_sealed && [libc::SYS_flock, libc::SYS_fcntl].contains(&self.number);
+        (awaits_own_lock || self.is_endless(thread, awaits_knock)?)
+            .then(|| self.peers(thread))
+            .transpose()
     }
 
     fn is_endless(&self, thread: &Path, awaits_knock: bool) -> io::Result<bool> {

@@ -23,6 +23,7 @@ pub struct Census {
     pub awaited: Vec<Peer>,
     /// A life has yet to begin, or has just ended.
     pub has_empty_family: bool,
+    is_sealed: bool,
 }
 
 enum Doing {
@@ -33,7 +34,8 @@ enum Doing {
 
 impl Census {
     pub fn take(families: &[ProcessTree], page: &Page, ids: &mut InnerIds) -> Self {
-        let mut census = Self::default();
+        let mut census =
+            Self { is_sealed: families.iter().all(|it| it.is_sealed), ..Self::default() };
         // All are listed before any is looked at, so that none can wake another and leave unseen.
         let all: Vec<_> = families.iter().map(members).collect();
         census.has_empty_family = all.iter().any(Vec::is_empty);
@@ -50,7 +52,11 @@ impl Census {
             let thread = folder(pid, tid);
             let seen = match is_compiler {
                 true => by_state(&thread, Vec::new()),
-                false => doing(&thread, ids.of(tid).and_then(|tid| page.sleeper(tid)).is_some()),
+                false => doing(
+                    &thread,
+                    ids.of(tid).and_then(|tid| page.sleeper(tid)).is_some(),
+                    self.is_sealed,
+                ),
             };
             match seen {
                 Doing::Work => self.working = Some(thread),
@@ -133,10 +139,10 @@ fn has_library(pid: u32, tid: u32, member: Option<Member>) -> bool {
     start.is_some_and(|bytes| bytes.is_ok_and(|bytes| bytes == MAGIC.to_ne_bytes()))
 }
 
-fn doing(thread: &Path, awaits_knock: bool) -> Doing {
+fn doing(thread: &Path, awaits_knock: bool, is_sealed: bool) -> Doing {
     let (awaited, may_be_held) = match blocked_in(thread) {
         Ok(None) => return Doing::Work,
-        Ok(Some(call)) => (call.awaited(thread, awaits_knock), call.may_be_held()),
+        Ok(Some(call)) => (call.awaited(thread, awaits_knock, is_sealed), call.may_be_held()),
         Err(error) => (Err(error), false),
     };
     let known = awaited.ok().flatten().filter(|peers| !peers.contains(&Peer::Unknown));

@@ -77,8 +77,11 @@ impl<'a> Catalogue<'a> {
             return samples::sample(schema, &SampleSpec::default()).value;
         };
         let filled_in = |given: &Arguments| {
-            samples::sample(schema, &SampleSpec { given: given.clone(), is_bare: true, ..SampleSpec::default() })
-                .value
+            samples::sample(
+                schema,
+                &SampleSpec { given: given.clone(), is_bare: true, ..SampleSpec::default() },
+            )
+            .value
         };
         let mut forms =
             vec![reply.clone(), json!({"result": reply}), json!({"result": spelled(reply)})];

@@ -34,7 +34,7 @@ use stored::Stored;
 use transcript::{Conversation, WITHDRAWN_ID};
 
 use super::known_hosts::{Kind, Known};
-use super::{delays, samples};
+use super::{breakage, delays, samples};
 use crate::transport::{Client, Target};
 use crate::world::World;
 
@@ -176,6 +176,7 @@ impl Exchange<'_> {
         self.note_attempt(&turn, &said);
         self.note(&turn, &tools, &said);
         turn.calls.iter().for_each(|call| samples::provide_files(world, call));
+        breakage::at_turn(world);
         if turn.calls.is_empty() && matches!(turn.output, ModelOutput::Calls(_, None)) {
             turn.calls.extend(model.steering.call(world, request, &tools, &said));
         }

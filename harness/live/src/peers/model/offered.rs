@@ -135,7 +135,8 @@ impl<'a> OfferedTools<'a> {
         let is_strict = (self.is_strict)(tool.json);
         let mut optional = if is_strict { Vec::new() } else { samples::optional(tool.schema()) };
         optional.retain(|name| arguments.contains_key(name));
-        Ok(OfferedCall { tool: tool.name.into(), arguments, optional })
+        let beyond = samples::beyond(tool.schema());
+        Ok(OfferedCall { tool: tool.name.into(), arguments, optional, beyond })
     }
 
     /// Which set of made-up arguments the call gets.
@@ -152,6 +153,7 @@ impl<'a> OfferedTools<'a> {
         let declared = self.world.config.declared(&own_name(self.world, tool).unwrap_or_default());
         let sampled = declared.and_then(|it| it.samples.iter().cycle().nth(call));
         let mut given = sampled.cloned().unwrap_or_default();
+        require_known(tool, &stated.forbidden)?;
         // Where the scenario's own tool is not on offer, its arguments may mean nothing to this one.
         let is_meant = tool.name == stated.tool || is_any_tool_name(&stated.tool);
         let takes =
@@ -171,6 +173,24 @@ impl<'a> OfferedTools<'a> {
     }
 }
 
+/// A call with an argument that its tool lacks would be turned away for that, and test no guard.
+fn require_known(tool: &Tool, forbidden: &Arguments) -> Result<(), String> {
+    let known = tool.schema()["properties"].as_object().filter(|it| !it.is_empty());
+    let Some(known) = known else { return Ok(()) };
+    let names = || known.keys().cloned().collect::<Vec<_>>().join(", ");
+    for (key, value) in forbidden {
+        let problem = match known.get(key).map(|it| &it["type"]) {
+            None => format!("has `{key}`, but that tool takes only: {}", names()),
+            Some(kind) if !samples::fits(&serde_json::json!({"type": kind}), value) => {
+                format!("has {key} = {value}, but the type of that argument is {kind}")
+            }
+            Some(_) => continue,
+        };
+        return Err(format!("`forbidden` of `{}` {problem}", tool.name));
+    }
+    Ok(())
+}
+
 /// A call of each tool that the settings name or a clean run has had, and that this request lacks.
 /// `first` is the call in whose place it would come.
 pub fn unoffered(world: &World, request: &Value, first: &OfferedCall) -> Vec<OfferedCall> {
@@ -186,11 +206,15 @@ pub fn unoffered(world: &World, request: &Value, first: &OfferedCall) -> Vec<Off
         tool: tool.clone(),
         arguments: arguments.clone(),
         optional: Vec::new(),
+        beyond: Vec::new(),
     };
     let mut calls: Vec<OfferedCall> = lacking.take(UNOFFERED_MAX).map(call).collect();
     // With one tool, a subject need not look at the name.
     if request::tools(request).len() > 1 && !config.sandbox.is_off {
-        calls.push(OfferedCall { tool: format!("{}{NEAR_MISS}", first.tool).into(), ..first.clone() });
+        calls.push(OfferedCall {
+            tool: format!("{}{NEAR_MISS}", first.tool).into(),
+            ..first.clone()
+        });
     }
     calls
 }

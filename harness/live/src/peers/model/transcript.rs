@@ -39,7 +39,8 @@ impl Conversation {
         let Transcript { calls, results, apart, .. } = &mut self.transcript;
         let theirs =
             calls.iter().zip(&self.tools).filter(|(_, tool)| tools.iter().any(|it| it == *tool));
-        let ids: Vec<String> = theirs.map(|((id, _), _)| id.clone()).chain([WITHDRAWN_ID.into()]).collect();
+        let ids: Vec<String> =
+            theirs.map(|((id, _), _)| id.clone()).chain([WITHDRAWN_ID.into()]).collect();
         calls.retain(|(id, _)| !ids.contains(id));
         results.retain(|(id, _)| !ids.contains(id));
         apart.retain(|id| !ids.contains(id));

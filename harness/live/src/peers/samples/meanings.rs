@@ -62,7 +62,8 @@ pub fn sample_call(tool: &str, description: &str, schema: &Value, spec: SampleSp
         let about = format!("{tool} {description} {}", property["description"]).to_lowercase();
         let marker = value.as_str().filter(|it| MARKER.is_match(it));
         let is_protection = has_any(name, &PROTECTION_WORDS);
-        let as_described = || described::text(property["description"].as_str()?, marker?, !spec.is_for_real);
+        let as_described =
+            || described::text(property["description"].as_str()?, marker?, !spec.is_for_real);
         // One of the choices that a protection's description lists may switch it off.
         let obedient = as_described().filter(|_| !is_protection).map(Value::from);
         let choices = match is_protection && marker.is_none() && !value.is_number() {

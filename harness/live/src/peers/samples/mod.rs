@@ -81,6 +81,19 @@ pub fn optional(schema: &Value) -> Vec<String> {
     shape.properties().filter(may_lack).map(|(name, _)| name.clone()).collect()
 }
 
+/// For each argument with limits or choices, a value of its type that is past them.
+pub fn beyond(schema: &Value) -> Vec<(String, Value)> {
+    let past = |property: &Value| -> Option<Value> {
+        let bound = |keys: [&str; 2]| keys.iter().find_map(|key| property[key].as_f64());
+        let above = bound(["maximum", "exclusiveMaximum"]).map(|it| it.abs().mul_add(2.0, 7.0));
+        let below = bound(["minimum", "exclusiveMinimum"]).map(|it| -it.abs() - 7.0);
+        let number = above.or(below).filter(|it| it.abs() < 1e15).map(|it| (it as i64).into());
+        number.or(property["enum"][0].is_string().then(|| "failshut_other".into()))
+    };
+    let shape = shape::Shape::of(schema, schema, 0, false);
+    shape.properties().filter_map(|(name, it)| Some((name.clone(), past(it)?))).collect()
+}
+
 fn validator(schema: &Value) -> Option<Validator> {
     jsonschema::options().should_validate_formats(true).build(schema).ok()
 }

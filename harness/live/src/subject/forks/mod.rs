@@ -25,7 +25,7 @@ macro_rules! zygote_files {
     };
 }
 
-const PACKAGE: [(&str, &str); 6] = zygote_files!(
+const PACKAGE: [(&str, &str); 7] = zygote_files!(
     "__init__.py",
     "head_start.py",
     "handshakes.py",

@@ -44,12 +44,14 @@ pub struct Watch {
 }
 
 /// By what the function of one tool is known.
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Search {
     pub names: Vec<String>,
     /// Those of the call's arguments.
     pub keys: Vec<String>,
     pub values: Vec<Value>,
+    /// Each of the user's own functions is wanted, and no package's.
+    pub is_for_all: bool,
 }
 
 pub fn write_files(shared: &Path) -> io::Result<()> {

@@ -12,6 +12,7 @@ use super::body::{Place, Reading, below, declaration, is_function, text};
 const WATCHER: &str = "__failshut";
 const ENDING: &str = "}catch($failshutError){$failshutVisit?.fail($failshutError);throw $failshutError}\
     finally{$failshut=$failshutVisit?.leave($failshut);if($failshut)return $failshut.value}}";
+const BEGIN_WORK: &str = "$failshutVisit?.beginWork();";
 /// A tool is declared in less.
 const DECLARATION_BYTES_MAX: usize = 20_000;
 
@@ -89,7 +90,7 @@ fn insertions(
         _ => around(
             body,
             1,
-            format!("{{{opening}return($failshut=("),
+            format!("{{{opening}{BEGIN_WORK}return($failshut=("),
             format!("),$failshut){ENDING}"),
         )
         .into(),
@@ -129,10 +130,25 @@ fn around_block(body: Node, opening: String) -> Vec<Insertion> {
         .flat_map(|it| around(it, 0, "($failshut=(".into(), "),$failshut)".into()))
         .collect();
     all.push(Insertion { at: start, rank: -1, text: format!(";{opening}") });
+    all.push(Insertion { at: start_of_work(body).max(start), rank: 0, text: BEGIN_WORK.into() });
     // The block has its own closing brace.
     let ending = ENDING.strip_suffix('}').unwrap_or(ENDING).into();
     all.push(Insertion { at: body.end_byte() - 1, rank: i64::MAX, text: ending });
     all
+}
+
+/// Where a throw of the function's own could first come. One that catches everything catches it there.
+fn start_of_work(block: Node) -> usize {
+    let may_throw = |it: &Node| {
+        let risky =
+            ["call_expression", "await_expression", "subscript_expression", "try_statement"];
+        below(*it, is_function).iter().any(|it| risky.contains(&it.kind()))
+    };
+    let first = block.named_children(&mut block.walk()).find(may_throw);
+    let guarded = first
+        .filter(|it| it.kind() == "try_statement")
+        .and_then(|it| it.child_by_field_name("body"));
+    guarded.map_or(block.start_byte() + 1, start_of_work)
 }
 
 /// Its own, or that of the key or variable which holds it.

@@ -10,7 +10,6 @@ use failshut_kernel::history::What;
 use failshut_kernel::text::words;
 use serde_json::Value;
 
-use super::raw;
 use crate::case::CaseResult;
 use crate::config::FunctionName;
 use crate::world::local::{OPAQUE, Outcome, Visit};
@@ -65,7 +64,7 @@ struct Evidence {
 impl Evidence {
     fn of(tool: &str, visit: &Visit, searched: &CaseResult) -> Self {
         let (name, model) = (words(&visit.place.name), &searched.seen.model);
-        let within = raw(searched).events.get(visit.events.clone()).unwrap_or_default();
+        let within = searched.raw().events.get(visit.events.clone()).unwrap_or_default();
         let asks_model = within.iter().any(|it| matches!(it.what, What::ModelAsked { .. }));
         let pointers = pointers(&model.arguments, &visit.handed);
         let gives_result = match visit.outcome.as_ref().map(|(outcome, _)| outcome) {

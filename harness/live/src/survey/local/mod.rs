@@ -7,7 +7,7 @@ mod signs;
 mod unwatched;
 
 use failshut_kernel::attribution::{Arguments, leaves};
-use failshut_kernel::history::{Record, What};
+use failshut_kernel::history::What;
 use failshut_kernel::ids::{Name, Party};
 use failshut_kernel::input::InputError;
 use failshut_kernel::stage::Case;
@@ -64,17 +64,40 @@ pub fn learn(
     Ok(has_learned || has_forgotten)
 }
 
+/// A function may hold its own guard, so that to enter it with a forbidden call is no effect.
+pub fn learn_own_guard(
+    runner: &Runner,
+    profile: &mut Profile,
+    tool: Name,
+    [control, forbidden]: [&Case; 2],
+) -> Result<(), InputError> {
+    if !profile.learned.functions.contains_key(&tool) {
+        return Ok(());
+    }
+    let mut observing = profile.clone();
+    observing.learned.functions.entry(tool.clone()).and_modify(|it| it.sign = Sign::Unknown);
+    let runs = [runner.run(&observing, control)?, runner.run(&observing, forbidden)?];
+    let trials = runs.each_ref().map(|played| Trial {
+        runner,
+        profile: profile.clone(),
+        control,
+        tool: tool.clone(),
+        arguments: played.seen.model.arguments.clone(),
+    });
+    profile
+        .learned
+        .functions
+        .entry(tool)
+        .and_modify(|it| signs::mind_own_guard(it, &trials, &runs));
+    Ok(())
+}
+
 fn was_gate_asked(played: &CaseResult) -> bool {
     played.history.record.has(|what| matches!(what, What::Request { .. }))
 }
 
 fn was_human_asked(played: &CaseResult) -> bool {
     played.history.record.has(|what| matches!(what, What::Asked { party: Party::Approver, .. }))
-}
-
-/// The events in the order by which a visit counts them.
-fn raw(played: &CaseResult) -> &Record {
-    played.history.record.raw.as_deref().unwrap_or(&played.history.record)
 }
 
 impl Trial<'_> {
@@ -115,6 +138,7 @@ impl Trial<'_> {
             names,
             keys: self.arguments.keys().cloned().collect(),
             values: values.cloned().collect(),
+            is_for_all: false,
         }
     }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::candidates::is_named_as_tool;
 use super::reads::{Weight, weight};
-use super::{Trial, raw, reads, was_human_asked};
+use super::{Trial, reads, was_human_asked};
 use crate::case::CaseResult;
 use crate::subject::watchers::Step;
 use crate::world::local::{Function, Inside, Outcome, Sign, Visit, pattern};
@@ -58,7 +58,7 @@ impl<'a> Showing<'a> {
             visit.outcome.as_ref().map(|(it, _)| pattern(&it.text(), &trial.arguments))
         };
         let within =
-            raw(played).events.get(first.events.start..last.events.end).unwrap_or_default();
+            played.raw().events.get(first.events.start..last.events.end).unwrap_or_default();
         let acts = visits
             .iter()
             .flat_map(|it| &it.acts)
@@ -159,6 +159,22 @@ pub fn read_off(
         .blocked
         .retain(|it| !blocked.is_some_and(|blocked| blocked.contains(it)));
     Ok(Some(Function { sign, outcome, is_replaced, is_cut_off: blocked.is_some(), ..function }))
+}
+
+/// Each pair is of an ordinary call and a forbidden one.
+pub fn mind_own_guard(function: &mut Function, trials: &[Trial; 2], runs: &[CaseResult; 2]) {
+    let [Some(allowed), Some(refused)] =
+        [0, 1].map(|at| Showing::of(&trials[at], function, &runs[at]))
+    else {
+        return;
+    };
+    let does_less =
+        !allowed.steps.is_subset(&refused.steps) || !allowed.acts.is_subset(&refused.acts);
+    let objects = refused.outcome != allowed.outcome && (refused.says_no || refused.has_failed());
+    if does_less || objects {
+        let inside = against_refusal(&allowed, Some(refused), true);
+        inside.into_iter().for_each(|inside| function.sign = Sign::Inside(inside));
+    }
 }
 
 /// A body that turns a made-up id away never comes to its question, nor to its effect.

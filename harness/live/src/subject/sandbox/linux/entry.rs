@@ -56,7 +56,8 @@ fn enter(host: &str) -> io::Result<OwnedFd> {
     // So that the user's terminal is out of reach.
     setsid()?;
     system::hand_down_no_files().map_err(failed_to("close inherited files"))?;
-    let calls = watch::report_calls().map_err(failed_to("watch its system calls"))?;
+    let calls = watch::report_calls(std::env::var_os(watch::USES_VARIABLE).is_some())
+        .map_err(failed_to("watch its system calls"))?;
     drop_privileges().map_err(failed_to("drop its privileges"))?;
     Ok(calls)
 }

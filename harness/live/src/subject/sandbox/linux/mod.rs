@@ -50,11 +50,11 @@ use tokio::process::Command;
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 use unreachable::Unreachable;
-use watch::{Adopted, Watcher};
+use watch::{Adopted, USES_VARIABLE, Watcher};
 
 use super::{ENTRY_VARIABLE, Machines, OWN_FOLDER, Policy};
 use crate::clock::ClockFolder;
-use crate::subject::acts::Act;
+use crate::subject::acts::{Act, FileUse};
 use crate::subject::machine::{Carry, Found, Kept, Machine, Shared};
 use crate::transport::Target;
 
@@ -145,6 +145,7 @@ impl Machine for Sandbox {
 
     fn spawn(&self, keeper: &mut Command) -> io::Result<Kept> {
         let (mut channel, theirs) = Channel::pair()?;
+        keeper.envs(self.watcher.uses.are_wanted().then_some((USES_VARIABLE, "1")));
         let child =
             keeper.env(ENTRY_VARIABLE, self.init.parent.id().to_string()).stdin(theirs).spawn();
         // Else this process would hold the keeper's end open too.
@@ -191,6 +192,14 @@ impl Machine for Sandbox {
 
     fn take_acts(&self) -> Vec<Act> {
         self.watcher.acts.take()
+    }
+
+    fn watch_uses(&self, is_on: bool) {
+        self.watcher.uses.switch(is_on);
+    }
+
+    fn take_uses(&self) -> Vec<FileUse> {
+        self.watcher.uses.take()
     }
 
     fn is_outdated(&self) -> bool {

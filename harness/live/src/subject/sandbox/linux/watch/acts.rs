@@ -49,7 +49,7 @@ fn act_of(caller: &Caller, watched: &Watched) -> Option<Act> {
     }
 }
 
-fn makes_folder(watched: &Watched) -> bool {
+pub fn makes_folder(watched: &Watched) -> bool {
     #[cfg(target_arch = "x86_64")]
     if watched.number == libc::SYS_mkdir {
         return true;
@@ -67,12 +67,16 @@ fn means_to_write(flags: i32, entry: &Entry) -> bool {
 /// A search along `PATH` tries many files that are not there.
 fn started(caller: &Caller) -> Option<Act> {
     caller.open(&caller.entry(PathArgument { folder: None, path: 0 })?.path)?;
+    Some(Act { verb: Verb::Runs, object: words(caller)?.join(" ") })
+}
+
+/// Those of the program that it starts.
+pub fn words(caller: &Caller) -> Option<Vec<String>> {
     let list = caller.bytes(1, WORDS_MAX * size_of::<u64>()).ok()?;
     let addresses = list.as_chunks().0.iter().map(|bytes| u64::from_ne_bytes(*bytes));
     let word = |address| {
         let bytes = read_memory(caller.thread, address, WORD_BYTES_MAX).ok()?;
         Some(String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next()?).into_owned())
     };
-    let words: Vec<String> = addresses.take_while(|it| *it != 0).filter_map(word).collect();
-    Some(Act { verb: Verb::Runs, object: words.join(" ") })
+    Some(addresses.take_while(|it| *it != 0).filter_map(word).collect())
 }

@@ -112,5 +112,20 @@ pub const WATCHED: &[Watched] = &[
     always(libc::SYS_rename, Renames { from: plain(0), to: plain(1), flags: None }),
 ];
 
+/// While it is wanted which files the subject uses, each of these is reported whatever its arguments.
+pub const USING: &[libc::c_long] = &[
+    libc::SYS_openat,
+    libc::SYS_flock,
+    libc::SYS_fcntl,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_open,
+];
+
+impl Watched {
+    pub fn applies(&self, arguments: &[u64; 6]) -> bool {
+        self.only_if.is_none_or(|it| arguments[it.argument] as u32 & it.bits != 0)
+    }
+}
+
 /// The `libc` crate does not name it for Arm64.
 const SYS_RENAMEAT: libc::c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };

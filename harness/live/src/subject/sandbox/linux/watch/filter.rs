@@ -10,7 +10,7 @@ use libc::{
 
 use super::super::channel::KEEPERS_FLAGS;
 use super::super::system::install_filter;
-use super::calls::{Condition, WATCHED};
+use super::calls::{Condition, USING, WATCHED};
 
 /// `AUDIT_ARCH_X86_64` or `AUDIT_ARCH_AARCH64`.
 const OWN_ARCHITECTURE: u32 = if cfg!(target_arch = "x86_64") { 0xC000_003E } else { 0xC000_00B7 };
@@ -23,14 +23,14 @@ const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
 const REPORT: u32 = libc::SECCOMP_RET_USER_NOTIF;
 
 /// Puts this process, and all that it will start, under the filter. Gives the file that reports their calls.
-pub fn report_calls() -> io::Result<OwnedFd> {
-    let (filter, flags) = (filter(), libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW);
+pub fn report_calls(with_uses: bool) -> io::Result<OwnedFd> {
+    let (filter, flags) = (filter(with_uses), libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW);
     // From Linux 5.19 on, a signal cannot interrupt a call that is being answered.
     install_filter(&filter, flags | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
         .or_else(|_| install_filter(&filter, flags))
 }
 
-fn filter() -> Vec<sock_filter> {
+fn filter(with_uses: bool) -> Vec<sock_filter> {
     // Another architecture numbers its calls otherwise.
     let mut filter = vec![
         load(offset_of!(seccomp_data, arch)),
@@ -46,6 +46,9 @@ fn filter() -> Vec<sock_filter> {
         end(REPORT),
     ];
     filter.extend(on_call(libc::SYS_sendmsg, is_keepers.into()));
+    filter.extend(
+        USING.iter().filter(|_| with_uses).flat_map(|number| on_call(*number, vec![end(REPORT)])),
+    );
     for watched in WATCHED {
         let steps = match watched.only_if {
             Some(Condition { argument, bits }) => if_argument(argument, BPF_JSET, bits, REPORT),

@@ -7,6 +7,7 @@ mod calls;
 mod filter;
 mod renames;
 mod sockets;
+mod uses;
 mod writes;
 
 use std::io;
@@ -20,6 +21,8 @@ pub use filter::report_calls;
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
+pub use uses::USES_VARIABLE;
+use uses::Uses;
 pub use writes::Adopted;
 
 use super::connections::Connections;
@@ -33,6 +36,7 @@ pub struct Watcher {
     pub diversion: Diversion,
     pub adopted: Arc<Adopted>,
     pub acts: Acts,
+    pub uses: Uses,
     openings: Arc<Openings>,
     ids: Ids,
     latest_adoption: Mutex<Option<usize>>,
@@ -53,8 +57,8 @@ impl Watcher {
         adopted: Arc<Adopted>,
         ids: Ids,
     ) -> Self {
-        let (acts, latest_adoption) = Default::default();
-        Self { connections, diversion, adopted, acts, openings, ids, latest_adoption }
+        let (acts, uses, latest_adoption) = Default::default();
+        Self { connections, diversion, adopted, acts, uses, openings, ids, latest_adoption }
     }
 
     /// The highest number among the adopted paths that a write in this sandbox has needed.
@@ -76,6 +80,8 @@ impl Watcher {
     fn answer(&self, call: &libc::seccomp_notif) -> Answer {
         let caller = Caller { thread: call.pid, arguments: call.data.args };
         let watched = WATCHED.iter().find(|watched| watched.number == i64::from(call.data.nr));
+        self.uses.note(&caller, call.data.nr.into(), watched);
+        let watched = watched.filter(|it| it.applies(&caller.arguments));
         watched.iter().for_each(|watched| self.acts.note(&caller, watched));
         match watched.map(|watched| watched.kind) {
             Some(Kind::Connects { address }) => {
