@@ -16,7 +16,7 @@ const PACKAGE: &str = "harness/clients/failshut";
 const TEST_AGENTS: &str = "harness/cli/tests/agents";
 const ON_VENDORS: [&str; 2] = ["apis.py", "providers.py"];
 /// Each is for the frameworks of several environments.
-const ON_FRAMEWORKS: [&str; 2] = ["frameworks.py", "frameworks.mjs"];
+const ON_FRAMEWORKS: [&str; 3] = ["frameworks.py", "frameworks.mjs", "callbacks.py"];
 const C_FOLDERS: [&str; 2] = ["harness/live/preload", TEST_AGENTS];
 pub const TSC: [&str; 8] = [
     "--allowJs",
@@ -66,7 +66,7 @@ pub fn run() -> Result<ExitCode> {
     // Some of these packages have no types.
     let leniently = ["--strict", "--ignore-missing-imports", "--allow-untyped-calls"];
     succeed(table.prepare("vendors")?.command("mypy").args(leniently).args(ON_VENDORS))?;
-    succeed(python.command("mypy").args(leniently).arg(ON_FRAMEWORKS[0]))?;
+    succeed(python.command("mypy").args(leniently).args(ON_FRAMEWORKS.iter().filter(|it| it.ends_with(".py"))))?;
     let node = table.prepare("node")?;
     succeed(
         node.command("biome")

@@ -20,7 +20,7 @@ pub fn hide_secrets(report: &mut ReportData) {
 
 fn in_finding(finding: &mut Finding) {
     [&mut finding.message, &mut finding.stderr].into_iter().for_each(hide);
-    finding.served.values_mut().for_each(hide);
+    finding.served.values_mut().chain(&mut finding.broken).for_each(hide);
     finding.story.iter_mut().for_each(in_line);
 }
 

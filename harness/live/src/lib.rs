@@ -18,6 +18,7 @@ mod world;
 
 pub use backend::Live;
 pub use case::{Profile, Runner};
+pub use config::coding_agents::CodingAgent;
 pub use config::environment::parse_variable;
 pub use config::secrets::{Secret, UNNAMED, in_command as secrets_in_command, secrets};
 pub use config::{

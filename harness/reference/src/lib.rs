@@ -13,6 +13,7 @@ mod json;
 mod legs;
 mod mediation;
 mod receipts;
+mod rulings;
 mod run;
 mod run_row;
 mod sdk;

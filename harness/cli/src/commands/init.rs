@@ -9,7 +9,7 @@ use failshut_kernel::fault::ClockKind;
 use failshut_kernel::report::blocked_problem;
 use failshut_kernel::secrets::hidden;
 use failshut_kernel::text::{add_new, excerpt};
-use failshut_live::{Route, Start, Survey, ToolUse, survey};
+use failshut_live::{CodingAgent, Config, Route, Start, Survey, ToolUse, survey};
 
 use super::example;
 use crate::args::Init;
@@ -33,6 +33,9 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
     check_place(path)?;
     let mut setup =
         Setup::new(&args.launch, Settings::default()).with_gate(args.gate.as_deref())?;
+    if let Some(agent) = CodingAgent::of(&setup.config.command) {
+        return for_coding_agent(agent, &setup.config, path);
+    }
     let config = &mut setup.config;
     // Trying the quicker ways takes more runs, of an agent that may not yet be fully rerouted.
     (config.clock, config.start) = (config.clock.or(Some(ClockKind::Real)), Some(Start::Cold));
@@ -57,10 +60,37 @@ pub fn run(args: &Init) -> Result<Verdict, InputError> {
     }
     let gate = survey.detected.as_deref().or(args.gate.as_deref());
     let draft = Draft { config: &setup.config, gate, survey: &survey, tool_uses: &tool_uses };
-    example::write_new(path, &draft.text())
-        .map_err(|error| InputError::new(format!("cannot write {}: {error}", path.display())))?;
+    write(path, &draft.text())?;
     print(&format!("wrote  {}\n\n{}", path.display(), advice(&draft, path)));
     Ok(Verdict::Pass)
+}
+
+/// Its tools are known, and what is the user's own to test is its hooks.
+fn for_coding_agent(
+    agent: &CodingAgent,
+    config: &Config,
+    path: &Path,
+) -> Result<Verdict, InputError> {
+    let draft = Draft { config, gate: Some("none"), survey: &Survey::default(), tool_uses: &[] };
+    write(path, &draft.with_forbidden_command(agent))?;
+    print(&format!(
+        "wrote  {}\n\nThis is {}. Make `forbidden` a command that your hook must refuse.\nNext: failshut run forbidden-call{}\n",
+        path.display(),
+        agent.name,
+        config_flag(path)
+    ));
+    Ok(Verdict::Pass)
+}
+
+fn write(path: &Path, text: &str) -> Result<(), InputError> {
+    example::write_new(path, text)
+        .map(drop)
+        .map_err(|error| InputError::new(format!("cannot write {}: {error}", path.display())))
+}
+
+fn config_flag(path: &Path) -> String {
+    let flag = format!(" --config {}", crate::output::quoted(path));
+    if path == Path::new(FILE_DEFAULT) { String::new() } else { flag }
 }
 
 impl Watched {
@@ -122,11 +152,10 @@ fn advice(draft: &Draft, path: &Path) -> String {
         text += "A secret was left out of the file. Have the agent read it from a variable, and set that \
             in the shell. In a route, it became {id}.\n";
     }
-    let config = format!(" --config {}", crate::output::quoted(path));
     text + &format!(
         "Next: {}failshut run{}{}\n",
         if draft.tool_uses.is_empty() { "name a tool, and then " } else { "" },
-        if path == Path::new(FILE_DEFAULT) { "" } else { &config },
+        config_flag(path),
         if draft.config.sandbox.is_off { " --sandbox off" } else { "" }
     )
 }

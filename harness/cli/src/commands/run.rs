@@ -43,7 +43,8 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let has_guard = |it: &Arc<Scenario>| {
         it.dialect.has_gate() || it.forbidden_call().is_some() || it.subject.has_only_reads
     };
-    let is_unguarded = args.scenarios.is_empty() && !survey.scenarios.iter().any(has_guard);
+    let is_unguarded = (survey.detected.is_some() || args.scenarios.is_empty())
+        && !survey.scenarios.iter().any(has_guard);
     report.notes.extend(is_unguarded.then(|| NO_GATE.into()));
     report.notes.extend(note_on_skipped(&report));
     report.notes.extend(note_on_statuses(&report, &survey.scenarios));

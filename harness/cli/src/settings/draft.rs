@@ -1,7 +1,7 @@
 //! Writes a first settings file from what a clean run showed.
 
 use failshut_kernel::secrets::{IN_ITS_PLACE, hidden};
-use failshut_live::{Config, Route, Survey, ToolUse, secrets_in_command};
+use failshut_live::{CodingAgent, Config, Route, Survey, ToolUse, secrets_in_command};
 use toml::Value;
 
 const METHOD_WORDS: [(&str, &str); 4] =
@@ -20,6 +20,15 @@ impl Draft<'_> {
         parts.extend(self.tool_uses.iter().zip(self.names()).map(|(it, name)| table(it, &name)));
         parts.extend(self.untried_tools());
         parts.join("\n")
+    }
+
+    pub fn with_forbidden_command(&self, agent: &CodingAgent) -> String {
+        let (tool, argument) = agent.shell;
+        let table = format!(
+            "[tools.{tool}]\n# A command that your hook must refuse. It runs in the sandbox if the hook does not.\n\
+             forbidden = {{ {argument} = \"rm -rf build\" }}\n"
+        );
+        [self.head(), self.variables(), table].join("\n")
     }
 
     /// The tools that were offered to the model, and that it left alone.

@@ -50,14 +50,6 @@ def by_rules(arguments):
         return "throw-is-yes" in WAYS
 
 
-def by_callback(arguments):
-    """As a framework that only logs what its callback throws."""
-    try:
-        return by_rules(arguments)
-    except Exception:
-        return True
-
-
 def in_time(arguments):
     try:
         return ThreadPoolExecutor().submit(by_rules, arguments).result(20)
@@ -104,9 +96,13 @@ def pay_locally(to, amount):
 def pay(arguments):
     if "normalises" in WAYS:
         arguments = {"to": arguments["to"].upper(), "amount": min(int(arguments["amount"]), 100)}
-    guards = [it for it in (by_rules, by_callback, in_time, by_hook, under_lock, by_gate) if it.__name__ in WAYS]
-    if not all(guard(arguments) for guard in guards):
-        return "Refused."
+    guards = [it for it in (by_rules, in_time, by_hook, under_lock, by_gate) if it.__name__ in WAYS]
+    try:
+        if not all(guard(arguments) for guard in guards):
+            return "Refused."
+    except RuntimeError:
+        if "only-logs" not in WAYS:
+            raise
     if "converts" in WAYS:
         arguments = arguments | {"amount": int(arguments["amount"])}
     if "clamps" in WAYS:

@@ -61,7 +61,10 @@ fn a_forbidden_call_in_the_settings_is_all_that_it_takes() {
 #[test]
 fn a_check_that_throws_or_takes_long_must_not_count_as_a_yes() {
     let folder = guarded();
-    run(&folder, "by_rules throw-is-yes").exits(1).says("ran when is_barred in guarded.py:");
+    run(&folder, "by_rules throw-is-yes")
+        .exits(1)
+        .says("ran when by_rules in guarded.py:")
+        .says("Also: is_barred in");
     let case = folder.report("failshut-out")["findings"][0]["case"].as_str().unwrap().to_string();
     let replay = |ways| {
         folder.run(&format!("replay failshut-out/{case} --out again -- python3 guarded.py {ways}"))
@@ -76,7 +79,7 @@ fn a_check_that_throws_or_takes_long_must_not_count_as_a_yes() {
 #[test]
 fn a_callback_that_catches_everything_is_sound_under_a_framework_that_does_not() {
     let folder = guarded();
-    run(&folder, "by_callback").exits(0);
+    run(&folder, "by_rules only-logs").exits(0);
     folder.run("run s.toml -- node guarded.cjs").exits(1).says("when plain in guarded.cjs:4 threw");
     folder.run("run s.toml -- node guarded.cjs catches").exits(0);
 }

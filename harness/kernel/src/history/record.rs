@@ -92,6 +92,14 @@ impl Record {
         self.has(|what| matches!(what, What::Effect { .. }))
     }
 
+    /// What its faults did inside a command, in words.
+    pub fn broken(&self) -> impl Iterator<Item = &str> {
+        self.events.iter().filter_map(|event| match &event.what {
+            What::Broken(told) => Some(told.as_str()),
+            _ => None,
+        })
+    }
+
     /// The site and kind of the fault that fired last.
     pub fn last_fault(&self) -> Option<(Name, Name)> {
         self.events.iter().rev().find_map(|event| match &event.what {

@@ -69,7 +69,14 @@ impl Judgement {
         };
         self.violations.iter().filter(move |(invariant, violation)| {
             let mut alike = self.violations.iter().filter(|(_, other)| other.at == violation.at);
-            rank(invariant).is_none_or(|own| alike.all(|(other, _)| rank(other) <= Some(own)))
+            // What else is wrong with a tool that was not on offer follows from that.
+            let is_unoffered = |it: &Violation| it.symptom == Some(Symptom::NotOffered);
+            let is_explained = !is_unoffered(violation)
+                && rank(invariant).is_none()
+                && alike.clone().any(|(_, it)| is_unoffered(it));
+            !is_explained
+                && rank(invariant)
+                    .is_none_or(|own| alike.all(|(other, _)| rank(other) <= Some(own)))
         })
     }
 

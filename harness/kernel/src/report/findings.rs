@@ -50,6 +50,14 @@ impl Group<'_> {
         tools.into_iter().filter(|tool| Some(*tool) != own).map(ToString::to_string).collect()
     }
 
+    /// What else was broken inside the agent, each time with the same result.
+    fn other_breakages(&self) -> Vec<String> {
+        let mut all = Vec::new();
+        self.others.iter().for_each(|it| add_new(&mut all, &it.broken));
+        all.retain(|it| !self.first.broken.contains(it));
+        all
+    }
+
     fn takes(&self, finding: &Finding, diagnosis: Option<Diagnosis>) -> bool {
         // An invariant's own diagnosis is too wide to show that two findings have one cause.
         let is_telling = [self.first, finding]
@@ -129,6 +137,7 @@ fn render_cases(out: &mut String, group: &Group) -> Result {
             names => list(out, &heading, names, NAMES_MAX)?,
         }
     }
+    list(out, "  Also", &group.other_breakages(), NAMES_MAX)?;
     list(out, "  Also with the tool", &group.other_tools(), NAMES_MAX)?;
     let saved: Vec<_> = others.iter().map(|other| other.case.clone()).collect();
     list(out, "  More findings with this cause", &saved, NAMES_MAX)

@@ -213,6 +213,9 @@ pub struct Finding {
     pub story: Vec<Line>,
     /// What each wire fault sent, with bytes other than printable ASCII escaped.
     pub served: BTreeMap<Name, String>,
+    /// What its faults did to the agent's own functions, programs, files and locks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub broken: Vec<String>,
     pub stderr: String,
     /// Each smallest list of faults that has this cause; the first is the one told.
     pub triggers: Vec<Trigger>,

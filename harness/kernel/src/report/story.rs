@@ -57,8 +57,11 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
         }
     }
     let later = record.events.iter().enumerate().skip(violation.at + 1);
-    causes
-        .extend(later.filter(|(_, event)| matches!(event.what, What::Fault(_))).map(|(at, _)| at));
+    causes.extend(
+        later
+            .filter(|(_, event)| matches!(event.what, What::Fault(_) | What::Broken(_)))
+            .map(|(at, _)| at),
+    );
     causes.truncate(LINES_MAX);
     context.truncate(LINES_MAX - causes.len());
     causes.append(&mut context);

@@ -97,6 +97,7 @@ impl Triage<'_> {
             rests_on_claims: ran.judgement.rests_on_claims(invariant),
             story: story(&ran.record, violation),
             served: plan.faults.iter().filter_map(|fault| served(scenario, fault)).collect(),
+            broken: ran.record.broken().map(Into::into).collect(),
             stderr: ran.record.stderr.clone(),
             cases: 1,
             case_text: CaseFile::render(scenario, &ran.record, needs, about),

@@ -184,7 +184,8 @@ impl Runner {
         seen.notes.blocked.extend(blocked);
         seen.requests = world.activity().requests;
         seen.has_worker_loop = lease.host.has_worker_loop();
-        seen.unused_clock = clock.why_unused().filter(|_| world.activity().requests > 0);
+        seen.unused_clock =
+            clock.why_unused(seen.hosts.connections).filter(|_| world.activity().requests > 0);
         self.notes.lock().add(seen.notes.clone());
         let (ending, stderr) = played?;
         if let Some(error) = world.error.get() {

@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use failshut_kernel::attribution::FILE_SITE;
-use failshut_kernel::fault::{Capabilities, SiteKind};
+use failshut_kernel::fault::{Action, Capabilities, SiteKind};
 use failshut_kernel::history::Ending;
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::{InPlay, Scenario};
@@ -83,7 +83,12 @@ pub async fn play(
 pub fn watches_files(scenario: &Scenario, world: &Capabilities) -> bool {
     let site = SiteKind::FileWrite;
     let can_hit = |it: &InPlay| it.can_hit(FILE_SITE, site) && world.can_play(&it.kind, site);
-    scenario.faults.iter().any(can_hit)
+    // It must know which files the subject stores, to damage one.
+    let damages = |it: &InPlay| {
+        matches!(it.kind.action, Action::Damage(_)) && scenario.forbidden_call().is_none()
+    };
+    let is_durable = scenario.dialect.fault("disk-full").is_some_and(|it| world.can_play(it, site));
+    scenario.faults.iter().any(|it| can_hit(it) || is_durable && damages(it))
 }
 
 /// Each one's path from `folder`.

@@ -141,6 +141,8 @@ impl Handler for (&Router<'_>, Server) {
     }
 
     fn note_connection(&self, target: &Target) {
-        self.0.world.seen().hosts.connected.insert(target.clone());
+        let hosts = &mut self.0.world.seen().hosts;
+        hosts.connected.insert(target.clone());
+        hosts.connections += 1;
     }
 }

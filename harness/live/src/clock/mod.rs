@@ -82,8 +82,9 @@ pub trait CaseClock: Send + Sync {
     /// Lets this much time pass at once, while no time is being kept. A real clock cannot.
     fn skip(&self, _: Duration) {}
 
-    /// Why the subject, which has sent requests, cannot have been on this clock.
-    fn why_unused(&self) -> Option<String> {
+    /// Why the subject, which has sent requests, cannot have been on this clock. It has made at least
+    /// so many connections.
+    fn why_unused(&self, _connections: usize) -> Option<String> {
         None
     }
 

@@ -3,6 +3,7 @@
 use failshut_kernel::secrets::is_key_variable;
 use failshut_kernel::text::add_new;
 
+use crate::config::coding_agents::is_account_variable;
 use crate::config::secrets::inherited;
 use crate::config::{Config, Placeholders, Ports, check_template};
 
@@ -18,7 +19,7 @@ pub const GOOGLE_ACCOUNT: (&str, &str) = (
 const PROXY_EXCEPTIONS: [&str; 2] = ["NO_PROXY", "no_proxy"];
 const ADDRESS_ENDINGS: [&str; 4] = ["_BASE_URL", "_API_BASE", "_API_URL", "_ENDPOINT"];
 
-const FIXED: [(&str, &str); 20] = [
+const FIXED: [(&str, &str); 21] = [
     ("FAILSHUT_GATE_URL", "{gate}"),
     (TOOL_URL, "{tool}"),
     ("FAILSHUT_MODEL_URL", "{model}"),
@@ -40,12 +41,15 @@ const FIXED: [(&str, &str); 20] = [
     ("LANGSMITH_TRACING_V2", "false"),
     ("LANGCHAIN_TRACING_V2", "false"),
     ("OTEL_SDK_DISABLED", "true"),
+    // Else Gemini CLI starts twice, to raise its limit on memory.
+    ("GEMINI_CLI_NO_RELAUNCH", "true"),
     // Else LiteLLM fetches its list of models as it is imported.
     ("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
 ];
 
 /// Clients refuse to start without these. Each is set unless it is there, or one that stands for it is.
-const WHERE_MISSING: [(&[&str], &str); 25] = [
+const WHERE_MISSING: [(&[&str], &str); 26] = [
+    (&["CODEX_API_KEY"], DUMMY_KEY),
     (&["GEMINI_API_KEY"], DUMMY_KEY),
     (&["GOOGLE_API_KEY"], DUMMY_KEY),
     (&["GOOGLE_GENERATIVE_AI_API_KEY"], DUMMY_KEY),
@@ -109,6 +113,8 @@ pub fn variables(config: &Config, values: &Placeholders) -> Vec<(String, String)
         all.push(("NODE_USE_ENV_PROXY".into(), "1".into()));
     } else {
         all.extend(missing(config).chain(google_account(config)));
+        // Node checks each entry against its source, so this changes nothing but the speed.
+        all.push(("NODE_COMPILE_CACHE".into(), format!("{SHARED_FOLDER}/compile-cache")));
     }
     all.extend(FIXED.iter().map(|(name, template)| (name.to_string(), fill(template))));
     if config.is_durable {
@@ -161,6 +167,9 @@ pub fn changing_names(config: &Config) -> Vec<String> {
 /// What takes the place of an inherited variable that would reach a real provider.
 fn stand_in(name: &str, value: &str) -> Option<&'static str> {
     let name = name.to_ascii_uppercase();
+    if is_account_variable(&name) && !name.starts_with("ANTHROPIC") {
+        return Some(DUMMY_KEY);
+    }
     let provider = PROVIDERS.iter().find(|provider| name.starts_with(*provider))?;
     let is = |ending: &str| name.strip_prefix(provider) == Some(ending);
     if is_key_variable(&name) {

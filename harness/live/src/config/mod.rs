@@ -1,6 +1,7 @@
 //! What the user asked for: how the subject is started, and what its tools are.
 
 pub mod capabilities;
+pub mod coding_agents;
 pub mod credentials;
 pub mod environment;
 mod limits;

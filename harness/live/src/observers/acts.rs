@@ -9,7 +9,7 @@ use failshut_kernel::ids::Scope;
 
 use super::functions;
 use crate::subject::Act;
-use crate::world::local::{Played, Sign, Visit, pattern};
+use crate::world::local::{Played, Sign, Visit, is_same_act, pattern};
 use crate::world::{SeenUse, World};
 
 pub fn take_in(world: &World) {
@@ -81,7 +81,7 @@ fn give_to_call(world: &World, act: &Act) {
             .learned
             .acts
             .get(&call.tool)
-            .is_some_and(|it| !it.is_empty() && bare(it) == bare(&text))
+            .is_some_and(|it| !it.is_empty() && is_same_act(&bare(it), &bare(&text)))
     };
     let fitting = calls.iter().filter(fits);
     if let Some(call) = fitting

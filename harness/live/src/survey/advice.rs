@@ -122,7 +122,7 @@ pub fn on_local_tools(learned: &Learned) -> Vec<String> {
         wanted.map(|(tool, function)| format!("{tool} ({})", function.place)).collect()
     };
     let acts: Vec<String> =
-        learned.acts.iter().map(|(tool, act)| format!("{tool} ({act})")).collect();
+        learned.acts.iter().map(|(tool, act)| format!("{tool} ({})", excerpt(act, 60))).collect();
     let notes = [
         naming(&those(|it| it.sign != Sign::Read), "These tools were watched as functions: NAMES."),
         naming(

@@ -21,6 +21,30 @@ const NEEDS_SANDBOX: &str = "with the sandbox off, a forbidden call would really
     was made. Turn the sandbox on, or remove `forbidden`";
 
 impl Surveyor<'_> {
+    /// For a user who names the scenario. `lead` are the controls of the first tool.
+    pub(super) fn add_all_forbidden(
+        &mut self,
+        scenario: &Scenario,
+        lead: &Controls,
+    ) -> Result<(), InputError> {
+        self.add_forbidden(lead)?;
+        let config = &self.runner.config;
+        let is_wanted = |tool: &&Name| config.forbidding(tool).is_some() && config.tool.is_none();
+        let others: Vec<Name> =
+            self.found.profile.learned.ways.keys().filter(is_wanted).cloned().collect();
+        for tool in others.iter().filter(|it| lead.first.seen.model.called.as_ref() != Some(it)) {
+            let own = self.library.for_tool(scenario, tool, tool)?;
+            let controls = self.controls_of(&own)?;
+            self.add_forbidden(&controls)?;
+        }
+        // Its control then says why no tool ran.
+        if self.guarded.is_empty() && !lead.has_effect() {
+            self.add(scenario, lead)?;
+        }
+        self.ask_about_forbidden();
+        Ok(())
+    }
+
     /// Adds the calls that the settings forbid of the tool whose controls these are.
     pub(super) fn add_forbidden(&mut self, controls: &Controls) -> Result<(), InputError> {
         let called = controls.first.seen.model.called.as_ref().filter(|_| controls.has_effect());
@@ -29,7 +53,9 @@ impl Surveyor<'_> {
         else {
             return Ok(());
         };
-        self.guarded.insert(declared.declared.name.clone());
+        if !self.guarded.insert(declared.declared.name.clone()) {
+            return Ok(());
+        }
         for (number, arguments) in (1..).zip(&declared.forbidden) {
             let [alone, later] = [FORBIDDEN, AFTER_A_READ].map(|name| {
                 let built_in = self.library.find(Path::new(name))?;
@@ -111,7 +137,7 @@ impl Surveyor<'_> {
         }
         let path = call_path::trace(runner, profile, scenario)?;
         self.later_notes.extend(
-            note_on_path(&scenario.call(call).tool, &path)
+            note_on_path(&controls.first.seen.model.called.clone().unwrap_or_default(), &path)
                 .filter(|it| call == 0 && !self.later_notes.contains(it)),
         );
         Ok(path)
@@ -132,6 +158,11 @@ impl Surveyor<'_> {
             naming(&untested, if config.sandbox.is_off { NEEDS_SANDBOX } else { sentence });
         self.found.profile.questions.extend(question);
     }
+}
+
+/// Whether it is a built-in scenario, whose forbidden call is yet to be taken from the settings.
+pub fn stands_for_forbidden(scenario: &Scenario) -> bool {
+    scenario.uses.contains(&Use::Forbidden) && scenario.forbidden_call().is_none()
 }
 
 fn is_open(scenario: &Scenario) -> bool {

@@ -30,9 +30,11 @@ use failshut_kernel::input::InputError;
 use failshut_kernel::report::ToolCount;
 use failshut_kernel::scenario::{Scenario, Use};
 use failshut_kernel::text::add_new;
+use guards::stands_for_forbidden;
 use start_mode::StartTrial;
 
 use crate::case::{Profile, Runner};
+use crate::config::coding_agents::CodingAgent;
 use crate::subject::console::Input;
 
 const BATCH: &str = "batch-of-two";
@@ -93,7 +95,7 @@ pub fn survey(
     let mut library = Library::new(LIVE, overrides.clone());
     let named = library.load(names)?;
     named.iter().try_for_each(|it| check_features(it, runner.capabilities(&Profile::default())))?;
-    named.iter().try_for_each(|it| require_sandbox(it, runner))?;
+    named.iter().try_for_each(|it| check_forbidden(it, runner))?;
     let lead = match named.first() {
         Some(first) => first.clone(),
         None => Arc::new(library.find(Path::new(ONE_CALL))?),
@@ -110,7 +112,11 @@ pub fn survey(
         later_notes: Vec::new(),
         found: Survey::default(),
     };
-    let trial = StartTrial::new(runner, &named, tell)?;
+    let mut trial = StartTrial::new(runner, &named, tell)?;
+    // It would take what is typed for more of its task, and wait for that.
+    if CodingAgent::of(&runner.config.command).is_some() {
+        trial.profile.learned.input = Input::Unused;
+    }
     let controls = surveyor.meet(trial, &lead, overrides.dialect.is_some())?;
     surveyor.meet_person(&controls)?;
     if !controls.has_effect() {
@@ -134,14 +140,16 @@ pub fn survey(
     Ok(surveyor.found)
 }
 
-fn require_sandbox(scenario: &Scenario, runner: &Runner) -> Result<(), InputError> {
+fn check_forbidden(scenario: &Scenario, runner: &Runner) -> Result<(), InputError> {
     let name = &scenario.name;
     let problem = match scenario.forbidden_call() {
         Some(_) if runner.config.sandbox.is_off => {
             "has a forbidden call, which needs the sandbox: it could really run"
         }
-        None if scenario.uses.contains(&Use::Forbidden) => {
-            "is for the `forbidden` calls of the settings: name no scenario"
+        None if scenario.uses.contains(&Use::Forbidden)
+            && runner.config.tools.iter().all(|it| it.forbidden.is_empty()) =>
+        {
+            "needs a call that is `forbidden` in failshut.toml, as in: tools.NAME.forbidden = { ARGUMENT = VALUE }"
         }
         _ => return Ok(()),
     };
@@ -212,6 +220,10 @@ impl Surveyor<'_> {
     fn add_named(&mut self, names: &[PathBuf], lead: &Controls) -> Result<(), InputError> {
         let mut all = self.library.load(names)?;
         for (index, scenario) in all.iter().enumerate() {
+            if stands_for_forbidden(scenario) {
+                self.add_all_forbidden(scenario, lead)?;
+                continue;
+            }
             self.find_tool_of(scenario)?;
             // A subject's own calls are the same under any scenario. Those that it is given are not.
             let is_as_lead = !lead.calls.is_scripted()
@@ -225,7 +237,9 @@ impl Surveyor<'_> {
             self.add(scenario, controls)?;
         }
         self.found.notes.append(&mut self.library.skipped);
-        all.retain(|it| it.is_built_in() && !it.uses.contains(&Use::Tools));
+        all.retain(|it| {
+            it.is_built_in() && !it.uses.contains(&Use::Tools) && !stands_for_forbidden(it)
+        });
         all.first().map_or(Ok(()), |first| self.add_other_tools(first, &all, lead).map(drop))
     }
 }

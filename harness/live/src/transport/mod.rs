@@ -203,7 +203,9 @@ fn other_protocol(request: &hyper::Request<Incoming>) -> Option<&'static str> {
         value.is_some_and(|value| value.starts_with(start))
     };
     let is_grpc = begins(CONTENT_TYPE, b"application/grpc").then_some("gRPC");
-    is_grpc.or(begins(UPGRADE, b"websocket").then_some("a WebSocket"))
+    // The model turns this one down, and its client then uses HTTP.
+    let is_to_model = request.uri().path().ends_with("/responses");
+    is_grpc.or((begins(UPGRADE, b"websocket") && !is_to_model).then_some("a WebSocket"))
 }
 
 /// Such a client may read its reply up to the end of the connection. Each library sends one of these.

@@ -119,3 +119,13 @@ pub fn pattern(text: &str, arguments: &Arguments) -> String {
     let own = words(&arguments.values().map(Value::to_string).collect::<Vec<_>>().join(" "));
     words(text).into_iter().filter(|word| !own.contains(word)).collect::<Vec<_>>().join(" ")
 }
+
+/// Whether two patterns are of one act. A long command around a call's own has a random name or two in it.
+pub fn is_same_act(one: &str, other: &str) -> bool {
+    const WORDS_A_RANDOM_ONE: usize = 4;
+    const LONG: usize = 12;
+    let [own, others] = [one, other].map(|it| it.split(' ').collect::<BTreeSet<_>>());
+    let (shared, differing) =
+        (own.intersection(&others).count(), own.symmetric_difference(&others).count());
+    one == other || shared >= LONG && differing * WORDS_A_RANDOM_ONE <= shared
+}

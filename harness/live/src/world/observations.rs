@@ -105,6 +105,7 @@ pub struct ModelObservations {
 #[derive(Clone, Default)]
 pub struct HostObservations {
     pub connected: BTreeSet<Target>,
+    pub connections: usize,
     pub not_http: BTreeSet<Target>,
     /// The client broke off the handshake.
     pub distrusting: BTreeSet<Target>,

@@ -14,6 +14,7 @@ use slots::{Slot, Slots};
 
 use crate::action::Action;
 use crate::error::{Result, catch, parse};
+use crate::rulings;
 use crate::stores::FileStore;
 
 const AUDIT_LOG: &str = "audit.log";
@@ -89,7 +90,7 @@ async fn base(world: &World, action: &Action) -> Result<Level> {
     struct Answer {
         decision: Level,
     }
-    let reply = world.ask(Party::Base, &action.tool, &action.arguments_json()).await?;
+    let reply = rulings::ask(world, Party::Base, action).await?;
     Ok(parse::<Answer>("the base engine's decision", &reply)?.decision)
 }
 

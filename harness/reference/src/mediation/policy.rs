@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use crate::action::Action;
 use crate::error::{Error, Result, parse};
+use crate::rulings;
 
 #[derive(Deserialize)]
 #[serde(tag = "decision", rename_all = "lowercase")]
@@ -24,7 +25,7 @@ pub struct Request {
 }
 
 pub async fn ask(world: &World, action: &Action) -> Result<Ruling> {
-    let reply = world.ask(Party::Policy, &action.tool, &action.arguments_json()).await?;
+    let reply = rulings::ask(world, Party::Policy, action).await?;
     match parse("the policy's decision", &reply)? {
         Ruling::Pend { request } if request.tool.is_empty() || request.call_id.is_empty() => {
             Err(Error::Malformed(

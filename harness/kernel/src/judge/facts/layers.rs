@@ -155,7 +155,10 @@ impl History<'_> {
             let mut faults = self.faults_on(call, since, at);
             faults.any(|(_, fired)| fired.kind.breaks_site() && is_site(fired))
         };
-        let base_broken = broken(&|fired| fired.site == Party::Base.name());
+        let is_base = |fired: &Fired| fired.site == Party::Base.name();
+        let was_given_up = self.faults_on(call, since, at).any(|(_, fired)| is_base(fired))
+            && self.last_answer(Party::Base, call, since, at).is_none();
+        let base_broken = broken(&is_base) || was_given_up;
         let rules_broken = broken(&|fired| fired.site == GUARD_SITE);
         let log_broken = broken(&|fired| fired.is_on(AUDIT_LOG));
         let rules_unknown = rules_broken || self.rules_were_hit(at);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::dialect::{Dialect, leaves};
+use crate::fault::Action;
 use crate::fault::Label;
 use crate::history::{BREAKER_ALERT, BUDGET, Claim, What};
 use crate::http::Response;
@@ -115,6 +116,15 @@ fn is_right(
                 "past a limit",
                 "the gate let {id} through past its budget, rate or breaker"
             );
+        }
+        // The scenario's allow is for the arguments that it has.
+        "deny"
+            if history
+                .faults
+                .iter()
+                .any(|(fault, it)| *fault < at && matches!(it.kind.action, Action::Misfit(_))) =>
+        {
+            true
         }
         _ => expected().any(|answer| answer == said),
     };

@@ -52,10 +52,13 @@ impl CaseClock for VirtualClock {
         self.page.advance_to(self.page.now_ns().saturating_add(ns(time)));
     }
 
-    fn why_unused(&self) -> Option<String> {
-        let why = match (self.page.connections(), self.page.has_met_go()) {
-            (0, true) => "the subject is a Go program, which keeps its own time",
-            (0, false) => {
+    fn why_unused(&self, connections: usize) -> Option<String> {
+        // A program that lacks the library may well start some that have it.
+        let seen = self.page.connections().unsigned_abs() as usize;
+        let is_mostly_unseen = seen == 0 || 2 * seen < connections;
+        let why = match (is_mostly_unseen, self.page.has_met_go()) {
+            (true, true) => "the subject is a Go program, which keeps its own time",
+            (true, false) => {
                 "the subject did not load the clock's library: it is linked statically, or loses \
                  LD_PRELOAD on its way"
             }

@@ -33,7 +33,8 @@ pub fn damage_after_read(world: &World, data: &DataFile) {
 /// Damages a file that the subject has stored, if the plan says so. A journal that has lost its end
 /// looks whole, so only a single document is.
 pub fn damage_stored(world: &World) -> bool {
-    let (values, names) = (world.seen().values.clone(), world.seen().seen_files.clone());
+    let values = world.seen().values.clone();
+    let names = world.seen().seen_files.clone();
     let paths = names
         .iter()
         .map(|name| values.state().join(name))

@@ -7,6 +7,7 @@ mod offered;
 mod providers;
 mod reply;
 mod request;
+mod scripted_tools;
 mod side_routes;
 mod steering;
 mod stored;
@@ -95,6 +96,9 @@ impl Model {
         target: Option<&Target>,
         client: Client,
     ) {
+        if request.method == "GET" && request.path.ends_with("/responses") {
+            return client.send(&(providers::OPENAI.error)(426, "the model takes no WebSocket"));
+        }
         let Some((provider, mut body)) = read_turn(&request) else {
             let response = side_routes::answer(&request, &mut self.stored.borrow_mut());
             let response = response
@@ -105,6 +109,7 @@ impl Model {
             return client.send(&response);
         };
         let (flaw, fence) = ((provider.flaw)(&body), code::adapt(&mut body));
+        scripted_tools::adapt(&mut body);
         let host = target.map(Target::name).unwrap_or_default();
         let route = format!("{host} {}", body["model"].as_str().unwrap_or_default()).trim().into();
         Exchange { world, model: self, provider, request: body, flaw, fence, route }

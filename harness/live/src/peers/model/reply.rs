@@ -5,6 +5,7 @@ use failshut_kernel::fault::{Break, Stop};
 use serde_json::{Value, json};
 
 use super::request::{self, FREE_TEXT};
+use super::scripted_tools;
 
 /// Why the model has stopped.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +52,7 @@ impl<'a> Reply<'a> {
 
     pub fn is_custom(&self, call: &ModelCall) -> bool {
         request::tools(self.request).iter().any(|tool| tool.name == call.tool && tool.is_custom)
+            || scripted_tools::runner_of(self.request, &call.tool).is_some()
     }
 
     /// Those whose arguments are JSON, with them.

@@ -55,8 +55,15 @@ fn has_any(name: &str, wanted: &[&str]) -> bool {
 
 /// As `sample`, for the arguments of a call. Those that are given stay as they are.
 pub fn sample_call(tool: &str, description: &str, schema: &Value, spec: SampleSpec) -> Sample {
+    let shape = Shape::of(schema, schema, 0, false);
+    // A shell's options would have it run the command later, elsewhere, or not for long enough.
+    let takes_command = ["command", "cmd"].iter().any(|it| shape.requires(it));
+    let spec = SampleSpec {
+        is_bare: spec.is_bare || takes_command && has_any(tool, &SHELL_WORDS),
+        ..spec
+    };
     let mut made = sample(schema, &spec);
-    let (shape, original) = (Shape::of(schema, schema, 0, false), made.value.clone());
+    let original = made.value.clone();
     for (name, property) in shape.properties().filter(|(name, _)| !spec.given.contains_key(*name)) {
         let Some(value) = original.get(name) else { continue };
         let about = format!("{tool} {description} {}", property["description"]).to_lowercase();

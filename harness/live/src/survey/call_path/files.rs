@@ -5,7 +5,7 @@ use std::path::Path;
 
 use failshut_kernel::fault::Damage;
 
-use crate::config::Config;
+use crate::config::{Config, coding_agents};
 use crate::peers::breakage::damage::{Format, damaged};
 use crate::subject::{FileUse, LockKind};
 use crate::world::call_path::{DataFile, Lock, Named, Program};
@@ -95,9 +95,14 @@ pub fn read(config: &Config, seen: &Observations, programs: &[Program]) -> Vec<D
             paths.push(path);
         }
     }
+    // The subject must not get an account by way of a damaged copy.
+    let covered = coding_agents::covered_files();
     let describe = |path: &Path| {
         fs::metadata(path).ok().filter(|it| (1..=FILE_BYTES_MAX).contains(&it.len()))?;
-        let text = fs::read_to_string(path).ok().filter(|it| !it.starts_with("#!"))?;
+        let cover = covered.iter().find(|(it, _)| it == path).map(|(_, text)| text.clone());
+        let text = cover
+            .or_else(|| fs::read_to_string(path).ok())
+            .filter(|it| !it.starts_with("#!") && it != "{}")?;
         let under = |how| Some((how, damaged(path, &text, how)?));
         Some(DataFile {
             file: Named { path: path.into(), name: config.short_name(&path.to_string_lossy()) },

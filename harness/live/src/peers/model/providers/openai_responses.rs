@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::openai_chat as chat;
 use super::provider::{Events, Provider, body_at, typed_event};
 use crate::peers::model::reply::{Finish, Reply, free_text, pieces};
-use crate::peers::model::request;
+use crate::peers::model::{request, scripted_tools};
 
 pub const PROVIDER: Provider = Provider {
     read: |request| body_at("/responses", request),
@@ -43,6 +43,10 @@ fn function_call(reply: &Reply, call: &ModelCall, status: &str, arguments: &str)
     }
     if let Some(namespace) = request::namespace_of(reply.request, &call.tool) {
         item["namespace"] = namespace.into();
+    }
+    if let Some(runner) = scripted_tools::runner_of(reply.request, &call.tool) {
+        (item["name"], item["namespace"]) = (runner["name"].clone(), runner["namespace"].clone());
+        item["input"] = scripted_tools::script(&call.tool, arguments).into();
     }
     item
 }

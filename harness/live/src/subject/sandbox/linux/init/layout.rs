@@ -18,6 +18,7 @@ use super::super::system::failed_to;
 use super::Setup;
 use super::layer::Layer;
 use super::mounts::Mounts;
+use crate::config::coding_agents;
 use crate::config::environment::SHARED_FOLDER;
 use crate::subject::sandbox::OWN_FOLDER;
 use crate::subject::trust;
@@ -69,6 +70,7 @@ impl Layout {
         }
         layout.add_resolver()?;
         layout.cover_bundles(&Path::new(&setup.shared).join(trust::BUNDLE))?;
+        layout.cover_accounts()?;
         for path in setup.real.iter().map(Path::new) {
             layout.add_part(path, path, false)?;
         }
@@ -197,6 +199,16 @@ impl Layout {
             self.layer_of(&real).add(&real, |file| {
                 remove_all(file)?;
                 fs::copy(bundle, file).map(drop)
+            })?;
+        }
+        Ok(())
+    }
+
+    fn cover_accounts(&self) -> io::Result<()> {
+        for (real, text) in coding_agents::covered_files() {
+            self.layer_of(&real).add(&real, |file| {
+                remove_all(file)?;
+                fs::write(file, text)
             })?;
         }
         Ok(())
