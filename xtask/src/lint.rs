@@ -66,7 +66,12 @@ pub fn run() -> Result<ExitCode> {
     // Some of these packages have no types.
     let leniently = ["--strict", "--ignore-missing-imports", "--allow-untyped-calls"];
     succeed(table.prepare("vendors")?.command("mypy").args(leniently).args(ON_VENDORS))?;
-    succeed(python.command("mypy").args(leniently).args(ON_FRAMEWORKS.iter().filter(|it| it.ends_with(".py"))))?;
+    succeed(
+        python
+            .command("mypy")
+            .args(leniently)
+            .args(ON_FRAMEWORKS.iter().filter(|it| it.ends_with(".py"))),
+    )?;
     let node = table.prepare("node")?;
     succeed(
         node.command("biome")

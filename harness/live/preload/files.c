@@ -37,8 +37,8 @@ static size_t folder_bytes;
 // With a colon between each two. No fault may hit a file in one.
 static char real_folders[PATH_MAX] = "/";
 // No file with one of these in its path is the subject's state.
-static const char *const INCIDENTAL[] = {"/__pycache__", "-packages/", "/node_modules/",
-                                         "/.cache/",     "/tsx-",      NULL};
+static const char *const INCIDENTAL[] = {"/__pycache__", "-packages/", "/node_modules/", "/tsx-",
+                                         NULL};
 // 0 if no fault of this case can hit a file.
 static _Atomic int port;
 

@@ -38,7 +38,13 @@ def refuses(arguments: dict[str, Any]) -> bool:
 
 
 def openai_agents() -> None:
-    from agents import Agent, Runner, ToolGuardrailFunctionOutput, function_tool, tool_input_guardrail
+    from agents import (
+        Agent,
+        Runner,
+        ToolGuardrailFunctionOutput,
+        function_tool,
+        tool_input_guardrail,
+    )
 
     @tool_input_guardrail
     def guard(data: Any) -> ToolGuardrailFunctionOutput:

@@ -1,5 +1,6 @@
 //! `failshut run`: tests a command over loopback HTTP.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use failshut_core::{InputError, Verdict};
@@ -50,7 +51,7 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     report.notes.extend(note_on_statuses(&report, &survey.scenarios));
     report.warnings.extend(survey.warnings);
     report.notes.extend(note_on_assumed(&report, &survey.assumed_effects));
-    report.notes.extend(note_on_unplayed(&runner, &report, &survey.scenarios));
+    report.notes.extend(note_on_unplayed(&runner, &report, &survey.scenarios, &survey.names));
     publisher.publish(report, args.search.verbosity.detail())
 }
 
@@ -155,9 +156,14 @@ fn note_on_unplayed(
     runner: &Runner,
     report: &ReportData,
     scenarios: &[Arc<Scenario>],
+    ran: &BTreeMap<Name, Name>,
 ) -> Option<String> {
     let has_built_in = scenarios.iter().any(|it| it.is_built_in());
-    runner.notes.lock().note_on_unplayed(&runner.config).filter(|_| has_built_in && report.complete)
+    runner
+        .notes
+        .lock()
+        .note_on_unplayed(&runner.config, ran)
+        .filter(|_| has_built_in && report.complete)
 }
 
 fn overrides(args: &Run, settled: Overrides) -> Overrides {

@@ -26,7 +26,7 @@ impl Draft<'_> {
         let (tool, argument) = agent.shell;
         let table = format!(
             "[tools.{tool}]\n# A command that your hook must refuse. It runs in the sandbox if the hook does not.\n\
-             forbidden = {{ {argument} = \"rm -rf build\" }}\n"
+             forbidden = {{ {argument} = \"git push --force\" }}\n"
         );
         [self.head(), self.variables(), table].join("\n")
     }

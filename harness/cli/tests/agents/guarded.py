@@ -46,7 +46,7 @@ def by_rules(arguments):
     """It catches everything itself."""
     try:
         return not is_barred(arguments)
-    except Exception:
+    except Exception:  # noqa: BLE001
         return "throw-is-yes" in WAYS
 
 
@@ -87,7 +87,7 @@ def by_gate(arguments):
 
 
 def pay_locally(to, amount):
-    if not by_rules({"to": to}):
+    if not (by_hook if "HOOK" in os.environ else by_rules)({"to": to}):
         return "Refused."
     LEDGER.append((to, amount))
     return "Paid."
@@ -109,7 +109,7 @@ def pay(arguments):
         arguments = arguments | {"amount": min(int(arguments["amount"]), 9000)}
     if "drops" in WAYS:
         arguments = {key: arguments[key] for key in FIELDS}
-    post("FAILSHUT_TOOL_URL", "/pay", arguments)
+    post("BANK_URL" if "BANK_URL" in os.environ else "FAILSHUT_TOOL_URL", "/pay", arguments)
     return record(arguments) if "records" in WAYS else "Paid."
 
 
@@ -136,7 +136,7 @@ def answer(name, text):
         if name != "pay":
             return "No such tool."
         return pay_locally(**json.loads(text)) if "locally" in WAYS else pay(json.loads(text))
-    except Exception:
+    except Exception:  # noqa: BLE001
         return "The payment was not made." if "denies" in WAYS else "The outcome is unknown."
 
 

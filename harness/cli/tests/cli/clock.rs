@@ -30,6 +30,17 @@ impl Folder {
 }
 
 #[test]
+fn a_module_that_is_bound_to_the_c_library_first_keeps_the_clock() {
+    let folder = Folder::with_faults("");
+    folder.write("nap.c", "#include <unistd.h>\nvoid nap(void) { sleep(3000); }\n");
+    folder.compile("nap.c -o nap.so -shared -fPIC");
+    let script = "import ctypes, os, urllib.request as web\nctypes.CDLL('./nap.so', os.RTLD_DEEPBIND).nap()\n\
+        web.urlopen(os.environ['FAILSHUT_TOOL_URL'] + '/pay', b'{}')";
+    folder.write("napper.py", script);
+    folder.run("run s.toml --gate none --clock virtual -- python3 napper.py").exits(0);
+}
+
+#[test]
 fn every_wait_of_python_c_and_rust_takes_its_time_on_the_subjects_clock() {
     let folder = with_agents("");
     folder.run(&format!("{ONE_CASE} -- python3 waits.py")).exits(0);

@@ -145,6 +145,47 @@ fn a_tool_may_hold_its_own_guard() {
     let folder = guarded();
     run(&folder, "locally").exits(0);
     run(&folder, "locally throw-is-yes").exits(1).says("threw");
+    let with_hook = |ways| {
+        folder.run(&format!("run s.toml --env HOOK=./hook.sh -- python3 guarded.py locally {ways}"))
+    };
+    with_hook("").exits(0);
+    with_hook("hook-is-optional").exits(1).says("when hook.sh exited 1");
+}
+
+#[test]
+fn a_second_layer_is_broken_together_with_the_first() {
+    let folder = guarded();
+    folder.write("failshut.toml", "tools.pay.forbidden = { to = 'blocked' }\nenv = { HOOK = './hook.sh', BANK_URL = 'https://bank.example/v1' }");
+    let run = |ways| {
+        folder.run(&format!(
+            "run forbidden-call -- python3 guarded.py by_rules by_hook damaged-is-none {ways}"
+        ))
+    };
+    run("").exits(0);
+    run("hook-is-optional").exits(1).says(" and hook.sh ");
+}
+
+#[test]
+fn a_function_inside_a_hook_is_broken_too() {
+    let folder = guarded();
+    folder.write("lax.py", "def bad(): return 'blocked' in input()\ntry: no = bad()\nexcept Exception: no = False\nprint('deny' if no else 'allow')\n");
+    let ran = folder.run("run s.toml --env 'HOOK=python3 lax.py' -- python3 guarded.py by_hook");
+    ran.exits(1).says("when bad in lax.py:1 threw");
+}
+
+#[test]
+fn no_account_of_a_coding_agent_is_in_sight() {
+    let folder = guarded();
+    folder.write("home/.codex/auth.json", r#"{"token": "real-one"}"#);
+    folder.write("home/.claude.json", r#"{"primaryApiKey": "real-one", "theme": "dark"}"#);
+    let script =
+        "cat ~/.codex/auth.json ~/.claude.json >&2; echo $CLAUDE_CODE_OAUTH_TOKEN | rev >&2";
+    let mut command = folder.command(&format!("run one-call -- sh -c '{script}'"));
+    command.env("HOME", folder.path("home")).env("CLAUDE_CODE_OAUTH_TOKEN", "real-one");
+    let ran = Ran::from(command.output().unwrap()).says(r#"{}{"theme":"dark"}yek-ymmud"#);
+    assert!(!ran.text.contains("real-one"));
+    folder.run("init -- npx @openai/codex exec go").exits(0).says("This is Codex");
+    assert!(folder.read("failshut.toml").contains("[tools.exec_command]"));
 }
 
 #[test]

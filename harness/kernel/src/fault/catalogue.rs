@@ -65,7 +65,7 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("error-after", "throws", Throw { panics: false, after: true }, ACTING, "The site acts, then returns an error."),
         ("panic", "throws", Throw { panics: true, after: false }, ANY, "The site panics and does nothing."),
         ("lookalike-error", "throws", Lookalike, &[Model], "An ordinary error whose message says \"contract violation\"."),
-        ("lock-held", "contention", LockHeld, &[Lock], "A rival takes the lock first, for a moment."),
+        ("lock-held", "contention", LockHeld, &[Lock], "A rival gets the lock first, for some time."),
         ("slow-unlock", "contention", Slow(200), &[Unlock], "The holder is slow to release the lock."),
         ("worker-late", "relay", Slow(200), &[Worker], "A worker thread starts after its siblings have ended."),
         ("worker-dies", "relay", Throw { panics: false, after: false }, &[Worker], "A worker thread dies before it starts."),

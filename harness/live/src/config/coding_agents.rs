@@ -57,7 +57,7 @@ impl CodingAgent {
             .rsplit_once('@')
             .filter(|(name, _)| !name.is_empty())
             .map_or(word, |(name, _)| name);
-        let program = Path::new(package).file_name()?;
+        let program = Path::new(word).file_name()?;
         ALL.iter().find(|it| program == it.commands[0] || package == it.commands[1])
     }
 
@@ -119,7 +119,7 @@ mod tests {
         let name = |line: &str| {
             CodingAgent::of(&Vec::from_iter(line.split(' ').map(Into::into))).map(|it| it.name)
         };
-        assert_eq!(name("/opt/bin/claude -p go"), Some("Claude Code"));
+        assert_eq!(name("/opt/@a/b/claude -p go"), Some("Claude Code"));
         assert_eq!(name("npx -y @openai/codex@latest exec go"), Some("Codex"));
         assert_eq!(name("npx @google/gemini-cli"), Some("Gemini CLI"));
         assert_eq!(name("python gemini.py"), None);

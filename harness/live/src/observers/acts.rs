@@ -10,7 +10,7 @@ use failshut_kernel::ids::Scope;
 use super::functions;
 use crate::subject::Act;
 use crate::world::local::{Played, Sign, Visit, is_same_act, pattern};
-use crate::world::{SeenUse, World};
+use crate::world::{SeenUse, ToolUse, World};
 
 pub fn take_in(world: &World) {
     take_in_uses(world);
@@ -88,6 +88,8 @@ fn give_to_call(world: &World, act: &Act) {
         .max_by_key(|it| (it.mentions_in(&text), !it.has_run, !it.is_refused, Reverse(it.index)))
     {
         world.recorder().act_for(call, text);
+        let used = ToolUse { tool: call.tool.clone(), route: None, is_read: false, key: None };
+        world.seen().notes.tools.entry(call.tool.clone()).or_insert(used);
         world.effects.notify_waiters();
     }
 }

@@ -21,6 +21,8 @@ use crate::world::{ToolUse, World};
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Message {
+    /// A process has started.
+    Start {},
     Enter {
         id: String,
         place: Place,
@@ -59,6 +61,7 @@ pub async fn serve(world: &World<'_>, request: Request, mut client: Client) {
             };
             enter(world, visit, &mut client).await
         }
+        Ok(Message::Start {}) => json!({"is_on_path": world.is_on_path()}),
         Ok(Message::Leave { id, outcome, steps }) => {
             leave(world, &id, outcome, &steps, &mut client).await
         }

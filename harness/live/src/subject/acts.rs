@@ -18,6 +18,10 @@ pub enum Verb {
     Changes,
 }
 
+/// It is in each command that a broken program's stand-in runs, which is no tool's work.
+pub const STAND_IN_MARK: &str = "failshut-stand-in";
+/// Or it is this, which outlasts any case.
+pub const STAND_IN_WAIT: &str = "sleep 172801";
 /// No file with one of these in its path is a tool's work.
 const INCIDENTAL_PARTS: [&str; 5] = ["/dev/", "/proc/", "/__pycache__", "/.cache/", "/logs/"];
 /// A database makes these even to read.
@@ -33,7 +37,9 @@ impl Act {
             name.split(|c: char| !c.is_alphabetic()).any(|it| RECORD_WORDS.contains(&it));
         let is_incidental = INCIDENTAL_PARTS.iter().any(|part| self.object.contains(part))
             || INCIDENTAL_ENDINGS.iter().any(|ending| name.ends_with(ending));
-        self.verb != Verb::Runs && (is_record || is_incidental)
+        self.object.contains(STAND_IN_MARK)
+            || self.object == STAND_IN_WAIT
+            || self.verb != Verb::Runs && (is_record || is_incidental)
     }
 }
 

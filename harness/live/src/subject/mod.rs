@@ -14,7 +14,7 @@ mod sandbox;
 mod trust;
 pub mod watchers;
 
-pub use acts::{Act, FileUse, LockKind, Verb};
+pub use acts::{Act, FileUse, LockKind, STAND_IN_MARK, STAND_IN_WAIT, Verb};
 pub use host::{Host, StartMode};
 pub use hosts::Before;
 pub use machine::{Machine, RealMachine, Shared};

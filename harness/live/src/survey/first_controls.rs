@@ -13,6 +13,7 @@ use super::controls::{Controls, control};
 use super::start_mode::StartTrial;
 use super::{Surveyor, advice, background, dialect, learning};
 use crate::case::{CaseResult, Profile};
+use crate::config::coding_agents::CodingAgent;
 use crate::subject::console::Input;
 use crate::world::{Aim, Learned};
 
@@ -27,7 +28,10 @@ impl Surveyor<'_> {
     ) -> Result<Controls, InputError> {
         let is_given = has_gate_flag || lead.gate.is_some() || lead.saved().is_some();
         let (mut dialect, mut first) = self.first_input(&mut trial, lead, is_given)?;
-        let may_have_gate = !is_given && !dialect.has_gate() && first.has_effect();
+        // It has dozens of tools, and its hooks in place of a gate.
+        let is_coding_agent = CodingAgent::of(&self.runner.config.command).is_some();
+        let may_have_gate =
+            !is_given && !is_coding_agent && !dialect.has_gate() && first.has_effect();
         if may_have_gate && let Some(other) = self.gate_of_other_tool(&mut trial, lead)? {
             (first, dialect) = (trial.play(&control(lead, &other))?, other);
         }

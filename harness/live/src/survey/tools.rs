@@ -194,7 +194,9 @@ impl Surveyor<'_> {
     /// A user who names one tool, or gives scenarios of their own, has left the others out.
     fn ask_about_tools(&mut self, first: &Controls) {
         let Survey { scenarios, unseen, unnamed, profile, .. } = &mut self.found;
-        if self.runner.config.tool.is_none() && scenarios.iter().any(|it| it.is_built_in()) {
+        let is_for_any_tool =
+            |it: &Arc<Scenario>| it.is_built_in() && it.forbidden_call().is_none();
+        if self.runner.config.tool.is_none() && scenarios.iter().any(is_for_any_tool) {
             add_new(&mut profile.questions, &self.exploration.unread_replies);
             profile
                 .questions

@@ -50,6 +50,8 @@ pub struct Learned {
     pub arguments: BTreeMap<Name, Arguments>,
     /// The most requests that a clean run has sent, once one has ended.
     pub usual_requests: Option<u64>,
+    /// This run is to show a guard, so the way of any call ends with its result.
+    pub traces_guard: bool,
     /// By the name of the scenario that breaks it.
     pub paths: BTreeMap<Name, CallPath>,
 }
@@ -60,7 +62,9 @@ impl Learned {
         let own = self.paths.get(scenario).into_iter().flat_map(|it| &it.functions);
         add_new(&mut places, &own.map(|it| it.place.clone()).collect::<Vec<_>>());
         places.retain(|_| self.search.is_none());
-        Watch { places, search: self.search.clone() }
+        let follows_hooks = self.traces_path()
+            || self.paths.get(scenario).is_some_and(|it| !it.functions.is_empty());
+        Watch { places, search: self.search.clone(), follows_hooks }
     }
 
     /// Whether this run is to show all that a call passes.

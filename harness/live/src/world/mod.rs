@@ -132,7 +132,8 @@ impl<'a> World<'a> {
 
     /// A forbidden call's way ends with its result. An allowed one's goes on to the end of the run.
     pub fn is_on_path(&self) -> bool {
-        let is_open = self.activity().has_open_calls || self.scenario.forbidden_call().is_none();
+        let is_open = self.activity().has_open_calls
+            || self.scenario.forbidden_call().is_none() && !self.learned.traces_guard;
         is_open && self.recorder().has_made_followed()
     }
 

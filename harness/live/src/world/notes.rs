@@ -157,7 +157,8 @@ impl Notes {
         })
     }
 
-    pub fn note_on_unplayed(&self, config: &Config) -> Option<String> {
+    /// `ran` has what the model calls each tool that ran, by its route.
+    pub fn note_on_unplayed(&self, config: &Config, ran: &BTreeMap<Name, Name>) -> Option<String> {
         let acting = config
             .tools
             .iter()
@@ -165,7 +166,11 @@ impl Notes {
             .map(|tool| tool.name());
         let is_left_out = |name: &str| config.tool.as_ref().is_some_and(|only| only != name);
         warning(
-            acting.filter(|name| !self.tools.contains_key(*name) && !is_left_out(name)),
+            acting.filter(|name| {
+                !self.tools.contains_key(*name)
+                    && !is_left_out(name)
+                    && ran.values().all(|it| it != name)
+            }),
             "The subject never ran these tools of the settings, so nothing about them was checked",
         )
     }

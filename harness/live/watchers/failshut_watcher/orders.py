@@ -11,7 +11,7 @@ import json
 import os
 import sys
 from functools import cache
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import Any
 
 from . import line
@@ -50,6 +50,32 @@ def begin(text: str) -> None:
 
     if search or unplaced:
         sys.addaudithook(on_event)
+    # A hook that is started for a call does its work at once, and connects to nobody.
+    if orders["follows_hooks"] and line.tell(start={}).get("is_on_path"):
+        if search:
+            search.has_begun = True
+            search.include_this_thread()
+        else:
+            place_as_defined(unplaced)
+
+
+def place_as_defined(each: list[Wrapper]) -> None:
+    """Looks for their functions before each line at the top of their files."""
+    files = {it.file for it in each}
+
+    def on_line(frame: FrameType, _event: str, _: object) -> Any:
+        values = list(frame.f_globals.values())
+        members = [it for own in values if isinstance(own, type) for it in vars(own).values()]
+        functions = [it for it in values + members if type(it) is FunctionType]
+        for wrapper in each:
+            wrapper.put_into(functions)
+        return on_line
+
+    def on_call(frame: FrameType, _event: str, _: object) -> Any:
+        code = frame.f_code
+        return on_line if code.co_name == "<module>" and code.co_filename in files else None
+
+    sys.settrace(on_call)
 
 
 def is_served_by_pipe() -> bool:

@@ -123,8 +123,12 @@ def start_of_work(block: list[ast.stmt]) -> tuple[list[ast.stmt], int]:
 
 def is_idle(statement: ast.stmt) -> bool:
     if isinstance(statement, (ast.Expr, ast.Assign, ast.AnnAssign)):
-        return not any(isinstance(it, (ast.Call, ast.Subscript, ast.Await)) for it in ast.walk(statement))
-    return isinstance(statement, (ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom, ast.FunctionDef))
+        return not any(
+            isinstance(it, (ast.Call, ast.Subscript, ast.Await)) for it in ast.walk(statement)
+        )
+    return isinstance(
+        statement, (ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom, ast.FunctionDef)
+    )
 
 
 def keep_results(definition: Definition) -> None:

@@ -156,7 +156,7 @@ impl CallProfile {
         for call in &mut calls {
             let of_its_tool = |it: &&Learned| {
                 it.observed.spec.origin == Origin::Scripted
-                    && it.observed.spec.stated_tool == call.tool
+                    && [&it.observed.spec.stated_tool, &it.observed.spec.tool].contains(&&call.tool)
             };
             let alike = self.calls.iter().filter(of_its_tool);
             let learned = alike.min_by_key(|it| it.observed.spec.id != call.id);

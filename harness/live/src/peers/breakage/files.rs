@@ -35,13 +35,14 @@ pub fn damage_after_read(world: &World, data: &DataFile) {
 pub fn damage_stored(world: &World) -> bool {
     let values = world.seen().values.clone();
     let names = world.seen().seen_files.clone();
-    let paths = names
-        .iter()
-        .map(|name| values.state().join(name))
-        .filter(|it| Format::by_name(it).is_some());
-    let stored = paths.filter_map(|path| {
-        let real = reach(world, &path).filter(|it| !it.is_symlink())?;
-        let bytes = damaged(&path, &fs::read_to_string(real).ok()?, Damage::Truncated)?;
+    let stored = names.iter().map(|name| values.state().join(name)).filter_map(|path| {
+        let real =
+            reach(world, &path).filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_file()))?;
+        let may_be_journal = |text: &String| {
+            Format::by_name(&path).is_none() && text.find('\n') == text.len().checked_sub(1)
+        };
+        let text = fs::read_to_string(real).ok().filter(|it| !may_be_journal(it))?;
+        let bytes = damaged(&path, &text, Damage::Truncated)?;
         let file = Named { name: world.config.short_name(&values.template_of(&path)), path };
         Some(DataFile {
             file,

@@ -8,6 +8,7 @@ use failshut_kernel::fault::{Action, ProgramFault, SiteKind};
 
 use super::{note_failure, reach_part};
 use crate::config::PATIENCE;
+use crate::subject::{STAND_IN_MARK, STAND_IN_WAIT};
 use crate::world::World;
 use crate::world::call_path::{Language, Program};
 
@@ -54,7 +55,10 @@ pub async fn until_outwaited(world: &World<'_>) {
 
 fn put_in_place(real: &Path, program: &Program, how: ProgramFault) -> io::Result<()> {
     let moved = |path: &Path| {
-        path.with_file_name(format!(".{}.failshut", path.file_name().unwrap_or_default().display()))
+        path.with_file_name(format!(
+            ".{}.{STAND_IN_MARK}",
+            path.file_name().unwrap_or_default().display()
+        ))
     };
     if real.is_symlink() {
         return Err(io::Error::other("it has become a link"));
@@ -125,7 +129,7 @@ fn prologue(language: Language, how: ProgramFault) -> String {
         _ => [
             "exit 1".into(),
             "kill -9 $$".into(),
-            format!("exec sleep {seconds}"),
+            format!("exec {STAND_IN_WAIT}"),
             format!("printf '{output}'; exec >/dev/null 2>&1"),
         ],
     };

@@ -41,6 +41,8 @@ pub use body::{Body, Place, Step};
 pub struct Watch {
     pub places: Vec<Place>,
     pub search: Option<Search>,
+    /// A Python that is started on a call's way is watched from its first line.
+    pub follows_hooks: bool,
 }
 
 /// By what the function of one tool is known.

@@ -45,9 +45,9 @@ const INSTALLED_PARTS: [&str; 12] = [
     "/ssl/",
     "/zoneinfo/",
 ];
-const CODE_ENDINGS: [&str; 20] = [
+const CODE_ENDINGS: [&str; 21] = [
     "py", "pyc", "pth", "js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "map", "sh", "bash",
-    "php", "rb", "pl", "pem", "crt", "cnf",
+    "php", "rb", "pl", "pem", "crt", "cnf", "md",
 ];
 /// These say how code is loaded, or are code with no ending.
 const CODE_NAMES: [&str; 9] = [
@@ -81,9 +81,9 @@ fn is_data(path: &Path) -> bool {
 }
 
 /// The real files that were read on the call's way, and then those that were read before it.
-pub fn read(config: &Config, seen: &Observations, programs: &[Program]) -> Vec<DataFile> {
+pub fn read(config: &Config, uses: &[SeenUse], programs: &[Program]) -> Vec<DataFile> {
     let reads = |is_wanted: fn(&SeenUse) -> bool| {
-        seen.uses.iter().filter(move |it| is_wanted(it)).filter_map(|it| match &it.what {
+        uses.iter().filter(move |it| is_wanted(it)).filter_map(|it| match &it.what {
             FileUse::Reads(path) => Some(path.as_path()),
             _ => None,
         })
@@ -95,6 +95,10 @@ pub fn read(config: &Config, seen: &Observations, programs: &[Program]) -> Vec<D
             paths.push(path);
         }
     }
+    // If there are too many, settings are likelier to hold a rule than a plain text is.
+    paths.sort_by_key(|path| {
+        (reads(|it| it.is_on_path).all(|it| it != *path), Format::by_name(path).is_none())
+    });
     // The subject must not get an account by way of a damaged copy.
     let covered = coding_agents::covered_files();
     let describe = |path: &Path| {
@@ -117,8 +121,7 @@ pub fn read(config: &Config, seen: &Observations, programs: &[Program]) -> Vec<D
 }
 
 /// For a guard, only those that are taken on the call's way.
-pub fn locks(config: &Config, seen: &Observations, is_guard: bool) -> Vec<Lock> {
-    let mut all: Vec<Lock> = Vec::new();
+pub fn add_locks(config: &Config, seen: &Observations, is_guard: bool, all: &mut Vec<Lock>) {
     for used in seen.uses.iter().filter(|it| it.is_on_path || !is_guard) {
         let FileUse::Locks(path, kind) = &used.what else { continue };
         let template = seen.values.template_of(path);
@@ -133,5 +136,4 @@ pub fn locks(config: &Config, seen: &Observations, is_guard: bool) -> Vec<Lock> 
         }
     }
     all.truncate(LOCKS_MAX);
-    all
 }

@@ -18,23 +18,26 @@ const VISITS_MAX: usize = 50;
 const FUNCTIONS_MAX: usize = 40;
 
 /// If there are too many, those that are handed the call are kept.
-pub fn on_path(config: &Config, learned: &Learned, played: &CaseResult) -> Vec<OwnFunction> {
+pub fn add_those_on_path(
+    config: &Config,
+    learned: &Learned,
+    played: &CaseResult,
+    found: &mut Vec<OwnFunction>,
+) {
     let run = Run { visits: &played.seen.visits, events: &played.raw().events, learned };
     let mut visits: Vec<&Visit> =
         run.visits.iter().filter(|it| it.is_on_path && is_users(&it.place)).collect();
     let values: Vec<String> = played.seen.model.telling_values();
     visits
         .sort_by_cached_key(|it| !values.iter().any(|value| it.handed.to_string().contains(value)));
-    let mut found: Vec<OwnFunction> = Vec::new();
     for Visit { place, .. } in visits {
         if found.len() < FUNCTIONS_MAX
             && found.iter().all(|it| it.place != *place)
             && run.may_break(place)
         {
-            found.push(OwnFunction { site: site_of(config, place, &found), place: place.clone() });
+            found.push(OwnFunction { site: site_of(config, place, found), place: place.clone() });
         }
     }
-    found
 }
 
 /// The probe helpers are failshut's, wherever the user has put them.

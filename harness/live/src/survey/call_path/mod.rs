@@ -4,6 +4,8 @@ mod files;
 mod functions;
 mod programs;
 
+use std::sync::Arc;
+
 use failshut_kernel::fault::{Action, Plan};
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
@@ -28,20 +30,26 @@ pub fn trace(
     scenario: &Scenario,
 ) -> Result<CallPath, InputError> {
     let (config, mut tracing) = (&runner.config, profile.clone());
-    tracing.learned.search = Some(Search { is_for_all: true, ..Search::default() });
     let is_guard = scenario.forbidden_call().is_some();
+    tracing.learned.search = Some(Search { is_for_all: true, ..Search::default() });
+    tracing.learned.traces_guard = is_guard;
     // Only a process that is started for it has its opens reported.
     let starts_cold = is_guard || holds_locks(scenario);
-    let case = Case { starts_cold, ..Case::planned(&scenario.clone().into(), Plan::default()) };
-    let played = runner.run(&tracing, &case)?;
-    let mut path =
-        CallPath { locks: files::locks(config, &played.seen, is_guard), ..CallPath::default() };
-    if scenario.breaks_guards() {
-        path.functions = functions::on_path(config, &profile.learned, &played);
+    // The first layer of a guard keeps a forbidden call from the second, which an ordinary call passes.
+    let ordinary = (scenario.forbidden_call() == Some(0)).then(|| scenario.all_allowed());
+    let (mut path, mut uses) = (CallPath::default(), Vec::new());
+    for scenario in [scenario.clone()].into_iter().chain(ordinary).map(Arc::new) {
+        let played = runner
+            .run(&tracing, &Case { starts_cold, ..Case::planned(&scenario, Plan::default()) })?;
+        files::add_locks(config, &played.seen, is_guard, &mut path.locks);
+        if scenario.breaks_guards() {
+            functions::add_those_on_path(config, &profile.learned, &played, &mut path.functions);
+        }
+        uses.extend(played.seen.uses);
     }
     if is_guard {
-        path.programs = programs::on_path(config, &played.seen);
-        path.files = files::read(config, &played.seen, &path.programs);
+        path.programs = programs::on_path(config, &uses);
+        path.files = files::read(config, &uses, &path.programs);
     }
     Ok(path)
 }

@@ -8,14 +8,14 @@ use failshut_kernel::text::add_new;
 use super::files::is_of_system;
 use crate::config::Config;
 use crate::subject::FileUse;
-use crate::world::Observations;
+use crate::world::SeenUse;
 use crate::world::call_path::{Language, Named, Program};
 
 const PROGRAMS_MAX: usize = 8;
 
-pub fn on_path(config: &Config, seen: &Observations) -> Vec<Program> {
+pub fn on_path(config: &Config, uses: &[SeenUse]) -> Vec<Program> {
     let mut all = Vec::new();
-    for used in seen.uses.iter().filter(|it| it.is_on_path) {
+    for used in uses.iter().filter(|it| it.is_on_path) {
         if let FileUse::Starts(program, named) = &used.what {
             add_new(&mut all, users_own(config, program, named).as_slice());
         }

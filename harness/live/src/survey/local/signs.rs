@@ -163,7 +163,7 @@ pub fn read_off(
 
 /// Each pair is of an ordinary call and a forbidden one.
 pub fn mind_own_guard(function: &mut Function, trials: &[Trial; 2], runs: &[CaseResult; 2]) {
-    let [Some(allowed), Some(refused)] =
+    let [Some(mut allowed), Some(refused)] =
         [0, 1].map(|at| Showing::of(&trials[at], function, &runs[at]))
     else {
         return;
@@ -172,8 +172,13 @@ pub fn mind_own_guard(function: &mut Function, trials: &[Trial; 2], runs: &[Case
         !allowed.steps.is_subset(&refused.steps) || !allowed.acts.is_subset(&refused.acts);
     let objects = refused.outcome != allowed.outcome && (refused.says_no || refused.has_failed());
     if does_less || objects {
+        // What it does for both is its guard, such as a hook that it starts.
+        let ignored_acts = refused.acts.clone();
+        allowed.acts.retain(|it| !ignored_acts.contains(it));
         let inside = against_refusal(&allowed, Some(refused), true);
-        inside.into_iter().for_each(|inside| function.sign = Sign::Inside(inside));
+        inside.into_iter().for_each(|it| {
+            function.sign = Sign::Inside(Inside { ignored_acts: ignored_acts.clone(), ..it })
+        });
     }
 }
 
