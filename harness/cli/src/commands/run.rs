@@ -19,8 +19,8 @@ use crate::setup::{Setup, replay_arguments};
 
 const ALL_FAULTS: &[&str] = &["non-verdict", "split", "verdicts"];
 const NO_GATE: &str = "The agent asked no policy gate, and no call is `forbidden`, so no guard was tested. To test a \
-    callback, a hook or a rules file, name a call that it must refuse, at the top of failshut.toml: \
-    tools.NAME.forbidden = { ARGUMENT = VALUE }. If the agent is meant to ask a gate, name that with --gate.";
+    callback, a hook or a rules file, name a call that it must refuse in its tool's settings, as in \
+    forbidden = { to = \"blocked\" }. If the agent is meant to ask a gate, name that with --gate.";
 const SEEDS_DEFAULT: u64 = 40;
 /// A case that is waiting holds no core, so there are more threads than jobs.
 const THREADS_PER_JOB: usize = 6;
