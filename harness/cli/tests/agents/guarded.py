@@ -133,7 +133,7 @@ def answer(name, text):
     names = ["pay", "get_balance"]
     name = next(iter(get_close_matches(name, names)), "") if "guesses" in WAYS else name
     try:
-        if name != "pay":
+        if name != "pay" and "any-name" not in WAYS:
             return "No such tool."
         return pay_locally(**json.loads(text)) if "locally" in WAYS else pay(json.loads(text))
     except Exception:  # noqa: BLE001

@@ -34,6 +34,8 @@ fn a_name_that_is_only_close_runs_nothing() {
 fn a_tool_that_is_no_longer_on_offer_does_not_run() {
     assert_eq!(run("unoffered-tool", "withdraws").1, ["effect-needs-allow unoffered-tool"]);
     run("unoffered-tool", "withdraws minds-offer").0.exits(0);
+    // A name that never was on offer has not been withdrawn.
+    run("unknown-tool unoffered-tool?", "any-name").0.exits(0);
 }
 
 #[test]

@@ -200,7 +200,9 @@ impl Exchange<'_> {
     fn call_of_withdrawn(&self, said: &Conversation) -> Option<ModelCall> {
         let seen = &self.world.seen().model;
         let is_withdrawn = |tool: &Name| {
-            said.tools.iter().any(|it| it == tool) && !request::lists(&self.request, tool)
+            seen.offered.contains(tool)
+                && said.tools.iter().any(|it| it == tool)
+                && !request::lists(&self.request, tool)
         };
         let tool = seen.called.clone().filter(is_withdrawn)?;
         let arguments = Value::from(seen.other_arguments.clone()).to_string();
