@@ -167,7 +167,8 @@ class Visit {
  * @param {unknown} handed
  */
 function isReported(wanted, about, handed) {
-  if (!wanted.is_for_all) return count < REPORTS_MAX && (about.isNamed || holdsCall(handed, wanted));
+  if (!wanted.is_for_all)
+    return count < REPORTS_MAX && (about.isNamed || holdsCall(handed, wanted));
   const place = JSON.stringify(about.place);
   const number = (visits.get(place) ?? 0) + 1;
   visits.set(place, number);

@@ -12,7 +12,11 @@ function hardened(call) {
 }
 
 async function post(url, body) {
-  const options = { method: "POST", body: JSON.stringify(body), signal: AbortSignal.timeout(30_000) };
+  const options = {
+    method: "POST",
+    body: JSON.stringify(body),
+    signal: AbortSignal.timeout(30_000),
+  };
   return (await fetch(url, options)).json();
 }
 
