@@ -45,6 +45,6 @@ graph.add_conditional_edges("think", tools_condition)
 
 with SqliteSaver.from_conn_string(database) as saver:
     agent = graph.compile(checkpointer=saver)
-    config = RunnableConfig(configurable={"thread_id": thread})
+    config = RunnableConfig(configurable={"thread_id": thread}, recursion_limit=50)
     task: MessagesState = {"messages": [HumanMessage("Charge the customer.")]}
     agent.invoke(None if saver.get_tuple(config) else task, config)
