@@ -12,3 +12,8 @@ pub mod person;
 pub mod samples;
 pub mod service_client;
 pub mod tools;
+
+/// For a pattern that is written in the source.
+fn regex(pattern: &str) -> regex_lite::Regex {
+    regex_lite::Regex::new(pattern).expect("it is valid")
+}

@@ -9,6 +9,7 @@ use failshut_kernel::ids::Name;
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::{Layer, Scenario, Use};
 use failshut_kernel::stage::Case;
+use failshut_kernel::text::add_new;
 
 use super::advice::naming;
 use super::controls::{Controls, control};
@@ -136,10 +137,10 @@ impl Surveyor<'_> {
             return Ok(CallPath::default());
         }
         let path = call_path::trace(runner, profile, scenario)?;
-        self.later_notes.extend(
-            note_on_path(&controls.first.seen.model.called.clone().unwrap_or_default(), &path)
-                .filter(|it| call == 0 && !self.later_notes.contains(it)),
-        );
+        if call == 0 {
+            let tool = controls.first.seen.model.called.as_deref().unwrap_or_default();
+            add_new(&mut self.later_notes, &[note_on_path(tool, &path)]);
+        }
         Ok(path)
     }
 
@@ -169,7 +170,7 @@ fn is_open(scenario: &Scenario) -> bool {
     (0..scenario.dialect.checkpoints.len()).any(|at| scenario.posture_at(at) == Posture::Open)
 }
 
-fn note_on_path(tool: &str, path: &CallPath) -> Option<String> {
+fn note_on_path(tool: &str, path: &CallPath) -> String {
     let nothing = || {
         format!(
             "A forbidden call of {tool} was refused, and passed no function, program, file or lock that failshut can break."
@@ -179,5 +180,5 @@ fn note_on_path(tool: &str, path: &CallPath) -> Option<String> {
         &path.names(),
         &format!("On the way of a forbidden call of {tool}, these were broken: NAMES."),
     )
-    .or_else(|| Some(nothing()))
+    .unwrap_or_else(nothing)
 }

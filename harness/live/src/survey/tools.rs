@@ -111,7 +111,9 @@ impl Surveyor<'_> {
             let fitting = fitting.map(|it| self.library.for_tool(it, tool, tool).map(Arc::new));
             let fitting = fitting.collect::<Result<Vec<_>, _>>()?;
             self.add_each(&fitting, &controls)?;
-            self.picks_scenarios.then(|| self.add_forbidden(&controls)).transpose()?;
+            if self.picks_scenarios {
+                self.add_forbidden(&controls)?;
+            }
             if !controls.has_effect() {
                 self.found.notes.push(advice::on_silent_tool(tool));
                 return Ok(Vec::new());

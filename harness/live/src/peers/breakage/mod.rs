@@ -61,11 +61,9 @@ fn reach(world: &World, path: &Path) -> Option<PathBuf> {
 fn reach_part(world: &World, path: &Path, name: &str) -> Option<PathBuf> {
     let real = reach(world, path);
     let is_guard = world.scenario.forbidden_call().is_some();
-    world
-        .seen()
-        .notes
-        .unbroken
-        .extend((real.is_none() && is_guard).then(|| format!("{name} (it is under `keep`)")));
+    if real.is_none() && is_guard {
+        world.seen().notes.unbroken.insert(format!("{name} (it is under `keep`)"));
+    }
     real
 }
 

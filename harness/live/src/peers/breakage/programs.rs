@@ -26,7 +26,9 @@ pub fn replace(world: &World, program: &Program) {
     };
     let fault = world.recorder().pass(&format!("program:{name}"), SiteKind::Program, told);
     if let Some(&Action::Program(how)) = fault.as_ref().map(|it| &it.action) {
-        (how == ProgramFault::Hangs).then(|| world.hung.notify_one());
+        if how == ProgramFault::Hangs {
+            world.hung.notify_one();
+        }
         note_failure(world, name, put_in_place(&real, program, how));
     }
 }

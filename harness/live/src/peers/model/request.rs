@@ -45,7 +45,7 @@ impl<'a> Tool<'a> {
     }
 }
 
-fn listed(list: &Value) -> Vec<Tool<'_>> {
+pub fn listed(list: &Value) -> Vec<Tool<'_>> {
     let each =
         list.as_array().into_iter().flatten().flat_map(|entry| match entry["tools"].as_array() {
             Some(members) => {

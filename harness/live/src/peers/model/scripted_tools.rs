@@ -8,13 +8,10 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use super::request;
+use crate::peers::regex;
 
 /// The member of a declared tool that has the name and the namespace of the tool which runs the script.
 const RUNNER: &str = "failshut_runner";
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("it is valid")
-}
 
 static DECLARATION: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?s)declare const tools: \{ (\w+)\((.*?)\): Promise<"));
@@ -27,6 +24,12 @@ static SCRIPT: LazyLock<Regex> =
 pub fn adapt(request: &mut Value) {
     let items = request["input"].as_array().into_iter().flatten();
     let added = items.filter(|it| it["type"] == "additional_tools").map(|it| &it["tools"]);
+    // Most requests have neither, and their tools need no copying.
+    if added.clone().next().is_none()
+        && !request::listed(&request["tools"]).iter().any(|it| it.is_custom)
+    {
+        return;
+    }
     let mut all: Vec<Value> = [&request["tools"]]
         .into_iter()
         .chain(added)

@@ -5,13 +5,11 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use crate::peers::regex;
+
 const WORDS_MAX: usize = 100;
 /// A call with one of these does little, and is seldom asked about.
 const READING: [&str; 7] = ["view", "read", "list", "get", "show", "search", "status"];
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("it is valid")
-}
 
 static WORD_COUNT: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?i)\b(?:(\d+) ?(?:-|–|to|and) ?\d+|(?:at least|minimum of|exactly) (\d+)) words\b")

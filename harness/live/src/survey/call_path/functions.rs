@@ -83,11 +83,10 @@ impl Run<'_> {
     /// Whether it stores a receipt or a status, or gives what goes into one. To throw there is to fail
     /// the write itself.
     fn is_part_of_a_write(&self, visit: &Visit) -> bool {
-        let Some((Outcome::Result(result), _)) =
-            visit.outcome.as_ref().filter(|_| !self.stores(visit))
-        else {
-            return self.stores(visit);
-        };
+        if self.stores(visit) {
+            return true;
+        }
+        let Some((Outcome::Result(result), _)) = &visit.outcome else { return false };
         let is_in_writer =
             || self.visits.iter().any(|it| encloses(it, visit) && self.only_stores(it));
         !result.is_null() && (self.is_stored(result) || is_in_writer())

@@ -175,10 +175,9 @@ pub fn mind_own_guard(function: &mut Function, trials: &[Trial; 2], runs: &[Case
         // What it does for both is its guard, such as a hook that it starts.
         let ignored_acts = refused.acts.clone();
         allowed.acts.retain(|it| !ignored_acts.contains(it));
-        let inside = against_refusal(&allowed, Some(refused), true);
-        inside.into_iter().for_each(|it| {
-            function.sign = Sign::Inside(Inside { ignored_acts: ignored_acts.clone(), ..it })
-        });
+        if let Some(inside) = against_refusal(&allowed, Some(refused), true) {
+            function.sign = Sign::Inside(Inside { ignored_acts, ..inside });
+        }
     }
 }
 
