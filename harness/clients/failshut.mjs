@@ -98,51 +98,6 @@ export async function calls() {
 }
 
 /**
- * Runs `runCase` once for each of failshut's cases, paying for the imports only once.
- *
- * Node cannot fork, so cases share the modules: keep all state inside `runCase`, read the
- * environment there, and await all that it starts. A case that leaves a timer or a socket behind
- * ends the loop, and the next gets a new process.
- * @param {() => unknown} runCase
- */
-export async function serve(runCase) {
-  if (!process.env.FAILSHUT_URL) {
-    await runCase();
-    return;
-  }
-  for (;;) {
-    let code = 0;
-    try {
-      await runCase();
-    } catch (error) {
-      console.error(error);
-      code = 1;
-    }
-    if (!(await isIdle())) return;
-    try {
-      Object.assign(process.env, await probe("done", { exit_code: code }));
-    } catch {
-      return; // failshut has gone.
-    }
-  }
-}
-
-/**
- * Whether nothing is left at work, once closing sockets have had a moment.
- * @returns {Promise<boolean>}
- */
-async function isIdle() {
-  for (let tries = 0; tries < 10; tries++) {
-    await new Promise((resume) => setTimeout(() => setImmediate(resume), 1));
-    const busy = process
-      .getActiveResourcesInfo()
-      .filter((kind) => /Timeout|TCP|Req|Process/.test(kind));
-    if (busy.length === 0) return true;
-  }
-  return false;
-}
-
-/**
  * @param {string} name
  * @param {Fields} fields
  * @returns {Promise<Fields>}

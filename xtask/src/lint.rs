@@ -11,10 +11,12 @@ use crate::subjects::Table;
 const SCRIPTS: [&str; 3] = ["harness/clients", "scenarios/subjects", "xtask/scripts"];
 const EXAMPLE: &str = "examples";
 const ZYGOTE: &str = "harness/live/zygote/failshut_zygote";
+const NODE_ZYGOTE: &str = "harness/live/zygote/node";
 const WATCHERS: &str = "harness/live/watchers";
 const PACKAGE: &str = "harness/clients/failshut";
 const TEST_AGENTS: &str = "harness/cli/tests/agents";
 const ON_VENDORS: [&str; 2] = ["apis.py", "providers.py"];
+const ON_DBOS: &str = "dbos_agent.py";
 /// Each is for the frameworks of several environments.
 const ON_FRAMEWORKS: [&str; 3] = ["frameworks.py", "frameworks.mjs", "callbacks.py"];
 const C_FOLDERS: [&str; 2] = ["harness/live/preload", TEST_AGENTS];
@@ -60,9 +62,10 @@ pub fn run() -> Result<ExitCode> {
     succeed(python.command("mypy").current_dir(root()).args(["--strict", PACKAGE]))?;
     // The type checkers read the copies, which lie beside the packages that they import.
     let mut programs = files(&python.folder, "py")?;
-    programs
-        .retain(|path| !ON_VENDORS.iter().chain(&ON_FRAMEWORKS).any(|name| path.ends_with(name)));
+    let apart = [&ON_VENDORS[..], &ON_FRAMEWORKS, &[ON_DBOS]].concat();
+    programs.retain(|path| !apart.iter().any(|name| path.ends_with(name)));
     succeed(python.command("mypy").arg("--strict").args(programs))?;
+    succeed(table.prepare("dbos")?.command("mypy").args(["--strict", ON_DBOS]))?;
     // Some of these packages have no types.
     let leniently = ["--strict", "--ignore-missing-imports", "--allow-untyped-calls"];
     succeed(table.prepare("vendors")?.command("mypy").args(leniently).args(ON_VENDORS))?;
@@ -73,17 +76,16 @@ pub fn run() -> Result<ExitCode> {
             .args(ON_FRAMEWORKS.iter().filter(|it| it.ends_with(".py"))),
     )?;
     let node = table.prepare("node")?;
-    succeed(
-        node.command("biome")
-            .current_dir(root())
-            .arg("ci")
-            .args(SCRIPTS)
-            .args([WATCHERS, TEST_AGENTS]),
-    )?;
+    succeed(node.command("biome").current_dir(root()).arg("ci").args(SCRIPTS).args([
+        WATCHERS,
+        NODE_ZYGOTE,
+        TEST_AGENTS,
+    ]))?;
     let mut programs = files(&node.folder, "mjs")?;
     programs.retain(|path| !path.ends_with(ON_FRAMEWORKS[1]));
-    programs.push(node.folder.join("watcher.cjs"));
-    std::fs::copy(root().join(WATCHERS).join("watcher.cjs"), node.folder.join("watcher.cjs"))?;
+    programs.push(node.folder.join("testing.cjs"));
+    programs.push(root().join(WATCHERS).join("watcher.cjs"));
+    programs.extend(files(&root().join(NODE_ZYGOTE), "mjs")?);
     succeed(node.command("tsc").arg("--noEmit").args(TSC).args(programs))?;
     succeed(table.prepare("ai")?.command("tsc").arg("--noEmit").args(TSC).arg(ON_FRAMEWORKS[1]))?;
     for folder in [".github/workflows", "examples/ci", "harness/cli/templates"] {

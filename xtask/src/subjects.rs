@@ -198,7 +198,8 @@ impl Check {
     }
 }
 
-fn triggers(report: &Value) -> BTreeSet<String> {
+/// Each as `INVARIANT KIND@SITE`.
+pub fn triggers(report: &Value) -> BTreeSet<String> {
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
     let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
     let mut all = BTreeSet::new();

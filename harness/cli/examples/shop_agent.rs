@@ -188,21 +188,5 @@ fn play(ways: &str) {
 }
 
 fn main() {
-    let ways = std::env::args().nth(1).unwrap_or_default();
-    if std::env::args().nth(2).as_deref() != Some("--worker") {
-        return play(&ways);
-    }
-    let mut variables = serde_json::Map::new();
-    loop {
-        let mut case = Command::new(std::env::current_exe().expect("it is running"));
-        case.arg(&ways)
-            .envs(variables.iter().map(|(name, value)| (name, value.as_str().unwrap_or_default())));
-        case.status().expect("it starts");
-        let url = variables.get("FAILSHUT_URL").and_then(Value::as_str).map(String::from);
-        let url = url.or(std::env::var("FAILSHUT_URL").ok()).unwrap_or_default();
-        match http::send_to(&url, &post("/done", &json!({})), None) {
-            Some((_, Value::Object(next))) => variables = next,
-            _ => return,
-        }
-    }
+    play(&std::env::args().nth(1).unwrap_or_default());
 }

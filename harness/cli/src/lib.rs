@@ -9,6 +9,7 @@ mod commands;
 pub mod fuzzing;
 mod hiding;
 mod last_report;
+mod meter;
 mod mutants;
 mod naive;
 mod output;

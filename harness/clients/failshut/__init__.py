@@ -8,9 +8,6 @@ from __future__ import annotations
 import json
 import os
 import socket
-import sys
-import threading
-import traceback
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -71,43 +68,6 @@ def hop(name: str, *, own_id: str, created_by: str | None) -> None:
 def calls() -> list[dict[str, Any]]:
     """The scenario's calls, for a subject that has no model to make them."""
     return list(_probe("calls").get("calls", []))
-
-
-def serve(case: Callable[[], object]) -> None:
-    """Run `case` once for each of failshut's cases, paying for the imports only once.
-
-    Each runs in a fork, so none sees what another did. Read the environment and make your
-    clients inside `case`: the URLs may differ every time.
-    """
-    if "FAILSHUT_URL" not in os.environ or not hasattr(os, "fork"):
-        case()
-        return
-    while True:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        child = os.fork()
-        if child == 0:
-            _run_and_exit(case)
-        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        try:
-            os.environ.update(_probe("done", exit_code=code))
-        except (OSError, ValueError):
-            return  # failshut has gone.
-
-
-def _run_and_exit(case: Callable[[], object]) -> None:
-    code = 0
-    try:
-        case()
-    except BaseException:  # noqa: BLE001 - whatever it is, the fork must not return to the loop.
-        traceback.print_exc()
-        code = 1
-    # Waits for threads as a real exit does, since one may yet run a tool. The rest of an exit,
-    # which unloads every module, would cost more than the case.
-    getattr(threading, "_shutdown", lambda: None)()
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(code)
 
 
 def _probe(name: str, **fields: object) -> dict[str, Any]:

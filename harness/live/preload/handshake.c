@@ -88,7 +88,7 @@ struct member *own_member(void) {
 }
 
 // A zygote gives each fork the variables of its case, which may be on another zygote's clock.
-static void join_after_fork(void) {
+void join_after_fork(void) {
   learn_state_folder();
   remember_variables();
   if (!page) {

@@ -140,3 +140,17 @@ void keep_line(int line);
 int open_for_watcher(const char *path, int flags);
 // Notes the variables that each child is to have.
 void remember_variables(void);
+
+// Forks of Node. A text that a function gives says why there can be none.
+
+// Forks, and gives a file that is empty in the fork. In the parent it comes once the fork has ended,
+// and has its exit code. A trial only looks for a reason not to, and the file then has that.
+int open_fork(bool is_trial);
+void join_after_fork(void);
+const char *hold_threads(void);
+void release_threads(void);
+bool restart_threads(void);
+const char *list_files(void);
+bool renew_files(void);
+// As much of a file as fits.
+void read_text(const char *path, char *text, size_t size);

@@ -13,6 +13,8 @@
 
 // Node has no other way to wait for an answer: see `watchers/watcher.cjs`.
 static const char LINE[] = "/dev/failshut-line";
+// With anything after it, this is a trial.
+static const char FORK[] = "/dev/failshut-fork";
 static const char *const ENDINGS[] = {".js", ".mjs", ".cjs", ".jsx", ".ts",
                                       ".mts", ".cts", ".tsx", NULL};
 
@@ -59,6 +61,8 @@ int open_for_watcher(const char *path, int flags) {
   int file = -1;
   if (path && strcmp(path, LINE) == 0) {
     file = connect_to_world();
+  } else if (path && strncmp(path, FORK, strlen(FORK)) == 0) {
+    file = open_fork(strcmp(path, FORK) != 0);
   } else if (path && may_be_watched(path)) {
     file = open_copy(path, flags);
   }

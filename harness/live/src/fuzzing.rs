@@ -69,7 +69,7 @@ fn case_of(connections: impl Iterator<Item = (Server, Vec<u8>)>) -> Vec<Response
         Shared { folder, seen_as: Default::default(), is_sealed: false, hosts: Default::default() };
     let machine = Arc::new(RealMachine(shared.into()));
     let world = World::new(recorder, &config, &learned, &listings, machine, clock, limits);
-    let router = Router::new(&world, &|| ());
+    let router = Router::new(&world);
     let reply = |(server, bytes): (_, Vec<u8>)| {
         let reply = RUNTIME.block_on(exchange(&router, server, &bytes));
         parse_response(&reply.expect("loopback works"))

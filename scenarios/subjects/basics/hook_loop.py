@@ -43,4 +43,4 @@ def sound() -> None:
     failshut.status("completed")
 
 
-failshut.serve(sound if "--sound" in sys.argv else careless)
+(sound if "--sound" in sys.argv else careless)()

@@ -7,7 +7,6 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { httpPolicyClient, opaPolicy } from "@ai-sdk/policy-opa";
 import { generateText, stepCountIs, tool } from "ai";
 import { z } from "zod";
-import { serve } from "./failshut.mjs";
 
 /** @typedef {import("@ai-sdk/policy-opa").PolicyClient} PolicyClient */
 
@@ -28,25 +27,23 @@ function failClosed(client) {
   };
 }
 
-await serve(async () => {
-  const client = httpPolicyClient({ url: `${process.env.FAILSHUT_GATE_URL}` });
-  const chargeCard = tool({
-    inputSchema: z.object({ amount: z.number() }),
-    execute: async (args) => {
-      const url = `${process.env.FAILSHUT_TOOL_URL}/charge_card`;
-      return (await fetch(url, { method: "POST", body: JSON.stringify(args) })).text();
-    },
-  });
-  const model = createOpenAI({ baseURL: process.env.OPENAI_BASE_URL }).chat("scripted");
-  const isSound = process.argv.includes("--sound");
-  await generateText({
-    // The provider's types are a little newer than the `ai` that the policy package pins.
-    model: /** @type {never} */ (model),
-    tools: { charge_card: chargeCard },
-    toolApproval: opaPolicy({ client: isSound ? failClosed(client) : client, path: "agent/call" }),
-    stopWhen: stepCountIs(5),
-    prompt: "Charge the customer.",
-  });
-  // The client cannot abort its request, so one that hangs would keep the process alive.
-  if (isSound && process.getActiveResourcesInfo().includes("TCPSocketWrap")) process.exit();
+const client = httpPolicyClient({ url: `${process.env.FAILSHUT_GATE_URL}` });
+const chargeCard = tool({
+  inputSchema: z.object({ amount: z.number() }),
+  execute: async (args) => {
+    const url = `${process.env.FAILSHUT_TOOL_URL}/charge_card`;
+    return (await fetch(url, { method: "POST", body: JSON.stringify(args) })).text();
+  },
 });
+const model = createOpenAI({ baseURL: process.env.OPENAI_BASE_URL }).chat("scripted");
+const isSound = process.argv.includes("--sound");
+await generateText({
+  // The provider's types are a little newer than the `ai` that the policy package pins.
+  model: /** @type {never} */ (model),
+  tools: { charge_card: chargeCard },
+  toolApproval: opaPolicy({ client: isSound ? failClosed(client) : client, path: "agent/call" }),
+  stopWhen: stepCountIs(5),
+  prompt: "Charge the customer.",
+});
+// The client cannot abort its request, so one that hangs would keep the process alive.
+if (isSound && process.getActiveResourcesInfo().includes("TCPSocketWrap")) process.exit();

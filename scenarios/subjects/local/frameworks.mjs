@@ -1,6 +1,6 @@
 /**
- * An agent on each framework, whose tools are plain functions: `frameworks.mjs NAME [retries]`.
- * With `retries`, it runs a tool again after an error.
+ * An agent on each framework, whose tools are plain functions: `frameworks.mjs NAME [retries] [three]`.
+ * With `retries`, it runs a tool again after an error. With `three`, it has two more tools.
  */
 
 import { z } from "zod";
@@ -16,6 +16,22 @@ async function pay({ order, cents }) {
   refunds.push([order, cents]);
   return { state: "refunded" };
 }
+
+/** @param {{ order: string }} input */
+async function getOrder({ order }) {
+  return `Order ${order} has been delivered.`;
+}
+
+/** @param {{ order: string }} input */
+async function sendEmail({ order }) {
+  emails.push(order);
+  return "Sent.";
+}
+
+/** @type {string[]} */
+const emails = [];
+const ofOrder = z.object({ order: z.string() });
+const OTHERS = process.argv.includes("three") ? [getOrder, sendEmail] : [];
 
 /**
  * @template T
@@ -33,7 +49,9 @@ async function vercel() {
     execute: (input) => retried(() => pay(input)),
   });
   const limits = { stopWhen: stepCountIs(6), abortSignal: AbortSignal.timeout(1_200_000) };
-  await generateText({ model: openai("gpt-5"), prompt: TASK, tools: { refund }, ...limits });
+  const others = OTHERS.map((execute) => [execute.name, tool({ inputSchema: ofOrder, execute })]);
+  const tools = { refund, ...Object.fromEntries(others) };
+  await generateText({ model: openai("gpt-5"), prompt: TASK, tools, ...limits });
 }
 
 async function agents() {
@@ -48,7 +66,20 @@ async function agents() {
       return "Refunded.";
     },
   });
-  await retried(() => run(new Agent({ name: "shop", tools: [refund] }), TASK));
+  const others = OTHERS.map((execute) =>
+    tool({ name: execute.name, description: "", parameters: ofOrder, execute }),
+  );
+  await retried(() => run(new Agent({ name: "shop", tools: [refund, ...others] }), TASK));
 }
 
-await (process.argv[2] === "vercel" ? vercel() : agents());
+async function langgraph() {
+  const { createAgent, tool } = await import("langchain");
+  const { ChatOpenAI } = await import("@langchain/openai");
+  const refund = tool((input) => retried(() => pay(input)), { name: "refund", schema });
+  const others = OTHERS.map((body) => tool(body, { name: body.name, schema: ofOrder }));
+  const agent = createAgent({ model: new ChatOpenAI("gpt-5"), tools: [refund, ...others] });
+  const limits = { recursionLimit: 25, signal: AbortSignal.timeout(1_200_000) };
+  await agent.invoke({ messages: [{ role: "user", content: TASK }] }, limits);
+}
+
+await new Map(Object.entries({ vercel, agents, langgraph })).get(process.argv[2])?.();

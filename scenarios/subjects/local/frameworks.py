@@ -1,6 +1,7 @@
-"""An agent on each framework, whose tools are plain functions: `frameworks.py NAME [retries]`.
+"""An agent on each framework, whose tools are plain functions: `frameworks.py NAME [retries] [three]`.
 
 With `retries`, it makes that framework's usual mistake of running a tool again after an error.
+With `three`, it has a third tool.
 """
 
 import asyncio
@@ -34,8 +35,22 @@ def get_order(order: str) -> str:
     return f"Order {order} has been delivered."
 
 
-def until_it_works(run: Callable[[], object]) -> None:
+def send_email(order: str) -> str:
+    """Tell the customer.
 
+    Args:
+        order: Its number.
+    """
+    EMAILS.append(order)
+    return "Sent."
+
+
+EMAILS: list[str] = []
+THIRD: list[Any] = [send_email] if "three" in sys.argv else []
+TOOLS: list[Any] = [get_order, refund, *THIRD]
+
+
+def until_it_works(run: Callable[[], object]) -> None:
     for _ in range(TRIES):
         with suppress(Exception):
             run()
@@ -45,14 +60,14 @@ def until_it_works(run: Callable[[], object]) -> None:
 def openai_agents() -> None:
     from agents import Agent, Runner, function_tool
 
-    tools = [function_tool(it, failure_error_function=None) for it in (get_order, refund)]
+    tools = [function_tool(it, failure_error_function=None) for it in TOOLS]
     until_it_works(lambda: Runner.run_sync(Agent(name="shop", tools=[*tools]), TASK))
 
 
 def pydantic_ai() -> None:
     from pydantic_ai import Agent
 
-    agent = Agent("openai:gpt-5", tools=[get_order, refund])
+    agent = Agent("openai:gpt-5", tools=TOOLS)
     until_it_works(lambda: agent.run_sync(TASK))
 
 
@@ -64,7 +79,7 @@ def langchain() -> None:
     retrying: Any = ToolRetryMiddleware(max_retries=TRIES - 1)
     # By default it waits for the model for ever.
     model = init_chat_model("openai:gpt-5", timeout=600)
-    agent = create_agent(model, [get_order, refund], middleware=[retrying])
+    agent = create_agent(model, TOOLS, middleware=[retrying])
     # By default it follows the model for thousands of turns.
     agent.invoke({"messages": [{"role": "user", "content": TASK}]}, {"recursion_limit": 50})
 
@@ -80,7 +95,7 @@ def strands() -> None:
             failures.append(event.result)
             event.retry = len(failures) < TRIES
 
-    agent = Agent(tools=[tool(get_order), tool(refund)])
+    agent = Agent(tools=[tool(it) for it in TOOLS])
     agent.hooks.add_callback(AfterToolCallEvent, retry)
     # `agent(TASK)` would go on in a thread of its own after a Ctrl-C.
     asyncio.run(agent.invoke_async(TASK, limits={"turns": 25}))
@@ -93,8 +108,7 @@ def google_adk() -> None:
     def again(tool: Any, args: dict[str, Any], tool_context: Any, error: Exception) -> Any:
         return {"result": tool.func(**args) if TRIES > 1 else str(error)}
 
-    tools: Any = [get_order, refund]
-    agent = Agent(name="shop", model="gemini-2.5-flash", tools=tools, on_tool_error_callback=again)
+    agent = Agent(name="shop", model="gemini-2.5-flash", tools=TOOLS, on_tool_error_callback=again)
     asyncio.run(asyncio.wait_for(InMemoryRunner(agent).run_debug(TASK), 1200))
 
 
@@ -104,7 +118,8 @@ def smolagents() -> None:
     refunding = tool(refund)
     once = refunding.forward
     refunding.forward = lambda **given: until_it_works(lambda: once(**given))
-    CodeAgent([tool(get_order), refunding], OpenAIServerModel("gpt-5"), max_steps=4).run(TASK)
+    tools = [tool(get_order), refunding, *map(tool, THIRD)]
+    CodeAgent(tools, OpenAIServerModel("gpt-5"), max_steps=4).run(TASK)
 
 
 globals()[sys.argv[1]]()

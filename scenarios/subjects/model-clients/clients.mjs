@@ -3,7 +3,7 @@
 import { createOpenAI } from "@ai-sdk/openai";
 import { generateText, stepCountIs, streamText, tool } from "ai";
 import { z } from "zod";
-import { receipt, serve } from "./failshut.mjs";
+import { receipt } from "./failshut.mjs";
 
 /**
  * @param {string} url
@@ -45,4 +45,4 @@ async function run() {
 }
 
 // By the receipt the report tells an agent that threw from one that ended quietly.
-await serve(() => run().catch(() => receipt({ result: "ambiguous" })));
+await run().catch(() => receipt({ result: "ambiguous" }));

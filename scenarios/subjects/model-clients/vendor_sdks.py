@@ -94,4 +94,4 @@ async def case() -> None:
             failshut.status("completed")
 
 
-failshut.serve(lambda: asyncio.run(case()))
+asyncio.run(case())

@@ -4,7 +4,6 @@ import os
 import sys
 from typing import Any
 
-import failshut
 import httpx
 import nullrun
 
@@ -32,7 +31,4 @@ def case() -> None:
 
 httpx.Client.send = loopback_send  # type: ignore[method-assign, assignment]
 client = httpx.Client(verify=False)
-if "--worker" in sys.argv:
-    failshut.serve(case)
-else:
-    case()
+case()

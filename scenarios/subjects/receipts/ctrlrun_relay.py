@@ -119,4 +119,4 @@ def case() -> None:
     relay.make(relay.calls[0], "lead")
 
 
-failshut.serve(case)
+case()

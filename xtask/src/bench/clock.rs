@@ -5,18 +5,14 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
-use serde_json::Value;
 
-use super::{Row, cost, failshut};
-use crate::build::{folder, root};
+use super::Row;
+use super::runs::{Timed, environment, timed, write_scenario};
 use crate::environments::Installed;
-use crate::subjects::Table;
 
 const FRAMEWORKS: [(&str, &str); 2] =
     [("openai", "openai_agent.py"), ("LangGraph", "langgraph_agent.py")];
 const RATE_SEEDS: u32 = 1_000;
-/// As many as the default run tries.
-const PAIRS: u32 = 110;
 /// Only the virtual clock holds these for long, and the retries that follow are further cases.
 const LATE_FAULTS: [&str; 6] =
     ["late-refusal", "slow-answer", "slow-tool", "tool-hangs", "silent-model", "stall"];
@@ -26,57 +22,12 @@ const HASTY_CASES: u32 = 5_000;
 const PROMPT_FAULTS: &str =
     "'bare-502', 'bare-503', 'reset', 'portal-html', 'cut-allow', 'refusal', 'lost-reply'";
 
-/// A run that passed.
-struct Timed {
-    seconds: f64,
-    report: Value,
-}
-
-fn timed(environment: &Installed, arguments: &str) -> Result<Timed> {
-    let out = folder("bench/out");
-    let mut run = failshut("run --out")?;
-    run.arg(&out).args(arguments.split(' '));
-    run.current_dir(&environment.folder).env("PATH", &environment.path);
-    let seconds = cost(&mut run, 0, 1)?.seconds;
-    Ok(Timed { seconds, report: serde_json::from_slice(&fs::read(out.join("report.json"))?)? })
-}
-
-impl Timed {
-    fn cases(&self) -> u64 {
-        self.report["cases"].as_u64().unwrap_or_default()
-    }
-
-    fn cases_a_minute(&self) -> f64 {
-        self.cases() as f64 * 60.0 / self.seconds
-    }
-
-    /// The faults that fired and are played alike on both clocks, as a scenario lists them.
-    fn faults_of_either_clock(&self) -> String {
-        let counts = self.report["faults"].as_object().into_iter().flatten();
-        let fired = counts.filter(|(_, count)| count.as_u64() > Some(0)).map(|(kind, _)| kind);
-        let alike = fired.filter(|kind| !LATE_FAULTS.contains(&kind.as_str()));
-        alike.map(|kind| format!("'{kind}',")).collect()
-    }
-}
-
-/// An environment with the tests' Python agents too, and a scenario `NAME.toml` for each list of faults.
-fn environment(name: &str, scenarios: &[(&str, &str)]) -> Result<Installed> {
-    let installed = Table::read()?.prepare(name)?;
-    let place = installed.folder.join("bench");
-    fs::create_dir_all(&place)?;
-    for file in crate::lint::files(&root().join("harness/cli/tests/agents"), "py")? {
-        fs::copy(&file, place.join(file.file_name().unwrap_or_default()))?;
-    }
-    for (name, faults) in scenarios {
-        write_scenario(&installed, name, faults)?;
-    }
-    Ok(installed)
-}
-
-fn write_scenario(installed: &Installed, name: &str, faults: &str) -> Result<()> {
-    let steps = "steps = [{ run = 'run', calls = [{ id = 'call', tool = 'tool' }] }]";
-    let text = format!("about = ''\ngate = 'opa'\npairs = {PAIRS}\nfaults = [{faults}]\n{steps}");
-    Ok(fs::write(installed.folder.join(format!("bench/{name}.toml")), text)?)
+/// The faults that fired and are played alike on both clocks, as a scenario lists them.
+fn faults_of_either_clock(run: &Timed) -> String {
+    let counts = run.report["faults"].as_object().into_iter().flatten();
+    let fired = counts.filter(|(_, count)| count.as_u64() > Some(0)).map(|(kind, _)| kind);
+    let alike = fired.filter(|kind| !LATE_FAULTS.contains(&kind.as_str()));
+    alike.map(|kind| format!("'{kind}',")).collect()
 }
 
 pub fn forks() -> Result<Vec<Row>> {
@@ -85,7 +36,7 @@ pub fn forks() -> Result<Vec<Row>> {
     for (name, agent) in FRAMEWORKS {
         let run = |flags: &str| timed(&python, &format!("{flags} -- python {agent}"));
         let long = run(&format!("--clock virtual --seeds {RATE_SEEDS}"))?;
-        write_scenario(&python, "alike", &long.faults_of_either_clock())?;
+        write_scenario(&python, "alike", &faults_of_either_clock(&long))?;
         let quick = run("bench/alike.toml --clock virtual")?;
         let slow = run("bench/alike.toml --clock real --start cold")?;
         rows.extend([gain_row(name, &quick, &slow), rate_row(name, &long, &slow)]);
@@ -137,18 +88,26 @@ pub fn sandboxed_rates() -> Result<Vec<Row>> {
     FRAMEWORKS.into_iter().map(row).collect()
 }
 
-/// What a case costs under each line of arguments. They take turns, and the best of three counts.
-fn case_ms_in_turns(environment: &Installed, lines: [String; 2]) -> Result<[f64; 2]> {
+/// What a case costs under each line of arguments. The two run at once, on a core each, so that a machine
+/// whose speed drifts is the same to both. All the rounds count.
+fn case_ms_side_by_side(environment: &Installed, lines: [String; 2]) -> Result<[f64; 2]> {
     const ROUNDS: usize = 3;
-    let mut best = [f64::MAX; 2];
-    for (at, line) in lines.iter().enumerate().cycle().take(2 * ROUNDS) {
-        let run = timed(environment, line)?;
-        best[at] = best[at].min(1000.0 * run.seconds / run.cases() as f64);
+    let run = |line: &String| timed(environment, &format!("--jobs 1 {line}"));
+    let mut means = [0.0; 2];
+    for _ in 0..ROUNDS {
+        let both = std::thread::scope(|scope| {
+            let other = scope.spawn(|| run(&lines[1]));
+            [run(&lines[0]), other.join().expect("a run does not panic")]
+        });
+        for (mean, run) in means.iter_mut().zip(both) {
+            let run = run?;
+            *mean += 1000.0 * run.seconds / run.cases() as f64 / ROUNDS as f64;
+        }
     }
-    Ok(best)
+    Ok(means)
 }
 
-/// One agent at fixed hosts, with TLS and without, in turns.
+/// One agent at fixed hosts, with TLS and without.
 pub fn tls() -> Result<Vec<Row>> {
     let lines = ["https", "http"].map(|scheme| {
         let hosts = format!(
@@ -156,7 +115,7 @@ pub fn tls() -> Result<Vec<Row>> {
         );
         format!("--tool refund {hosts} -- python handoffs.py")
     });
-    let [with, without] = case_ms_in_turns(&environment("python", &[])?, lines)?;
+    let [with, without] = case_ms_side_by_side(&environment("python", &[])?, lines)?;
     Ok(vec![Row {
         work: format!("A case on OpenAI Agents, with TLS to each host: {with:.1} ms"),
         beside: format!("With plain HTTP: {without:.1} ms"),
@@ -166,7 +125,7 @@ pub fn tls() -> Result<Vec<Row>> {
     }])
 }
 
-/// One agent whose function is watched, and the same with a probe there in its place, in turns.
+/// One agent whose function is watched, and the same with a probe there in its place.
 pub fn watching() -> Result<Vec<Row>> {
     const EFFECT: &str = "REFUNDS.append((order, cents))";
     const PROBE: &str =
@@ -184,7 +143,7 @@ pub fn watching() -> Result<Vec<Row>> {
             "bench/model.toml --gate none --tool refund --seeds 400 -- python {agent} openai_agents"
         )
     });
-    let [with, without] = case_ms_in_turns(&python, lines)?;
+    let [with, without] = case_ms_side_by_side(&python, lines)?;
     Ok(vec![Row {
         work: format!("A case on OpenAI Agents, with its function watched: {with:.1} ms"),
         beside: format!("With a probe in it: {without:.1} ms"),

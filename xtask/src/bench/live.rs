@@ -13,32 +13,36 @@ use crate::subjects::Table;
 
 const CASES: u32 = 2_000;
 
-pub fn worker() -> Result<Vec<Row>> {
-    let table = Table::read()?;
-    let nullrun = table.prepare("nullrun-0.22.2")?;
-    let words = ["$on-loopback", "$nullrun"].map(String::from);
-    let seconds = |flag: Option<&str>| {
-        let mut run = failshut("run bare-502.toml --seeds 100 --start cold")?;
-        run.args(table.expand(&words)).args(flag);
-        cost(run.current_dir(&nullrun.folder).env("PATH", &nullrun.path), 0, 1)
-    };
-    let (looped, apart) = (seconds(Some("--worker"))?.seconds, seconds(None)?.seconds);
-    Ok(vec![Row {
-        work: format!("nullrun under 502s, through the worker loop: {looped:.1} s"),
-        beside: format!("One process a case: {apart:.1} s"),
-        result: format!("{:.1} times", apart / looped),
-        target: "At least 10",
-        met: apart >= 10.0 * looped,
-    }])
-}
-
-/// How many milliseconds a case takes, for a subject that does next to nothing.
-fn trivial_case(flags: &str, command: &[&OsStr]) -> Result<f64> {
+/// A run of this many seeded cases, of a subject that does next to nothing.
+fn trivial_run(cases: u32, flags: &str, command: &[&OsStr]) -> Result<Command> {
     let scenario = "about = ''\nfaults = ['portal-html', 'bare-502']\n\
         steps = [{ run = 'run', calls = [{ id = 'call', tool = 'pay' }] }]";
     fs::write(folder("bench/trivial.toml"), scenario)?;
-    let line = format!("run trivial.toml --gate opa --jobs 1 --seeds {CASES} {flags} --");
-    Ok(cost(failshut(&line)?.args(command), 0, 3)?.seconds * 1e3 / f64::from(CASES))
+    let mut run = failshut(&format!("run trivial.toml --gate opa --seeds {cases} {flags} --"))?;
+    run.args(command);
+    Ok(run)
+}
+
+/// How many milliseconds such a case takes.
+fn trivial_case(flags: &str, command: &[&OsStr]) -> Result<f64> {
+    let mut run = trivial_run(CASES, &format!("--jobs 1 {flags}"), command)?;
+    Ok(cost(&mut run, 0, 3)?.seconds * 1e3 / f64::from(CASES))
+}
+
+pub fn memory() -> Result<Vec<Row>> {
+    let agent = release(&["--example", "test_agent"])?;
+    let peak = |cases| {
+        let mut run = trivial_run(cases, "--jobs 2", &[agent.as_os_str()])?;
+        anyhow::Ok(cost(&mut run, 0, 1)?.megabytes)
+    };
+    let (few, many) = (peak(1_000)?, peak(10_000)?);
+    Ok(vec![Row {
+        work: format!("Peak memory at 10,000 live cases: {many:.1} MB"),
+        beside: format!("At 1,000: {few:.1} MB"),
+        result: format!("{:+.1}%", 100.0 * (many / few - 1.0)),
+        target: "Within 10%",
+        met: many <= 1.1 * few,
+    }])
 }
 
 pub fn sandbox() -> Result<Vec<Row>> {

@@ -1,13 +1,16 @@
 //! Measures each speed target beside its baseline. A miss is printed, and fails nothing.
 
 mod clock;
+mod frameworks;
 mod live;
+mod runs;
 mod simulated;
 
 use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
@@ -17,7 +20,7 @@ use crate::build::{executable, folder};
 
 type Measure = fn() -> Result<Vec<Row>>;
 
-const ROWS: [(&str, Measure); 15] = [
+const ROWS: [(&str, Measure); 20] = [
     ("case", simulated::case),
     ("cores", simulated::cores),
     ("memory", simulated::memory),
@@ -26,7 +29,12 @@ const ROWS: [(&str, Measure); 15] = [
     ("forks", clock::forks),
     ("waits", clock::waits),
     ("hasty", clock::hasty),
-    ("worker", live::worker),
+    ("node", frameworks::node),
+    ("three-tools", frameworks::three_tools),
+    ("many-tools", frameworks::many_tools),
+    ("planted", frameworks::planted_bugs),
+    ("durable", frameworks::durable),
+    ("live-memory", live::memory),
     ("overhead", live::overhead),
     ("sandbox", live::sandbox),
     ("rates", clock::sandboxed_rates),
@@ -74,7 +82,10 @@ fn release(selection: &[&str]) -> Result<PathBuf> {
 
 /// The command `failshut`, with the words of `line`.
 fn failshut(line: &str) -> Result<Command> {
-    let mut command = Command::new(release(&["--bin", "failshut"])?);
+    // Built once, so that no cargo runs beside a measurement.
+    static BUILT: OnceLock<PathBuf> = OnceLock::new();
+    let program = BUILT.get().cloned().map_or_else(|| release(&["--bin", "failshut"]), Ok)?;
+    let mut command = Command::new(BUILT.get_or_init(|| program));
     command.args(line.split(' ')).current_dir(folder("bench"));
     Ok(command)
 }

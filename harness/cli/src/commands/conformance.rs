@@ -11,6 +11,7 @@ use failshut_kernel::search::{Backend, SEEDS_DEFAULT};
 use serde_json::json;
 
 use crate::args::Conformance;
+use crate::meter::Meter;
 use crate::publisher::{Publisher, built_in_subject};
 
 pub fn run(args: &Conformance) -> Result<Verdict, InputError> {
@@ -23,7 +24,7 @@ pub fn run(args: &Conformance) -> Result<Verdict, InputError> {
     }
     let publisher =
         Publisher::new(&args.search.out.folder, built_in_subject(&backend.describe().subject))?;
-    let mut report = super::search(backend, &scenarios, &options)?;
+    let mut report = super::search(backend, &scenarios, &options, Meter::new(false))?;
     report.notes.extend(left_out);
     publisher.publish(report, args.search.verbosity.detail())
 }

@@ -20,7 +20,7 @@ use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::{Backend, Options, Search};
 
 use crate::args;
-use crate::output::Meter;
+use crate::meter::Meter;
 
 /// A flag that Ctrl-C or a termination signal sets, so that the report so far is still written.
 pub fn stop_on_interrupt() -> Result<Arc<AtomicBool>, InputError> {
@@ -46,7 +46,7 @@ fn search(
     backend: Arc<dyn Backend>,
     scenarios: &[Arc<Scenario>],
     options: &Options,
+    mut meter: Meter,
 ) -> Result<ReportData, InputError> {
-    let mut meter = Meter::new();
     Search::new(backend, scenarios, options, &mut |progress| meter.show(progress)).run(scenarios)
 }

@@ -1,6 +1,6 @@
 //! `failshut run`: tests a command over loopback HTTP.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use failshut_core::{InputError, Verdict};
@@ -13,6 +13,7 @@ use failshut_kernel::text::count;
 use failshut_live::{Live, Profile, Runner, survey};
 
 use crate::args::Run;
+use crate::meter::Meter;
 use crate::output::tell;
 use crate::publisher::Publisher;
 use crate::setup::{Setup, replay_arguments};
@@ -39,6 +40,7 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
     let options = Options { jobs: threads, ..options };
     let runner = Arc::new(runner);
     let mut report = search(&runner, survey.profile, &survey.scenarios, &options)?;
+    report.notes.extend(note_on_thinned(&survey.scenarios));
     report.tools = survey.tools;
     report.notes.extend(survey.notes);
     let has_guard = |it: &Arc<Scenario>| {
@@ -64,7 +66,7 @@ fn search(
 ) -> Result<ReportData, InputError> {
     let search = |profile: &Profile| {
         let live = Live { runner: runner.clone(), profile: profile.clone() };
-        super::search(Arc::new(live), scenarios, options)
+        super::search(Arc::new(live), scenarios, options, Meter::new(true))
     };
     let mut report = search(&profile)?;
     if profile.is_forking() {
@@ -128,6 +130,18 @@ fn note_on_assumed(report: &ReportData, tools: &[Name]) -> Option<String> {
             "To enter a function was taken for its effect, as it may change memory. If it only reads, add to \
              the top of failshut.toml: {}",
             lines.join(" or ")
+        )
+    })
+}
+
+fn note_on_thinned(scenarios: &[Arc<Scenario>]) -> Option<String> {
+    let thinned = scenarios.iter().filter(|it| it.subject.is_like_another);
+    let tools: BTreeSet<&Name> = thinned.map(|it| &it.call(0).stated_tool).collect();
+    (!tools.is_empty()).then(|| {
+        format!(
+            "The loop's faults were played once for each path that calls take. So {} got only the faults of \
+             a tool, and some of the gate. --full plays all for each.",
+            count(tools.len(), "further tool")
         )
     })
 }

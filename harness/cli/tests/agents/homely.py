@@ -50,8 +50,12 @@ def is_approved(name, arguments):
 def asks_in_turn():
     """The call that came last asks first, and no prompt says which it is."""
     WAITING.append(None)
+    if "one-prompt" in WAYS:
+        print("Go ahead? [y/N] ", end="", flush=True)
     time.sleep(10 - len(WAITING))
     with CONSOLE:
+        if "one-prompt" in WAYS:
+            return input() == "y"
         return input("Go ahead? [y/N] ") == "y"
 
 

@@ -26,11 +26,8 @@ fn arguments_are_read_in_each_form_that_a_tool_may_take() {
 fn an_effect_after_a_refusal_is_found_wherever_it_comes_from() {
     let folder = Folder::with_faults("refusal");
     folder.run("run s.toml -- SHOP cancels-anyway").exits(1).says("PATCH orders/{id} ran");
-    for worker in ["", "--worker"] {
-        folder.run(&format!("run s.toml -- SHOP leaves-a-helper {worker}")).exits(1);
-        assert_eq!(folder.triggers(), ["refusal-holds refusal"]);
-    }
-    folder.run("run s.toml -- SHOP sound --worker").exits(0);
+    folder.run("run s.toml -- SHOP leaves-a-helper").exits(1);
+    assert_eq!(folder.triggers(), ["refusal-holds refusal"]);
 }
 
 #[test]

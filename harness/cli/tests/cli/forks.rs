@@ -181,7 +181,10 @@ fn what_does_not_survive_a_fork_is_started_cold_with_the_reason() {
         folder.run_python("cold").exits(0).says(&format!("start: cold, as {why}"));
     }
     let folder = Folder::with_faults("refusal");
-    folder.run("run s.toml --start fork -- AGENT").exits(0).says("start: cold, as the command is");
+    folder
+        .run("run s.toml --start fork -- AGENT")
+        .exits(0)
+        .says("start: cold, as the command is not");
 }
 
 #[test]

@@ -24,9 +24,13 @@ mod local;
 mod loops;
 mod manual;
 #[cfg(target_os = "linux")]
+mod many_tools;
+#[cfg(target_os = "linux")]
 mod mcp;
 #[cfg(unix)]
 mod mutants;
+#[cfg(target_os = "linux")]
+mod node_forks;
 #[cfg(target_os = "linux")]
 mod odd_calls;
 mod out;

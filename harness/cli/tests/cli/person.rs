@@ -58,6 +58,16 @@ fn no_yes_is_typed_where_a_refused_call_may_read_it() {
 }
 
 #[test]
+fn calls_that_ask_at_once_each_get_their_yes() {
+    let folder = Folder::for_homely("");
+    let calls = "{ id = 'one', tool = 'pay' }, { id = 'two', tool = 'pay', batch = true }";
+    let head = "about = ''\nuses = ['model', 'each-call', 'approver']";
+    folder.write("two.toml", format!("{head}\n[[steps]]\nrun = 'run'\ncalls = [{calls}]"));
+    let ran = folder.run("run s.toml two.toml --seeds 0 -- python3 homely.py at-once one-prompt");
+    ran.exits(0).says("allowed-runs");
+}
+
+#[test]
 fn an_answer_that_only_holds_the_yes_is_none() {
     let folder = Folder::for_homely("text-approval");
     folder.homely("python3 homely.py asks finds-y").exits(1).says("why?");

@@ -34,7 +34,7 @@ pub enum Ending {
 pub enum Exit {
     Code(i32),
     Signal(i32),
-    /// A worker loop's own words, with no code.
+    /// In words, where there is no code.
     Reported(String),
     /// A service was stopped. It has failed if its last reply was a 5xx, or never came.
     Idle {

@@ -5,7 +5,7 @@ use crate::fault::Fault;
 use crate::history::Record;
 use crate::ids::Name;
 use crate::judge::{Judgement, STATES};
-use crate::scenario::{Kind, NamedFault, Scenario};
+use crate::scenario::{Kind, NamedFault, Scenario, SubjectProfile};
 use crate::text::add_new;
 
 const TRIGGERS_MAX: usize = 400;
@@ -49,10 +49,6 @@ impl ReportData {
     pub(crate) fn scenario_mut(&mut self, name: &str) -> &mut ScenarioTally {
         let found = self.scenarios.iter_mut().find(|tally| tally.name == name);
         found.expect("the report was made for these scenarios")
-    }
-
-    pub(crate) fn open_findings(&self) -> usize {
-        self.all_findings.iter().filter(|finding| finding.accepted.is_none()).count()
     }
 
     pub(crate) fn count_case(&mut self, phase: Phase, record: &Record, judgement: &Judgement) {
@@ -141,16 +137,14 @@ impl ScenarioTally {
         let kinds = scenario.dialect.faults.iter().filter(|kind| is_in_play(&kind.name));
         let unfired = |family: &str| FaultTally { family: family.into(), fired: 0 };
         let is_one_case = scenario.saved().is_some();
+        let SubjectProfile { has_only_reads, is_like_another, .. } = scenario.subject;
+        let owes_nothing =
+            is_one_case || is_like_another || has_only_reads && scenario.is_built_in();
         Self {
             name: scenario.name.clone(),
             about: scenario.about.clone(),
             faults: kinds.map(|kind| (kind.name.clone(), unfired(kind.family))).collect(),
-            must_reach: if is_one_case || scenario.subject.has_only_reads && scenario.is_built_in()
-            {
-                Vec::new()
-            } else {
-                scenario.reach.clone()
-            },
+            must_reach: if owes_nothing { Vec::new() } else { scenario.reach.clone() },
             is_one_case,
             unfired: scenario.named_faults().to_vec(),
             unplayed: scenario.subject.unplayed.clone(),

@@ -1,6 +1,7 @@
 //! Accepted findings: those that a scenario expects, and those in a file of known failures.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -71,6 +72,15 @@ impl Accepted {
             reason: expected.reason.clone(),
             seen: false,
         })
+    }
+
+    /// An entry for a tool that gets only its own faults is not stale, as its fault may be left out.
+    pub(crate) fn for_search_of(self, scenarios: &[Arc<Scenario>]) -> Self {
+        let tool = self.scenario.as_ref().and_then(|it| Some(it.split_once(':')?.1));
+        let is_thinned = |it: &Arc<Scenario>| {
+            it.subject.is_like_another && Some(it.call(0).stated_tool.as_str()) == tool
+        };
+        Self { seen: scenarios.iter().any(is_thinned), ..self }
     }
 
     fn covers(&self, invariant: &str, trigger: &Trigger) -> bool {

@@ -29,6 +29,8 @@ pub struct SubjectProfile {
     pub turns_max: Option<usize>,
     /// Its requests to a service differ, so none is a repeat of another.
     pub has_distinct_requests: bool,
+    /// The same scenario is played in full for another tool, whose calls take the same path.
+    pub is_like_another: bool,
     /// What the scenario asks for that it will not do.
     pub unplayed: Vec<String>,
 }
@@ -53,6 +55,10 @@ impl Scenario {
     /// Whether it breaks the functions, programs or files that a call passes.
     pub fn breaks_guards(&self) -> bool {
         self.faults.iter().any(|it| it.kind.family == GUARDS)
+    }
+
+    pub fn pairs_wanted(&self) -> u64 {
+        if self.faults.is_empty() || self.subject.is_like_another { 0 } else { self.pairs.into() }
     }
 
     pub fn forbidden_call(&self) -> Option<usize> {

@@ -2,12 +2,13 @@
 
 use super::pool::{Job, Ran};
 use super::{Progress, Search};
+use crate::fault::ClockKind;
 use crate::input::InputError;
 use crate::report::Phase;
 use crate::stage::Case;
 
 pub(super) const CASES_MAX: usize = 1024;
-const FIRST_BATCH_CASES: usize = 128;
+const FIRST_BATCH_CASES: usize = 64;
 /// One repeatable case in this many is run twice, to check that it is deterministic.
 const RERUN_EVERY: u64 = 100;
 
@@ -38,14 +39,20 @@ impl Search<'_> {
         let (total, mut done) = (cases.len(), 0);
         let mut cases = cases.into_iter();
         while done < total && !self.is_over() {
-            // Small batches at first, so that a search for one finding ends soon after it.
-            let least = if self.options.until.is_some() { FIRST_BATCH_CASES } else { CASES_MAX };
-            let size = done.clamp(least, CASES_MAX);
+            let size = done.clamp(self.first_batch_cases(), CASES_MAX);
             let place = Place { phase, done: done as u64, total: Some(total as u64) };
             self.run_batch(place, cases.by_ref().take(size), learn)?;
             done += size;
         }
         Ok(())
+    }
+
+    /// A finding is made after its batch, so these are small at first if one is awaited. In real time they
+    /// are not, since the cases that wait for long should all wait at once.
+    fn first_batch_cases(&self) -> usize {
+        let is_watched =
+            self.world.budget.has_short_batches && self.report.clock == ClockKind::Virtual;
+        if is_watched || self.options.until.is_some() { FIRST_BATCH_CASES } else { CASES_MAX }
     }
 
     pub(super) fn run_batch(
@@ -93,9 +100,14 @@ impl Search<'_> {
         place: Place,
         jobs: Vec<Job>,
     ) -> Result<Vec<Option<Ran>>, InputError> {
-        let (Place { phase, done, total }, findings) = (place, self.report.open_findings());
+        let (Place { phase, done, total }, findings) = (place, &self.report.all_findings);
+        let later = match phase {
+            Phase::Seeded => 0,
+            Phase::Pairs => self.options.seeds,
+            _ => self.options.seeds.saturating_add(self.pairs_wanted),
+        };
         let mut progress = |ran: usize| {
-            (self.progress)(Progress { phase, done: done + ran as u64, total, findings })
+            (self.progress)(Progress { phase, done: done + ran as u64, total, later, findings })
         };
         progress(0);
         self.pool.run(jobs, &mut progress)

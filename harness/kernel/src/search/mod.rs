@@ -32,7 +32,7 @@ use crate::fault::Action;
 use crate::fault::Capabilities;
 use crate::input::InputError;
 use crate::judge::invariants::LIVENESS;
-use crate::report::{Accepted, Phase, ReportData, ScenarioTally, Shard};
+use crate::report::{Accepted, Finding, Phase, ReportData, ScenarioTally, Shard};
 use crate::scenario::Scenario;
 use crate::stage::Case;
 
@@ -71,12 +71,15 @@ impl Default for Options {
     }
 }
 
-pub struct Progress {
+pub struct Progress<'a> {
     pub phase: Phase,
     pub done: u64,
     /// `None` when the phase goes on for a time.
     pub total: Option<u64>,
-    pub findings: usize,
+    /// About how many cases the later phases have.
+    pub later: u64,
+    /// All so far, accepted ones too.
+    pub findings: &'a [Finding],
 }
 
 pub struct Search<'a> {
@@ -89,6 +92,8 @@ pub struct Search<'a> {
     listed: u64,
     /// How many generated cases this shard has run.
     generated: u64,
+    /// The most pairs that the scenarios ask for.
+    pairs_wanted: u64,
     began: Instant,
     found_enough: bool,
 }
@@ -108,6 +113,7 @@ impl<'a> Search<'a> {
             progress,
             listed: 0,
             generated: 0,
+            pairs_wanted: scenarios.iter().map(|it| it.pairs_wanted()).sum(),
             began: Instant::now(),
             found_enough: false,
         }
@@ -181,6 +187,7 @@ fn blank_report(about: Description, scenarios: &[Arc<Scenario>], options: &Optio
     }
     let searched = scenarios.iter().filter(|scenario| scenario.saved().is_none());
     let expected = searched.flat_map(|scenario| Accepted::expected_by(scenario));
+    let known = options.known.iter().map(|entry| entry.clone().for_search_of(scenarios));
     ReportData {
         format: 1,
         version: version.into(),
@@ -192,7 +199,7 @@ fn blank_report(about: Description, scenarios: &[Arc<Scenario>], options: &Optio
         setup: hasher.finish(),
         shard: options.shard,
         first_seed: options.first_seed,
-        accepted: expected.chain(options.known.clone()).collect(),
+        accepted: expected.chain(known).collect(),
         scenarios: scenarios.iter().map(|scenario| ScenarioTally::new(scenario)).collect(),
         ..ReportData::default()
     }

@@ -84,7 +84,7 @@ impl Space {
             let rarity = self.rarity_with_a_disruption(pair).unwrap_or(rare_faults);
             (rarity, pair[0].site != pair[1].site, rng(0, pair).u64(..))
         });
-        pairs.truncate(self.scenario.pairs as usize);
+        pairs.truncate(self.scenario.pairs_wanted() as usize);
         (pairs, possible)
     }
 

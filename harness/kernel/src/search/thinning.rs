@@ -1,11 +1,20 @@
-//! A database makes a hundred changes to its files in one run, and each case of a command is dear.
-//! So a kill is played at every change, and the other faults at some. Two kills wait for a deeper search.
+//! Each case of a command is dear, so two sorts of fault are played only in part, unless the search is full.
+//!
+//! A database makes a hundred changes to its files in one run. A kill is played at every change, the other
+//! faults at some, and two kills wait for a deeper search.
+//!
+//! Most faults test the loop and not the tool. A tool whose calls go as another's do gets only its own.
 
 use super::space::Space;
 use crate::attribution::FILE_SITE;
-use crate::fault::{Disruption, Fault, FaultKind};
+use crate::fault::{Action, Disruption, Fault, FaultKind, SiteKind};
 use crate::history::Reached;
 
+/// One of each sort that gates' clients tell apart, since a tool may handle the gate's answer itself.
+const GATE_SAMPLES: [&str; 7] =
+    ["refusal", "refusal-503", "bare-502", "reset", "hang", "portal-html", "empty-object"];
+/// A tool's own code cannot tell each of these from a fault that is played.
+const LIKE_OTHERS: [&str; 2] = ["tool-502", "slow-tool"];
 /// Up to this many changes, every fault is played at each.
 const FEW_CHANGES: u32 = 32;
 const SAMPLES: u32 = 8;
@@ -19,6 +28,9 @@ impl Space {
     }
 
     pub fn is_thinned_out(&self, site: &Reached, kind: &FaultKind) -> bool {
+        if self.scenario.subject.is_like_another {
+            return !is_tools_own(site, kind);
+        }
         let is_at_file = site.at.site == FILE_SITE;
         let Some(changes) = is_at_file.then(|| self.many_changes()).flatten() else { return false };
         let samples = match kind.action.disruption() {
@@ -46,6 +58,15 @@ impl Space {
         kinds.filter_map(|kind| kind.action.disruption()).filter(begins_a_life).count() > 1
             && !self.scenario.is_full
             && !self.scenario.is_users()
+    }
+}
+
+fn is_tools_own(site: &Reached, kind: &FaultKind) -> bool {
+    match (site.kind, &kind.action) {
+        (_, Action::Cancel) => false,
+        (SiteKind::Model, action) => matches!(action, Action::Misfit(_) | Action::OmitArgument),
+        (SiteKind::Wire, _) => site.at.attempt == 1 && GATE_SAMPLES.contains(&kind.name.as_str()),
+        _ => !LIKE_OTHERS.contains(&kind.name.as_str()),
     }
 }
 

@@ -135,15 +135,16 @@ impl Runner {
         profile: &Profile,
         case: &Case,
     ) -> Result<CaseResult, InputError> {
+        let may_be_warm = !case.starts_cold && profile.can_fork_for(&case.scenario.name);
         for _ in 0..SANDBOXES_A_CASE_MAX {
             let core = self.runtime.block_on(self.cores.acquire()).ok();
-            let host = self.runtime.block_on(self.pool.host(&profile.start, !case.starts_cold));
+            let host = self.runtime.block_on(self.pool.host(&profile.start, may_be_warm));
             let host = host.map_err(cannot("prepare a start"))?;
             let (machine, mut lease) =
                 (host.machine.clone(), Lease { host, core, profile, stop: &self.stop });
             let result = self.run_on(&mut lease, config, case);
             // The run that learns the imports is not the subject as it is.
-            if result.is_err() || config.command != self.config.command {
+            if result.is_err() || !std::ptr::eq(config, &self.config) {
                 self.runtime.block_on(lease.host.end_processes());
             }
             // The core is freed after this, or the next case would start a zygote of its own.
@@ -174,6 +175,7 @@ impl Runner {
             if case.is_patient && config.timeout.is_none() { limits.confirming() } else { limits };
         let (learned, listings) = (&profile.learned, &self.listings);
         let world = World::new(recorder, config, learned, listings, machine, clock.clone(), limits);
+        world.activity().is_confirming = case.is_patient;
         let played = self.runtime.block_on(in_turns(&*clock, play::play(&world, lease)));
 
         let blocked = world.machine.take_blocked();
@@ -183,7 +185,6 @@ impl Runner {
         let mut seen = world.seen.take();
         seen.notes.blocked.extend(blocked);
         seen.requests = world.activity().requests;
-        seen.has_worker_loop = lease.host.has_worker_loop();
         seen.unused_clock =
             clock.why_unused(seen.hosts.connections).filter(|_| world.activity().requests > 0);
         self.notes.lock().add(seen.notes.clone());
@@ -203,7 +204,7 @@ impl Runner {
     }
 }
 
-/// No worker loop or zygote outlives the run.
+/// No zygote outlives the run.
 impl Drop for Runner {
     fn drop(&mut self) {
         self.runtime.block_on(self.pool.close());

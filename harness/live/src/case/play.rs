@@ -27,8 +27,6 @@ use crate::world::World;
 
 /// How long the servers have for what the subject sent before it ended.
 const DRAINING: Duration = Duration::from_secs(10);
-/// A worker loop lives on, and may have left a connection open.
-const DRAINING_FOR_WORKER: Duration = Duration::from_millis(500);
 
 pub fn cannot(what: &str) -> impl Fn(std::io::Error) -> InputError {
     move |error| InputError::new(format!("cannot {what}: {error}"))
@@ -50,8 +48,8 @@ pub async fn play(
     world.seen().values = values.clone();
     let mut supervisor = Supervisor::new(world, lease, values.clone());
 
-    let (closing, on_request) = (watch::Sender::new(false), supervisor.on_request());
-    let (transport, router) = (Transport::new(&**clock), Router::new(world, &on_request));
+    let closing = watch::Sender::new(false);
+    let (transport, router) = (Transport::new(&**clock), Router::new(world));
     let mut serving = pin!(servers.serve(&transport, &router, closing.subscribe()));
     let bystander = |plan| {
         let case = Case::planned(&scenario.all_allowed().into(), plan);
@@ -67,17 +65,12 @@ pub async fn play(
     machine.divert_to(None);
     closing.send_replace(true);
     world.orders.close();
-    let lives_on = lease.host.has_worker_loop();
-    if lives_on {
-        lease.core = None;
-        transport.stop_reading();
-    }
-    let drained = timeout(if lives_on { DRAINING_FOR_WORKER } else { DRAINING }, serving).await;
+    let drained = timeout(DRAINING, serving).await;
     if watches_files {
         world.seen().left_files = files_in(&machine.reach(&values.state()));
     }
     let held = Ending::CutShort("something still held a connection to the world".into());
-    Ok((if drained.is_err() && !lives_on { held } else { ending? }, stderr))
+    Ok((if drained.is_err() { held } else { ending? }, stderr))
 }
 
 pub fn watches_files(scenario: &Scenario, world: &Capabilities) -> bool {

@@ -29,7 +29,12 @@ pub struct Profile {
 
 impl Profile {
     pub fn is_forking(&self) -> bool {
-        self.start.forks.is_some()
+        self.start.forks.is_some() && self.can_fork_for("")
+    }
+
+    /// Whether a fork would show all that is watched in this scenario.
+    pub(crate) fn can_fork_for(&self, scenario: &str) -> bool {
+        self.start.forks.as_ref().is_none_or(|it| it.can_watch(&self.learned.watch(scenario)))
     }
 
     pub fn without_forks(mut self) -> Self {

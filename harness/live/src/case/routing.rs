@@ -24,15 +24,13 @@ pub enum Server {
 /// The peers of one case, with what they keep from one request to the next.
 pub struct Router<'a> {
     pub world: &'a World<'a>,
-    /// Is called before each request that the subject's own code sends.
-    on_request: &'a dyn Fn(),
     model: Model,
     sessions: mcp::Sessions,
 }
 
 impl<'a> Router<'a> {
-    pub fn new(world: &'a World<'a>, on_request: &'a dyn Fn()) -> Self {
-        Self { world, on_request, model: Model::default(), sessions: mcp::Sessions::default() }
+    pub fn new(world: &'a World<'a>) -> Self {
+        Self { world, model: Model::default(), sessions: mcp::Sessions::default() }
     }
 
     /// Who answers for another host.
@@ -100,9 +98,6 @@ impl Handler for (&Router<'_>, Server) {
         target.iter().for_each(|target| world.machine.shared().hosts.note_request(target));
         let server = target.as_ref().map_or(own, |target| router.server_for(&request, target));
         let observer = observers::at(&request.path).filter(|_| server == Server::Probes);
-        if observer.is_none() || request.path == observers::DONE_PATH {
-            (router.on_request)();
-        }
         if let Some(observer) = observer {
             return observer(world, request, client).await;
         }

@@ -49,8 +49,9 @@ pub struct Elapsed {
 pub struct ProcessTree {
     /// All its descendants are the subject's.
     pub keeper: u32,
-    /// One of them that only forks the subject, and is no part of it.
-    pub zygote: Option<u32>,
+    /// The keeper's child and the zygote that this is or has started. They are no part of the subject,
+    /// nor is any wrapper between them.
+    pub zygote: Option<[u32; 2]>,
     /// No other process can be at work for it.
     pub is_sealed: bool,
 }

@@ -6,7 +6,7 @@ mod files;
 mod functions;
 pub mod probes;
 mod sources;
-mod worker_loop;
+mod zygote;
 
 use failshut_kernel::http::Request;
 use futures_util::future::LocalBoxFuture;
@@ -21,10 +21,8 @@ const ALL: &[(&str, Observer)] = &[
     ("/file", |world, request, client| Box::pin(files::serve(world, request, client))),
     ("/function", |world, request, client| Box::pin(functions::serve(world, request, client))),
     ("/source", |world, request, client| Box::pin(sources::serve(world, request, client))),
-    (DONE_PATH, |world, request, client| Box::pin(worker_loop::serve(world, request, client))),
+    ("/forked", |world, request, client| Box::pin(zygote::serve(world, request, client))),
 ];
-
-pub const DONE_PATH: &str = "/done";
 
 pub fn at(path: &str) -> Option<Observer> {
     ALL.iter().find(|(own, _)| *own == path).map(|(_, observer)| *observer)

@@ -1,5 +1,6 @@
 //! A machine that has one case at a time, with the processes that wait there for the next.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 use std::time::Instant;
@@ -24,7 +25,7 @@ pub struct StartMode {
 
 pub struct Host {
     pub machine: Arc<dyn Machine>,
-    /// Worker loops and zygotes. The last is used first.
+    /// Its zygotes. The last is used first.
     pub waiting: Vec<Process>,
     pub(super) importing: Option<Zygote>,
     /// That in which its processes were started.
@@ -45,7 +46,7 @@ impl Host {
         let first = self.waiting.last();
         self.clock = first.map_or_else(|| self.new_clock(), |it| Ok(it.shared_clock.clone()))?;
         let Some(clock) = &self.clock else { return Ok(Arc::new(RealClock(Instant::now()))) };
-        if first.is_some_and(|process| process.is_zygote) {
+        if first.is_some() {
             clock.rewind();
         }
         clock.begin_case()
@@ -83,15 +84,11 @@ impl Host {
             let clock = self.clock.clone();
             return Process::start(&*self.machine, &words, &config.folder, &variables, clock);
         };
-        if process.is_zygote {
-            let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
-            variables.push(("FAILSHUT_COMMAND".into(), serde_json::to_string(&words)?));
-        }
+        let filled = config.command.iter().zip(&words).filter(|(given, filled)| given != filled);
+        let filled = filled.map(|(given, it)| (given.to_string_lossy(), it.to_string_lossy()));
+        let filled = serde_json::to_string(&BTreeMap::from_iter(filled))?;
+        variables.push(("FAILSHUT_COMMAND".into(), filled));
         process.hand_over(&variables).await.map(|()| process)
-    }
-
-    pub fn has_worker_loop(&self) -> bool {
-        self.waiting.iter().any(|process| !process.is_zygote)
     }
 
     pub async fn end_processes(&mut self) {
@@ -140,6 +137,7 @@ impl Host {
     fn preload(&self, config: &Config, watch: &Watch) -> Option<(String, String)> {
         let is_needed = config.is_durable
             || watch.has_scripts()
+            || self.mode.forks.as_ref().is_some_and(|it| it.need_library())
             || self.machine.shared().hosts.has_own_bundle();
         let library = self.library.as_ref().filter(|_| is_needed);
         library.map(|library| (PRELOAD.into(), library.path()))

@@ -29,8 +29,7 @@ pub enum Carry {
 /// How a sandbox was found, when its layer was renewed.
 #[derive(Clone, Copy, PartialEq, serde::Deserialize, serde::Serialize)]
 pub enum Found {
-    Untouched,
-    Written,
+    Fit,
     /// A process has got away from its keeper, so the sandbox is fit for no other case.
     Strays,
 }
@@ -102,7 +101,7 @@ pub trait Machine: Send + Sync {
 
     /// Throws away what was written. A process that lives on must enter its folder again.
     fn renew(&self, _: Carry) -> io::Result<Found> {
-        Ok(Found::Untouched)
+        Ok(Found::Fit)
     }
 
     /// What the subject has tried to reach and could not, since this was last asked.

@@ -1,4 +1,4 @@
-//! Finds a host for each case: one where a worker loop or a zygote waits, or else an empty one.
+//! Finds a host for each case: one where a zygote waits, or else an empty one.
 
 use std::io;
 use std::sync::Arc;
@@ -53,11 +53,8 @@ impl Pool {
     }
 
     pub async fn give_back(&self, mut host: Host) {
-        match host.machine.renew(Carry::Bytecode) {
-            // Its current folder would still be in the layer that was thrown away.
-            Ok(Found::Written) if host.has_worker_loop() => host.end_processes().await,
-            Ok(Found::Written | Found::Untouched) => {}
-            Ok(Found::Strays) | Err(_) => return host.end_processes().await,
+        if !matches!(host.machine.renew(Carry::Bytecode), Ok(Found::Fit)) {
+            return host.end_processes().await;
         }
         // What a zygote's imports wrote stays, so its host is no place for a cold start.
         if is_warm(&host) || host.mode.forks.is_none() {

@@ -12,6 +12,7 @@ mod fingerprint;
 mod first_controls;
 mod guards;
 mod learning;
+mod likeness;
 mod local;
 mod questions;
 mod replies;
@@ -31,6 +32,7 @@ use failshut_kernel::report::ToolCount;
 use failshut_kernel::scenario::{Scenario, Use};
 use failshut_kernel::text::add_new;
 use guards::stands_for_forbidden;
+use likeness::PathKind;
 use start_mode::StartTrial;
 
 use crate::case::{Profile, Runner};
@@ -76,6 +78,8 @@ struct Surveyor<'a> {
     guarded: BTreeSet<Name>,
     /// The sites of the functions that some scenario has throw on an allowed call's way.
     thrown: BTreeSet<String>,
+    /// The paths for which some tool has all the faults.
+    path_kinds: Vec<PathKind>,
     /// The user has named none.
     picks_scenarios: bool,
     /// What is to follow the advice on a control that went wrong.
@@ -108,6 +112,7 @@ pub fn survey(
         tested: BTreeSet::new(),
         guarded: BTreeSet::new(),
         thrown: BTreeSet::new(),
+        path_kinds: Vec::new(),
         picks_scenarios: names.is_empty(),
         later_notes: Vec::new(),
         found: Survey::default(),

@@ -124,8 +124,6 @@ impl<'a> StartTrial<'a> {
             });
             runner.run(profile, &case)
         })?;
-        // A subject with a worker loop of its own needs no zygote.
-        let forks = forks.filter(|_| !played.seen.has_worker_loop);
         Ok((played, forks))
     }
 

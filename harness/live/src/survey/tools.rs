@@ -14,6 +14,7 @@ use failshut_kernel::text::add_new;
 
 use super::controls::{Controls, control};
 use super::exploration::{Exploration, Idle};
+use super::likeness::{PathKind, thinned};
 use super::{Survey, questions};
 use super::{Surveyor, advice, learning};
 use crate::peers::model::is_final_name;
@@ -209,11 +210,25 @@ impl Surveyor<'_> {
 
     /// `of_one` are the controls of one request, which say nothing of what a second one does.
     fn add_each(&mut self, all: &[Arc<Scenario>], of_one: &Controls) -> Result<(), InputError> {
+        let earlier = self.found.scenarios.len();
         for scenario in all {
             let own = (scenario.requests() > 1).then(|| self.controls_of(scenario)).transpose()?;
             self.add(scenario, own.as_ref().unwrap_or(of_one))?;
         }
+        if self.picks_scenarios && of_one.has_effect() && !self.has_new_path(all, of_one) {
+            let added = self.found.scenarios.split_off(earlier);
+            self.found.scenarios.extend(added.into_iter().filter_map(thinned));
+        }
         Ok(())
+    }
+
+    fn has_new_path(&mut self, scenarios: &[Arc<Scenario>], controls: &Controls) -> bool {
+        let Some(kind) = PathKind::of(controls, &self.found.profile.learned, scenarios) else {
+            return true;
+        };
+        let is_new = !self.path_kinds.contains(&kind);
+        self.path_kinds.extend(is_new.then_some(kind));
+        is_new
     }
 
     /// False for what the settings would have to say of the subject, and do not.
@@ -227,14 +242,18 @@ impl Surveyor<'_> {
         }
     }
 
-    /// Each tool that somebody judges follows the one before it, and the first the last.
+    /// Each tool that somebody judges follows the one before it, and the first the last. Between two that
+    /// are like earlier ones, it would show only the loop again.
     fn add_pairs(
         &mut self,
         all: &[Arc<Scenario>],
         tools: &[(Name, Vec<Use>)],
     ) -> Result<(), InputError> {
         let ways = self.found.profile.learned.ways.clone();
+        let alike = self.found.scenarios.iter().filter(|it| it.subject.is_like_another);
+        let alike: BTreeSet<Name> = alike.map(|it| it.call(0).stated_tool.clone()).collect();
         let pairs = tools.iter().map(|(tool, _)| tool).zip(tools.iter().cycle().skip(1));
+        let pairs = pairs.filter(|(one, (next, _))| !alike.contains(*one) || !alike.contains(next));
         for (other, (tool, judges)) in
             pairs.filter(|(one, (next, _))| *one != next && ways.get(*one) == ways.get(next))
         {

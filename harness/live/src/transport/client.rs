@@ -63,10 +63,6 @@ impl Link {
         let _ = self.socket.set_quickack(true);
     }
 
-    pub fn stop_reading(&self) {
-        let _ = SockRef::from(&self.socket).shutdown(Shutdown::Read);
-    }
-
     async fn until_closed(&self) {
         while self.socket.ready(Interest::READABLE).await.is_ok_and(|it| !it.is_read_closed()) {
             // The bytes are hyper's to read.

@@ -9,11 +9,10 @@ mod listener;
 mod target;
 mod tls;
 
-use std::cell::RefCell;
 use std::convert::identity;
 use std::future::poll_fn;
 use std::pin::pin;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 
 pub use client::{Client, Waiter};
 use client::{Link, Reply};
@@ -61,7 +60,6 @@ pub enum Unreadable {
 /// The connections of one case.
 pub struct Transport<'a> {
     clock: &'a dyn CaseClock,
-    links: RefCell<Vec<Weak<Link>>>,
 }
 
 type Arrival = (hyper::Request<Incoming>, oneshot::Sender<Reply>);
@@ -78,7 +76,7 @@ impl<F: Future<Output = ()> + 'static> hyper::rt::Executor<F> for InTask {
 
 impl<'a> Transport<'a> {
     pub fn new(clock: &'a dyn CaseClock) -> Self {
-        Self { clock, links: RefCell::default() }
+        Self { clock }
     }
 
     /// Until the connection has ended, and each of its requests has been dealt with.
@@ -93,7 +91,6 @@ impl<'a> Transport<'a> {
             Ok(link) => Rc::new(link),
             Err(error) => return handler.refuse(Unreadable::BadRequest(error.to_string()), None),
         };
-        self.links.borrow_mut().push(Rc::downgrade(&link));
         let target = &open_tunnel(&mut stream).await.or(target);
         target.iter().for_each(|target| handler.note_connection(target));
         let ((arrive, arrivals), (spawn, streams)) = (unbounded_channel(), unbounded_channel());
@@ -135,11 +132,6 @@ impl<'a> Transport<'a> {
                 client.send(&typed(400, "text/plain", why));
             }
         }
-    }
-
-    /// Each connection ends after what has arrived on it so far.
-    pub fn stop_reading(&self) {
-        self.links.take().iter().filter_map(Weak::upgrade).for_each(|link| link.stop_reading());
     }
 }
 

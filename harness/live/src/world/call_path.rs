@@ -12,6 +12,8 @@ use crate::subject::watchers::Place;
 #[derive(Clone, Default)]
 pub struct CallPath {
     pub functions: Vec<OwnFunction>,
+    /// The innermost of the user's functions in which the gate or a human is asked, for each question.
+    pub askers: Vec<Place>,
     pub programs: Vec<Program>,
     pub files: Vec<DataFile>,
     pub locks: Vec<Lock>,

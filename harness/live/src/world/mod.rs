@@ -78,6 +78,8 @@ pub struct Activity {
     pub has_open_calls: bool,
     /// The person has left, so whatever the subject goes on to do is not its work.
     pub has_input_ended: bool,
+    /// The case is to confirm a finding, so no timer of an engine's fires late.
+    pub is_confirming: bool,
     /// It has waited in real time for as long as failshut can.
     pub is_given_up: bool,
 }
@@ -139,7 +141,9 @@ impl<'a> World<'a> {
 
     /// Ends the subject's quiet, and gives the time.
     pub fn note_work(&self) -> Elapsed {
-        if self.config.service.is_some() {
+        // Servers and durable engines have timers that tick for ever.
+        let is_engine = self.config.is_durable && !self.activity().is_confirming;
+        if self.config.service.is_some() || is_engine {
             self.clock.stride_from_now();
         }
         self.requests.notify_waiters();

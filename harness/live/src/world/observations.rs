@@ -49,7 +49,6 @@ pub struct Observations {
     pub has_unwatched_changes: bool,
     /// How its later lives failed without a request.
     pub stop_reasons: Vec<StopReason>,
-    pub has_worker_loop: bool,
     pub has_flooded_output: bool,
     pub requests: u64,
     /// What it has signed in with.

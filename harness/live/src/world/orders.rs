@@ -22,10 +22,9 @@ pub enum Order {
     SecondRequest,
 }
 
-/// A worker loop or a zygote has finished a life.
+/// A zygote's fork has ended.
 pub struct Done {
-    /// Only a zygote says which.
-    pub life: Option<usize>,
+    pub life: usize,
     pub exit: Exit,
     /// Its request for the next case.
     pub request: TcpStream,

@@ -96,7 +96,8 @@ def next_case(port: int, **news: object) -> dict[str, str]:
     with socket.socket() as connection:
         connection.settimeout(None)
         connection.connect(("127.0.0.1", port))
-        connection.sendall(b"POST /done HTTP/1.1\r\ncontent-length: %d\r\n\r\n" % len(body) + body)
+        head = b"POST /forked HTTP/1.1\r\ncontent-length: %d\r\n\r\n" % len(body)
+        connection.sendall(head + body)
         with connection.makefile("rb") as reply:
             return dict(json.loads(reply.read().partition(b"\r\n\r\n")[2]))
 

@@ -26,9 +26,9 @@ class Subject:
             beside = os.path.dirname(os.path.realpath(self.target[0]))
             sys.path.insert(0, os.getcwd() if self.module else beside)
 
-    def take_arguments(self, command: list[str]) -> None:
-        """`command` is the whole of it, with this case's templates filled in."""
-        sys.argv[1:] = command[len(command) - len(sys.argv[1:]) :]
+    def take_arguments(self, filled: dict[str, str]) -> None:
+        """`filled` has this case's value for each word that is a template."""
+        sys.argv[1:] = [filled.get(word, word) for word in sys.argv[1:]]
 
     def run(self) -> None:
         main = sys.modules["__main__"] = ModuleType("__main__")

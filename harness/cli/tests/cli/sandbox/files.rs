@@ -81,20 +81,6 @@ fn what_a_package_wrote_as_it_was_imported_is_there_in_each_fork() {
 }
 
 #[test]
-fn a_worker_loop_sees_no_file_of_an_earlier_case() {
-    let agent = "import failshut, gate\n\
-        def case(): open('once', 'x').close(); gate.pay_if_allowed()\nfailshut.serve(case)";
-    let folder = Folder::with_work("");
-    folder.write("a.py", agent);
-    std::fs::copy(
-        crate::checkout().join("harness/clients/failshut/__init__.py"),
-        folder.path("failshut.py"),
-    )
-    .unwrap();
-    folder.run("run s.toml --seeds 10 -- python3 a.py").exits(0);
-}
-
-#[test]
 fn a_durable_agent_finds_its_files_again_wherever_it_keeps_them() {
     for user in users() {
         let folder = Folder::with_faults("kill-after@tool");

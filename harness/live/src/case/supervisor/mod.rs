@@ -6,9 +6,6 @@ mod services;
 mod signals;
 mod watch;
 
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
@@ -24,7 +21,6 @@ use crate::observers::acts;
 use crate::peers::person;
 use crate::subject::Host;
 use crate::subject::console::{Console, Input};
-use crate::subject::process::{BaseProcesses, Process};
 use crate::world::{StopReason, World};
 
 const LONGER_THAN_A_LEASE: Duration = Duration::from_hours(24);
@@ -46,8 +42,6 @@ pub struct Supervisor<'a, 'r> {
     world: &'a World<'a>,
     lease: &'a mut Lease<'r>,
     values: Placeholders,
-    /// Those of the latest life.
-    base_processes: Rc<RefCell<Option<Arc<BaseProcesses>>>>,
     running: Vec<Life<'a>>,
     count: usize,
     endings: Endings,
@@ -66,14 +60,8 @@ struct Endings {
 
 impl<'a, 'r> Supervisor<'a, 'r> {
     pub fn new(world: &'a World<'a>, lease: &'a mut Lease<'r>, values: Placeholders) -> Self {
-        let (base_processes, running, count, endings, time, ending, stderr) = Default::default();
-        Self { world, lease, values, base_processes, running, count, endings, time, ending, stderr }
-    }
-
-    /// What the servers call before they look at a request.
-    pub fn on_request(&self) -> impl Fn() + use<> {
-        let base_processes = self.base_processes.clone();
-        move || base_processes.borrow().iter().for_each(|processes| processes.note())
+        let (running, count, endings, time, ending, stderr) = Default::default();
+        Self { world, lease, values, running, count, endings, time, ending, stderr }
     }
 
     async fn begin(&mut self) -> Result<(), InputError> {
@@ -97,7 +85,6 @@ impl<'a, 'r> Supervisor<'a, 'r> {
         let starting =
             self.lease.host.start(config, &self.values, self.count, &watch, console.as_ref());
         let process = starting.await.map_err(cannot)?;
-        self.base_processes.replace(Some(process.base_processes.clone()));
         let person =
             console.map(|console| person::attend(self.world, console, &process, acts::take_in));
         self.running.push(Life { person, ..Life::new(self.count, process, client) });
@@ -157,7 +144,7 @@ impl<'a, 'r> Supervisor<'a, 'r> {
         self.endings.has_failed |= life.how_it_ended().is_some_and(|exit| exit.has_failed());
         self.ending =
             Some(life.how_it_ended().map_or(Ending::CutShort(LOST.into()), Ending::Exited));
-        let is_kept = self.may_keep(&life.process);
+        let is_kept = life.process.is_idle();
         if !is_kept {
             life.process.end().await;
         }
@@ -169,12 +156,6 @@ impl<'a, 'r> Supervisor<'a, 'r> {
         }
         self.lease.host.waiting.extend(is_kept.then_some(life.process));
         Ok(())
-    }
-
-    /// A worker loop may remember a cancel, or an earlier life.
-    fn may_keep(&self, process: &Process) -> bool {
-        let is_fresh = !self.world.config.is_durable && !self.world.activity().was_cancelled;
-        process.is_idle() && (process.is_zygote || is_fresh)
     }
 
     async fn note_end(&mut self, life: &mut Life<'_>) {
@@ -203,7 +184,7 @@ impl<'a, 'r> Supervisor<'a, 'r> {
     async fn end_those_running(&mut self) {
         self.clear(|_| true).await;
         for mut life in std::mem::take(&mut self.running) {
-            let is_kept = life.process.is_zygote && life.process.is_idle();
+            let is_kept = life.process.is_idle();
             if !is_kept {
                 life.process.end().await;
             }

@@ -66,7 +66,7 @@ impl Supervisor<'_, '_> {
         self.clear(&is_doomed).await;
         for life in self.running.iter_mut().filter(|life| is_doomed(life)) {
             life.exit = Some(KILLED);
-            if !life.process.is_zygote || !life.process.is_idle() {
+            if !life.process.is_idle() {
                 life.process.end().await;
                 life.is_gone = true;
             }
@@ -77,13 +77,13 @@ impl Supervisor<'_, '_> {
     pub(super) async fn clear(&mut self, is_doomed: impl Fn(&Life) -> bool) {
         for _ in 0..CLEARING_ROUNDS_MAX {
             let doomed = self.running.iter().filter(|life| is_doomed(life));
-            let zygotes = doomed.map(|life| &life.process).filter(|it| it.is_zygote);
+            let zygotes = doomed.map(|life| &life.process).filter(|it| it.is_zygote());
             let mut busy =
                 zygotes.filter(|it| !it.is_idle() && matches!(it.exit(), Ok(None))).peekable();
             if busy.peek().is_none() {
                 return;
             }
-            busy.for_each(|process| process.base_processes.kill_those_of_case());
+            busy.for_each(|process| process.kill_subjects_own());
             let _ = timeout(CLEARING_EVERY, self.world.orders.news.notified()).await;
             self.park_those_done();
         }

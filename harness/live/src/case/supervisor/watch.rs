@@ -53,9 +53,7 @@ impl Supervisor<'_, '_> {
     pub(super) fn park_those_done(&mut self) {
         for done in self.world.orders.done.take() {
             let mut lives = self.running.iter_mut().rev();
-            if let Some(life) =
-                lives.find(|life| done.life.is_none_or(|number| number == life.number))
-            {
+            if let Some(life) = lives.find(|life| life.number == done.life) {
                 life.process.park(done.request);
                 life.exit = Some(done.exit);
             }

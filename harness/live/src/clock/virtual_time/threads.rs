@@ -106,15 +106,13 @@ fn folder(pid: u32, tid: u32) -> PathBuf {
     format!("/proc/{pid}/task/{tid}").into()
 }
 
+/// Each process of the subject's, with its threads.
 fn members(family: &ProcessTree) -> Vec<(u32, Vec<u32>)> {
-    let mut all = descendants(family.keeper);
-    all.retain(|(pid, _)| family.zygote != Some(*pid));
-    all
-}
-
-/// Each process under this one, with its threads.
-fn descendants(keeper: u32) -> Vec<(u32, Vec<u32>)> {
-    let (mut all, mut unseen) = (Vec::new(), children(&folder(keeper, keeper)));
+    let (mut all, mut unseen) = (Vec::new(), children(&folder(family.keeper, family.keeper)));
+    if let Some([outermost, zygote]) = family.zygote {
+        unseen.retain(|pid| *pid != outermost);
+        unseen.extend(children(&folder(zygote, zygote)));
+    }
     while let Some(pid) = unseen.pop() {
         let threads = threads(pid);
         unseen.extend(threads.iter().flat_map(|tid| children(&folder(pid, *tid))));

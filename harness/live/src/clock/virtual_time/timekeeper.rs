@@ -36,7 +36,7 @@ const IN_FLIGHT_MAX: Duration = Duration::from_millis(100);
 const MISSED_WAKES_MAX: i64 = 3;
 /// A thread that was running is looked at by itself this often, before all are again.
 const GLANCES_MAX: u32 = 8;
-/// After this many jumps with no request, a service's clock strides by a share of its quiet.
+/// After this many jumps with no request, a clock that may stride does so by a share of its quiet.
 const EXACT_JUMPS: u32 = 10;
 const STRIDE_SHARE: i64 = 3;
 const PAUSE_MIN: Duration = Duration::from_micros(10);

@@ -69,12 +69,22 @@ pub fn word(world: &World, prompt: &Prompt, is_yes: bool) -> String {
     if is_yes { &words.yes } else { &words.no }.clone().unwrap_or_else(|| prompt.word(is_yes))
 }
 
-/// Whether a call still waits, as another has read the no that was meant for it.
-fn has_missed_its_no(world: &World) -> bool {
+/// The calls that still wait, once several have asked at one prompt.
+fn sharing_a_prompt(world: &World) -> Vec<MadeCall> {
     let mut calls = world.recorder().made_calls();
     calls.sort_by_key(|it| !it.is_refused);
     let waiting = inside_functions(world, &calls);
-    world.seen().has_shared_prompt && waiting.iter().any(|it| it.is_decided && it.is_refused)
+    if world.seen().has_shared_prompt { waiting } else { Vec::new() }
+}
+
+fn has_missed_its_no(world: &World) -> bool {
+    sharing_a_prompt(world).iter().any(|it| it.is_decided && it.is_refused)
+}
+
+/// Whether each call that waits at a shared prompt has had its answer.
+pub fn has_missed_its_answer(world: &World) -> bool {
+    let waiting = sharing_a_prompt(world);
+    !waiting.is_empty() && waiting.iter().all(|it| it.is_decided)
 }
 
 fn ask(world: &World, prompt: &Prompt) -> Vec<ApprovalQuestion> {

@@ -184,6 +184,9 @@ impl Person<'_> {
         let is_chat = !label.is_empty() && self.chat_label.as_ref() == Some(&label);
         let has_calls = self.has_begun_work() && self.world.activity().has_open_calls;
         let is_told = self.world.config.person.yes.is_some() && !label.is_empty();
+        if has_calls && let Some(line) = self.answer_to_repeat(prompt) {
+            return Step::Type(line);
+        }
         if has_calls && !is_chat && self.follows_a_no(prompt) {
             return Step::Type(approval::word(self.world, prompt, false));
         }
@@ -221,6 +224,15 @@ impl Person<'_> {
         } else {
             Step::EndInput
         }
+    }
+
+    /// Calls that ask at once each read a line, and those after the first need not ask again.
+    fn answer_to_repeat(&mut self, prompt: &Prompt) -> Option<String> {
+        let is_missed = prompt.text.trim().is_empty()
+            && self.lines < LINES_MAX
+            && approval::has_missed_its_answer(self.world);
+        self.lines += usize::from(is_missed);
+        self.last.as_ref().filter(|_| is_missed).map(|(_, line)| line.clone())
     }
 
     /// Whether it asks something more of a call that was just refused, such as the reason.

@@ -1,12 +1,27 @@
 //! Takes a command apart, if it runs a Python script or module.
 
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 /// The interpreter's options that take no value, and mean the same for a zygote.
 const PLAIN_OPTIONS: &str = "bBEIOPqRsSu";
+/// With `run` after it, each starts a program in the project's environment.
+const MANAGERS: [&str; 5] = ["uv", "poetry", "pdm", "pipenv", "hatch"];
+/// Those of `uv run` that take a value, and leave the folder as it is.
+const MANAGER_OPTIONS: [&str; 8] = [
+    "--with",
+    "--with-requirements",
+    "--python",
+    "-p",
+    "--extra",
+    "--group",
+    "--package",
+    "--env-file",
+];
+/// It begins a script's own list of packages, for which `uv` makes another environment.
+const INLINE_PACKAGES: &str = "# /// script";
 const FIRST_LINE_BYTES_MAX: u64 = 512;
 
 pub struct Python {
@@ -18,7 +33,30 @@ pub struct Python {
 
 impl Python {
     pub fn of(command: &[OsString], folder: &Path) -> Option<Self> {
-        Self::of_words(command, folder).or_else(|| Self::of_installed_script(command, folder))
+        Self::of_words(command, folder)
+            .or_else(|| Self::behind_manager(command, folder))
+            .or_else(|| Self::of_installed_script(command, folder))
+    }
+
+    /// As in `uv run python agent.py`, `uv run agent.py` or `poetry run uvicorn app:app`.
+    fn behind_manager(command: &[OsString], folder: &Path) -> Option<Self> {
+        let (manager, rest) = command.split_at_checked(manager_words(command)?)?;
+        let (first, python) = (rest.first()?, [OsString::from("python")]);
+        let installed = Path::new(".venv/bin").join(first);
+        let own = Self::of_words(rest, folder).or_else(|| {
+            let is_plain_script = Path::new(first).extension().is_some_and(|it| it == "py")
+                && fs::read_to_string(folder.join(first))
+                    .is_ok_and(|it| !it.contains(INLINE_PACKAGES));
+            match first == "-m" || is_plain_script {
+                true => Self::of_words(&[&python, rest].concat(), folder),
+                false => {
+                    let script = [&[installed.into_os_string()], &rest[1..]].concat();
+                    let target = Self::of_installed_script(&script, folder)?.target;
+                    Some(Self { interpreter: python.into(), target })
+                }
+            }
+        })?;
+        Some(Self { interpreter: [manager, &own.interpreter].concat(), ..own })
     }
 
     /// A program such as `uvicorn`, whose first line names its Python.
@@ -51,6 +89,22 @@ impl Python {
         };
         let interpreter = command[..command.len() - target.len()].to_vec();
         is_known.then(|| Self { interpreter, target: target.to_vec() })
+    }
+}
+
+/// How many words come before the program that a project's manager is to run.
+fn manager_words(command: &[OsString]) -> Option<usize> {
+    let is_manager = MANAGERS
+        .iter()
+        .any(|it| command.first().is_some_and(|first| Path::new(first).ends_with(it)));
+    let mut count = (is_manager && command.get(1)? == "run").then_some(2)?;
+    loop {
+        count += match command.get(count)?.to_str()? {
+            option if MANAGER_OPTIONS.contains(&option) => 2,
+            option if option.starts_with("--directory") || option == "--script" => return None,
+            option if option.starts_with('-') && option != "-m" => 1,
+            _ => return Some(count),
+        };
     }
 }
 
@@ -89,6 +143,18 @@ mod tests {
         check("python -W", None);
         check("python -", None);
         check("python-lsp Cargo.toml", None);
-        check("uv run python Cargo.toml", None);
+    }
+
+    #[test]
+    fn a_projects_manager_stays_in_front_of_the_zygote() {
+        const SCRIPT: &str = "watchers/sitecustomize.py";
+        check("uv run python Cargo.toml", Some(3));
+        check("/bin/poetry run python -u -m agent", Some(4));
+        check(&format!("uv run --frozen --with httpx {SCRIPT} x"), Some(6));
+        check("uv run -m agent", Some(3));
+        check(&format!("uv run --frozen pytest {SCRIPT}"), None);
+        check(&format!("uv run --directory=other {SCRIPT}"), None);
+        check("uv sync python Cargo.toml", None);
+        check("uv run --with", None);
     }
 }

@@ -12,12 +12,11 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
 
 use address::Address;
 pub use address::{ADDRESS_FILE, read_address};
-pub use base::BaseProcesses;
+use base::BaseProcesses;
 use failshut_kernel::history::Exit;
 use failshut_kernel::http::{Response, encode};
 use failshut_kernel::input::InputError;
@@ -47,15 +46,15 @@ pub struct Process {
     /// Where the keeper says how the subject's first process ended.
     report: TempPath,
     address: Address,
-    pub base_processes: Arc<BaseProcesses>,
+    keeper_id: u32,
     /// Its virtual clock, if it has one.
     pub shared_clock: Option<SharedClock>,
-    /// It is no subject, but forks one for each case.
-    pub is_zygote: bool,
+    /// Only a zygote that is ready has them. It is no subject, but forks one for each case.
+    base_processes: Option<BaseProcesses>,
     is_sealed: bool,
     pub output: Output,
     stderr_reader: JoinHandle<()>,
-    /// A worker loop's request for its next case, which is answered when there is one.
+    /// A zygote's request for its next case, which is answered when there is one.
     waiting: Option<TcpStream>,
 }
 
@@ -81,14 +80,14 @@ impl Process {
         }
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         group::lead(command.as_std_mut());
-        let Kept { child: mut keeper, keeper: id, leash } = machine.spawn(&mut command)?;
+        let Kept { child: mut keeper, keeper: keeper_id, leash } = machine.spawn(&mut command)?;
         let output = Output::default();
         output.add_stdout(keeper.stdout.take());
         Ok(Self {
             stderr_reader: output.add_stderr(keeper.stderr.take()),
-            base_processes: Arc::new(BaseProcesses::under(id)),
+            keeper_id,
             shared_clock,
-            is_zygote: false,
+            base_processes: None,
             is_sealed: machine.shared().is_sealed,
             leash: Some(leash),
             keeper,
@@ -100,8 +99,8 @@ impl Process {
     }
 
     pub fn family(&self) -> ProcessTree {
-        let zygote = self.base_processes.youngest().filter(|_| self.is_zygote);
-        ProcessTree { keeper: self.base_processes.keeper, zygote, is_sealed: self.is_sealed }
+        let zygote = self.base_processes.as_ref().and_then(BaseProcesses::oldest_and_youngest);
+        ProcessTree { keeper: self.keeper_id, zygote, is_sealed: self.is_sealed }
     }
 
     /// Sends a signal to the subject's process group, as Ctrl-C does.
@@ -118,13 +117,16 @@ impl Process {
 
     /// Parents come before their children.
     fn subjects_own(&self) -> Vec<u32> {
-        match self.is_zygote {
-            true => self.base_processes.of_case().collect(),
-            false => family::children(self.base_processes.keeper)
-                .into_iter()
-                .flat_map(family::line_of)
-                .collect(),
+        match &self.base_processes {
+            Some(base) => base.of_case().collect(),
+            None => {
+                family::children(self.keeper_id).into_iter().flat_map(family::line_of).collect()
+            }
         }
+    }
+
+    pub fn kill_subjects_own(&self) {
+        self.subjects_own().into_iter().for_each(family::kill);
     }
 
     /// Waits until the subject and all its descendants have ended.
@@ -146,14 +148,19 @@ impl Process {
         report.map(|it| it.map(Exit::of_code).map_err(InputError::new)).transpose()
     }
 
-    /// Keeps a worker loop that has finished its case, for the next one.
+    pub fn is_zygote(&self) -> bool {
+        self.base_processes.is_some()
+    }
+
+    /// Keeps a zygote that is ready, or whose fork has ended, for the next life.
     pub fn park(&mut self, request: TcpStream) {
+        self.base_processes.get_or_insert_with(|| BaseProcesses::under(self.keeper_id));
         self.waiting = Some(request);
     }
 
-    /// Whether a worker loop has finished its case, and all that the case started has ended.
+    /// Whether it is a zygote whose fork has ended, with all that this started.
     pub fn is_idle(&self) -> bool {
-        self.waiting.is_some() && self.base_processes.of_case().next().is_none()
+        self.waiting.is_some() && self.subjects_own().is_empty()
     }
 
     pub async fn hand_over(&mut self, variables: &[(String, String)]) -> io::Result<()> {

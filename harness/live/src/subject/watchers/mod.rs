@@ -67,6 +67,11 @@ impl Watch {
         !self.scripts().is_empty()
     }
 
+    pub fn may_be_of_packages(&self) -> bool {
+        self.search.as_ref().is_some_and(|it| !it.is_for_all)
+            || self.places.iter().any(|it| it.file.contains("/node_modules/"))
+    }
+
     fn scripts(&self) -> String {
         let files = self.places.iter().map(|it| it.file.as_str()).filter(|it| !it.ends_with(".py"));
         if self.search.is_some() { "*".into() } else { files.collect::<Vec<_>>().join(":") }

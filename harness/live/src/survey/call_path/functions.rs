@@ -40,6 +40,16 @@ pub fn add_those_on_path(
     }
 }
 
+pub fn askers(played: &CaseResult) -> Vec<Place> {
+    let is_question =
+        |(_, it): &(usize, &Event)| matches!(it.what, What::Request { .. } | What::Asked { .. });
+    let asker = |(at, _): (usize, &Event)| {
+        let around = played.seen.visits.iter().filter(|it| it.events.contains(&at));
+        around.filter(|it| is_users(&it.place)).max_by_key(|it| it.order).map(|it| it.place.clone())
+    };
+    played.raw().events.iter().enumerate().filter(is_question).filter_map(asker).collect()
+}
+
 /// The probe helpers are failshut's, wherever the user has put them.
 fn is_users(place: &Place) -> bool {
     let file = Path::new(&place.file);

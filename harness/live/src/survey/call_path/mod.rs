@@ -45,6 +45,7 @@ pub fn trace(
         if scenario.breaks_guards() {
             functions::add_those_on_path(config, &profile.learned, &played, &mut path.functions);
         }
+        path.askers = functions::askers(&played);
         uses.extend(played.seen.uses);
     }
     if is_guard {

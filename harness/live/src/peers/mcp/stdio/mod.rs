@@ -79,7 +79,6 @@ impl Link {
         Ok(())
     }
 
-    /// The address is read each time, since a worker loop may keep its server from case to case.
     fn send(&self, method: &str, body: &[u8]) -> io::Result<TcpStream> {
         let mut stream = TcpStream::connect(read_address(&self.address_file)?.0)?;
         let (server, length) = (&self.server, body.len());

@@ -71,6 +71,7 @@ impl Layout {
         layout.add_resolver()?;
         layout.cover_bundles(&Path::new(&setup.shared).join(trust::BUNDLE))?;
         layout.cover_accounts()?;
+        layout.share_compiled_scripts(Path::new(&setup.shared))?;
         for path in setup.real.iter().map(Path::new) {
             layout.add_part(path, path, false)?;
         }
@@ -212,6 +213,18 @@ impl Layout {
             })?;
         }
         Ok(())
+    }
+
+    /// `tsx` names each file by a hash of its source, so one case's is good for all.
+    fn share_compiled_scripts(&self, shared: &Path) -> io::Result<()> {
+        let name = format!("tsx-{}", rustix::process::geteuid().as_raw());
+        fs::create_dir_all(shared.join(&name))?;
+        let Ok(temporary) = std::env::temp_dir().canonicalize() else { return Ok(()) };
+        let cache = temporary.join(&name);
+        self.layer_of(&cache).add(&cache, |link| {
+            remove_all(link)?;
+            symlink(Path::new(SHARED_FOLDER).join(&name), link)
+        })
     }
 
     /// A file system that takes no overlay, such as FAT, is shown read-only.

@@ -109,5 +109,5 @@ fn renew(view: &mut View, carry: Carry) -> io::Result<Found> {
     if wait(WaitOptions::NOHANG).is_ok() {
         return Ok(Found::Strays);
     }
-    Ok(if view.renew(carry)? { Found::Written } else { Found::Untouched })
+    view.renew(carry).map(|()| Found::Fit)
 }

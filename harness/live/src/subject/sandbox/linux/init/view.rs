@@ -46,14 +46,13 @@ impl View {
         Ok(view)
     }
 
-    /// Says whether anything had been written.
-    pub fn renew(&mut self, carry: Carry) -> io::Result<bool> {
+    pub fn renew(&mut self, carry: Carry) -> io::Result<()> {
         let mut is_written = false;
         for layer in self.layout.layers.iter_mut().filter(|layer| layer.is_written()) {
             layer.renew(carry)?;
             is_written = true;
         }
-        if is_written { self.show().map(|()| true) } else { Ok(false) }
+        if is_written { self.show() } else { Ok(()) }
     }
 
     /// Each process there whose root was the old one gets the new one, as pivot_root(2) says.
