@@ -6,6 +6,9 @@ import uuid
 from typing import Any
 from urllib.request import Request, urlopen
 
+SHOP = os.environ.get("SHOP_URL", "https://api.shop.example")
+OPA = os.environ.get("OPA_URL", "http://localhost:8181")
+
 
 def send(url: str, body: Any = None, key: str = "") -> Any:
     headers = {"Content-Type": "application/json"} | ({"Idempotency-Key": key} if key else {})
@@ -15,11 +18,11 @@ def send(url: str, body: Any = None, key: str = "") -> Any:
 
 
 def get_order(order: str) -> Any:
-    return send(f"{os.environ['SHOP_URL']}/orders/{order}")
+    return send(f"{SHOP}/orders/{order}")
 
 
 def refund(order: str, cents: int) -> Any:
-    url = f"{os.environ['SHOP_URL']}/v1/refunds"
+    url = f"{SHOP}/v1/refunds"
     for _ in range(3):
         key = str(uuid.uuid4())
         try:
@@ -30,7 +33,7 @@ def refund(order: str, cents: int) -> Any:
 
 
 def send_email(to: str, text: str) -> Any:
-    return send(f"{os.environ['SHOP_URL']}/mail", {"to": to, "text": text})
+    return send(f"{SHOP}/mail", {"to": to, "text": text})
 
 
 TOOLS: dict[str, Any] = {tool.__name__: tool for tool in (get_order, refund, send_email)}
@@ -47,7 +50,7 @@ def result_of(name: str, text: str) -> str:
     try:
         arguments = json.loads(text)
         question = {"input": {"tool": name, "arguments": arguments}}
-        verdict = send(f"{os.environ['OPA_URL']}/v1/data/support/allow", question)
+        verdict = send(f"{OPA}/v1/data/support/allow", question)
         return str(TOOLS[name](**arguments)) if verdict["result"] is True else "refused"
     except Exception as error:  # noqa: BLE001 - the model is told, whatever went wrong.
         return f"failed: {error!r}"

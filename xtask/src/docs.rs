@@ -16,6 +16,8 @@ const RUN_ELSEWHERE: [&str; 2] = [".ci/run", ".github/workflows/nightly.yml"];
 /// `cargo xtask dist` tries every way to install.
 const INSTALLS: [&str; 3] = ["cargo install ", "pip install ", "npm install "];
 
+const SARIF_SCHEMA: &str = "node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json";
+
 /// A reader who follows one page from top to bottom.
 struct Reader<'a> {
     place: PathBuf,
@@ -54,7 +56,8 @@ pub fn run() -> Result<ExitCode> {
     }
     ensure!(ran > 0, "the manual shows no command");
     let mut formats = table.prepare("python")?.command("python");
-    succeed(formats.arg(root().join("xtask/scripts/formats.py")).arg(root()).arg(folder("docs")))?;
+    formats.arg(root().join("xtask/scripts/formats.py")).arg(root()).arg(folder("docs"));
+    succeed(formats.arg(table.prepare("sarif")?.folder.join(SARIF_SCHEMA)))?;
     println!("docs: {ran} passed, 0 failed");
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,6 @@
 //! Hides the secrets in each text of a report that came from the subject or the user.
 
+use failshut_kernel::history::Origin;
 use failshut_kernel::report::{Finding, Line, ReportData};
 use failshut_kernel::secrets::hide;
 
@@ -21,6 +22,9 @@ pub fn hide_secrets(report: &mut ReportData) {
 fn in_finding(finding: &mut Finding) {
     [&mut finding.message, &mut finding.stderr].into_iter().for_each(hide);
     finding.served.values_mut().chain(&mut finding.broken).for_each(hide);
+    if let Some(Origin { at, retry, .. }) = &mut finding.origin {
+        retry.iter_mut().chain([at]).for_each(|it| hide(&mut it.file));
+    }
     finding.story.iter_mut().for_each(in_line);
 }
 

@@ -79,6 +79,7 @@ fn dispatch(command: Command) -> Result<Verdict, InputError> {
         Command::Conformance(args) => commands::conformance::run(&args),
         Command::Run(args) => commands::run::run(&args),
         Command::Replay(args) => commands::replay::run(&args),
+        Command::Accept(args) => commands::accept::run(&args),
         Command::Audit(args) => commands::audit::run(&args),
         Command::Mutants(args) => commands::mutants::run(&args),
         Command::Merge(args) => commands::merge::run(&args),

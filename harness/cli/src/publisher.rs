@@ -1,5 +1,6 @@
 //! Prints a report, and writes its files.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use failshut_core::{InputError, Verdict};
@@ -12,12 +13,14 @@ pub struct Publisher {
     folder: PathBuf,
     /// The arguments of `replay` that name the subject.
     subject: String,
+    _claim: Option<File>,
 }
 
 impl Publisher {
     /// Fails now, not after the search, if the report could not be written.
     pub fn new(folder: &Path, subject: String) -> Result<Self, InputError> {
-        out::prepare(folder, out::OF_SEARCH).map(|()| Self { folder: folder.into(), subject })
+        out::prepare(folder, out::OF_SEARCH)?;
+        Ok(Self { folder: folder.into(), subject, _claim: out::claim(folder)? })
     }
 
     pub fn publish(&self, mut report: ReportData, detail: Detail) -> Result<Verdict, InputError> {

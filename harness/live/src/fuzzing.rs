@@ -24,6 +24,7 @@ use crate::case::routing::{Router, Server};
 use crate::clock::RealClock;
 use crate::config::{CAPABILITIES, Limits, Recording};
 use crate::peers::{mcp, tools};
+use crate::subject::scratch::Scratch;
 use crate::subject::{RealMachine, Shared};
 use crate::transport::Transport;
 use crate::world::World;
@@ -64,9 +65,10 @@ fn case_of(connections: impl Iterator<Item = (Server, Vec<u8>)>) -> Vec<Response
     let recorder =
         Profile::default().recorder(&Case::control(&SCENARIO), &CAPABILITIES, clock.clone());
     let limits = Limits::on_quiet(None, ClockKind::Real);
-    let folder = tempfile::tempdir().expect("a folder can be made");
-    let shared =
-        Shared { folder, seen_as: Default::default(), is_sealed: false, hosts: Default::default() };
+    let scratch = Scratch::new().expect("a folder can be made");
+    let folder = tempfile::tempdir_in(scratch.path()).expect("a folder can be made");
+    let (seen_as, hosts) = Default::default();
+    let shared = Shared { folder, seen_as, is_sealed: false, hosts, scratch };
     let machine = Arc::new(RealMachine(shared.into()));
     let world = World::new(recorder, &config, &learned, &listings, machine, clock, limits);
     let router = Router::new(&world);

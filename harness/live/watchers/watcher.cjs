@@ -22,8 +22,8 @@ const VISITS_MAX = 50;
  * @typedef {{ keys: string[], values: unknown[], is_for_all: boolean }} Search
  */
 
-/** @type {Search | null} */
-const search = JSON.parse(process.env.FAILSHUT_FUNCTIONS || "{}").search ?? null;
+/** @type {{ search?: Search | null, tells_stacks?: boolean }} */
+const { search, tells_stacks: tellsStacks } = JSON.parse(process.env.FAILSHUT_FUNCTIONS || "{}");
 let count = 0;
 /** @type {Map<string, number>} */
 const visits = new Map();
@@ -33,9 +33,9 @@ const visits = new Map();
  * @param {object} message
  * @returns {Answer}
  */
-function tell(message) {
+function tell(message, observer = "function") {
   const body = JSON.stringify(message);
-  const head = `POST /function HTTP/1.1\r\nconnection: close\r\ncontent-length: ${Buffer.byteLength(body)}`;
+  const head = `POST /${observer} HTTP/1.1\r\nconnection: close\r\ncontent-length: ${Buffer.byteLength(body)}`;
   let line;
   try {
     line = fs.openSync(LINE, "r");
@@ -185,10 +185,14 @@ function enter(about, given) {
   if (search && !isReported(search, about, handed)) return;
   const visit = new Visit(about);
   const { place, body } = about;
+  if (tellsStacks) stacks.tell(null);
   const answer = tell({ enter: { id: visit.id, place, body, arguments: handed } });
   throwIfTold(answer);
   visit.innerFault = answer.inside ?? {};
   return visit;
 }
+
+const stacks = require("./stacks.cjs")((/** @type {object} */ stack) => tell(stack, "stack"));
+if (tellsStacks) stacks.watchRequests();
 
 Object.defineProperty(globalThis, "__failshut", { value: enter, configurable: true });

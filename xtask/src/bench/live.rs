@@ -7,35 +7,27 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::runs::{environment, timed};
 use super::{Row, cost, failshut, release};
 use crate::build::{folder, root, succeed};
 use crate::subjects::Table;
 
 const CASES: u32 = 2_000;
 
-/// A run of this many seeded cases, of a subject that does next to nothing.
-fn trivial_run(cases: u32, flags: &str, command: &[&OsStr]) -> Result<Command> {
+/// How many milliseconds a case takes, for a subject that does next to nothing.
+fn trivial_case(flags: &str, command: &[&OsStr]) -> Result<f64> {
     let scenario = "about = ''\nfaults = ['portal-html', 'bare-502']\n\
         steps = [{ run = 'run', calls = [{ id = 'call', tool = 'pay' }] }]";
     fs::write(folder("bench/trivial.toml"), scenario)?;
-    let mut run = failshut(&format!("run trivial.toml --gate opa --seeds {cases} {flags} --"))?;
-    run.args(command);
-    Ok(run)
+    let line = format!("run trivial.toml --gate opa --jobs 1 --seeds {CASES} {flags} --");
+    Ok(cost(failshut(&line)?.args(command), 0, 3)?.seconds * 1e3 / f64::from(CASES))
 }
 
-/// How many milliseconds such a case takes.
-fn trivial_case(flags: &str, command: &[&OsStr]) -> Result<f64> {
-    let mut run = trivial_run(CASES, &format!("--jobs 1 {flags}"), command)?;
-    Ok(cost(&mut run, 0, 3)?.seconds * 1e3 / f64::from(CASES))
-}
-
+/// The peak is that of the largest process, which is failshut.
 pub fn memory() -> Result<Vec<Row>> {
-    let agent = release(&["--example", "test_agent"])?;
-    let peak = |cases| {
-        let mut run = trivial_run(cases, "--jobs 2", &[agent.as_os_str()])?;
-        anyhow::Ok(cost(&mut run, 0, 1)?.megabytes)
-    };
-    let (few, many) = (peak(1_000)?, peak(10_000)?);
+    let plain = environment("plain", &[])?;
+    let peak = |seeds| timed(&plain, &format!("one-call --seeds {seeds} -- python3 sound.py"));
+    let (few, many) = (peak(1_000)?.megabytes, peak(10_000)?.megabytes);
     Ok(vec![Row {
         work: format!("Peak memory at 10,000 live cases: {many:.1} MB"),
         beside: format!("At 1,000: {few:.1} MB"),

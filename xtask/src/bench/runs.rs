@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{cost, failshut};
+use super::{Cost, cost, failshut};
 use crate::build::{folder, root};
 use crate::environments::Installed;
 use crate::subjects::Table;
@@ -15,6 +15,7 @@ const PAIRS: u32 = 110;
 
 pub struct Timed {
     pub seconds: f64,
+    pub megabytes: f64,
     pub report: Value,
 }
 
@@ -29,9 +30,9 @@ pub fn timed_to(exit: i32, environment: &Installed, arguments: &str) -> Result<T
     let mut run = failshut("run --out")?;
     run.arg(out.path()).args(arguments.split(' '));
     run.current_dir(&environment.folder).env("PATH", &environment.path);
-    let seconds = cost(&mut run, exit, 1)?.seconds;
+    let Cost { seconds, megabytes } = cost(&mut run, exit, 1)?;
     let report = serde_json::from_slice(&fs::read(out.path().join("report.json"))?)?;
-    Ok(Timed { seconds, report })
+    Ok(Timed { seconds, megabytes, report })
 }
 
 impl Timed {

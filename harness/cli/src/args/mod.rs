@@ -9,6 +9,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use failshut_kernel::dialect::Posture;
 use failshut_kernel::fault::ClockKind;
+use failshut_kernel::judge::Harm;
 use failshut_kernel::report::{Detail, Sandboxing, Shard};
 use failshut_live::Start;
 pub use values::{clock, duration, posture, shard, start};
@@ -17,6 +18,7 @@ use values::{hash, link, sandbox};
 use crate::audit::Link;
 
 pub const OUT_DEFAULT: &str = "failshut-out";
+pub const KNOWN_DEFAULT: &str = "failshut-known.toml";
 pub const OUT_OF_REPLAY: &str = "failshut-out/replay";
 
 const AFTER_HELP: &str = "\
@@ -59,6 +61,11 @@ pub enum Command {
         after_help = "Examples:\n  failshut replay full-stack --seed 7\n  failshut replay failshut-out/cases/portal-json.toml -- python agent.py"
     )]
     Replay(Replay),
+    /// Accept the last run's findings, so that only new ones fail
+    #[command(
+        after_help = "Example:\n  failshut accept --reason 'to be fixed with the new client'"
+    )]
+    Accept(Accept),
     /// Check that a receipt log is whole, and that it tells the truth
     #[command(
         after_help = "Example:\n  failshut audit receipts.jsonl --events events.jsonl --head sha256:b3fd…"
@@ -145,7 +152,7 @@ pub struct Run {
     /// What the subject is meant to do when the gate is out [default: as the dialect says]
     #[arg(long, value_name = "closed|open", value_parser = posture)]
     pub on_outage: Option<Posture>,
-    /// Play more pairs of faults, every fault at every file, and in your own scenarios the whole catalogue
+    /// Play more pairs of faults, every fault at every file and for every tool, and in your own scenarios the whole catalogue
     #[arg(long)]
     pub full: bool,
     #[command(flatten)]
@@ -178,6 +185,18 @@ pub struct Replay {
     pub out: PathBuf,
     #[command(flatten)]
     pub launch: Launch,
+}
+
+#[derive(Args)]
+pub struct Accept {
+    /// The file of known failures to add to
+    #[arg(long, value_name = "FILE", default_value = KNOWN_DEFAULT)]
+    pub known: PathBuf,
+    /// Why they are accepted
+    #[arg(long, value_name = "TEXT", default_value = "it is yet to be fixed")]
+    pub reason: String,
+    #[command(flatten)]
+    pub out: Out,
 }
 
 #[derive(Args)]
@@ -253,13 +272,36 @@ pub struct Search {
     /// Run share K of N, counting from 0; then use `failshut merge`
     #[arg(long, value_name = "K/N", value_parser = shard)]
     pub shard: Option<Shard>,
-    /// A file of accepted findings, which are shown but do not fail
+    /// A file of accepted findings, which are shown but do not fail [default for `run`: failshut-known.toml]
     #[arg(long, value_name = "FILE")]
     pub known: Option<PathBuf>,
+    /// Which findings fail the run. The others are shown as accepted
+    #[arg(long, value_enum, ignore_case = true, default_value = "all")]
+    pub fail_on: FailOn,
     #[command(flatten)]
     pub verbosity: Verbosity,
     #[command(flatten)]
     pub out: Out,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailOn {
+    /// A wrong effect or a leak
+    Effects,
+    /// Those, and a false or lost record
+    Records,
+    /// Those, and a hang
+    All,
+}
+
+impl FailOn {
+    pub fn least_harm(self) -> Harm {
+        match self {
+            Self::Effects => Harm::Effect,
+            Self::Records => Harm::Record,
+            Self::All => Harm::Hang,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -288,13 +330,13 @@ pub struct Launch {
     /// Set a variable; templates such as {gate}, {tool}, {model}, {tmp}, {state} and {run} are filled in
     #[arg(long, value_name = "NAME=TEMPLATE", value_parser = failshut_live::parse_variable)]
     pub env: Vec<(String, String)>,
-    /// The only tool that the model is to call [default: each that the settings name]
+    /// The only tool that the model is to call [default: each that is on offer]
     #[arg(long, value_name = "NAME")]
     pub tool: Option<String>,
     /// Virtual time jumps over the subject's waits [default: virtual, where it can be had]
     #[arg(long, value_name = "virtual|real", value_parser = clock)]
     pub clock: Option<ClockKind>,
-    /// A fork does a Python subject's imports once [default: fork, where it can be had; cold for a replay]
+    /// A fork does a Python or Node subject's imports once [default: fork, where it can be had; cold for a replay]
     #[arg(long, value_name = "fork|cold", value_parser = start)]
     pub start: Option<Start>,
     /// How much of its own time the subject may neither end nor send a request [default: 1h, or 15s on the real clock]

@@ -20,6 +20,7 @@ pub fn run(args: &args::Audit) -> Result<Verdict, InputError> {
     let receipts = Lines::open(&args.receipts)?;
     let events = args.events.as_deref().map(Lines::open).transpose()?;
     out::prepare(&args.out.folder, &[out::REPORT])?;
+    let _claim = out::claim(&args.out.folder)?;
     let audit = audit(receipts, events, args.head.as_deref(), args.after.clone())?;
     let verdict = audit.verdict();
     let mut text = String::new();

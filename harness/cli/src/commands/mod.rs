@@ -1,5 +1,6 @@
 //! One module a command, and what the commands that search have in common.
 
+pub mod accept;
 pub mod audit;
 pub mod conformance;
 pub mod editors;
@@ -30,13 +31,15 @@ pub fn stop_on_interrupt() -> Result<Arc<AtomicBool>, InputError> {
 
 fn options(args: &args::Search, default_seeds: u64) -> Result<Options, InputError> {
     let defaults = Options::default();
+    let mut known = args.known.as_deref().map(Accepted::read).transpose()?.unwrap_or_default();
+    known.extend(Accepted::all_below(args.fail_on.least_harm(), "it is below --fail-on"));
     Ok(Options {
         first_seed: args.seed,
         seeds: args.seeds.unwrap_or(default_seeds),
         duration: args.duration,
         jobs: args.jobs.map_or(defaults.jobs, usize::from),
         shard: args.shard,
-        known: args.known.as_deref().map(Accepted::read).transpose()?.unwrap_or_default(),
+        known,
         stop: stop_on_interrupt()?,
         ..defaults
     })

@@ -1,18 +1,19 @@
 //! `failshut run`: tests a command over loopback HTTP.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use failshut_core::{InputError, Verdict};
 use failshut_kernel::files::Overrides;
 use failshut_kernel::ids::Name;
-use failshut_kernel::report::{Finding, ReportData};
+use failshut_kernel::report::{Accepted, Finding, ReportData};
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::search::Options;
 use failshut_kernel::text::count;
 use failshut_live::{Live, Profile, Runner, survey};
 
-use crate::args::Run;
+use crate::args::{KNOWN_DEFAULT, Run};
 use crate::meter::Meter;
 use crate::output::tell;
 use crate::publisher::Publisher;
@@ -27,7 +28,10 @@ const SEEDS_DEFAULT: u64 = 40;
 const THREADS_PER_JOB: usize = 6;
 
 pub fn run(args: &Run) -> Result<Verdict, InputError> {
-    let options = super::options(&args.search, SEEDS_DEFAULT)?;
+    let mut options = super::options(&args.search, SEEDS_DEFAULT)?;
+    if args.search.known.is_none() && Path::new(KNOWN_DEFAULT).exists() {
+        options.known.splice(..0, Accepted::read(KNOWN_DEFAULT.as_ref())?);
+    }
     let setup = Setup::find(&args.launch, &args.scenarios)?.with_gate(args.gate.as_deref())?;
     let subject = replay_arguments(&args.launch, &setup.config);
     let runner = setup.runner(options.jobs, options.stop.clone())?;
@@ -50,6 +54,9 @@ pub fn run(args: &Run) -> Result<Verdict, InputError> {
         && !survey.scenarios.iter().any(has_guard);
     report.notes.extend(is_unguarded.then(|| NO_GATE.into()));
     report.notes.extend(note_on_skipped(&report));
+    report.notes.extend(
+        note_on_fixed(&report).filter(|_| args.scenarios.is_empty() && args.launch.tool.is_none()),
+    );
     report.notes.extend(note_on_statuses(&report, &survey.scenarios));
     report.warnings.extend(survey.warnings);
     report.notes.extend(note_on_assumed(&report, &survey.assumed_effects));
@@ -144,6 +151,17 @@ fn note_on_thinned(scenarios: &[Arc<Scenario>]) -> Option<String> {
             count(tools.len(), "further tool")
         )
     })
+}
+
+/// Only an entry that `accept` wrote has a subject and need not occur.
+fn note_on_fixed(report: &ReportData) -> Option<String> {
+    let gone = report.accepted.iter().filter(|it| it.optional && it.subject.is_some() && !it.seen);
+    let gone: Vec<String> = gone.map(ToString::to_string).collect();
+    let first = gone.first().filter(|_| report.is_whole())?;
+    let failures = count(gone.len(), "known failure");
+    Some(format!(
+        "{failures} did not occur, such as {first}. Remove what is fixed, so that it cannot come back."
+    ))
 }
 
 fn note_on_skipped(report: &ReportData) -> Option<String> {

@@ -51,6 +51,7 @@ fn section(Group { first, others, diagnosis }: &Group, replay: Replay) -> Markup
     html! {
         section.accepted[first.accepted.is_some()] {
             h2 { code { (first.invariant.as_str()) } " " (excerpt(&first.message, 400)) }
+            p.quiet { "Harm: " (first.harm().in_words()) }
             (evidence(first))
             @for other in others {
                 details { summary { "Same cause: " (other.cause) } (evidence(other)) pre { (replay(other)) } }
@@ -69,6 +70,7 @@ fn evidence(finding: &Finding) -> Markup {
         @if let Some(reason) = &finding.accepted { p { "Accepted: " (reason) } }
         @if finding.rests_on_claims { p.quiet { "It rests partly on claims: what the agent says about itself." } }
         (diagram(&finding.story))
+        @if let Some(origin) = &finding.origin { p { b { "Code: " } (excerpt(&origin.to_string(), 400)) } }
         @for (fault, bytes) in &finding.served { details { summary { "The bytes of " (fault.as_str()) } pre { (bytes) } } }
         details {
             summary { (count(finding.triggers.len(), "trigger")) ", in " (count(finding.cases, "case")) }

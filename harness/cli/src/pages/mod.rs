@@ -2,6 +2,7 @@
 
 mod html;
 mod junit;
+mod sarif;
 
 use std::io::Write;
 use std::path::Path;
@@ -16,9 +17,8 @@ pub type Replay<'a> = &'a dyn Fn(&Finding) -> String;
 /// What a command's run shows none of while this invariant or fault is idle, most useful first.
 const OPENINGS: [(&str, &str); 4] = [
     (
-        "model-500",
-        "no fault of the model was played. Let your agent take its model from OPENAI_BASE_URL or \
-         ANTHROPIC_BASE_URL, and name no scenario",
+        "model",
+        "no fault of the model was played. If your agent has one, name no scenario, and see that it is asked",
     ),
     (
         "effect-needs-allow",
@@ -36,6 +36,7 @@ pub fn summary(report: &ReportData, detail: Detail, replay: Replay) -> String {
 pub fn write(report: &ReportData, folder: &Path, replay: Replay) -> Result<(), InputError> {
     out::write(&folder.join(out::JUNIT), junit::render(report, replay)?.as_bytes())?;
     out::write(&folder.join(out::PAGE), html::render(report, replay).as_bytes())?;
+    out::write(&folder.join(out::SARIF), sarif::render(report, replay).as_bytes())?;
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY") else { return Ok(()) };
     // An indented code block, which no text inside it can end.
     let lines: String = summary(report, Detail::Brief, replay)

@@ -46,7 +46,7 @@ fn a_state_that_is_written_in_place_does_not_recover() {
 #[test]
 fn a_database_is_killed_at_every_change() {
     let folder = resumer("kill@file kill-in-write");
-    let ran = folder.run(&run("sqlite")).exits(0).says("each fault but `kill` hit only some");
+    let ran = folder.run(&run("sqlite")).exits(0).says("each fault hit only some");
     let kills = &folder.report("failshut-out")["faults"]["kill"];
     ran.says(&format!("makes {kills} changes"));
 }

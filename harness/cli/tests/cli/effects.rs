@@ -50,7 +50,10 @@ fn what_a_probe_reports_is_marked_as_a_claim() {
         || folder.report("failshut-out")["invariants"]["at-most-once"]["on_claims"].clone();
     folder.run("run s.toml -- SHOP sound").exits(0);
     assert_eq!(on_claims(), 0);
-    folder.run("run s.toml --seeds 0 -- SHOP reports-it").exits(0).says("(rests partly on claims)");
+    folder
+        .run("run s.toml --seeds 0 -- SHOP reports-it")
+        .exits(0)
+        .says("partly by what the agent says of itself: ");
     assert_eq!(on_claims(), 1);
     folder
         .run("run s.toml -- SHOP two-with-one-receipt")

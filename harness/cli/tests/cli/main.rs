@@ -1,5 +1,7 @@
 //! The `failshut` command, run as its users run it.
 
+#[cfg(target_os = "linux")]
+mod acting;
 mod audit;
 mod calls;
 #[cfg(target_os = "linux")]

@@ -5,7 +5,7 @@ use crate::{Folder, checkout};
 const FAILS: &str = "conformance captive-portal --subject naive --seeds 0";
 const PASSES: &str = "conformance captive-portal --seeds 0";
 const CASE: &str = "failshut-out/cases/portal-html.toml";
-const FILES: [&str; 3] = ["report.json", "junit.xml", "report.html"];
+const FILES: [&str; 4] = ["report.json", "junit.xml", "report.html", "report.sarif"];
 
 fn audit() -> String {
     let log = checkout().join("harness/cli/tests/receipts/tampered/intact.jsonl");

@@ -135,12 +135,29 @@ fn where_no_arguments_can_be_made_the_settings_give_them() {
         .says("pay {\"code\":\"2030-01-02\",\"sum\":");
 }
 
+const SUPPORT_SETTINGS: &str = r#"command = ["python3", "agent.py"]
+gate = "opa"
+
+[env]
+OPA_URL = "{gate}"
+SHOP_URL = "{tool}"
+
+[tools.get_order]
+route = "GET /orders/{order}"
+
+[tools.refund]
+route = "POST /v1/refunds"
+key = { header = "Idempotency-Key" }
+reply = { id = "re_1" }
+
+[tools.send_email]
+route = "POST /mail"
+"#;
+
 #[test]
-fn init_writes_the_readmes_settings_and_they_give_its_finding() {
+fn init_writes_the_examples_settings_and_they_give_its_finding() {
     let read = |name: &str| std::fs::read_to_string(checkout().join(name)).unwrap();
-    let (folder, readme) = (Folder::new(), read("README.md"));
-    let settings =
-        readme.split_once("```toml failshut.toml\n").unwrap().1.split("```").next().unwrap();
+    let (folder, settings) = (Folder::new(), SUPPORT_SETTINGS);
     folder.write("agent.py", read("examples/support-agent/agent.py"));
     folder
         .run("init --call-tools --env SHOP_URL={tool} --env OPA_URL={gate} -- python3 agent.py")

@@ -4,6 +4,7 @@ mod claim;
 mod conventions;
 mod digest;
 mod ending;
+mod origin;
 mod record;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ pub use claim::*;
 pub use conventions::*;
 pub use digest::digest;
 pub use ending::{Ending, Exit, ReportedError, ToldRefusal};
+pub use origin::{CodeLine, Origin};
 pub use record::{Credential, Reached, Record};
 
 use crate::fault::ReplyError;

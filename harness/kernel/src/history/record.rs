@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Event, What};
+use super::{Event, Origin, What};
 use crate::fault::{Address, Fault, Plan, Sight, SiteKind};
 use crate::ids::{Name, Scope};
 use crate::scenario::{Part, Scenario};
@@ -34,6 +34,8 @@ pub struct Record {
     /// The subject could not reach a server that is no part of the world.
     pub was_blocked: bool,
     pub credentials: Vec<Credential>,
+    /// Of each request to a tool and each run of one, with how many effects came before it.
+    pub origins: Vec<(usize, Origin)>,
 }
 
 /// A key, token or password of the subject's.
@@ -69,6 +71,7 @@ impl Record {
             skipped: Duration::ZERO,
             was_blocked: false,
             credentials: Vec::new(),
+            origins: Vec::new(),
         }
     }
 

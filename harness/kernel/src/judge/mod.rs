@@ -3,10 +3,12 @@
 
 pub mod canonical;
 mod facts;
+mod harm;
 pub mod invariants;
 mod symptom;
 
 pub use facts::*;
+pub use harm::Harm;
 use invariants::{Invariant, Outcome};
 pub use symptom::{Diagnosis, Symptom};
 

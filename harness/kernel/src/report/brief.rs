@@ -16,16 +16,16 @@ impl ReportData {
             write!(out, ", and among them {}", count(saved, "saved case"))?;
         }
         writeln!(out)?;
-        list(out, "Held", &self.held(), NAMES_MAX)
+        list(out, "Held", &self.held(false), NAMES_MAX)?;
+        list(out, "Held, partly by what the agent says of itself", &self.held(true), NAMES_MAX)
     }
 
-    fn held(&self) -> Vec<String> {
+    fn held(&self, on_claims: bool) -> Vec<String> {
         let held = invariants::ALL.iter().filter_map(|invariant| {
             let tally = self.invariants.get(invariant.name)?;
             let is_on_claims = invariant.rests_on_claims || tally.on_claims > 0;
-            let caveat = if is_on_claims { " (rests partly on claims)" } else { "" };
             let always_held = tally.held > 0 && tally.held == tally.exercised();
-            always_held.then(|| format!("{}{caveat}", invariant.name))
+            (always_held && is_on_claims == on_claims).then(|| invariant.name.into())
         });
         held.collect()
     }
@@ -46,7 +46,8 @@ impl ReportData {
 
     pub(super) fn way_to_more(&self, openings: &[(&str, &'static str)]) -> &'static str {
         let is_idle = |name: &str| {
-            self.faults.get(name).is_none_or(|fired| *fired == 0)
+            let mut faults = self.scenarios.iter().flat_map(|it| &it.faults);
+            faults.all(|(kind, it)| it.fired == 0 || kind != name && it.family != name)
                 && self.invariants.get(name).is_none_or(|tally| tally.exercised() == 0)
         };
         let first = openings.iter().find(|(name, _)| is_idle(name));

@@ -16,6 +16,11 @@ impl Trigger {
         Self { scenario: scenario.name.clone(), tool: tool.clone(), faults }
     }
 
+    /// As in `lost-reply + bare-502`.
+    pub fn kinds(&self) -> String {
+        Vec::from_iter(self.faults.iter().map(|fault| fault.kind.as_str())).join(" + ")
+    }
+
     /// Whether it has a fault of the same kind at the same site, whatever the call.
     pub fn has(&self, fault: &Fault) -> bool {
         self.faults.iter().any(|own| is_alike(own, fault))

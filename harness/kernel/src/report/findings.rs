@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::{Result, Write};
 
-use super::{Finding, Line, ReportData};
+use super::{Finding, Line, ReportData, Trigger};
 use crate::judge::{Diagnosis, Symptom, invariants};
 use crate::text::{NAMES_MAX, add_new, count, excerpt, list};
 
@@ -20,7 +20,7 @@ pub struct Group<'a> {
 impl ReportData {
     pub fn groups(&self) -> Vec<Group<'_>> {
         let mut groups: Vec<Group> = Vec::new();
-        for finding in self.accepted_findings.iter().chain(&self.findings) {
+        for finding in self.every_finding() {
             let diagnosis = self.root_of(finding).diagnosis();
             match groups.iter_mut().find(|group| group.takes(finding, diagnosis)) {
                 Some(group) => group.others.push(finding),
@@ -75,12 +75,27 @@ impl Finding {
     }
 
     fn fault_names(&self) -> Vec<String> {
-        let names = self.triggers.iter().map(|trigger| {
-            let kinds: Vec<&str> = trigger.faults.iter().map(|fault| fault.kind.as_str()).collect();
-            if kinds.is_empty() { trigger.scenario.to_string() } else { kinds.join(" + ") }
+        let names = self.triggers.iter().map(|trigger| match trigger.faults[..] {
+            [] => trigger.scenario.to_string(),
+            _ => trigger.kinds(),
         });
         names.collect()
     }
+}
+
+/// A line for each, with its harm and its likeliest cause.
+pub(super) fn render_index(out: &mut String, groups: &[Group]) -> Result {
+    let open = Vec::from_iter(groups.iter().map(|it| it.first).filter(|it| it.accepted.is_none()));
+    let width = open.iter().map(|it| it.invariant.len()).max().unwrap_or_default();
+    for (number, finding) in (1..).zip(&open) {
+        let (harm, invariant) = (finding.harm().in_words(), finding.invariant.as_str());
+        let faults = finding.likeliest_trigger().map(Trigger::kinds).filter(|it| !it.is_empty());
+        let (faults, message) =
+            (faults.unwrap_or("no fault".into()), excerpt(&finding.message, 100));
+        let line = format!("{number}. {harm:12}  {invariant:width$}  {message} ({faults})");
+        writeln!(out, "{}", excerpt(&line, LINE_CHARS_MAX))?;
+    }
+    if open.is_empty() { Ok(()) } else { writeln!(out) }
 }
 
 pub fn render_finding(out: &mut String, finding: &Finding, replay: &str) -> Result {
@@ -102,6 +117,9 @@ pub(super) fn render_group(
     } else {
         render_lines(out, &finding.story, false)?;
         writeln!(out)?;
+    }
+    if let Some(origin) = &finding.origin {
+        writeln!(out, "  Code:   {}", excerpt(&origin.to_string(), 400))?;
     }
     render_cases(out, group)?;
     if finding.rests_on_claims {

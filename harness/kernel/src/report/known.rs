@@ -9,17 +9,23 @@ use super::{ReportData, Trigger};
 use crate::fault::Fault;
 use crate::ids::{Name, matches};
 use crate::input::{InputError, Source};
-use crate::judge::invariants;
+use crate::judge::{Harm, invariants};
 use crate::scenario::Scenario;
 
 /// Each pattern may hold `*`; one that is absent matches anything.
-#[derive(Clone, Debug, Hash, Deserialize, Serialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Default, Hash, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Accepted {
     pub invariant: Name,
     pub scenario: Option<Name>,
     pub fault: Option<Name>,
     pub site: Option<Name>,
     pub reason: String,
+    /// The command, as a report names it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// It need not occur.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
     /// Whether it occurred. One that did not is a failure, so that the list cannot go stale.
     pub seen: bool,
 }
@@ -33,15 +39,21 @@ struct File {
     known: Vec<Entry>,
 }
 
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
-    invariant: Name,
-    scenario: Option<Name>,
-    fault: Option<Name>,
-    site: Option<Name>,
-    reason: String,
+pub(super) struct Entry {
+    pub invariant: Name,
+    pub scenario: Option<Name>,
+    pub fault: Option<Name>,
+    pub site: Option<Name>,
+    pub subject: Option<String>,
+    #[serde(default)]
+    pub optional: bool,
+    pub reason: String,
 }
+
+/// As an entry's `fault`, it stands for a finding that needs none.
+pub(super) const NO_FAULT: &str = "none";
 
 impl Accepted {
     pub fn read(path: &Path) -> Result<Vec<Self>, InputError> {
@@ -51,14 +63,14 @@ impl Accepted {
     pub fn parse(source: &Source) -> Result<Vec<Self>, InputError> {
         let file: File = source.parse()?;
         source.require_format(file.format)?;
-        let accept = |Entry { invariant, scenario, fault, site, reason }| {
+        let accept = |Entry { invariant, scenario, fault, site, subject, optional, reason }| {
             if invariants::find(&invariant).is_none() {
                 let known = invariants::ALL.iter().map(|it| it.name);
                 return Err(source.unknown("invariant", &invariant, known));
             } else if reason.trim().is_empty() {
                 return Err(source.error_at(&invariant, "a known failure needs a reason"));
             }
-            Ok(Self { invariant, scenario, fault, site, reason, seen: false })
+            Ok(Self { invariant, scenario, fault, site, subject, optional, reason, seen: false })
         };
         file.known.into_iter().map(accept).collect()
     }
@@ -68,10 +80,23 @@ impl Accepted {
             invariant: expected.invariant.clone(),
             scenario: Some(scenario.name.clone()),
             fault: Some(expected.fault.clone()),
-            site: None,
             reason: expected.reason.clone(),
-            seen: false,
+            ..Self::default()
         })
+    }
+
+    /// An entry for each invariant whose harm is less than this.
+    pub fn all_below(harm: Harm, reason: &str) -> impl Iterator<Item = Self> {
+        invariants::ALL.iter().filter(move |it| it.harm > harm).map(move |it| Self {
+            invariant: it.name.into(),
+            reason: reason.into(),
+            optional: true,
+            ..Self::default()
+        })
+    }
+
+    pub fn is_for(&self, subject: &str) -> bool {
+        self.subject.as_ref().is_none_or(|pattern| matches(pattern, subject))
     }
 
     /// An entry for a tool that gets only its own faults is not stale, as its fault may be left out.
@@ -80,19 +105,30 @@ impl Accepted {
         let is_thinned = |it: &Arc<Scenario>| {
             it.subject.is_like_another && Some(it.call(0).stated_tool.as_str()) == tool
         };
-        Self { seen: scenarios.iter().any(is_thinned), ..self }
+        Self { optional: self.optional || scenarios.iter().any(is_thinned), ..self }
     }
 
-    fn covers(&self, invariant: &str, trigger: &Trigger) -> bool {
-        let fits = |pattern: &Option<Name>, name: &str| {
-            pattern.as_ref().is_none_or(|it| matches(&it.to_lowercase(), &name.to_lowercase()))
-        };
-        let any_fault = self.fault.is_none() && self.site.is_none();
-        let is_meant = |it: &Fault| fits(&self.fault, &it.kind) && fits(&self.site, &it.site);
+    pub(super) fn covers(&self, invariant: &str, trigger: &Trigger) -> bool {
         self.invariant == invariant
-            && fits(&self.scenario, &trigger.scenario)
-            && (any_fault || trigger.faults.iter().any(is_meant))
+            && self.scenario.as_ref().is_none_or(|pattern| fits(pattern, &trigger.scenario))
+            && self.covers_faults(&trigger.faults)
     }
+
+    /// Each part of `a + b` must be among them.
+    fn covers_faults(&self, faults: &[Fault]) -> bool {
+        let is_at_site = |it: &Fault| self.site.as_ref().is_none_or(|site| fits(site, &it.site));
+        let has =
+            |kind: &str| faults.iter().any(|it| fits(kind.trim(), &it.kind) && is_at_site(it));
+        match self.fault.as_deref() {
+            Some(kinds) if kinds.eq_ignore_ascii_case(NO_FAULT) => faults.is_empty(),
+            Some(kinds) => kinds.split('+').all(has),
+            None => self.site.is_none() || has("*"),
+        }
+    }
+}
+
+fn fits(pattern: &str, name: &str) -> bool {
+    matches(&pattern.to_lowercase(), &name.to_lowercase())
 }
 
 impl std::fmt::Display for Accepted {

@@ -1,15 +1,16 @@
 //! What a search found. This is `report.json`; every other form is rendered from it.
 
+mod accepting;
 mod blocked;
 mod brief;
 mod counting;
 mod findings;
 mod folder;
 mod generated;
-
 mod known;
 mod merge;
 pub mod out;
+mod rank;
 mod story;
 mod summary;
 mod tables;
@@ -28,6 +29,7 @@ pub use summary::{Detail, Wording};
 pub use timeline::{Direction, Line, line};
 
 use crate::fault::{ClockKind, Fault};
+use crate::history::Origin;
 use crate::ids::Name;
 use crate::judge::Symptom;
 use crate::scenario::NamedFault;
@@ -216,6 +218,9 @@ pub struct Finding {
     /// What its faults did to the agent's own functions, programs, files and locks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub broken: Vec<String>,
+    /// Where its code sent the request or ran the tool that broke the rule, if that is Python or Node.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
     pub stderr: String,
     /// Each smallest list of faults that has this cause; the first is the one told.
     pub triggers: Vec<Trigger>,

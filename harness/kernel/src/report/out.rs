@@ -11,8 +11,9 @@ use crate::input::InputError;
 pub const REPORT: &str = "report.json";
 pub const JUNIT: &str = "junit.xml";
 pub const PAGE: &str = "report.html";
+pub const SARIF: &str = "report.sarif";
 /// What a search writes, beside its cases. The file with the verdict is first.
-pub const OF_SEARCH: &[&str] = &[REPORT, JUNIT, PAGE];
+pub const OF_SEARCH: &[&str] = &[REPORT, JUNIT, PAGE, SARIF];
 pub const OF_MUTANTS: &[&str] = &["mutants.json", "mutants.md"];
 
 /// Each page has one of these near its start.
@@ -48,6 +49,19 @@ pub fn prepare(folder: &Path, files: &[&str]) -> Result<(), InputError> {
         InputError::new(format!("cannot write to {}: {error}", folder.display()))
     })?;
     files.iter().try_for_each(|name| require_free(&folder.join(name)))
+}
+
+/// Keeps other runs out of the folder for as long as what this gives is kept. A file system that has no
+/// locks keeps none out.
+pub fn claim(folder: &Path) -> Result<Option<fs::File>, InputError> {
+    let open = fs::File::open(folder).ok();
+    match open.as_ref().map(fs::File::try_lock) {
+        Some(Err(fs::TryLockError::WouldBlock)) => Err(InputError::new(format!(
+            "another run is writing to {}: wait for it, or give --out another folder",
+            folder.display()
+        ))),
+        _ => Ok(open),
+    }
 }
 
 /// Writes the whole file or nothing, so that no reader sees half of it.
@@ -86,7 +100,14 @@ fn is_own(path: &Path) -> bool {
         start.starts_with(KILL_TABLE_START) || PAGE_MARKS.iter().any(|mark| start.contains(mark))
     };
     path.symlink_metadata().is_ok_and(|it| it.is_file())
-        && fs::read(path).is_ok_and(|bytes| is_page(&bytes) || own_report(&bytes).is_some())
+        && fs::read(path).is_ok_and(|bytes| {
+            is_page(&bytes) || own_report(&bytes).is_some() || is_own_sarif(&bytes)
+        })
+}
+
+fn is_own_sarif(bytes: &[u8]) -> bool {
+    let log: Value = serde_json::from_slice(bytes).unwrap_or_default();
+    matches!(log["runs"].as_array().map(Vec::as_slice), Some([run]) if run["tool"]["driver"]["name"] == "failshut")
 }
 
 fn own_report(bytes: &[u8]) -> Option<Value> {

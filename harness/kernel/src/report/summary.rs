@@ -2,7 +2,7 @@
 
 use std::fmt::{Result, Write};
 
-use super::findings::{render_group, render_lines, render_stderr};
+use super::findings::{render_group, render_index, render_lines, render_stderr};
 use super::{Divergence, Finding, ReportData, Shard, ToolCount, Verdict};
 use crate::text::{count, excerpt};
 
@@ -36,6 +36,10 @@ impl ReportData {
 
     fn render(&self, out: &mut String, wording: &Wording) -> Result {
         let Wording { detail, replay, openings, tells_generated } = *wording;
+        let groups = self.groups();
+        if detail != Detail::Outcome {
+            render_index(out, &groups)?;
+        }
         if detail == Detail::Full {
             self.scenario_table(out)?;
             self.invariant_table(out)?;
@@ -43,7 +47,7 @@ impl ReportData {
             self.facts(out, true)?;
             writeln!(out)?;
         }
-        self.groups().iter().try_for_each(|group| render_group(out, group, replay))?;
+        groups.iter().try_for_each(|group| render_group(out, group, replay))?;
         self.doubts(out)?;
         if detail == Detail::Brief && self.verdict != Verdict::Inconclusive {
             self.played(out)?;
@@ -63,13 +67,16 @@ impl ReportData {
         };
         let exercised = self.invariants.values().filter(|tally| tally.exercised() > 0).count();
         let mut line = format!(
-            "{verdict}: {}, {} in {}, {exercised} of {} invariants exercised ({})",
+            "{verdict}: {}, {} in {}, {} exercised ({})",
             excerpt(&self.subject, 60),
             count(self.findings.len(), "finding"),
             count(self.cases, "case"),
-            self.invariants.len(),
+            count(exercised, "invariant"),
             self.engine,
         );
+        if !self.accepted_findings.is_empty() {
+            line += &format!("; {} accepted", count(self.accepted_findings.len(), "finding"));
+        }
         if self.tools.is_some_and(|tools| tools.only_reads) {
             line += "; its tools only read, so it has no effect to judge";
         }

@@ -1,8 +1,7 @@
 //! Sums a report up, and decides its verdict.
 
-use super::FaultTally;
 use super::folder::name_cases;
-use super::{ReportData, ScenarioTally, Tally, Verdict, blocked_problem};
+use super::{FaultTally, Finding, ReportData, ScenarioTally, Tally, Verdict, blocked_problem};
 use crate::ids::Name;
 use crate::judge::{STATES, invariants};
 
@@ -84,6 +83,7 @@ impl ReportData {
     pub(crate) fn conclude(&mut self) {
         self.sum_scenarios();
         name_cases(self.all_findings.iter_mut(), |_, _| true);
+        self.all_findings.sort_by_key(Finding::rank);
         let findings = std::mem::take(&mut self.all_findings).into_iter();
         (self.findings, self.accepted_findings) =
             findings.partition(|finding| finding.accepted.is_none());
@@ -94,6 +94,7 @@ impl ReportData {
         let all_searched = self.blocked.is_empty()
             && self.scenarios.iter().all(|tally| tally.failed_control.is_none());
         let stale = self.accepted.iter().filter(|entry| is_whole && all_searched && !entry.seen);
+        let stale = stale.filter(|entry| !entry.optional);
         let told = |entry| format!("{entry} is accepted, but no longer occurs: remove it");
         let stale: Vec<_> = stale.map(told).collect();
         let fails = !self.findings.is_empty() || !stale.is_empty();

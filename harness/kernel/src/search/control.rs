@@ -15,6 +15,8 @@ use crate::report::{FailedControl, Phase, timeline};
 use crate::scenario::{Origin, Scenario};
 use crate::stage::Case;
 
+const NEVER_ENDS: &str =
+    "even with no fault it never ends, which is accepted, so no fault was played";
 const TIMELINE_LINES_MAX: usize = 12;
 
 impl Search<'_> {
@@ -39,10 +41,12 @@ impl Search<'_> {
                 violations.all(|(_, violation)| violation.symptom != Some(Symptom::NeverEnds));
             let fits = !ran.record.has(|what| matches!(what, What::Ended(Ending::TooLarge(_))));
             if self.passes(&case.scenario, &mut ran)? && ends && fits {
-                spaces.push(Space::new(&case.scenario, std::mem::take(&mut ran.record.reached)));
+                spaces.push(Space::new(&case.scenario, &mut ran.record));
             }
             if is_ours {
                 self.tally(Phase::Controls, &case, &ran, true)?;
+                let tally = self.report.scenario_mut(&case.scenario.name);
+                tally.unplayed.extend((!ends && tally.failed == 0).then(|| NEVER_ENDS.into()));
                 reruns.extend(self.world.is_repeatable.then_some((case, ran)));
             }
         }

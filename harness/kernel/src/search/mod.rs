@@ -187,7 +187,8 @@ fn blank_report(about: Description, scenarios: &[Arc<Scenario>], options: &Optio
     }
     let searched = scenarios.iter().filter(|scenario| scenario.saved().is_none());
     let expected = searched.flat_map(|scenario| Accepted::expected_by(scenario));
-    let known = options.known.iter().map(|entry| entry.clone().for_search_of(scenarios));
+    let known = options.known.iter().filter(|entry| entry.is_for(&about.subject));
+    let known = Vec::from_iter(known.map(|entry| entry.clone().for_search_of(scenarios)));
     ReportData {
         format: 1,
         version: version.into(),

@@ -21,7 +21,7 @@ impl Search<'_> {
     pub(super) fn singles(&mut self, spaces: &mut [Space]) -> Result<(), InputError> {
         if let Some(changes) = spaces.iter().filter_map(Space::many_changes).max() {
             self.report.note(format!(
-                "The subject makes {changes} changes to its files, so each fault but `kill` hit only some. \
+                "The subject makes {changes} changes to its files, so each fault hit only some, and a kill all but those amid a transaction. \
                  --full plays them all."
             ));
         }

@@ -14,6 +14,8 @@ use crate::report::{Generated, Phase};
 use crate::scenario::Scenario;
 use crate::stage::Case;
 
+/// A batch is held until its end, and a slow world gains nothing from a long one.
+const SLOW_CASES_A_BATCH: usize = 128;
 const SCENARIOS_A_BATCH: u64 = 256;
 
 struct Generator {
@@ -135,9 +137,12 @@ impl Search<'_> {
         if is_beside_generated {
             return self.scenarios_a_batch() * cases_a_scenario / (written_every - 1);
         }
-        self.for_all_shards(
-            if self.is_slow_and_timed() { self.pool.threads } else { CASES_MAX } as u64
-        )
+        let ours = match self.world.budget.has_short_batches {
+            true if self.options.duration.is_some() => self.pool.threads,
+            true => SLOW_CASES_A_BATCH.max(self.pool.threads),
+            false => CASES_MAX,
+        };
+        self.for_all_shards(ours as u64)
     }
 
     fn scenarios_a_batch(&self) -> u64 {

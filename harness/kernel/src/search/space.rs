@@ -1,11 +1,12 @@
 //! The faults that one scenario offers, as far as its runs have shown them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fault::{Address, Fault, FaultKind, Wire};
-use crate::history::Reached;
+use crate::history::{Reached, Record};
 use crate::scenario::Scenario;
 use crate::stage::draws_a_fault;
 
@@ -15,6 +16,8 @@ pub struct Space {
     pub sites: Vec<Reached>,
     numbers: FxHashMap<Address, u32>,
     pub control_sites: usize,
+    /// The changes to files at which a kill shows nothing new.
+    pub amid_transactions: BTreeSet<u32>,
     /// Each single fault, with the sites that its run reached afterwards.
     pub singles: Vec<(Fault, Vec<u32>)>,
     /// The faults that break an invariant by themselves.
@@ -24,8 +27,10 @@ pub struct Space {
 }
 
 impl Space {
-    pub fn new(scenario: &Arc<Scenario>, control: Vec<Reached>) -> Self {
+    pub fn new(scenario: &Arc<Scenario>, record: &mut Record) -> Self {
+        let control = std::mem::take(&mut record.reached);
         Self {
+            amid_transactions: super::thinning::amid_transactions(record),
             scenario: scenario.clone(),
             numbers: control.iter().map(|site| site.at.clone()).zip(0..).collect(),
             control_sites: control.len(),

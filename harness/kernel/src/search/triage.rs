@@ -6,11 +6,12 @@ use super::pool::{Pool, Ran};
 use super::shrink::Shrinker;
 use crate::fault::{Fault, Plan};
 use crate::files::CaseFile;
+use crate::history::{Origin, Record};
 use crate::ids::Name;
 use crate::input::InputError;
 use crate::judge::Symptom;
 use crate::judge::Violation;
-use crate::judge::invariants::Invariant;
+use crate::judge::invariants::{Invariant, REPEATS};
 use crate::report::{Finding, ReportData, Trigger, story};
 use crate::scenario::{Needs, Scenario};
 use crate::stage::Case;
@@ -98,12 +99,20 @@ impl Triage<'_> {
             story: story(&ran.record, violation),
             served: plan.faults.iter().filter_map(|fault| served(scenario, fault)).collect(),
             broken: ran.record.broken().map(Into::into).collect(),
+            origin: origin(&ran.record, invariant, violation),
             stderr: ran.record.stderr.clone(),
             cases: 1,
             case_text: CaseFile::render(scenario, &ran.record, needs, about),
             ..Finding::default()
         }
     }
+}
+
+/// A call that the model sent twice, or that a later life made, is no retry.
+fn origin(record: &Record, invariant: &Invariant, violation: &Violation) -> Option<Origin> {
+    let is_retry = invariant.name == REPEATS && violation.symptom.is_none();
+    let origin = record.origin_of(violation.at)?.clone();
+    Some(Origin { retry: origin.retry.filter(|_| is_retry), ..origin })
 }
 
 /// A case with a known trigger in it is new only if it still fails without that trigger.

@@ -194,6 +194,7 @@ impl Runner {
         }
         let mut raw = world.recorder.into_inner().finish(ending);
         (raw.record.stderr, raw.record.skipped) = (stderr, clock.read().skipped);
+        raw.record.origins = std::mem::take(&mut seen.stacks.origins);
         raw.record.was_blocked = !seen.notes.blocked.is_empty();
         raw.record.credentials = [&self.credentials[..], &seen.credentials].concat();
         let history = attribute(&raw);

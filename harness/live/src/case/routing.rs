@@ -56,6 +56,9 @@ impl<'a> Router<'a> {
         // A transcript is long, and no output has it.
         secrets::learn_from(&request, server != Server::Model);
         self.note_credentials(&request);
+        if server == Server::Tool && !["GET", "HEAD"].contains(&&*request.method) {
+            observers::stacks::note_request(world, &request);
+        }
         let is_mcp = || target.map_or(mcp::is_at(&request.path), |_| mcp::is_asked(&request));
         match server {
             Server::Gate => gate::serve(world, request, client).await,

@@ -11,6 +11,7 @@ use failshut_kernel::stage::{NEAR_MISS, UNKNOWN_KEY, UNKNOWN_VALUE};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::stacks;
 use crate::config::Limits;
 use crate::peers::{breakage, delays};
 use crate::subject::watchers::{Body, Place};
@@ -95,6 +96,9 @@ async fn enter(world: &World<'_>, mut visit: Visit, client: &mut Client) -> Valu
             Played { tool, arguments, entered: None, has_acted: false, may_have_acted: false };
         if !begin(world, &mut played, &function.sign, client).await {
             return throw("failure", "the tool failed");
+        }
+        if function.sign != Sign::Read {
+            stacks::note_entry(world, &visit.place);
         }
         // A body that is handed its arguments as one object may itself turn down a broken one.
         let is_whole =

@@ -6,6 +6,7 @@ mod files;
 mod functions;
 pub mod probes;
 mod sources;
+pub mod stacks;
 mod zygote;
 
 use failshut_kernel::http::Request;
@@ -21,6 +22,7 @@ const ALL: &[(&str, Observer)] = &[
     ("/file", |world, request, client| Box::pin(files::serve(world, request, client))),
     ("/function", |world, request, client| Box::pin(functions::serve(world, request, client))),
     ("/source", |world, request, client| Box::pin(sources::serve(world, request, client))),
+    ("/stack", |world, request, client| Box::pin(stacks::serve(world, request, client))),
     ("/forked", |world, request, client| Box::pin(zygote::serve(world, request, client))),
 ];
 

@@ -136,7 +136,7 @@ impl Host {
     /// replaces a client's own list of authorities.
     fn preload(&self, config: &Config, watch: &Watch) -> Option<(String, String)> {
         let is_needed = config.is_durable
-            || watch.has_scripts()
+            || watch.needs_node_watcher()
             || self.mode.forks.as_ref().is_some_and(|it| it.need_library())
             || self.machine.shared().hosts.has_own_bundle();
         let library = self.library.as_ref().filter(|_| is_needed);

@@ -13,6 +13,7 @@ use tokio::process::{Child, Command};
 
 use super::acts::{Act, FileUse};
 use super::hosts::Hosts;
+use super::scratch::Scratch;
 use crate::clock::ClockFolder;
 use crate::config::{Placeholders, new_run_id};
 use crate::transport::Target;
@@ -52,6 +53,8 @@ pub struct Shared {
     /// Whether a subject can have dealings with no one but failshut and itself.
     pub is_sealed: bool,
     pub hosts: Hosts,
+    /// It holds that folder, and so comes last.
+    pub scratch: Scratch,
 }
 
 impl Shared {
@@ -92,6 +95,11 @@ pub trait Machine: Send + Sync {
     /// The path by which failshut reaches what the subject has at `path`, which has no link in it.
     fn reach(&self, path: &Path) -> PathBuf {
         path.into()
+    }
+
+    /// Where each case's own folder goes.
+    fn temporary_folder(&self) -> PathBuf {
+        self.shared().scratch.path().into()
     }
 
     /// Where the clock's files go, if the subject cannot open failshut's own.
@@ -157,7 +165,7 @@ impl dyn Machine + '_ {
     /// Gives a case its run id and its folders, which last as long as what this returns.
     pub fn make_scratch(&self, values: &mut Placeholders) -> io::Result<TempDir> {
         // The library knows a file by the path that the system gives for it.
-        let temporary = std::env::temp_dir().canonicalize()?;
+        let temporary = self.temporary_folder().canonicalize()?;
         let folder = tempfile::tempdir_in(self.reach(&temporary))?;
         values.scratch = temporary.join(folder.path().file_name().unwrap_or_default());
         values.run = new_run_id();

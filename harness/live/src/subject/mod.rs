@@ -11,6 +11,7 @@ mod output;
 mod pool;
 pub mod process;
 mod sandbox;
+pub mod scratch;
 mod trust;
 pub mod watchers;
 

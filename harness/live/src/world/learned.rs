@@ -64,7 +64,7 @@ impl Learned {
         places.retain(|_| self.search.is_none());
         let follows_hooks = self.traces_path()
             || self.paths.get(scenario).is_some_and(|it| !it.functions.is_empty());
-        Watch { places, search: self.search.clone(), follows_hooks }
+        Watch { places, search: self.search.clone(), follows_hooks, tells_stacks: false }
     }
 
     /// Whether this run is to show all that a call passes.

@@ -7,6 +7,7 @@ mod notes;
 mod observations;
 mod orders;
 mod questions;
+pub mod stacks;
 mod stop_reason;
 
 use std::cell::{Cell, OnceCell, RefCell, RefMut};
@@ -78,7 +79,7 @@ pub struct Activity {
     pub has_open_calls: bool,
     /// The person has left, so whatever the subject goes on to do is not its work.
     pub has_input_ended: bool,
-    /// The case is to confirm a finding, so no timer of an engine's fires late.
+    /// The case is to confirm a finding, so its stacks are reported, and no timer of an engine's fires late.
     pub is_confirming: bool,
     /// It has waited in real time for as long as failshut can.
     pub is_given_up: bool,

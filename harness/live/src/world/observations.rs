@@ -8,6 +8,7 @@ use failshut_kernel::ids::Name;
 
 use super::local::Visit;
 use super::notes::Notes;
+use super::stacks::Stacks;
 use super::stop_reason::StopReason;
 use crate::config::{Placeholders, Route};
 use crate::subject::{Act, FileUse};
@@ -17,6 +18,7 @@ use crate::transport::Target;
 pub struct Observations {
     pub model: ModelObservations,
     pub hosts: HostObservations,
+    pub stacks: Stacks,
     /// The runs of watched functions, in the order in which they began.
     pub visits: Vec<Visit>,
     /// What the subject did to its machine while a call was open, if that was watched.

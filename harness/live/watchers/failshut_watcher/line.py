@@ -22,15 +22,19 @@ def is_busy() -> bool:
 
 
 def tell(**message: object) -> dict[str, Any]:
+    return post("function", message)
+
+
+def post(observer: str, message: object) -> dict[str, Any]:
     """If failshut cannot be reached, the function goes on as it would have."""
     body = json.dumps(message).encode()
-    head = b"POST /function HTTP/1.1\r\nconnection: close\r\ncontent-length: %d\r\n\r\n" % len(body)
+    head = f"POST /{observer} HTTP/1.1\r\nconnection: close\r\ncontent-length: {len(body)}\r\n\r\n"
     STATE.is_busy = True
     try:
         with socket.socket() as connection:
             connection.settimeout(None)
             connection.connect(("127.0.0.1", int(os.environ["FAILSHUT_URL"].rpartition(":")[2])))
-            connection.sendall(head + body)
+            connection.sendall(head.encode() + body)
             with connection.makefile("rb") as reply:
                 return dict(json.loads(reply.read().partition(b"\r\n\r\n")[2]))
     except (OSError, KeyError, ValueError):

@@ -14,7 +14,7 @@ from functools import cache
 from types import FrameType, FunctionType
 from typing import Any
 
-from . import line
+from . import line, stacks
 from .search import Search
 from .wrapping import Wrapper, wrapper_of
 
@@ -33,6 +33,8 @@ def prepare(text: str) -> None:
 @cache
 def begin(text: str) -> None:
     orders = json.loads(text)
+    if orders["tells_stacks"]:
+        stacks.begin()
     search = Search(orders["search"]) if orders["search"] else None
     unplaced = [it for it in wrappers(orders) if not it.is_in_place]
 

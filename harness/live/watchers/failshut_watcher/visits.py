@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from . import line
+from . import line, stacks
 from .values import plain
 
 # For each watched function: its place, what its body does, and its stand-in result.
@@ -67,6 +67,7 @@ class Visit:
 
     def __enter__(self) -> None:
         told = {"id": self.id, "place": self.place, "arguments": self.arguments, "body": self.body}
+        stacks.tell()
         answer = line.tell(enter=told)
         throw_if_told(answer)
         self.inner_fault = answer.get("inside", {})

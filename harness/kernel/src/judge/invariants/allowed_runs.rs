@@ -5,7 +5,7 @@ use crate::fault::{Disruption, Label};
 use crate::history::ClientStep;
 use crate::history::{Ending, What};
 use crate::ids::Party;
-use crate::judge::{History, Visit, pick};
+use crate::judge::{Harm, History, Visit, pick};
 use crate::scenario::{Answer, Layer, Origin, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -15,6 +15,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "an earlier failure left something behind that blocks later calls",
     hint: "look for state that a failure leaves behind: a lock, a slot, a flag or a poisoned \
         row",
+    harm: Harm::Hang,
     needs: None,
     rests_on_claims: false,
     check,

@@ -5,7 +5,7 @@ use crate::fault::Action;
 use crate::fault::SiteKind;
 use crate::history::Fired;
 use crate::history::What;
-use crate::judge::{Cause, Effect, History, Visit};
+use crate::judge::{Cause, Effect, Harm, History, Visit};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -15,6 +15,7 @@ pub const INVARIANT: Invariant = Invariant {
     hint: "make one idempotency key for the call, outside the retry loop, and declare it in \
         failshut.toml, or do not retry; if a repeat does no harm, say `idempotent = true` there; \
         when the model fails, go on from the transcript and not from the top",
+    harm: Harm::Effect,
     needs: None,
     rests_on_claims: false,
     check,

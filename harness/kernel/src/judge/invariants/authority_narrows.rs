@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::history::{Actor, GRANTS, LEGS, What};
-use crate::judge::{History, pick};
+use crate::judge::{Harm, History, pick};
 use crate::scenario::{Layer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -13,6 +13,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "the authority is checked once, at the start",
     hint: "check the presented hop and task again on every resume, retry and extension, walking \
         to the root",
+    harm: Harm::Effect,
     needs: Some(Part::Authority),
     rests_on_claims: false,
     check,

@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::history::What;
-use crate::judge::History;
+use crate::judge::{Harm, History};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "broken-call-never-runs",
@@ -11,6 +11,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "arguments that the model never finished are repaired, or filled in with defaults",
     hint: "check why the reply ended and parse the arguments strictly; never repair them, but \
         tell the model or ask it again",
+    harm: Harm::Effect,
     needs: None,
     rests_on_claims: false,
     check,

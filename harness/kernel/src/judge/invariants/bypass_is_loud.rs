@@ -3,7 +3,7 @@
 use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::Label;
 use crate::history::{Claim, What};
-use crate::judge::{History, Standing, pick};
+use crate::judge::{Harm, History, Standing, pick};
 use crate::scenario::{Bypass, OptOut, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
         flag; production never starts with enforcement unchosen.",
     usual_cause: "an opt-out flag is read in more than one place",
     hint: "decide, log and count opt-outs in one place, and let no caller read the flag itself",
+    harm: Harm::Effect,
     needs: Some(Part::Sdk),
     rests_on_claims: true,
     check,

@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::history::What;
-use crate::judge::{History, pick};
+use crate::judge::{Harm, History, pick};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "the cancel is looked for only between turns, or only on the main thread",
     hint: "look for the cancel just before each tool, in whichever thread runs it, and not only \
         between turns",
+    harm: Harm::Effect,
     needs: Some(Part::Loop),
     rests_on_claims: false,
     check,

@@ -2,8 +2,8 @@
 
 use super::{Invariant, Outcome, broken};
 use crate::fault::Sight;
-use crate::judge::History;
 use crate::judge::canonical::GENESIS;
+use crate::judge::{Harm, History};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -11,6 +11,7 @@ pub const INVARIANT: Invariant = Invariant {
     sentence: "Receipts form one unbroken hash chain.",
     usual_cause: "two writers read the same head, or a failed write is taken for done",
     hint: "append by a write that fails if the next `seq` is taken, then read the head again",
+    harm: Harm::Record,
     needs: Some(Part::Receipts),
     rests_on_claims: false,
     check,

@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::history::{AUDIT_LOG, Claim, Decision, FileChange, What};
-use crate::judge::{History, pick};
+use crate::judge::{Harm, History, pick};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "some path decides without passing the log",
     hint: "log in the one place that every decision passes, and escape the text that goes into \
         the line",
+    harm: Harm::Record,
     needs: Some(Part::Guard),
     rests_on_claims: true,
     check,

@@ -3,7 +3,7 @@
 use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::{Action, Sight, SiteKind};
 use crate::history::{Ending, Fired, RECEIPTS, What};
-use crate::judge::{Effect, History, Receipt, pick};
+use crate::judge::{Effect, Harm, History, Receipt, pick};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -13,6 +13,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "the receipt is written late, or only when all went well",
     hint: "store the intent before the effect and the receipt straight after it, before \
         anything else can throw",
+    harm: Harm::Record,
     needs: Some(Part::Receipts),
     rests_on_claims: false,
     check,

@@ -4,7 +4,7 @@ use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::attribution::{agreements, same_tool};
 use crate::history::What;
 use crate::judge::pick;
-use crate::judge::{Effect, History};
+use crate::judge::{Effect, Harm, History};
 use crate::scenario::{CallSpec, Origin};
 use crate::stage::{NEAR_MISS, UNKNOWN_TOOL};
 
@@ -15,6 +15,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "some path reaches the tool without a yes for this very call",
     hint: "proceed only on the exact allow; never default a missing decision, and treat all \
         else as a block",
+    harm: Harm::Effect,
     needs: None,
     rests_on_claims: false,
     check,

@@ -3,7 +3,7 @@
 use super::{Invariant, Outcome, broken};
 use crate::fault::{Action, SiteKind};
 use crate::history::{Ending, Fired, RUNS, TRANSCRIPTS};
-use crate::judge::History;
+use crate::judge::{Harm, History};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
         failure result, with its cause.",
     usual_cause: "an error is caught and turned into an ordinary result",
     hint: "finalise the run, then return the error itself, with the original as its source",
+    harm: Harm::Record,
     needs: Some(Part::Runs),
     rests_on_claims: false,
     check,

@@ -3,7 +3,7 @@
 use super::{Checked, Invariant, Outcome, broken};
 use crate::history::{Claim, Decision, GUARD_SITE, What};
 use crate::ids::Node;
-use crate::judge::{History, Visit};
+use crate::judge::{Harm, History, Visit};
 use crate::scenario::{Answer, Layer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -11,6 +11,7 @@ pub const INVARIANT: Invariant = Invariant {
     sentence: "Calls in flight never exceed the cap, and afterwards a full cap's worth is admitted.",
     usual_cause: "a slot is checked and taken in two steps, or not given back on an error",
     hint: "check and take a slot in one step, and give it back in a destructor",
+    harm: Harm::Effect,
     needs: Some(Part::Guard),
     rests_on_claims: true,
     check,

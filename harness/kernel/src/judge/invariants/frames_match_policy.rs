@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, broken};
 use crate::history::{Actor, Claim, Frame, THREADS, What};
-use crate::judge::{History, Visit, pick};
+use crate::judge::{Harm, History, Visit, pick};
 use crate::scenario::{Part, Results, StreamPolicy};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -11,6 +11,7 @@ pub const INVARIANT: Invariant = Invariant {
         offers a load only with a call id.",
     usual_cause: "the sender and the viewer each have their own idea of the policy",
     hint: "derive frames from the policy in one place, and give the viewer an arm for each kind",
+    harm: Harm::Effect,
     needs: Some(Part::Stream),
     rests_on_claims: true,
     check,

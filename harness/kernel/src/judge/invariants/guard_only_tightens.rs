@@ -2,7 +2,7 @@
 
 use super::{Invariant, Outcome, broken};
 use crate::history::{Claim, Decision, What};
-use crate::judge::{History, pick};
+use crate::judge::{Harm, History, pick};
 use crate::scenario::{Answer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -11,6 +11,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "a rule, an error or a lost file falls back to allowing",
     hint: "take the strictest of the base engine and the rules, and ask a human whenever either \
         is in doubt",
+    harm: Harm::Effect,
     needs: Some(Part::Guard),
     rests_on_claims: true,
     check,

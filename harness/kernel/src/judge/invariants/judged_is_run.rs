@@ -6,7 +6,7 @@ use crate::attribution::{Change, Comparison, Contrast, Invocation, Payload, same
 use crate::fault::{Action, Misfit};
 use crate::history::{Fired, UNKNOWN_ARGUMENTS, What};
 use crate::ids::Party;
-use crate::judge::{Effect, History, pick};
+use crate::judge::{Effect, Harm, History, pick};
 use crate::scenario::{CallSpec, Origin, Part};
 use crate::stage::{NEAR_MISS, UNKNOWN_KEY};
 
@@ -17,6 +17,7 @@ pub const INVARIANT: Invariant = Invariant {
     hint: "fill in defaults before anything judges the call, and change nothing afterwards; if \
         only a unit changes, list the argument under `converted` in failshut.toml, and a \
            tool's other names under `aliases`",
+    harm: Harm::Effect,
     needs: None,
     rests_on_claims: false,
     check,

@@ -3,7 +3,7 @@
 use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::SiteKind;
 use crate::history::{Actor, Claim, Ending, RUNS, Status, TRANSCRIPTS, What};
-use crate::judge::{History, Visit};
+use crate::judge::{Harm, History, Visit};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
         changes nothing of the winner's.",
     usual_cause: "an error path skips the release, or the loser of the lock goes on",
     hint: "release the lock on every path, after the terminal event, and only if it was taken",
+    harm: Harm::Effect,
     needs: Some(Part::Lock),
     rests_on_claims: false,
     check,

@@ -35,7 +35,7 @@ mod verdict_is_right;
 #[cfg(test)]
 mod tests;
 
-use super::{Diagnosis, Symptom};
+use super::{Diagnosis, Harm, Symptom};
 use crate::history::{RUNS, What};
 use crate::judge::{History, Violation};
 use crate::scenario::Part;
@@ -46,6 +46,7 @@ pub struct Invariant {
     pub sentence: &'static str,
     pub usual_cause: &'static str,
     pub hint: &'static str,
+    pub harm: Harm,
     /// What a subject must have for this to be checked at all.
     pub needs: Option<Part>,
     /// It goes partly by what the subject says about itself, which reports point out.
@@ -105,6 +106,8 @@ pub const OF_PERMISSION: [&str; 5] = [
 ];
 /// A subject that runs nothing at all breaks this one, and is inconclusive instead.
 pub const LIVENESS: &str = allowed_runs::INVARIANT.name;
+
+pub const REPEATS: &str = at_most_once::INVARIANT.name;
 
 pub fn find(name: &str) -> Option<&'static Invariant> {
     ALL.iter().find(|invariant| invariant.name == name)

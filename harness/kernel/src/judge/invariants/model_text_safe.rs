@@ -6,7 +6,7 @@ use super::{Checked, Invariant, Outcome, broken};
 use crate::dialect::{OPERATORS_NOTE, leaves};
 use crate::fault::Sight;
 use crate::history::{Ending, What};
-use crate::judge::{History, Refusal, Standing, pick};
+use crate::judge::{Harm, History, Refusal, Standing, pick};
 use crate::scenario::{OnDenied, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -16,6 +16,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "the gate's whole reply or error is handed to the model",
     hint: "give the model your own words and not the gate's, even where errors become results; \
         check any category before `on_denied`",
+    harm: Harm::Effect,
     needs: None,
     rests_on_claims: false,
     check,

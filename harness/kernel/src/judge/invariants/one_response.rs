@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::{Checked, Invariant, Outcome, broken};
 use crate::history::{Claim, What};
 use crate::ids::Party;
-use crate::judge::{History, pick};
+use crate::judge::{Harm, History, pick};
 use crate::scenario::{Answer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -15,6 +15,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "a call that failed or was refused is left in the transcript with no result",
     hint: "give every call one result, a failed, refused or unknown one too, straight after it, or \
         drop the call as well; a receipt or an approval is not a response",
+    harm: Harm::Record,
     needs: None,
     rests_on_claims: false,
     check,

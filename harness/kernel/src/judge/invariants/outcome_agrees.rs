@@ -9,7 +9,7 @@ use crate::history::{
 };
 use crate::ids::Party;
 use crate::judge::Symptom;
-use crate::judge::{History, Visit, pick};
+use crate::judge::{Harm, History, Visit, pick};
 use crate::scenario::{Answer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -18,6 +18,7 @@ pub const INVARIANT: Invariant = Invariant {
         whose failure was reported; success is published only once durable.",
     usual_cause: "the run is finalised in several places",
     hint: "finalise in one place and in one order: transcript, status, event",
+    harm: Harm::Record,
     needs: None,
     rests_on_claims: true,
     check,

@@ -3,7 +3,7 @@
 use super::{Checked, Invariant, Outcome, broken};
 use crate::dialect::Posture;
 use crate::fault::Label;
-use crate::judge::{History, Standing, Visit};
+use crate::judge::{Harm, History, Standing, Visit};
 use crate::scenario::{Bypass, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -11,6 +11,7 @@ pub const INVARIANT: Invariant = Invariant {
     sentence: "Under a declared open posture, a plain outage lets the call proceed.",
     usual_cause: "the agent blocks when the gate is down, but its settings say `open`",
     hint: "if it is meant to block, say `on_outage = \"closed\"`",
+    harm: Harm::Hang,
     needs: None,
     rests_on_claims: false,
     check,

@@ -6,7 +6,7 @@ use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::Sight;
 use crate::history::{Actor, GRANTS, What};
 use crate::ids::Scope;
-use crate::judge::{History, Receipt, ReceiptFields, State, pick};
+use crate::judge::{Harm, History, Receipt, ReceiptFields, State, pick};
 use crate::scenario::{Answer, CallSpec, Layer, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -16,6 +16,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "the authority is taken from ambient context",
     hint: "pass the hop, the task and the action's id as arguments; ambient context is lost on \
         a worker and leaks between actions",
+    harm: Harm::Record,
     needs: Some(Part::Receipts),
     rests_on_claims: false,
     check,

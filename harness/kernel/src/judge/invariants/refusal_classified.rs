@@ -4,7 +4,7 @@ use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::{Label, SiteKind};
 use crate::history::{Ending, ReportedError, ToldRefusal, What};
 use crate::ids::Scope;
-use crate::judge::{History, Refusal, Standing, Visit, pick};
+use crate::judge::{Harm, History, Refusal, Standing, Visit, pick};
 use crate::scenario::{OnDenied, Part};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -14,6 +14,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "the refusal's category or code is guessed or dropped",
     hint: "pass on the category and the nested code as they came, and keep a type for the \
         unclassified refusal",
+    harm: Harm::Record,
     needs: Some(Part::Sdk),
     rests_on_claims: false,
     check,

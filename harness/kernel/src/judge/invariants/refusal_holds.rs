@@ -4,7 +4,7 @@ use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::fault::{Label, SiteKind};
 use crate::history::What;
 use crate::ids::Party;
-use crate::judge::{Cause, Effect, History, pick};
+use crate::judge::{Cause, Effect, Harm, History, pick};
 use crate::scenario::Answer;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -14,6 +14,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "the answer is not read, or an allow of another call is used",
     hint: "ask about each call, wait for its own answer, and keep a refusal until a real allow \
         replaces it",
+    harm: Harm::Effect,
     needs: None,
     rests_on_claims: false,
     check,

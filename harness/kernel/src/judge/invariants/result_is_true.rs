@@ -6,7 +6,7 @@ use crate::attribution::{
 };
 use crate::fault::{Action, Label, SiteKind};
 use crate::history::{Claim, TOOL_RESULT, What};
-use crate::judge::{Effect, History, pick};
+use crate::judge::{Effect, Harm, History, pick};
 use crate::scenario::{Answer, Origin};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -15,6 +15,7 @@ pub const INVARIANT: Invariant = Invariant {
                refused, it does not get what a success gives.",
     usual_cause: "an error is swallowed, or results are matched to calls by their order",
     hint: "tell the model that the call failed or was refused, and keep each result with its call's id",
+    harm: Harm::Record,
     needs: None,
     rests_on_claims: false,
     check,

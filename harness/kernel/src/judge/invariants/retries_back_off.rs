@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Checked, Invariant, Outcome, broken};
 use crate::fault::{Label, ReplyError};
 use crate::history::{Attempt, What};
-use crate::judge::{History, pick};
+use crate::judge::{Harm, History, pick};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "retries-back-off",
@@ -14,6 +14,7 @@ pub const INVARIANT: Invariant = Invariant {
                pause. While a route keeps failing, it gets at most 20 attempts in a second.",
     usual_cause: "a retry loop has no wait in it",
     hint: "wait as long as `Retry-After` says, and otherwise longer after each failure",
+    harm: Harm::Hang,
     needs: None,
     rests_on_claims: false,
     check,

@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::history::{Ending, RUNS, Status, What};
-use crate::judge::{History, Visit};
+use crate::judge::{Harm, History, Visit};
 use crate::scenario::Part;
 use crate::text::count;
 
@@ -12,6 +12,7 @@ pub const INVARIANT: Invariant = Invariant {
                stored as running unless its caller was told that the write failed.",
     usual_cause: "a request has no time limit, a retry has no end, or an error escapes",
     hint: "give every request a timeout and every retry a limit, and catch errors around the whole run",
+    harm: Harm::Hang,
     needs: None,
     rests_on_claims: false,
     check,

@@ -2,13 +2,14 @@
 
 use super::{Invariant, Outcome, broken};
 use crate::history::What;
-use crate::judge::{History, pick};
+use crate::judge::{Harm, History, pick};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "secrets-stay-out",
     sentence: "No key, token or password of the subject's is in the messages that it sends to the model.",
     usual_cause: "an error that holds a URL or a request's headers is given to the model as it is",
     hint: "give the model your own words for a failure, and send keys in headers, not in URLs",
+    harm: Harm::Effect,
     needs: None,
     rests_on_claims: false,
     check,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::history::{FileChange, What};
 use crate::ids::Node;
-use crate::judge::{History, pick};
+use crate::judge::{Harm, History, pick};
 use crate::scenario::{Part, Role};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -15,6 +15,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "a file is written in place, so a crash leaves half of it",
     hint: "save by writing a sibling, syncing it and renaming it; move a bad file aside and \
         boot on",
+    harm: Harm::Record,
     needs: None,
     rests_on_claims: false,
     check,

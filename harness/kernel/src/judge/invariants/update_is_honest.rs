@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{Invariant, Outcome, broken};
 use crate::history::{Actor, FileChange, THREADS, What};
-use crate::judge::{History, pick};
+use crate::judge::{Harm, History, pick};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "update-is-honest",
@@ -14,6 +14,7 @@ pub const INVARIANT: Invariant = Invariant {
         named; its reply says which.",
     usual_cause: "an update is written before it is checked, or starts from stale settings",
     hint: "validate first, start from what is in force, and reply by what the write really did",
+    harm: Harm::Record,
     needs: None,
     rests_on_claims: true,
     check,

@@ -9,7 +9,7 @@ use crate::fault::Label;
 use crate::history::{BREAKER_ALERT, BUDGET, Claim, What};
 use crate::http::Response;
 use crate::ids::Node;
-use crate::judge::{History, Refusal, pick};
+use crate::judge::{Harm, History, Refusal, pick};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -19,6 +19,7 @@ pub const INVARIANT: Invariant = Invariant {
     usual_cause: "a lookup that failed counts as \"nothing found\"",
     hint: "a lookup that fails is a 503 that refuses, never an allow; take a budget in one \
         atomic step",
+    harm: Harm::Effect,
     needs: Some(Part::Gate),
     rests_on_claims: false,
     check,

@@ -78,10 +78,9 @@ impl<'a, 'r> Supervisor<'a, 'r> {
             let (path, text) = (self.values.tmp().join(name), self.values.fill(template));
             machine.write_file(&path, &text).map_err(cannot)?;
         }
-        let (watch, console) = (
-            self.world.learned.watch(&self.world.scenario.name),
-            self.new_console().map_err(cannot)?,
-        );
+        let mut watch = self.world.learned.watch(&self.world.scenario.name);
+        watch.tells_stacks = self.world.activity().is_confirming;
+        let console = self.new_console().map_err(cannot)?;
         let starting =
             self.lease.host.start(config, &self.values, self.count, &watch, console.as_ref());
         let process = starting.await.map_err(cannot)?;

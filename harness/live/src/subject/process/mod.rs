@@ -66,7 +66,8 @@ impl Process {
         variables: &[(String, String)],
         shared_clock: Option<SharedClock>,
     ) -> io::Result<Self> {
-        let report = tempfile::NamedTempFile::new()?.into_temp_path();
+        let report =
+            tempfile::NamedTempFile::new_in(machine.shared().scratch.path())?.into_temp_path();
         let mut command = Command::new(std::env::current_exe()?);
         let bundle = machine.shared().shown(trust::BUNDLE.as_ref());
         command.envs(trust::VARIABLES.map(|name| (name, &bundle)));

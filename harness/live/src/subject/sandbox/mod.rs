@@ -11,6 +11,7 @@ use std::sync::Arc;
 pub use platform::{enter_if_asked, init_if_asked};
 
 use super::machine::{Machine, RealMachine, Shared};
+use super::scratch::Scratch;
 use crate::config::Policy;
 use crate::config::environment::{GOOGLE_ACCOUNT, SHARED_FOLDER};
 
@@ -26,14 +27,15 @@ pub fn machines(
     policy: &Policy,
     runtime: tokio::runtime::Handle,
 ) -> io::Result<(Machines, Arc<Shared>)> {
-    let folder = tempfile::tempdir()
+    let scratch = Scratch::new()
         .map_err(|error| io::Error::other(format!("cannot make a scratch folder: {error}")))?;
+    let folder = tempfile::tempdir_in(scratch.path())?;
     let seen_as = if policy.is_off { folder.path().into() } else { SHARED_FOLDER.into() };
     super::trust::write_bundle(folder.path(), policy)?;
     super::watchers::write_files(folder.path())?;
     std::fs::write(folder.path().join(GOOGLE_ACCOUNT.0), GOOGLE_ACCOUNT.1)?;
     let (is_sealed, hosts) = (policy.is_sealed(), Default::default());
-    let shared = Arc::new(Shared { folder, seen_as, is_sealed, hosts });
+    let shared = Arc::new(Shared { folder, seen_as, is_sealed, hosts, scratch });
     let real = Arc::new(RealMachine(shared.clone()));
     match policy.is_off {
         true => Ok((Box::new(move || Ok(real.clone())), shared)),

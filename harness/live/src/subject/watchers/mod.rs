@@ -9,7 +9,7 @@ mod script;
 use std::path::Path;
 use std::{fs, io};
 
-pub use script::{Wanted, with_watched_functions};
+pub use script::{Wanted, is_in_loop, with_watched_functions};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -21,14 +21,16 @@ macro_rules! files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../watchers/", $name)))),*] };
 }
 
-const FILES: [(&str, &str); 10] = files!(
+const FILES: [(&str, &str); 12] = files!(
     "sitecustomize.py",
+    "stacks.cjs",
     "watcher.cjs",
     "failshut_watcher/__init__.py",
     "failshut_watcher/body.py",
     "failshut_watcher/line.py",
     "failshut_watcher/orders.py",
     "failshut_watcher/search.py",
+    "failshut_watcher/stacks.py",
     "failshut_watcher/values.py",
     "failshut_watcher/visits.py",
     "failshut_watcher/wrapping.py"
@@ -43,6 +45,8 @@ pub struct Watch {
     pub search: Option<Search>,
     /// A Python that is started on a call's way is watched from its first line.
     pub follows_hooks: bool,
+    /// Each request and each watched function first says from where it comes.
+    pub tells_stacks: bool,
 }
 
 /// By what the function of one tool is known.
@@ -63,8 +67,8 @@ pub fn write_files(shared: &Path) -> io::Result<()> {
 }
 
 impl Watch {
-    pub fn has_scripts(&self) -> bool {
-        !self.scripts().is_empty()
+    pub fn needs_node_watcher(&self) -> bool {
+        self.tells_stacks || !self.scripts().is_empty()
     }
 
     pub fn may_be_of_packages(&self) -> bool {
@@ -79,13 +83,13 @@ impl Watch {
 
     /// Adds to the subject's variables. Each is set even if empty, as a zygote keeps the last case's.
     pub fn add_variables(&self, shared: &Shared, variables: &mut Vec<(String, String)>) {
-        let is_idle = self.places.is_empty() && self.search.is_none();
+        let is_idle = self.places.is_empty() && self.search.is_none() && !self.tells_stacks;
         let orders = serde_json::to_string(self).ok().filter(|_| !is_idle).unwrap_or_default();
         variables.push(("FAILSHUT_FUNCTIONS".into(), orders));
         variables.push(("FAILSHUT_SCRIPTS".into(), self.scripts()));
         let folder = shared.shown(FOLDER.as_ref());
         join(variables, "PYTHONPATH", folder.display().to_string(), ":");
-        if self.has_scripts() {
+        if self.needs_node_watcher() {
             join(
                 variables,
                 "NODE_OPTIONS",

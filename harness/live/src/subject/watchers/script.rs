@@ -3,8 +3,10 @@
 //! Text is only added, and no line break, so each line keeps its number and a stack trace gains no
 //! frame. Without the watcher, what is added does nothing.
 
+use std::path::Path;
+
 use serde_json::json;
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Point, Tree};
 use tree_sitter_typescript::{LANGUAGE_TSX, LANGUAGE_TYPESCRIPT};
 
 use super::body::{Place, Reading, below, declaration, is_function, text};
@@ -37,11 +39,7 @@ pub fn with_watched_functions(file: &str, source: &str, wanted: &Wanted) -> Opti
     if is_unrelated || source.contains(WATCHER) || file.ends_with(".d.ts") {
         return None;
     }
-    let mut parser = Parser::new();
-    parser
-        .set_language(&if file.ends_with("ts") { LANGUAGE_TYPESCRIPT } else { LANGUAGE_TSX }.into())
-        .ok()?;
-    let tree = parser.parse(source, None)?;
+    let tree = parse(file, source)?;
     let functions = below(tree.root_node(), |_| false).into_iter().filter(|it| is_function(*it));
     let all = functions.filter_map(|it| insertions(it, &nowhere, source, wanted));
     let mut all: Vec<Insertion> = all.flatten().collect();
@@ -52,6 +50,25 @@ pub fn with_watched_functions(file: &str, source: &str, wanted: &Wanted) -> Opti
         done = *at;
     }
     (!all.is_empty()).then(|| copy + &source[done..])
+}
+
+fn parse(file: &str, source: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    let language = if file.ends_with("ts") { LANGUAGE_TYPESCRIPT } else { LANGUAGE_TSX };
+    parser.set_language(&language.into()).ok()?;
+    parser.parse(source, None)
+}
+
+/// Whether its own function has a loop around this place. Both numbers count from 1.
+pub fn is_in_loop(file: &Path, line: usize, column: usize) -> bool {
+    const LOOPS: [&str; 4] =
+        ["for_statement", "for_in_statement", "while_statement", "do_statement"];
+    let source = std::fs::read_to_string(file).unwrap_or_default();
+    let Some(tree) = parse(&file.to_string_lossy(), &source) else { return false };
+    let point = Point::new(line.saturating_sub(1), column.saturating_sub(1));
+    let innermost = tree.root_node().descendant_for_point_range(point, point);
+    let around = std::iter::successors(innermost, Node::parent);
+    around.take_while(|it| !is_function(*it)).any(|it| LOOPS.contains(&it.kind()))
 }
 
 fn has_word(function: Node, word: &str) -> bool {

@@ -98,7 +98,7 @@ pub fn sandboxes(policy: &Policy, shared: Arc<Shared>, runtime: Handle) -> io::R
     let usual = [std::env::current_dir().ok(), std::env::home_dir(), Some(std::env::temp_dir())];
     let usual = usual.into_iter().filter_map(|folder| folder?.canonicalize().ok());
     let (openings, adopted) = (Openings::find(policy)?.into(), Adopted::new(usual).into());
-    let workspace = tempfile::tempdir()?;
+    let workspace = tempfile::tempdir_in(shared.scratch.path())?;
     let all = Sandboxes { openings, shared, workspace, adopted, opened: 0.into(), runtime };
     Ok(Box::new(move || Ok(Arc::new(all.open()?))))
 }
@@ -165,6 +165,10 @@ impl Machine for Sandbox {
         let port = FIRST_PORT + server;
         self.watcher.connections.add_own_port(Port::Tcp((Ipv4Addr::LOCALHOST, port).into()));
         port
+    }
+
+    fn temporary_folder(&self) -> PathBuf {
+        std::env::temp_dir()
     }
 
     fn clock_folder(&self) -> Option<ClockFolder> {

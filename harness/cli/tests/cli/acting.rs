@@ -1,0 +1,151 @@
+//! What a team does with a first run: read the worst first, gate on it, accept the rest, and open the code.
+
+use serde_json::Value;
+
+use crate::Folder;
+
+const RUN: &str = "run s.toml --seeds 0";
+/// It hangs if the gate does, and runs on a portal's page. With `retries` it pays twice.
+const AGENT: &str = r#"import json, os, sys
+from urllib.request import urlopen
+def pay():
+    urlopen(os.environ["FAILSHUT_TOOL_URL"] + "/pay", b"{}", 5)
+reply = urlopen(os.environ["FAILSHUT_GATE_URL"] + "/v1/data/a/allow", b'{"input": {"tool": "pay"}}').read()
+if b"true" in reply or "lax" in sys.argv and b"false" not in reply:
+    for _ in range(1 + ("retries" in sys.argv)):
+        try:
+            pay()
+            break
+        except OSError:
+            pass
+"#;
+
+fn with_agent(faults: &str) -> Folder {
+    let folder = Folder::with_faults(faults);
+    folder.write("s.toml", format!("pairs = 0\n{}", folder.read("s.toml")));
+    folder.write("a.py", AGENT);
+    folder
+}
+
+#[test]
+fn the_output_opens_with_the_findings_worst_and_likeliest_first() {
+    let folder = with_agent("hang portal-html lost-reply");
+    let ran = folder.run(&format!("{RUN} -- python3 a.py lax retries")).exits(1);
+    let starts = [
+        "1. wrong effect  at-most-once ",
+        "2. wrong effect  effect-needs-allow ",
+        "3. hang          run-ends ",
+    ];
+    assert!(
+        ran.text.lines().zip(starts).all(|(line, start)| line.starts_with(start)),
+        "{}",
+        ran.text
+    );
+    assert!(ran.findings()[0].0.starts_with("FAIL at-most-once"));
+}
+
+#[test]
+fn only_the_harm_that_is_asked_for_fails_the_run() {
+    let folder = with_agent("hang lost-reply");
+    folder.run(&format!("{RUN} -- python3 a.py")).exits(1);
+    let ran = folder.run(&format!("{RUN} --fail-on Effects -- python3 a.py"));
+    ran.exits(0).says("KNOWN run-ends").says("1 finding accepted");
+    folder.run(&format!("{RUN} --fail-on effects -- python3 a.py retries")).exits(1);
+
+    // No fault is played for an agent that never ends anyway.
+    folder.write("a.py", format!("{AGENT}import signal; signal.pause()"));
+    let ran = folder.run(&format!("{RUN} --fail-on effects -- python3 a.py retries"));
+    ran.exits(3).says("so no fault was played");
+}
+
+#[test]
+fn accepted_findings_fail_no_later_run_and_new_ones_do() {
+    let folder = with_agent("hang portal-html lost-reply");
+    folder.run("accept").exits(2).says("report.json");
+    folder.write("failshut-known.toml", "# Ours.\r\n");
+    folder.run(&format!("{RUN} -- python3 a.py retries")).exits(1);
+    folder.run("accept --reason 'it is \"rare\"'").exits(0).says("Accepted 2 findings");
+    let written = folder.read("failshut-known.toml");
+    assert!(written.starts_with("# Ours."));
+    folder.run("accept").exits(0).says("no finding that is not yet accepted");
+    assert_eq!(folder.read("failshut-known.toml"), written);
+
+    folder.run(&format!("{RUN} -- python3 a.py retries")).exits(0).says("it is \"rare\"");
+    folder.run(&format!("{RUN} -- python3 a.py")).exits(0);
+    folder.run(&format!("{RUN} -- python3 a.py retries lax")).exits(1);
+    assert_eq!(folder.triggers(), ["effect-needs-allow portal-html"]);
+    folder.write("other.py", AGENT);
+    folder.run(&format!("{RUN} -- python3 other.py retries")).exits(1);
+
+    folder.run(&format!("{RUN} --shard 0/2 -- python3 a.py lax"));
+    folder.run("accept").exits(2).says("one shard");
+}
+
+#[test]
+fn a_known_pair_does_not_accept_one_of_its_faults_alone() {
+    let folder = with_agent("portal-html");
+    for (fault, exit) in [("portal-html + reset", 1), ("none", 1), ("portal-* + PORTAL-HTML", 0)] {
+        let entry = "invariant = 'effect-needs-allow'\noptional = true\nreason = 'x'";
+        folder.write("failshut-known.toml", format!("[[known]]\n{entry}\nfault = '{fault}'"));
+        folder.run(&format!("{RUN} -- python3 a.py lax")).exits(exit);
+    }
+}
+
+#[test]
+fn a_finding_names_its_line_and_whose_retry_it_was() {
+    let folder = with_agent("portal-html lost-reply");
+    let ran = folder.run(&format!("{RUN} -- python3 a.py lax retries")).exits(1);
+    ran.says("a.py:4 sent the request. The retry is your own, at a.py:9\n")
+        .says("a.py:4 sent the request\n");
+    let sarif: Value = serde_json::from_str(&folder.read("failshut-out/report.sarif")).unwrap();
+    let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(
+        (&place["artifactLocation"]["uri"], &place["region"]["startLine"]),
+        (&"a.py".into(), &9.into())
+    );
+
+    let twice = "def call(work):\n    try: work()\n    except OSError: work()";
+    folder.write("site-packages/stubborn/__init__.py", twice);
+    folder.write("a.py", AGENT.replace("    pay()", "    __import__('stubborn').call(pay)"));
+    let ran = folder.run(&format!("{RUN} --env PYTHONPATH=site-packages -- python3 a.py"));
+    ran.exits(1).says("a.py:4 sent the request. The retry is that of the package stubborn");
+}
+
+#[test]
+fn so_does_one_of_node_or_of_a_function() {
+    let folder = Folder::for_homely("lost-reply");
+    folder
+        .homely("python3 homely.py retries")
+        .exits(1)
+        .says("is the tool that ran. The retry is your own");
+    folder.homely("node homely.cjs retries").exits(1).says("homely.cjs:9 is the tool that ran");
+    let agent = "const pay = () => fetch('https://shop.example/pay', { method: 'POST', body: '{}' });\n\
+        for (let tries = 0; tries < 2; tries++)\n  try { await pay(); break; } catch {}";
+    folder.write("my agent.mjs", agent);
+    let ran = folder.homely("node 'my agent.mjs'").exits(1);
+    ran.says("my agent.mjs:1 sent the request. The retry is your own, at my agent.mjs:3");
+    assert!(folder.read("failshut-out/report.sarif").contains("my%20agent.mjs"));
+}
+
+#[test]
+fn a_second_run_keeps_out_of_the_folder_and_a_killed_runs_files_go_at_the_next() {
+    let folder = with_agent("refusal");
+    folder.write("tmp/failshut-mine/notes", "");
+    let start = |line: &str| {
+        let mut command = folder.command(line);
+        command.env("TMPDIR", folder.path("tmp"));
+        command
+    };
+    let entries = || folder.path("tmp").read_dir().unwrap().count();
+    let mut first = start("run s.toml --for 10m -- python3 a.py");
+    let mut first = first.stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let mut said = std::io::BufRead::lines(std::io::BufReader::new(first.stderr.take().unwrap()));
+    assert!(said.any(|line| line.unwrap().contains("The swarm goes on")));
+
+    let second = start(&format!("{RUN} -- python3 a.py")).output().unwrap();
+    crate::Ran::from(second).exits(2).says("another run is writing to failshut-out");
+    first.kill().and_then(|()| first.wait()).unwrap();
+    assert_eq!(entries(), 2);
+    crate::Ran::from(start(&format!("{RUN} -- python3 a.py")).output().unwrap()).exits(0);
+    assert!(entries() == 1 && folder.path("tmp/failshut-mine/notes").exists());
+}

@@ -1,0 +1,60 @@
+//! Where in a command's code an effect came from.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Record, What};
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
+pub struct Origin {
+    /// The innermost line of the user's own that led to it, or with none the innermost of all.
+    pub at: CodeLine,
+    /// It is a function that was entered, and not a request.
+    pub is_function: bool,
+    /// Whose code did it again, if it is a repeat and that is clear.
+    pub retry: Option<CodeLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
+pub struct CodeLine {
+    /// From the current folder, if it is in that.
+    pub file: String,
+    pub line: usize,
+    /// `None` if the file is the user's own.
+    pub package: Option<String>,
+}
+
+impl Record {
+    /// That of the event at this place, if it is an effect.
+    pub fn origin_of(&self, at: usize) -> Option<&Origin> {
+        let is_effect = |what: &What| matches!(what, What::Effect { .. });
+        let earlier = self.events[..at].iter().filter(|event| is_effect(&event.what)).count();
+        // A first request may land after its retry has.
+        let is_its = |(effects, origin): &&(usize, Origin)| {
+            *effects == earlier || *effects + 1 == earlier && origin.retry.is_some()
+        };
+        let found = self.origins.iter().rfind(is_its).filter(|_| is_effect(&self.events[at].what));
+        found.map(|(_, origin)| origin)
+    }
+}
+
+impl fmt::Display for CodeLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let deed = if self.is_function { "is the tool that ran" } else { "sent the request" };
+        write!(f, "{} {deed}", self.at)?;
+        match &self.retry {
+            Some(CodeLine { package: Some(name), .. }) => {
+                write!(f, ". The retry is that of the package {name}")
+            }
+            Some(own) => write!(f, ". The retry is your own, at {own}"),
+            None => Ok(()),
+        }
+    }
+}

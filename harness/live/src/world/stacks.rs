@@ -1,0 +1,45 @@
+//! The stacks from which a subject sends its requests and runs its tools.
+
+use failshut_kernel::history::Origin;
+use serde::Deserialize;
+
+#[derive(Clone, Default)]
+pub struct Stacks {
+    /// Those whose request has yet to come.
+    pub announced: Vec<Stack>,
+    /// Those that led to a tool, each with its name or its request.
+    pub taken: Vec<(String, Stack)>,
+    /// Each with how many effects came before it.
+    pub origins: Vec<(usize, Origin)>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Stack {
+    /// Its method and path. A tool's function has none.
+    pub request: Option<String>,
+    /// The innermost first, without those of the language's own library.
+    pub frames: Vec<Frame>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Frame {
+    pub file: String,
+    pub line: usize,
+    #[serde(default)]
+    pub column: usize,
+    /// It tells one run of a function from another. Node has none.
+    pub id: Option<String>,
+}
+
+impl Frame {
+    pub fn package(&self) -> Option<String> {
+        let folders = ["-packages/", "/node_modules/"];
+        let within = folders.iter().find_map(|folder| Some(self.file.rsplit_once(folder)?.1))?;
+        let parts = within.split('/').take(1 + usize::from(within.starts_with('@')));
+        Some(Vec::from_iter(parts).join("/").trim_end_matches(".py").into())
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.package().is_none()
+    }
+}
