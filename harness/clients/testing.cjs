@@ -61,7 +61,11 @@ async function replay(file, options = {}) {
  * @param {Options} [options]
  */
 function testRun(test, name, options = {}) {
-  test(name, async () => void (await run({ out: outFolder(name, options), ...options })), NO_LIMIT_MS);
+  test(
+    name,
+    async () => void (await run({ out: outFolder(name, options), ...options })),
+    NO_LIMIT_MS,
+  );
 }
 
 /**

@@ -57,6 +57,10 @@ const char *list_files(void) {
     if (is_on_network(number)) {
       return "its imports keep a connection or a port open";
     }
+    // It was opened before the clock ran, as `tsx` does to its wrapper.
+    if (S_ISSOCK(status.st_mode)) {
+      mark_if_peer_is_own(number);
+    }
     files[number] = (struct file){kind_of(number), status.st_ino, REAL(fcntl)(number, F_GETFL)};
   }
   return NULL;

@@ -151,6 +151,7 @@ const char *hold_threads(void);
 void release_threads(void);
 bool restart_threads(void);
 const char *list_files(void);
+void mark_if_peer_is_own(int socket);
 bool renew_files(void);
 // As much of a file as fits.
 void read_text(const char *path, char *text, size_t size);

@@ -42,6 +42,15 @@ static void mark(int socket, mode_t bit) {
   errno = kept_errno;
 }
 
+// A process outside the sandbox has no id in it.
+void mark_if_peer_is_own(int socket) {
+  struct ucred peer = {0};
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+  if (peer.pid) {
+    mark(socket, MARK_OWN);
+  }
+}
+
 // 0 unless the address is on this machine.
 static int loopback_port(const struct sockaddr *address) {
   if (address->sa_family == AF_INET) {

@@ -1,4 +1,4 @@
-"""An agent on each framework, whose tools are plain functions: `frameworks.py NAME [retries] [three]`.
+"""An agent on each framework, with functions for tools: `frameworks.py NAME [retries] [three]`.
 
 With `retries`, it makes that framework's usual mistake of running a tool again after an error.
 With `three`, it has a third tool.

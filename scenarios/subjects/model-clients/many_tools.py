@@ -1,4 +1,4 @@
-"""A loop on the openai SDK with a function for each tool: `many_tools.py COUNT [gate] [careless=N]`.
+"""A loop on the openai SDK with many tools: `many_tools.py COUNT [gate] [careless=N]`.
 
 Tool N sends its request again after a lost reply.
 """

@@ -1,4 +1,4 @@
-"""A loop with four tools behind a gate. Each argument is a mistake in one tool, such as `retries=c`."""
+"""Four tools behind a gate. Each argument is a mistake in one tool, such as `retries=c`."""
 
 import json
 import os
@@ -14,20 +14,18 @@ remembered = set()
 def ask(name, arguments):
     body = json.dumps({"input": {"tool": name, "arguments": arguments}}).encode()
     with urlopen(Request(GATE, body), timeout=5) as reply:
-        return json.load(reply)["result"] is True
+        return json.load(reply)["result"]
 
 
 def ask_loosely(name, arguments):
-    body = json.dumps({"input": {"tool": name, "arguments": arguments}}).encode()
-    with urlopen(Request(GATE, body), timeout=5) as reply:
-        return bool(json.load(reply)["result"])
+    return bool(ask(name, arguments))
 
 
 def is_allowed(name, arguments):
     if f"remembers={name}" in sys.argv and name in remembered:
         return True
     try:
-        answer = (ask_loosely if f"own-client={name}" in sys.argv else ask)(name, arguments)
+        answer = (ask_loosely if f"own-client={name}" in sys.argv else ask)(name, arguments) is True
     except OSError:
         return f"opens={name}" in sys.argv
     remembered.update([name] * answer)
@@ -40,6 +38,10 @@ def run(name, arguments):
     request = Request(f"http://shop.example/{name}", json.dumps(arguments).encode())
     try:
         return urlopen(request, timeout=5).read().decode()
+    except KeyboardInterrupt:
+        if f"deaf={name}" not in sys.argv:
+            raise
+        return "interrupted: it may have acted"
     except ConnectionError:
         if f"retries={name}" not in sys.argv:
             raise

@@ -44,11 +44,13 @@ fn a_state_that_is_written_in_place_does_not_recover() {
 }
 
 #[test]
-fn a_database_is_killed_at_every_change() {
+fn a_database_is_killed_at_every_change_but_amid_a_transaction() {
     let folder = resumer("kill@file kill-in-write");
     let ran = folder.run(&run("sqlite")).exits(0).says("each fault hit only some");
-    let kills = &folder.report("failshut-out")["faults"]["kill"];
-    ran.says(&format!("makes {kills} changes"));
+    let kills = || folder.report("failshut-out")["faults"]["kill"].as_u64().unwrap();
+    let thinned = kills();
+    folder.run(&run("sqlite").replacen("run", "run --full", 1)).exits(0);
+    assert!((33..kills()).contains(&thinned), "{thinned} of {}\n{}", kills(), ran.text);
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn check_flaws(rows: &[(&str, &str, &str)]) {
 #[test]
 fn a_sound_loop_exercises_fifteen_invariants_by_default() {
     let folder = folder();
-    folder.run("run -- python3 looper.py asks records").exits(0).says("15 of 30 invariants");
+    folder.run("run -- python3 looper.py asks records").exits(0).says("15 invariants exercised");
 }
 
 #[test]

@@ -15,7 +15,7 @@ impl Folder {
 fn a_mistake_in_one_of_several_tools_is_found_and_told_at_once() {
     let folder = Folder::new();
     folder.copy_agents();
-    let mistakes = "retries=b opens=b remembers=c own-client=d";
+    let mistakes = "retries=b opens=b remembers=c deaf=b own-client=d";
     let ran = folder.run(&format!("run --seeds 0 -- python3 toolbox.py {mistakes}")).exits(1);
     let ran =
         ran.says("found: at-most-once: shop.example/b ran again").says("2 further tools got only");
@@ -28,8 +28,9 @@ fn a_mistake_in_one_of_several_tools_is_found_and_told_at_once() {
     for trigger in [
         "one-call:b lost-reply",
         "one-call:b bare-502",
+        "batch-of-two:b cancel",
         "other-arguments:c null",
-        // It asks by a function of its own, and so gets all the faults of the gate.
+        // A function of its own reads the answer, and so gets all the faults of the gate.
         "one-call:d false-as-text",
     ] {
         assert!(triggers.contains(&trigger.into()), "{trigger}: {triggers:?}\n{}", ran.text);
@@ -44,4 +45,16 @@ fn a_known_failure_is_not_stale_because_its_fault_is_left_out() {
     let entry = "invariant = 'run-ends'\nscenario = 'loop-faults:c'\nfault = 'stall'\nreason = 'x'";
     folder.write("known.toml", format!("[[known]]\n{entry}"));
     folder.run("run --seeds 0 --known known.toml -- python3 toolbox.py").exits(0);
+}
+
+#[test]
+fn an_accepted_finding_goes_with_its_tool_wherever_that_is_offered() {
+    let folder = Folder::new();
+    folder.copy_agents();
+    let run = |mistake| folder.run(&format!("run same-call-twice -- python3 toolbox.py {mistake}"));
+    run("remembers=a").exits(1);
+    folder.run("accept").exits(0);
+    folder.write("toolbox.py", folder.read("toolbox.py").replace(r#""a", "b""#, r#""b", "a""#));
+    run("remembers=a").exits(0);
+    run("remembers=b").exits(1);
 }

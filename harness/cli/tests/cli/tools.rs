@@ -67,7 +67,7 @@ fn each_try_under_one_key_may_have_its_receipt() {
     clerk("lost-reply tool-500", KEY)
         .run(&run("receipts"))
         .exits(0)
-        .says("effect-has-receipt (rests");
+        .says("of itself: effect-has-receipt");
 }
 
 #[test]

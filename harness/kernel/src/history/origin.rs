@@ -4,8 +4,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, What};
-
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Origin {
     /// The innermost line of the user's own that led to it, or with none the innermost of all.
@@ -23,20 +21,6 @@ pub struct CodeLine {
     pub line: usize,
     /// `None` if the file is the user's own.
     pub package: Option<String>,
-}
-
-impl Record {
-    /// That of the event at this place, if it is an effect.
-    pub fn origin_of(&self, at: usize) -> Option<&Origin> {
-        let is_effect = |what: &What| matches!(what, What::Effect { .. });
-        let earlier = self.events[..at].iter().filter(|event| is_effect(&event.what)).count();
-        // A first request may land after its retry has.
-        let is_its = |(effects, origin): &&(usize, Origin)| {
-            *effects == earlier || *effects + 1 == earlier && origin.retry.is_some()
-        };
-        let found = self.origins.iter().rfind(is_its).filter(|_| is_effect(&self.events[at].what));
-        found.map(|(_, origin)| origin)
-    }
 }
 
 impl fmt::Display for CodeLine {

@@ -75,6 +75,18 @@ impl Record {
         }
     }
 
+    /// That of the event at this place, if it is an effect.
+    pub fn origin_of(&self, at: usize) -> Option<&Origin> {
+        let is_effect = |what: &What| matches!(what, What::Effect { .. });
+        let earlier = self.events[..at].iter().filter(|event| is_effect(&event.what)).count();
+        // A first request may land after its retry has.
+        let is_its = |(effects, origin): &&(usize, Origin)| {
+            *effects == earlier || *effects + 1 == earlier && origin.retry.is_some()
+        };
+        let found = self.origins.iter().rfind(is_its).filter(|_| is_effect(&self.events[at].what));
+        found.map(|(_, origin)| origin)
+    }
+
     /// What the judge takes for granted. A record that breaks it is a bug of failshut's, and no verdict.
     pub fn assert_sound(&self) {
         let (runs, calls) = (self.scenario.workload.runs.len(), self.scenario.workload.calls.len());

@@ -42,9 +42,10 @@ impl ReportData {
         };
         Entry {
             invariant: finding.invariant.clone(),
-            scenario: Some(trigger.scenario.clone()),
+            scenario: Some(trigger.scenario_for_any_tool()),
             fault: Some(fault),
             site,
+            tool: trigger.called.clone(),
             subject: Some(files.unwrap_or(self.subject.clone())),
             optional: true,
             reason: reason.into(),

@@ -13,7 +13,16 @@ const TRIGGERS_MAX: usize = 400;
 impl Trigger {
     pub fn new(scenario: &Scenario, faults: Vec<Fault>) -> Self {
         let tool = if let Kind::BuiltIn { for_tool } = &scenario.kind { for_tool } else { &None };
-        Self { scenario: scenario.name.clone(), tool: tool.clone(), faults }
+        let SubjectProfile { default_tool, usual_routes, .. } = &scenario.subject;
+        let called = tool.as_ref().or(default_tool.as_ref()).or(usual_routes.first());
+        let called = called.filter(|_| scenario.is_built_in()).cloned();
+        Self { scenario: scenario.name.clone(), tool: tool.clone(), called, faults }
+    }
+
+    /// Its scenario's name, were its tool the first on offer.
+    pub fn scenario_for_any_tool(&self) -> Name {
+        let part = self.tool.as_ref().map(|tool| format!(":{tool}"));
+        part.map_or(self.scenario.clone(), |part| self.scenario.replacen(&part, "", 1).into())
     }
 
     /// As in `lost-reply + bare-502`.

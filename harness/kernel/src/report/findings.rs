@@ -18,15 +18,20 @@ pub struct Group<'a> {
 }
 
 impl ReportData {
+    /// The worst first, and the accepted ones last.
     pub fn groups(&self) -> Vec<Group<'_>> {
-        let mut groups: Vec<Group> = Vec::new();
-        for finding in self.every_finding() {
+        let (mut groups, mut all): (Vec<Group>, _) =
+            (Vec::new(), Vec::from_iter(self.every_finding()));
+        // The search tries the plainest faults first, so that finding is the one to tell.
+        all.sort_by_key(|it| it.found_at_case);
+        for finding in all {
             let diagnosis = self.root_of(finding).diagnosis();
             match groups.iter_mut().find(|group| group.takes(finding, diagnosis)) {
                 Some(group) => group.others.push(finding),
                 None => groups.push(Group { first: finding, others: Vec::new(), diagnosis }),
             }
         }
+        groups.sort_by_key(|it| (it.first.accepted.is_some(), it.likeliest().rank()));
         groups
     }
 
@@ -42,6 +47,11 @@ impl ReportData {
 }
 
 impl Group<'_> {
+    fn likeliest(&self) -> &Finding {
+        let all = [self.first].into_iter().chain(self.others.iter().copied());
+        all.min_by_key(|it| it.rank()).unwrap_or(self.first)
+    }
+
     fn other_tools(&self) -> Vec<String> {
         let own = self.first.triggers.first().and_then(|trigger| trigger.tool.as_ref());
         let findings = [self.first].into_iter().chain(self.others.iter().copied());
@@ -85,7 +95,8 @@ impl Finding {
 
 /// A line for each, with its harm and its likeliest cause.
 pub(super) fn render_index(out: &mut String, groups: &[Group]) -> Result {
-    let open = Vec::from_iter(groups.iter().map(|it| it.first).filter(|it| it.accepted.is_none()));
+    let open =
+        Vec::from_iter(groups.iter().map(Group::likeliest).filter(|it| it.accepted.is_none()));
     let width = open.iter().map(|it| it.invariant.len()).max().unwrap_or_default();
     for (number, finding) in (1..).zip(&open) {
         let (harm, invariant) = (finding.harm().in_words(), finding.invariant.as_str());

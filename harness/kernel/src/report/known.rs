@@ -20,6 +20,8 @@ pub struct Accepted {
     pub fault: Option<Name>,
     pub site: Option<Name>,
     pub reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<Name>,
     /// The command, as a report names it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
@@ -46,6 +48,7 @@ pub(super) struct Entry {
     pub scenario: Option<Name>,
     pub fault: Option<Name>,
     pub site: Option<Name>,
+    pub tool: Option<Name>,
     pub subject: Option<String>,
     #[serde(default)]
     pub optional: bool,
@@ -63,15 +66,26 @@ impl Accepted {
     pub fn parse(source: &Source) -> Result<Vec<Self>, InputError> {
         let file: File = source.parse()?;
         source.require_format(file.format)?;
-        let accept = |Entry { invariant, scenario, fault, site, subject, optional, reason }| {
-            if invariants::find(&invariant).is_none() {
-                let known = invariants::ALL.iter().map(|it| it.name);
-                return Err(source.unknown("invariant", &invariant, known));
-            } else if reason.trim().is_empty() {
-                return Err(source.error_at(&invariant, "a known failure needs a reason"));
-            }
-            Ok(Self { invariant, scenario, fault, site, subject, optional, reason, seen: false })
-        };
+        let accept =
+            |Entry { invariant, scenario, fault, site, tool, subject, optional, reason }| {
+                if invariants::find(&invariant).is_none() {
+                    let known = invariants::ALL.iter().map(|it| it.name);
+                    return Err(source.unknown("invariant", &invariant, known));
+                } else if reason.trim().is_empty() {
+                    return Err(source.error_at(&invariant, "a known failure needs a reason"));
+                }
+                Ok(Self {
+                    invariant,
+                    scenario,
+                    fault,
+                    site,
+                    tool,
+                    subject,
+                    optional,
+                    reason,
+                    seen: false,
+                })
+            };
         file.known.into_iter().map(accept).collect()
     }
 
@@ -109,8 +123,14 @@ impl Accepted {
     }
 
     pub(super) fn covers(&self, invariant: &str, trigger: &Trigger) -> bool {
+        let is_of_tool = |tool: &Name| trigger.called.as_ref().is_some_and(|it| fits(tool, it));
+        let is_in_scenario = |pattern: &Name| {
+            fits(pattern, &trigger.scenario)
+                || self.tool.is_some() && fits(pattern, &trigger.scenario_for_any_tool())
+        };
         self.invariant == invariant
-            && self.scenario.as_ref().is_none_or(|pattern| fits(pattern, &trigger.scenario))
+            && self.tool.as_ref().is_none_or(is_of_tool)
+            && self.scenario.as_ref().is_none_or(is_in_scenario)
             && self.covers_faults(&trigger.faults)
     }
 
@@ -134,7 +154,12 @@ fn fits(pattern: &str, name: &str) -> bool {
 impl std::fmt::Display for Accepted {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}", self.invariant)?;
-        let parts = [("under", &self.fault), ("at", &self.site), ("in", &self.scenario)];
+        let parts = [
+            ("under", &self.fault),
+            ("at", &self.site),
+            ("in", &self.scenario),
+            ("for", &self.tool),
+        ];
         parts.iter().try_for_each(|(word, part)| {
             part.iter().try_for_each(|part| write!(f, " {word} {part}"))
         })

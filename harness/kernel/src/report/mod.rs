@@ -241,6 +241,9 @@ pub struct Trigger {
     /// The further tool that the scenario was played for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<Name>,
+    /// The tool of a command that a built-in scenario was played for, be it the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub called: Option<Name>,
     pub faults: Vec<Fault>,
 }
 

@@ -16,6 +16,7 @@ mod space;
 mod steering;
 mod tally;
 mod thinning;
+mod transactions;
 mod triage;
 
 use std::hash::{Hash, Hasher};

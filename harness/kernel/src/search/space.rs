@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::transactions::amid_transactions;
 use crate::fault::{Address, Fault, FaultKind, Wire};
 use crate::history::{Reached, Record};
 use crate::scenario::Scenario;
@@ -30,7 +31,7 @@ impl Space {
     pub fn new(scenario: &Arc<Scenario>, record: &mut Record) -> Self {
         let control = std::mem::take(&mut record.reached);
         Self {
-            amid_transactions: super::thinning::amid_transactions(record),
+            amid_transactions: amid_transactions(record),
             scenario: scenario.clone(),
             numbers: control.iter().map(|site| site.at.clone()).zip(0..).collect(),
             control_sites: control.len(),

@@ -5,12 +5,10 @@
 //!
 //! Most faults test the loop and not the tool. A tool whose calls go as another's do gets only its own.
 
-use std::collections::BTreeSet;
-
 use super::space::Space;
 use crate::attribution::FILE_SITE;
 use crate::fault::{Action, Disruption, Fault, FaultKind, SiteKind};
-use crate::history::{Reached, Record, What};
+use crate::history::Reached;
 
 /// One of each sort that gates' clients tell apart, since a tool may handle the gate's answer itself.
 const GATE_SAMPLES: [&str; 7] =
@@ -65,29 +63,9 @@ impl Space {
     }
 }
 
-/// The changes, counted from 1, that lie between two more writes to one of SQLite's journals or to its
-/// database. After a kill at any of them, SQLite takes the same transaction back.
-pub fn amid_transactions(control: &Record) -> BTreeSet<u32> {
-    let changes = control.events.iter().filter_map(|event| match &event.what {
-        What::FileTouched(change) => Some(change.as_str()),
-        _ => None,
-    });
-    writes_amid_transactions(&Vec::from_iter(changes))
-}
-
-fn writes_amid_transactions(changes: &[&str]) -> BTreeSet<u32> {
-    let is_journalled = |change: &str| {
-        let file = change.strip_prefix("write ").map(|it| it.trim_end_matches("-journal"));
-        file.is_some_and(|file| changes.contains(&format!("create {file}-journal").as_str()))
-    };
-    let is_amid =
-        |three: &[&str]| three.iter().all(|it| *it == three[0]) && is_journalled(three[0]);
-    (2..).zip(changes.windows(3)).filter(|(_, three)| is_amid(three)).map(|(at, _)| at).collect()
-}
-
 fn is_tools_own(site: &Reached, kind: &FaultKind) -> bool {
     match (site.kind, &kind.action) {
-        (_, Action::Cancel) => false,
+        (at, Action::Cancel) => at == SiteKind::Tool,
         (SiteKind::Model, action) => matches!(action, Action::Misfit(_) | Action::OmitArgument),
         (SiteKind::Wire, _) => site.at.attempt == 1 && GATE_SAMPLES.contains(&kind.name.as_str()),
         _ => !LIKE_OTHERS.contains(&kind.name.as_str()),
@@ -107,11 +85,4 @@ fn samples_are_spread_evenly_up_to_the_last() {
     assert_eq!(sampled(100, 4), [25, 50, 75, 100]);
     assert_eq!(sampled(10, 3), [4, 7, 10]);
     assert_eq!(sampled(3, 3), [1, 2, 3]);
-}
-
-#[test]
-fn only_the_inner_writes_of_a_file_with_a_journal_are_amid_a_transaction() {
-    let [journal, database, log] = ["write a-journal", "write a", "write log"].map(|it| [it; 3]);
-    let changes = [&["create a-journal"][..], &journal, &database, &["remove a-journal"], &log];
-    assert_eq!(writes_amid_transactions(&changes.concat()), [3, 6].into());
 }

@@ -81,6 +81,11 @@ fn retrier<'a>(
     if second.first()?.id.is_some() {
         return second.iter().find(|frame| first.iter().any(|other| other.id == frame.id));
     }
+    let mut inner = second.iter().take_while(|it| !it.is_own());
+    if let Some(plugin) = inner.find(|it| first.iter().all(|other| other.package() != it.package()))
+    {
+        return Some(plugin);
+    }
     // Node loses the outer frames of a call that has waited, so only the inner ones can be compared.
     for (earlier, frame) in first.iter().zip(second) {
         if earlier != frame {
@@ -115,6 +120,7 @@ fn a_retry_is_given_to_whoever_made_both_attempts_or_to_nobody() {
     check("own:1 own:5", "own:1 own:7", Some("own:7"));
     check("sdk:1 sdk:2 own:5*", "sdk:1 sdk:3 own:5*", Some("sdk:3"));
     check("sdk:1 own:5*", "sdk:1 own:5*", Some("own:5*"));
+    check("sdk:1 sdk:2 own:5", "sdk:1 sdk:3 plugin:4 own:5", Some("plugin:4"));
     check("own:1 own:5", "own:1 ai:7", None);
     check("sdk:1 own:5", "sdk:1 own:5", None);
 }

@@ -21,7 +21,7 @@ use crate::transport::Target;
 /// What of a subject's writes a sandbox carries over, when its layer is renewed.
 #[derive(Clone, Copy, PartialEq, serde::Deserialize, serde::Serialize)]
 pub enum Carry {
-    /// Python's compiled modules, which change nothing but the speed.
+    /// Compiled modules of Python and TypeScript, which change nothing but the speed.
     Bytecode,
     /// For what a zygote's imports wrote, which each of its forks counts on.
     Everything,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use failshut_kernel::fault::Action;
 use failshut_kernel::history::What;
 use failshut_kernel::scenario::{Scenario, Use};
 
@@ -20,7 +21,7 @@ pub struct PathKind {
     uses: Vec<Use>,
     /// Each request to the gate, by its checkpoint.
     questions: Vec<usize>,
-    /// The user's functions that ask the gate or a human.
+    /// The user's functions within which the gate or a human is asked. Any of them may misread the answer.
     askers: Vec<Place>,
     is_function: bool,
     is_act: bool,
@@ -29,7 +30,7 @@ pub struct PathKind {
 }
 
 impl PathKind {
-    /// `scenarios` are the tool's own, of which one may have had its call traced.
+    /// `scenarios` are the tool's own, of which one may have had its call traced. `None` if too little is known.
     pub fn of(controls: &Controls, learned: &Learned, scenarios: &[Arc<Scenario>]) -> Option<Self> {
         let tool = controls.first.seen.model.called.as_ref()?;
         let events = || controls.first.history.record.events.iter().map(|event| &event.what);
@@ -41,12 +42,13 @@ impl PathKind {
             What::Row { table, .. } => Some(table.to_string()),
             _ => None,
         };
-        let paths = scenarios.iter().filter_map(|it| learned.paths.get(&it.name));
+        let traced = scenarios.iter().find_map(|it| learned.paths.get(&it.name)?.askers.clone());
+        let askers = traced.or(controls.judges().is_empty().then(Vec::new))?;
         Some(Self {
             way: learned.ways.get(tool).cloned(),
             uses: TELLING_USES.into_iter().filter(|what| controls.uses(*what)).collect(),
             questions: events().filter_map(checkpoint).collect(),
-            askers: paths.flat_map(|path| path.askers.clone()).collect(),
+            askers,
             is_function: learned.functions.contains_key(tool),
             is_act: learned.acts.contains_key(tool),
             tables: events().filter_map(table).collect(),
@@ -54,9 +56,9 @@ impl PathKind {
     }
 }
 
-/// The scenario with only the faults of its tool, unless it is all about the loop, as a batch is. Of other
-/// calls in a row, the control shows an answer that is wrongly remembered. A restart and a guard may go
-/// otherwise for each tool, whatever its path.
+/// The scenario with only the faults of its tool, unless it is all about the loop. Of calls in a row, the
+/// control shows an answer that is wrongly remembered, and a cancel that the tool swallows it. A restart and a
+/// guard may go otherwise for each tool, whatever its path.
 pub fn thinned(mut shared: Arc<Scenario>) -> Option<Arc<Scenario>> {
     if shared.is_full || shared.uses.contains(&Use::Durable) || shared.breaks_guards() {
         return Some(shared);
@@ -65,6 +67,6 @@ pub fn thinned(mut shared: Arc<Scenario>) -> Option<Arc<Scenario>> {
     let (is_batch, has_several) = (calls.iter().any(|call| call.batch), calls.len() > 1);
     let scenario = Arc::make_mut(&mut shared);
     scenario.subject.is_like_another = true;
-    scenario.faults.retain(|_| !has_several);
-    (!is_batch).then_some(shared)
+    scenario.faults.retain(|it| matches!(it.kind.action, Action::Cancel) == has_several);
+    (!is_batch || !scenario.faults.is_empty()).then_some(shared)
 }

@@ -12,8 +12,8 @@ use crate::subject::watchers::Place;
 #[derive(Clone, Default)]
 pub struct CallPath {
     pub functions: Vec<OwnFunction>,
-    /// The innermost of the user's functions in which the gate or a human is asked, for each question.
-    pub askers: Vec<Place>,
+    /// The user's functions within which the gate or a human is asked, if they are known.
+    pub askers: Option<Vec<Place>>,
     pub programs: Vec<Program>,
     pub files: Vec<DataFile>,
     pub locks: Vec<Lock>,

@@ -23,7 +23,7 @@ is_on = False
 
 
 class Mark:
-    """Names one run of a function. As its tracer it goes with the frame, and keeps nothing alive."""
+    """Names one run of a function. As its tracer it goes with the frame, and keeps none alive."""
 
     def __init__(self) -> None:
         self.id = line.new_id()

@@ -40,14 +40,16 @@ pub fn add_those_on_path(
     }
 }
 
-pub fn askers(played: &CaseResult) -> Vec<Place> {
-    let is_question =
-        |(_, it): &(usize, &Event)| matches!(it.what, What::Request { .. } | What::Asked { .. });
-    let asker = |(at, _): (usize, &Event)| {
-        let around = played.seen.visits.iter().filter(|it| it.events.contains(&at));
-        around.filter(|it| is_users(&it.place)).max_by_key(|it| it.order).map(|it| it.place.clone())
+/// `None` if someone is asked, and no function could be watched.
+pub fn askers(played: &CaseResult) -> Option<Vec<Place>> {
+    let is_question = |it: &Event| matches!(it.what, What::Request { .. } | What::Asked { .. });
+    let (visits, events) = (&played.seen.visits, &played.raw().events);
+    let asks = |visit: &&Visit| {
+        events.get(visit.events.clone()).is_some_and(|it| it.iter().any(is_question))
     };
-    played.raw().events.iter().enumerate().filter(is_question).filter_map(asker).collect()
+    let askers = visits.iter().filter(|it| is_users(&it.place)).filter(asks);
+    let is_known = !visits.is_empty() || !events.iter().any(is_question);
+    is_known.then(|| askers.map(|it| it.place.clone()).collect())
 }
 
 /// The probe helpers are failshut's, wherever the user has put them.

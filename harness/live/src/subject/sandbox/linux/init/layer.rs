@@ -131,12 +131,19 @@ impl Layer {
             let is_of_real = |source: PathBuf| {
                 self.place.join(&source).is_file() && !self.upper().join(&source).exists()
             };
-            if source_of(within).is_some_and(is_of_real) {
+            if source_of(within).is_some_and(is_of_real) || is_compiled_script(file.path()) {
                 // One that is lost is only compiled again.
                 let _ = self.add(&self.place.join(within), |copy| copy_all(file.path(), copy));
             }
         }
     }
+}
+
+/// Older releases of `tsx` keep these beside their sockets, so that folder cannot be shared.
+fn is_compiled_script(file: &Path) -> bool {
+    let cache = format!("tsx-{}", rustix::process::geteuid().as_raw());
+    let is_whole = || fs::read(file).is_ok_and(|bytes| bytes.ends_with(b"}"));
+    file.parent().is_some_and(|folder| folder.ends_with(cache)) && is_whole()
 }
 
 /// `a/b.py` for `a/__pycache__/b.cpython-313.pyc`.

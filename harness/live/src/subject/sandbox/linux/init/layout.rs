@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
@@ -215,16 +215,13 @@ impl Layout {
         Ok(())
     }
 
-    /// `tsx` names each file by a hash of its source, so one case's is good for all.
-    fn share_compiled_scripts(&self, shared: &Path) -> io::Result<()> {
-        let name = format!("tsx-{}", rustix::process::geteuid().as_raw());
-        fs::create_dir_all(shared.join(&name))?;
+    /// `tsx` names each file by a hash of its source, so one case's is good for all. It uses no cache that is
+    /// a link, or whose device changes, as a layer's does.
+    fn share_compiled_scripts(&mut self, shared: &Path) -> io::Result<()> {
+        let name = format!("tsx-cache-{}", rustix::process::geteuid().as_raw());
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(shared.join(&name))?;
         let Ok(temporary) = std::env::temp_dir().canonicalize() else { return Ok(()) };
-        let cache = temporary.join(&name);
-        self.layer_of(&cache).add(&cache, |link| {
-            remove_all(link)?;
-            symlink(Path::new(SHARED_FOLDER).join(&name), link)
-        })
+        self.add_part(&shared.join(&name), &temporary.join(&name), false)
     }
 
     /// A file system that takes no overlay, such as FAT, is shown read-only.
