@@ -108,7 +108,7 @@ fn a_finding_names_its_line_and_whose_retry_it_was() {
     folder.write("site-packages/stubborn/__init__.py", twice);
     folder.write("a.py", AGENT.replace("    pay()", "    __import__('stubborn').call(pay)"));
     let ran = folder.run(&format!("{RUN} --env PYTHONPATH=site-packages -- python3 a.py"));
-    ran.exits(1).says("a.py:4 sent the request. The retry is that of the package stubborn");
+    ran.exits(1).says("a.py:4 sent the request. The retry is a package's, by way of stubborn");
 }
 
 #[test]

@@ -35,7 +35,7 @@ impl fmt::Display for Origin {
         write!(f, "{} {deed}", self.at)?;
         match &self.retry {
             Some(CodeLine { package: Some(name), .. }) => {
-                write!(f, ". The retry is that of the package {name}")
+                write!(f, ". The retry is a package's, by way of {name}")
             }
             Some(own) => write!(f, ". The retry is your own, at {own}"),
             None => Ok(()),
