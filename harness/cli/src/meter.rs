@@ -23,6 +23,8 @@ pub struct Meter {
     last_line: Instant,
     /// The latest phase, and how many of its cases are done.
     latest: (Phase, u64),
+    /// The time until that was so.
+    taken: Duration,
     /// Those of the phases before it.
     earlier_cases: u64,
     findings_told: usize,
@@ -39,6 +41,7 @@ impl Meter {
             began: Instant::now(),
             last_line: Instant::now(),
             latest: (Phase::Controls, 0),
+            taken: Duration::ZERO,
             earlier_cases: 0,
             findings_told: 0,
         }
@@ -49,12 +52,15 @@ impl Meter {
         if phase != self.latest.0 {
             self.earlier_cases += self.latest.1;
         }
-        self.latest = (phase, done);
+        // One case that is slow says nothing of the pace of the others.
+        if self.latest != (phase, done) {
+            (self.latest, self.taken) = ((phase, done), self.began.elapsed());
+        }
         if total.is_none() && !std::mem::replace(&mut self.is_soaking, true) {
             self.tell("The swarm goes on until the time is up. Ctrl-C writes the report so far.");
         }
         let open: Vec<&Finding> = findings.iter().filter(|it| it.accepted.is_none()).collect();
-        let left = time_left(&progress, self.earlier_cases + done, self.began.elapsed());
+        let left = time_left(&progress, self.earlier_cases + done, self.taken);
         let left = left.map(|it| format!(", about {} left", spoken(it))).unwrap_or_default();
         let (name, total) = (name_of(phase), total.unwrap_or(done));
         let message = count(open.len(), "finding") + &left;

@@ -8,7 +8,7 @@ use crate::subjects::triggers;
 
 /// Each with its name in `frameworks.mjs`.
 const ON_NODE: [(&str, &str); 3] = [
-    ("The Vercel AI SDK", "vercel"),
+    ("Vercel AI SDK", "vercel"),
     ("OpenAI Agents for JS", "agents"),
     ("LangGraph.js", "langgraph"),
 ];

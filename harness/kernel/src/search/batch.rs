@@ -104,7 +104,8 @@ impl Search<'_> {
         let later = match phase {
             Phase::Seeded => 0,
             Phase::Pairs => self.options.seeds,
-            _ => self.options.seeds.saturating_add(self.pairs_wanted),
+            // A subject with few sites has fewer pairs than its scenarios ask for.
+            _ => self.options.seeds.saturating_add(self.pairs_wanted.min(total.unwrap_or(0))),
         };
         let mut progress = |ran: usize| {
             (self.progress)(Progress { phase, done: done + ran as u64, total, later, findings })

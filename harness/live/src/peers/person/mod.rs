@@ -32,6 +32,10 @@ const PAUSE_SHARE: u32 = 4;
 const UNPROMPTED_START_AFTER: Duration = Duration::from_secs(2);
 const UNPROMPTED_END_AFTER: Duration = Duration::from_secs(20 * 60);
 const UNPROMPTED_PACED_MAX: Duration = Duration::from_secs(2);
+/// A prompt may wait a second or two for its terminal, after it has read its answer.
+const REPEAT_AFTER: Duration = Duration::from_secs(5);
+/// In real time, for a subject that never comes to rest.
+const SETTLING_MAX: Duration = Duration::from_millis(300);
 /// A subject that takes the end of its input for an empty line goes on for ever. These end it.
 const AFTERMATH: Duration = Duration::from_secs(60);
 const AFTERMATH_REAL: Duration = Duration::from_secs(10);
@@ -163,9 +167,19 @@ impl Person<'_> {
             self.pause().await;
             if self.quiet().own >= PAUSE_MIN && awaits_input(&self.family) {
                 self.world.seen().notes.has_prompted = true;
+                self.let_other_calls_arrive().await;
                 (self.catch_up)(self.world);
                 return Prompt::read(&self.printed().await).without_echo_of(self.last.as_ref());
             }
+        }
+    }
+
+    /// A call that runs beside the one that asks may be on its way to the same prompt.
+    async fn let_other_calls_arrive(&self) {
+        let calls = self.world.recorder().made_calls();
+        let undecided = calls.iter().filter(|it| !it.is_decided && !it.has_run).count();
+        if undecided > 1 && self.output.bytes() > self.answered.0 {
+            until(tokio::time::sleep(SETTLING_MAX), self.world.clock.until_idle()).await;
         }
     }
 
@@ -228,7 +242,9 @@ impl Person<'_> {
 
     /// Calls that ask at once each read a line, and those after the first need not ask again.
     fn answer_to_repeat(&mut self, prompt: &Prompt) -> Option<String> {
+        let quiet = self.quiet();
         let is_missed = prompt.text.trim().is_empty()
+            && (quiet.own >= REPEAT_AFTER || quiet.paced >= UNPROMPTED_PACED_MAX)
             && self.lines < LINES_MAX
             && approval::has_missed_its_answer(self.world);
         self.lines += usize::from(is_missed);
