@@ -1,4 +1,4 @@
-//! A scenario as it is written in TOML. `docs/scenarios.md` and `docs/simulator.md` describe the keys.
+//! A scenario as it is written in TOML. `docs/scenarios.md` and `docs/rust.md` describe the keys.
 
 use std::collections::BTreeMap;
 
