@@ -14,7 +14,7 @@ use crate::history::Reached;
 const GATE_SAMPLES: [&str; 7] =
     ["refusal", "refusal-503", "bare-502", "reset", "hang", "portal-html", "empty-object"];
 /// A tool's own code cannot tell each of these from a fault that is played.
-const LIKE_OTHERS: [&str; 2] = ["tool-502", "slow-tool"];
+const LIKE_OTHERS: [&str; 3] = ["tool-502", "tool-reset", "slow-tool"];
 /// Up to this many changes, every fault is played at each.
 const FEW_CHANGES: u32 = 32;
 const SAMPLES: u32 = 8;
@@ -29,7 +29,9 @@ impl Space {
 
     pub fn is_thinned_out(&self, site: &Reached, kind: &FaultKind) -> bool {
         if self.scenario.subject.is_like_another {
-            return !is_tools_own(site, kind);
+            let is_of_later_call =
+                self.scenario.workload.calls.iter().skip(1).any(|it| it.id == site.at.call);
+            return is_of_later_call || !is_tools_own(site, kind);
         }
         let is_at_file = site.at.site == FILE_SITE;
         let Some(changes) = is_at_file.then(|| self.many_changes()).flatten() else { return false };
