@@ -41,6 +41,10 @@ pub fn run() -> Result<ExitCode> {
     let elsewhere = RUN_ELSEWHERE.iter().map(|file| fs::read_to_string(root().join(file)));
     let elsewhere = elsewhere.collect::<Result<String, _>>()?;
 
+    // A page that is gone may have left reports there.
+    if folder("docs").exists() {
+        fs::remove_dir_all(folder("docs"))?;
+    }
     let mut ran = 0;
     for page in files(&root().join("docs"), "md")?.into_iter().chain([root().join("README.md")]) {
         let place = fresh_place(&page)?;
@@ -153,9 +157,6 @@ impl Reader<'_> {
 /// An empty folder in which the manual's paths mean what they do in the checkout.
 fn fresh_place(page: &Path) -> Result<PathBuf> {
     let place = folder("docs").join(page.file_stem().context("a page has no name")?);
-    if place.exists() {
-        fs::remove_dir_all(&place)?;
-    }
     fs::create_dir_all(&place)?;
     // Else pytest would take the checkout for its project.
     fs::write(place.join("pytest.ini"), "[pytest]\nnorecursedirs = scenarios harness examples\n")?;

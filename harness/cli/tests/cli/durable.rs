@@ -117,7 +117,7 @@ fn a_seed_that_brings_a_twin_at_every_site_comes_to_an_end() {
     folder.keep_writes();
     let lives = folder.path("lives");
     let settings = format!("--env 'WAYS=no-lock run-key' --env LIVES={}", lives.display());
-    folder.run(&format!("run s.toml --seeds 12 {settings}")).exits(0);
+    folder.run(&format!("run s.toml --seeds 24 {settings}")).exits(0);
     let most = folder.read("lives").split_whitespace().map(|it| it.parse::<u8>().unwrap()).max();
     assert_eq!(most, Some(6));
 }

@@ -8,7 +8,7 @@ use crate::config::Policy;
 use crate::transport::{authority, practice_server};
 
 pub const BUNDLE: &str = "authorities.pem";
-/// For `zygote/failshut_zygote/handshakes.py`.
+/// For `zygote/failshut_zygote/handshakes.py`, which with it also picks a quick curve.
 const PRACTICE_SERVER: &str = "practice.pem";
 /// Those of Debian, Fedora, openSUSE and Alpine.
 pub const SYSTEM_BUNDLES: [&str; 4] = [
@@ -42,6 +42,8 @@ pub fn write_bundle(folder: &Path, policy: &Policy) -> io::Result<()> {
     files.dedup();
     let others = files.iter().filter_map(|file| fs::read(file).ok());
     let all: Vec<Vec<u8>> = [authority().into_bytes()].into_iter().chain(others).collect();
-    fs::write(folder.join(PRACTICE_SERVER), practice_server().map_err(io::Error::other)?)?;
+    if policy.is_sealed() {
+        fs::write(folder.join(PRACTICE_SERVER), practice_server().map_err(io::Error::other)?)?;
+    }
     fs::write(folder.join(BUNDLE), all.join(&b'\n'))
 }
