@@ -45,7 +45,7 @@ module.exports = (post) => {
   }
 
   function watchRequests() {
-    if (globalThis.fetch) watchFetch();
+    if ("fetch" in globalThis) watchFetch();
     for (const name of ["node:http", "node:https"]) watchClient(require(name));
     syncBuiltinESMExports();
   }
