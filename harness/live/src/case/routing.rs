@@ -56,7 +56,7 @@ impl<'a> Router<'a> {
         // A transcript is long, and no output has it.
         secrets::learn_from(&request, server != Server::Model);
         self.note_credentials(&request);
-        if server == Server::Tool && !["GET", "HEAD"].contains(&&*request.method) {
+        if server == Server::Tool && may_write(&request) {
             observers::stacks::note_request(world, &request);
         }
         let is_mcp = || target.map_or(mcp::is_at(&request.path), |_| mcp::is_asked(&request));
@@ -89,9 +89,13 @@ impl<'a> Router<'a> {
             Server::Gate => {
                 self.world.scenario.dialect.endpoint_at(&http::target(request)).is_some()
             }
-            _ => !["GET", "HEAD"].contains(&&*request.method),
+            _ => may_write(request),
         }
     }
+}
+
+fn may_write(request: &Request) -> bool {
+    !["GET", "HEAD"].contains(&&*request.method)
 }
 
 impl Handler for (&Router<'_>, Server) {

@@ -25,13 +25,16 @@ pub async fn serve(world: &World<'_>, request: Request, client: Client) {
 
 /// The request may be a tool's effect.
 pub fn note_request(world: &World, request: &Request) {
+    // Only a case that confirms a finding has any.
+    if world.seen().stacks.announced.is_empty() {
+        return;
+    }
     let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
     let line = decoded(&format!("{} {}", request.method, request.path));
-    if let Some(stack) =
-        take(world, |it| it.request.as_deref().map(decoded).as_ref() == Some(&line))
-    {
-        let at = stack.frames.iter().find(|it| it.is_own()).or(stack.frames.first()).cloned();
-        at.into_iter().for_each(|at| add(world, line.clone(), stack.clone(), &at));
+    let is_its = |it: &Stack| it.request.as_deref().is_some_and(|it| decoded(it) == line);
+    let Some(stack) = take(world, is_its) else { return };
+    if let Some(at) = stack.frames.iter().find(|it| it.is_own()).or(stack.frames.first()).cloned() {
+        add(world, line, stack, &at);
     }
 }
 

@@ -56,9 +56,9 @@ impl PathKind {
     }
 }
 
-/// The scenario with only the faults of its tool, unless it is all about the loop. Of calls in a row, the
-/// control shows an answer that is wrongly remembered, and a cancel that the tool swallows it. A restart and a
-/// guard may go otherwise for each tool, whatever its path.
+/// The scenario with only the faults of its tool, unless it is all about the loop. One of several calls keeps
+/// its control, for an answer that is wrongly remembered, and its cancel, which the tool may swallow. A restart
+/// and a guard may go otherwise for each tool, whatever its path.
 pub fn thinned(mut shared: Arc<Scenario>) -> Option<Arc<Scenario>> {
     if shared.is_full || shared.uses.contains(&Use::Durable) || shared.breaks_guards() {
         return Some(shared);
