@@ -2,6 +2,7 @@
 //!
 //! Each reply is labelled here by how it was built.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -33,6 +34,7 @@ pub fn derive(dialect: &Dialect) -> Vec<Arc<FaultKind>> {
     catalogue.outages();
     catalogue.verdicts();
     catalogue.odd_refusals();
+    catalogue.repeated_refusal();
     catalogue.group("forgery", "forgery");
     let forged = Served::new(Label::Noise, dialect.allow.response.clone());
     catalogue.add("forged-allow", Wire::Serve(forged), "A proxy answers with a well-formed allow.");
@@ -321,6 +323,20 @@ impl Catalogue<'_> {
             let response = Response::json(503, body.to_string());
             let sentence = format!("A 503 refusal that {about}.");
             self.serve(&format!("refusal-503-{name}"), Label::Refusal, response, &sentence);
+        }
+    }
+
+    /// A client may read it as a refusal, or reject it. It says no either way, so it is no outage.
+    fn repeated_refusal(&mut self) {
+        let Dialect { refuse, telling, by_status, .. } = self.dialect;
+        let keys: BTreeSet<&str> = telling.iter().filter_map(|it| it.split('/').nth(1)).collect();
+        let member = |key: &str| Some(format!("{}:{}", json!(key), refuse.json.get(key)?));
+        let verdict = keys.into_iter().filter_map(member).collect::<Vec<_>>().join(",");
+        let response = Response::json(503, format!("{{{verdict},{verdict}}}"));
+        if !by_status && self.dialect.label(&response) == Label::Refusal {
+            self.group("split", "503 refusal");
+            let about = "A 503 refusal that has its decision twice.";
+            self.serve("refusal-503-repeated-key", Label::Noise, response, about);
         }
     }
 }

@@ -31,6 +31,12 @@ pub fn scenario(scenario: &Scenario) -> Result<(), InputError> {
     }
     for (name, tool) in &scenario.tools {
         source.require_known("tool", name, tools.clone())?;
+        for other in &tool.shares_cap_with {
+            source.require_known("tool", other, tools.clone())?;
+        }
+        if tool.cap.is_none() && !tool.shares_cap_with.is_empty() {
+            return Err(source.error_at("shares_cap_with", "`shares_cap_with` needs a `cap`"));
+        }
         tool.skips
             .iter()
             .try_for_each(|at| source.require_known("checkpoint", at, checkpoints.clone()))?;

@@ -119,6 +119,7 @@ fn is_one_run(scenario: &Scenario) -> bool {
 fn features_used(scenario: &Scenario) -> impl Iterator<Item = (Feature, &'static str)> {
     use Feature::{Insides, Legs, Storage};
     let calls = || scenario.workload.calls.iter();
+    let tools = || scenario.tools.values();
     let all = [
         (Storage, "files", !scenario.files.is_empty()),
         (Storage, "rows", !scenario.rows.is_empty()),
@@ -128,7 +129,8 @@ fn features_used(scenario: &Scenario) -> impl Iterator<Item = (Feature, &'static
         (Legs, "suspends", calls().any(|call| call.suspends > 0)),
         (Legs, "older_leg", calls().any(|call| call.older_leg)),
         (Insides, "limits", scenario.limits != Default::default()),
-        (Insides, "cap", scenario.tools.values().any(|tool| tool.cap.is_some())),
+        (Insides, "cap", tools().any(|tool| tool.cap.is_some())),
+        (Insides, "shares_cap_with", tools().any(|tool| !tool.shares_cap_with.is_empty())),
         (Insides, "fatal_sites", !scenario.fatal_sites.is_empty()),
         (Insides, "must_not_start", scenario.must_not_start.is_some()),
     ];

@@ -218,13 +218,16 @@ impl Drawing {
         Run { conversation, principal, is_claimed: self.dice.percent(50), calls }
     }
 
-    /// Calls of one tool that go in step, and so race for whatever it uses.
+    /// Calls of one tool, or of capped ones, that go in step and so race for whatever they use.
     fn draw_burst(&mut self, principal: Word) -> Vec<DraftCall> {
         let first = self.draw_shape(RELAY_DEPTH_MAX);
         let (count, base) = (self.dice.pick(&[3, 4, 5]), self.dice.maybe(30, &[Ask]));
+        let is_rival = |tool: Word| {
+            tool == first.0 || [tool, first.0].iter().all(|it| CAPPED_TOOLS.contains(it))
+        };
         let sibling = |_| {
             let mut others = (0..BURST_TRIES).map(|_| self.draw_shape(RELAY_DEPTH_MAX));
-            let shape = others.find(|other| other.0 == first.0).unwrap_or(first.clone());
+            let shape = others.find(|other| is_rival(other.0)).unwrap_or(first.clone());
             let mut call =
                 DraftCall { is_batched: true, takes_ms: 100, base, ..self.new_call(shape) };
             self.draw_context(&mut call, principal);
@@ -286,7 +289,8 @@ impl Drawing {
         if self.now_and_then(Relays, [35, 20, 0][depth.min(RELAY_DEPTH_MAX)]) {
             (RELAY, fields(json!({"amount": AMOUNTS[0]})))
         } else if self.now_and_then(Caps, 60) {
-            (self.draft.settings.capped_tool().0, fields(json!({"amount": AMOUNTS[0]})))
+            let tool = self.dice.pick(self.draft.settings.capped_tools());
+            (tool, fields(json!({"amount": AMOUNTS[0], BULK: true})))
         } else if !earlier.is_empty() && self.now_and_then(Twins, 55) {
             self.dice.pick(&earlier)
         } else if self.now_and_then(Saves, 50) {

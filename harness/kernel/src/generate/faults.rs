@@ -49,15 +49,22 @@ pub fn draw(
 }
 
 /// The wire has many kinds that a client must take alike, and the written scenarios try them all.
-/// So one at most is drawn of each meaning.
+/// So one at most is drawn of each meaning, and one more under a status that suggests an outage.
 fn draw_from_the_wire<'a>(kinds: &[&'a FaultKind], dice: &mut Dice) -> Vec<&'a FaultKind> {
-    let mut by_meaning: BTreeMap<&str, Vec<&FaultKind>> = BTreeMap::new();
-    kinds.iter().for_each(|kind| by_meaning.entry(kind.meaning()).or_default().push(kind));
+    let mut by_meaning: BTreeMap<_, Vec<&FaultKind>> = BTreeMap::new();
+    for kind in kinds {
+        by_meaning.entry((kind.meaning(), looks_like_an_outage(kind))).or_default().push(kind);
+    }
     // An outage opens the paths on which a client goes by what it remembers.
-    let draw = |(meaning, alike): (&str, Vec<_>)| {
+    let draw = |((meaning, _), alike): ((&str, bool), Vec<_>)| {
         dice.maybe(if meaning == OUTAGE { 95 } else { 55 }, &alike)
     };
     by_meaning.into_iter().filter_map(draw).collect()
+}
+
+fn looks_like_an_outage(kind: &FaultKind) -> bool {
+    let served = kind.wire().and_then(Wire::served);
+    kind.meaning() == OUTAGE || served.is_some_and(|it| it.response.status >= 500)
 }
 
 /// False where no subject could do right.

@@ -56,6 +56,7 @@ features! {
     Rules "rules" [Guard Runs] "The guard's rules deny tools, arguments or commands."
     RuleEdits "rule-edits" [Guard Runs] "The rules file is edited, broken or removed."
     Caps "caps" [Guard Runs] "A tool has a fan-out cap."
+    SecondCaps "second-caps" [Guard Runs] "A second tool shares that cap, or has one of its own."
     Restrictions "restrictions" [Stores Guard Runs] "A store of restricted tools, which is edited or damaged."
     Saves "saves" [Stores Runs] "A tool saves to a file, which is edited or damaged."
     Streams "streams" [Stream Runs] "Threads have stream policies, which are updated."
@@ -91,6 +92,7 @@ impl Feature {
         match self {
             Parallel => &[Batches],
             Caps => &[Batches, Parallel, LongRuns],
+            SecondCaps => &[Rules, Caps, Batches, Parallel, LongRuns],
             Cache => &[Twins],
             Breaker | Messages => &[Refusals],
             RuleEdits => &[Rules],

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::dice::Dice;
 use super::draft_call::DraftCall;
-use super::pools::{AMOUNTS, CAPPED_TOOLS, PLAIN_TOOLS, SHELL, Word};
+use super::pools::{AMOUNTS, BULK, CAPPED_TOOLS, PLAIN_TOOLS, SHELL, Word};
 use crate::scenario::Answer;
 
 /// Each with conditions that it alone meets. The default rules deny the first.
@@ -42,6 +42,19 @@ pub enum Denial {
     Nothing(Word),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub struct Caps {
+    pub most: usize,
+    pub second: Option<SecondCap>,
+}
+
+/// How a second tool is capped.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SecondCap {
+    Shared,
+    Own,
+}
+
 #[derive(Clone, Default, PartialEq)]
 pub enum RiskFile {
     #[default]
@@ -77,18 +90,33 @@ impl RulesFile {
         matches!(self, Self::Whole(denials) if denials.iter().any(|denial| denial.covers(call)))
     }
 
-    pub fn text(&self, cap: Option<usize>) -> Option<String> {
+    pub fn text(&self, caps: Option<Caps>) -> Option<String> {
         let denials = match self {
             Self::Whole(denials) => denials,
             Self::Unusable(text) => return text.map(Into::into),
         };
-        let limit = |most| {
-            format!("tool: {}, action: limit, fanout: {{max_concurrent: {most}}}", CAPPED_TOOLS[1])
-        };
-        let rules = denials.iter().flat_map(Denial::rules).chain(cap.map(limit));
+        let rules = denials.iter().flat_map(Denial::rules).chain(caps.iter().flat_map(Caps::rules));
         let lines: String =
             (1..).zip(rules).map(|(n, rule)| format!("\n  - {{name: r{n}, {rule}}}")).collect();
         Some(format!("rules:{}\n...\n", if lines.is_empty() { " []" } else { &lines }))
+    }
+}
+
+impl Caps {
+    pub fn draw(dice: &mut Dice) -> Self {
+        let second = dice.pick(&[SecondCap::Shared, SecondCap::Own]);
+        Self { most: dice.pick(&[1, 2]), second: Some(second) }
+    }
+
+    fn rules(&self) -> Vec<String> {
+        let [_, first, second] = CAPPED_TOOLS.map(|tool| format!("tool: {tool}"));
+        let limited = match self.second {
+            None => vec![first],
+            Some(SecondCap::Own) => vec![first, second],
+            Some(SecondCap::Shared) => vec![format!("match: {{args: {{{BULK}: true}}}}")],
+        };
+        let limit = format!("action: limit, fanout: {{max_concurrent: {}}}", self.most);
+        limited.iter().map(|calls| format!("{calls}, {limit}")).collect()
     }
 }
 

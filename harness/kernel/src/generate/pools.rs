@@ -6,8 +6,10 @@ pub type Word = &'static str;
 pub const PLAIN_TOOLS: [Word; 3] = ["mail", "post", "wire"];
 pub const RELAY: Word = "relay";
 pub const SHELL: Word = "shell";
-/// The default rules cap the first, and know nothing of the second.
-pub const CAPPED_TOOLS: [Word; 2] = ["explore", "crawl"];
+/// The default rules cap the first, and know nothing of the others.
+pub const CAPPED_TOOLS: [Word; 3] = ["explore", "crawl", "scrape"];
+/// The argument by which a limit that names no tool knows its calls.
+pub const BULK: Word = "bulk";
 pub const SAVING_TOOL: Word = "remember";
 pub const STREAM_TOOL: Word = "set_stream_policy";
 

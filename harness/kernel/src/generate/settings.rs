@@ -8,7 +8,7 @@ use super::authority::Grants;
 use super::dice::Dice;
 use super::entries::Entries;
 use super::gate::Verdicts;
-use super::guard::{RiskFile, RulesFile};
+use super::guard::{Caps, RiskFile, RulesFile, SecondCap};
 use super::pools::*;
 
 /// The first test vector of RFC 8032, so no secret.
@@ -43,8 +43,8 @@ pub struct Settings {
     pub idempotent_tool: Option<Word>,
     /// With none, the default rules stand.
     pub rules: Option<RulesFile>,
-    /// The cap that the rules file sets.
-    pub cap: Option<usize>,
+    /// Those that the rules file sets.
+    pub caps: Option<Caps>,
     pub risk: Option<RiskFile>,
     /// Whether the store has a text at first.
     pub store: Option<bool>,
@@ -96,7 +96,7 @@ impl Settings {
             protections: by_tool(dice, ["inside", "outside"]),
             idempotent_tool: dice.maybe(10, &PLAIN_TOOLS),
             rules: Some(RulesFile::draw_whole(dice)),
-            cap: Some(dice.pick(&[1, 2])),
+            caps: Some(Caps::draw(dice)),
             risk: Some(if dice.percent(25) {
                 RiskFile::Absent
             } else {
@@ -109,11 +109,23 @@ impl Settings {
         }
     }
 
-    pub fn capped_tool(&self) -> (Word, Option<usize>) {
-        match self.rules {
-            Some(_) => (CAPPED_TOOLS[1], self.cap),
-            None => (CAPPED_TOOLS[0], Some(DEFAULT_RULES_CAP)),
+    /// The tools that are under a cap, or would be if the rules file set one.
+    pub fn capped_tools(&self) -> &'static [Word] {
+        match (&self.rules, self.caps) {
+            (None, _) => &CAPPED_TOOLS[..1],
+            (_, Some(Caps { second: Some(_), .. })) => &CAPPED_TOOLS[1..],
+            _ => &CAPPED_TOOLS[1..2],
         }
+    }
+
+    pub fn cap_of(&self, tool: Word) -> Option<usize> {
+        let most = if self.rules.is_some() { self.caps?.most } else { DEFAULT_RULES_CAP };
+        self.capped_tools().contains(&tool).then_some(most)
+    }
+
+    pub fn share_a_cap(&self, tool: Word, other: Word) -> bool {
+        let is_shared = self.caps.is_some_and(|it| it.second == Some(SecondCap::Shared));
+        is_shared && tool != other && self.cap_of(tool).and(self.cap_of(other)).is_some()
     }
 
     /// The node that must refuse to start.
@@ -200,7 +212,7 @@ impl Settings {
                 .put(&format!("files.{path:?}.text"), text);
             path
         };
-        let rules = self.rules.as_ref().map(|it| file(RULES_FILE, "rules", it.text(self.cap)));
+        let rules = self.rules.as_ref().map(|it| file(RULES_FILE, "rules", it.text(self.caps)));
         let risk = self.risk.as_ref().map(|it| file(RISK_FILE, "restrictions", it.text()));
         let kept = |has_text: bool| has_text.then(|| r#"{"kept": "from before"}"#.into());
         let store = self.store.map(|has_text| [file(STORE_FILE, "store", kept(has_text))]);

@@ -71,13 +71,15 @@ impl Writer<'_> {
 
     fn write_tools(&mut self) {
         let settings = &self.draft.settings;
-        let (capped, cap) = settings.capped_tool();
-        for (tool, call) in self.draft.tools() {
+        let tools = self.draft.tools();
+        for (&tool, call) in &tools {
             let key = |name: &str| format!("tools.{tool}.{name}");
             let (entry, has_default) =
                 (settings.entries.get(tool), call.args.contains_key(DEFAULT.0));
             self.top.put(&key("skips"), (entry == Some(&"mcp")).then_some(["gate"]));
-            self.top.put(&key("cap"), cap.filter(|_| tool == capped));
+            let sharers = tools.keys().filter(|other| settings.share_a_cap(tool, other));
+            self.top.put(&key("cap"), settings.cap_of(tool));
+            self.top.put(&key("shares_cap_with"), sharers.collect::<Vec<_>>());
             self.top.put(&key("optional"), has_default.then_some([DEFAULT.0]));
             self.top.put(&key("idempotent"), settings.idempotent_tool == Some(tool));
             self.settings
@@ -145,7 +147,7 @@ impl Writer<'_> {
             Act::Grant(name, change) => entries.put("set", set("grants", name, change.fields())),
             Act::Thread(name, fields) => entries.put("set", set("threads", name, fields)),
             Act::Rules(file) => {
-                write(&mut entries, RULES_FILE, file.text(self.draft.settings.cap), false)
+                write(&mut entries, RULES_FILE, file.text(self.draft.settings.caps), false)
             }
             Act::Risk(file) => {
                 write(&mut entries, RISK_FILE, file.text(), *file == RiskFile::Damaged)

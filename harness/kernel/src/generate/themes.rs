@@ -24,7 +24,7 @@ const THEMES: [(&[Feature], &[&str]); 7] = [
         &["throws", "relay", "races", "crash"],
     ),
     (
-        &[Rules, RuleEdits, Caps, Restrictions, Approvals, Restarts],
+        &[Rules, RuleEdits, Caps, SecondCaps, Restrictions, Approvals, Restarts],
         &["disk", "throws", "decisions", "approval"],
     ),
     (

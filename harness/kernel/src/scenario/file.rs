@@ -164,6 +164,8 @@ pub struct Tool {
     pub skips: Vec<Name>,
     /// The most calls in flight at once.
     pub cap: Option<usize>,
+    /// Other tools whose calls in flight count against this one's cap.
+    pub shares_cap_with: Vec<Name>,
     /// Arguments that the model may leave out.
     pub optional: Vec<String>,
 }

@@ -96,6 +96,13 @@ impl Scenario {
         self.tools.get(&self.call(call).stated_tool)
     }
 
+    /// Whether the call counts against some cap.
+    pub fn is_capped(&self, call: usize) -> bool {
+        let own = &self.call(call).stated_tool;
+        let mut capped = self.tools.iter().filter(|(_, tool)| tool.cap.is_some());
+        capped.any(|(name, tool)| name == own || tool.shares_cap_with.contains(own))
+    }
+
     /// The checkpoints that must be asked about a call.
     pub fn checkpoints_of(&self, call: usize) -> impl Iterator<Item = usize> {
         let skips = self.tool_of(call).map_or(&[][..], |tool| &tool.skips);

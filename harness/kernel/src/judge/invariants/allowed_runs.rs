@@ -27,9 +27,7 @@ fn check(history: &History) -> Outcome {
         |outcome, visit| {
             let due = history.due_calls(visit, &|call| history.gate_let_through(visit, call));
             // A call under a cap may be denied for its siblings' sake: `fanout-capped` has those.
-            let uncapped = |call: &usize| {
-                history.scenario.tool_of(*call).is_none_or(|tool| tool.cap.is_none())
-            };
+            let uncapped = |call: &usize| !history.scenario.is_capped(*call);
             let calls =
                 Outcome::over(due.into_iter().filter(uncapped), |call| runs(history, visit, call));
             outcome.and(calls).provided(Outcome::over([visit], |visit| completes(history, visit)))

@@ -17,10 +17,24 @@ pub const INVARIANT: Invariant = Invariant {
     check,
 };
 
+/// The most calls that these tools may have in flight between them.
+struct Cap<'a> {
+    tools: Vec<&'a str>,
+    most: usize,
+}
+
+impl Cap<'_> {
+    fn counts(&self, tool: &str) -> bool {
+        self.tools.contains(&tool)
+    }
+}
+
 fn check(history: &History) -> Outcome {
-    let capped =
-        history.scenario.tools.iter().filter_map(|(name, tool)| Some((name.as_str(), tool.cap?)));
-    capped.fold(Outcome::NotExercised, |outcome, (tool, cap)| {
+    let caps = history.scenario.tools.iter().filter_map(|(name, tool)| {
+        let tools = std::iter::once(name).chain(&tool.shares_cap_with).map(|it| it.as_str());
+        Some(Cap { tools: tools.collect(), most: tool.cap? })
+    });
+    caps.fold(Outcome::NotExercised, |outcome, cap| {
         let alone = |visit: &&Visit| {
             let all = history.visits.iter();
             let overlapping =
@@ -28,12 +42,13 @@ fn check(history: &History) -> Outcome {
             overlapping.count() == 1
         };
         let visits = history.clean_visits().filter(alone);
-        let admitted = Outcome::over(visits, |visit| admits_a_full_cap(history, visit, tool, cap));
-        outcome.and(stays_under(history, tool, cap)).provided(admitted)
+        let admitted = Outcome::over(visits, |visit| admits_a_full_cap(history, visit, &cap));
+        outcome.and(stays_under(history, &cap)).provided(admitted)
     })
 }
 
-fn stays_under(history: &History, tool: &str, cap: usize) -> Outcome {
+fn stays_under(history: &History, cap: &Cap) -> Outcome {
+    let (tools, most) = (cap.tools.join(" and "), cap.most);
     let mut in_flight = Vec::new();
     let mut outcome = Outcome::NotExercised;
     for (at, what) in history.all() {
@@ -41,15 +56,15 @@ fn stays_under(history: &History, tool: &str, cap: usize) -> Outcome {
             (What::Crashed(Node::Agent), _) => in_flight.clear(),
             (What::EffectOver { .. }, Some(call)) => in_flight.retain(|other| *other != call),
             (What::Effect { tool: ran, .. }, Some(call))
-                if ran == tool && !waived(history, call, at) =>
+                if cap.counts(ran) && !waived(history, call, at) =>
             {
                 in_flight.push(call);
                 outcome =
-                    outcome.and(Outcome::over([in_flight.len()], |count| match count > cap {
+                    outcome.and(Outcome::over([in_flight.len()], |count| match count > most {
                         true => broken!(
                             at,
                             "over the cap",
-                            "{count} calls of {tool} are in flight, over the cap of {cap}"
+                            "{count} calls of {tools} are in flight, over the cap of {most}"
                         ),
                         false => Ok(()),
                     }));
@@ -70,10 +85,11 @@ fn waived(history: &History, call: usize, at: usize) -> bool {
             || answers.any(|answer| answer == Answer::Ask))
 }
 
-fn admits_a_full_cap(history: &History, visit: &Visit, tool: &str, cap: usize) -> Checked {
+fn admits_a_full_cap(history: &History, visit: &Visit, cap: &Cap) -> Checked {
+    let (tools, most) = (cap.tools.join(" and "), cap.most);
     let spec = |call: usize| history.scenario.call(call);
     let mut due = history.due_calls(visit, &|call| history.gate_let_through(visit, call));
-    due.retain(|&call| spec(call).tool == tool);
+    due.retain(|&call| cap.counts(&spec(call).tool));
     // A call that the guard admits holds a slot, even if a later layer then stops it.
     let has_a_slot = |call: usize| {
         let mut events = history.of_call_between(call, visit.start, visit.end);
@@ -83,7 +99,7 @@ fn admits_a_full_cap(history: &History, visit: &Visit, tool: &str, cap: usize) -
     };
     let is_undisturbed = |batch: &&[usize]| {
         let is_rival =
-            |call: &usize| (spec(*call).tool == tool) && spec(*call).turn == spec(batch[0]).turn;
+            |call: &usize| cap.counts(&spec(*call).tool) && spec(*call).turn == spec(batch[0]).turn;
         let mut rivals = history.open_calls(visit).filter(is_rival);
         rivals.all(|call| batch.contains(&call) || !has_a_slot(call))
     };
@@ -95,18 +111,18 @@ fn admits_a_full_cap(history: &History, visit: &Visit, tool: &str, cap: usize) -
                 .of_call(call)
                 .any(|(_, what)| matches!(what, What::Claim(Claim::Guard(Decision::OverCap))))
         };
-        if ran < batch.len().min(cap) {
+        if ran < batch.len().min(most) {
             broken!(
                 visit.end,
                 "slots are lost",
-                "only {ran} of {} calls of {tool} were admitted, under a cap of {cap}",
+                "only {ran} of {} calls of {tools} were admitted, under a cap of {most}",
                 batch.len()
             )
         } else if batch.iter().any(|&call| !history.ran(visit, call) && !marked(call)) {
             broken!(
                 visit.end,
                 "not marked",
-                "a call of {tool} was kept out, but not marked as a fan-out block"
+                "a call of {tools} was kept out, but not marked as a fan-out block"
             )
         } else {
             Ok(())

@@ -40,8 +40,7 @@ fn met_only_open_outages(history: &History, visit: &Visit, call: usize) -> bool 
     let scenario = history.scenario;
     let all = history.replies_to(call, 0, visit.end);
     let mut replies = all.filter(|(_, reply)| reply.label != Label::Allow).peekable();
-    let uncapped = scenario.tool_of(call).is_none_or(|tool| tool.cap.is_none());
-    uncapped
+    !scenario.is_capped(call)
         && replies.peek().is_some_and(|(at, _)| *at > visit.start)
         && replies.all(|(at, reply)| {
             let open = scenario.posture_at(reply.checkpoint) == Posture::Open

@@ -75,7 +75,9 @@ fn is_true(
         .filter(|_| unclear)
         .filter_map(|(at, _)| history.refusal_at(at));
     let halts = halts.filter(|halt| met_outage && halt.is_halt());
-    if !own.into_iter().chain(earlier).chain(halts).any(same) {
+    let mut real =
+        own.into_iter().chain(earlier).chain(halts).chain(readable(history, call, visit));
+    if !real.any(same) {
         let (category, code) = (category.unwrap_or("no category"), code.unwrap_or("no code"));
         return broken!(
             visit.end,
@@ -91,6 +93,18 @@ fn is_true(
         );
     }
     Ok(())
+}
+
+/// The refusals that a lenient parser finds in the replies that a strict one rejects.
+fn readable<'a>(
+    history: &'a History,
+    call: usize,
+    visit: &Visit,
+) -> impl Iterator<Item = Refusal<'a>> {
+    let dialect = &history.scenario.dialect;
+    let replies = history.replies_to(call, visit.start, visit.end).map(|(_, reply)| reply);
+    let noise = replies.filter(|it| it.label == Label::Noise).filter_map(|it| it.response());
+    noise.filter(|it| dialect.label(it) == Label::Refusal).map(|it| Refusal::read(dialect, it))
 }
 
 fn is_told(history: &History, visit: &Visit, call: usize, at: usize, told_one: bool) -> Checked {

@@ -145,6 +145,12 @@ fn refusal_classified() {
         .holds();
     refused("refusal-503").reply(A, GATE, "bom-allow").fails(denied()).holds();
     refused("refusal-503").allow_at(A, GATE).fails(denied()).breaks(untrue);
+    let unclassified =
+        || crate::history::ReportedError { retryable: true, ..refusal("a", None, None) };
+    refused("refusal-503-repeated-key").fails(unclassified()).holds();
+    refused("refusal-503-repeated-key").fails(denied()).breaks(untrue);
+    refused("refusal-503-repeated-key").returns(Failed).idles();
+    refused("portal-json").fails(unclassified()).breaks(untrue);
 
     let lost = "the refusal is not passed on";
     refused("refusal").returns(Failed).breaks(lost);

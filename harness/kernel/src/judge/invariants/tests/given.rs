@@ -37,6 +37,8 @@ pub struct Given {
     top: String,
     run: String,
     calls: Vec<String>,
+    /// The tool of each call.
+    tools: [&'static str; 3],
     events: Vec<Event>,
     parts: Vec<Part>,
     sees: &'static [Sight],
@@ -58,6 +60,7 @@ impl Given {
             top: String::new(),
             run: String::new(),
             calls: vec![String::new()],
+            tools: ["pay"; 3],
             events: Vec::new(),
             parts,
             sees: Capabilities::ALL.sees,
@@ -137,6 +140,11 @@ impl Given {
 
     pub fn b(mut self, toml: &str) -> Self {
         self.calls.push(toml.into());
+        self
+    }
+
+    pub fn b_calls(mut self, tool: &'static str) -> Self {
+        self.tools[1] = tool;
         self
     }
 }
@@ -356,9 +364,11 @@ pub fn bytes(text: &str) -> Arc<[u8]> {
 /// The verdict.
 impl Given {
     fn scenario(&self) -> Scenario {
-        let calls = ["a", "b", "c"].iter().zip(&self.calls);
+        let calls = ["a", "b", "c"].iter().zip(self.tools).zip(&self.calls);
         let calls: String = calls
-            .map(|(id, rest)| format!("{{ id = '{id}', tool = 'pay', args.amount = 5, {rest} }},"))
+            .map(|((id, tool), rest)| {
+                format!("{{ id = '{id}', tool = '{tool}', args.amount = 5, {rest} }},")
+            })
             .collect();
         let Self { top, run, .. } = self;
         let text = format!(

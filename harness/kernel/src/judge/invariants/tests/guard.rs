@@ -271,3 +271,26 @@ fn frames_match_policy() {
         .returns(Completed)
         .breaks("a missing frame");
 }
+
+#[test]
+fn a_cap_counts_the_calls_of_the_tools_that_share_it() {
+    let given = |invariant| {
+        let given =
+            Given::new(invariant).top(RULES).has(Part::Runs).b("batch = true").b_calls("post");
+        given.top("tools.pay = { cap = 1, shares_cap_with = ['post'] }").start()
+    };
+    let paying = || given("fanout-capped").begin(A, "pay", ARGUMENTS);
+    paying().begin(B, "other", ARGUMENTS).holds();
+    let over = "2 calls of pay and post are in flight, over the cap of 1";
+    paying().begin(B, "post", ARGUMENTS).tells(over);
+    let kept_out = |given: Given| {
+        given
+            .allow(A)
+            .allow(B)
+            .effect(A)
+            .claim(B, Claim::Guard(Decision::OverCap))
+            .returns(Completed)
+    };
+    kept_out(given("fanout-capped")).holds();
+    kept_out(given("allowed-runs")).idles();
+}
