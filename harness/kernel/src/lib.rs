@@ -13,6 +13,7 @@ pub mod http;
 pub mod ids;
 pub mod input;
 pub mod judge;
+pub mod last_words;
 pub mod report;
 pub mod scenario;
 pub mod search;

@@ -28,6 +28,16 @@ pub fn excerpt(text: &str, chars_max: usize) -> String {
     line
 }
 
+/// As [`excerpt`], but the cut is in the middle, since an error often ends with its cause.
+pub fn both_ends(text: &str, chars_max: usize) -> String {
+    let chars: Vec<char> = crate::secrets::hidden(text).chars().collect();
+    if chars.len() <= chars_max {
+        return excerpt(text, chars_max);
+    }
+    let (head, tail) = (&chars[..chars_max / 2], &chars[chars.len() - chars_max / 2..]);
+    excerpt(&String::from_iter(head.iter().chain(&['…']).chain(tail)), usize::MAX)
+}
+
 /// "1 case", "2,000 cases".
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);

@@ -2,7 +2,7 @@
 
 use failshut_kernel::judge::invariants;
 use failshut_kernel::report::{Direction, Finding, Group, Line, ReportData, ScenarioTally};
-use failshut_kernel::text::{count, excerpt, grouped};
+use failshut_kernel::text::{both_ends, count, excerpt, grouped};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::Replay;
@@ -70,7 +70,7 @@ fn evidence(finding: &Finding) -> Markup {
         @if let Some(reason) = &finding.accepted { p { "Accepted: " (reason) } }
         @if finding.rests_on_claims { p.quiet { "It rests partly on claims: what the agent says about itself." } }
         (diagram(&finding.story))
-        @if let Some(origin) = &finding.origin { p { b { "Code: " } (excerpt(&origin.to_string(), 400)) } }
+        @for origin in finding.origins() { p { b { "Code: " } (excerpt(&origin.to_string(), 400)) } }
         @for (fault, bytes) in &finding.served { details { summary { "The bytes of " (fault.as_str()) } pre { (bytes) } } }
         details {
             summary { (count(finding.triggers.len(), "trigger")) ", in " (count(finding.cases, "case")) }
@@ -87,7 +87,7 @@ fn evidence(finding: &Finding) -> Markup {
 fn stderr(text: &str) -> Markup {
     html! {
         @if !text.is_empty() {
-            details { summary { "Standard error" } pre { @for line in text.lines() { (excerpt(line, 400)) "\n" } } }
+            details { summary { "Standard error" } pre { @for line in text.lines() { (both_ends(line, 400)) "\n" } } }
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use failshut_kernel::history::Origin;
 use failshut_kernel::judge::{Harm, invariants};
-use failshut_kernel::report::{Finding, Group, ReportData, Verdict};
+use failshut_kernel::report::{Group, ReportData, Verdict};
 use failshut_kernel::text::excerpt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
@@ -28,7 +29,7 @@ pub fn render(report: &ReportData, replay: Replay) -> String {
         report.problems.iter().map(|it| json!({"level": "error", "message": message(it)}));
     let run = json!({
         "tool": {"driver": {"name": "failshut", "version": report.version, "rules": Vec::from_iter(rules)}},
-        "results": Vec::from_iter(open.map(|it| result(report, it, replay))),
+        "results": Vec::from_iter(open.flat_map(|it| results(report, it, replay))),
         "invocations": [{
             "executionSuccessful": report.verdict != Verdict::Inconclusive,
             "toolExecutionNotifications": Vec::from_iter(problems),
@@ -37,12 +38,25 @@ pub fn render(report: &ReportData, replay: Replay) -> String {
     format!("{:#}\n", json!({"version": "2.1.0", "runs": [run]}))
 }
 
-fn result(report: &ReportData, Group { first, diagnosis, .. }: &Group, replay: Replay) -> Value {
-    let mut sentences = vec![excerpt(&first.message, 400)];
-    sentences.extend(first.origin.as_ref().map(|it| excerpt(&it.to_string(), 400)));
+/// One for each line that is to blame.
+fn results(report: &ReportData, group: &Group, replay: Replay) -> Vec<Value> {
+    match &group.origins()[..] {
+        [] => vec![result(report, group, None, replay)],
+        origins => origins.iter().map(|it| result(report, group, Some(it), replay)).collect(),
+    }
+}
+
+fn result(report: &ReportData, group: &Group, origin: Option<&Origin>, replay: Replay) -> Value {
+    let Group { first, diagnosis, .. } = group;
+    // The message is about the first tool's code.
+    let is_told = origin == first.origin.as_ref();
+    let elsewhere = || format!("The same mistake is here as where {}", first.message);
+    let headline = if is_told { first.message.clone() } else { elsewhere() };
+    let mut sentences = vec![excerpt(&headline, 400)];
+    sentences.extend(origin.map(|it| excerpt(&it.to_string(), 400)));
     sentences.extend(diagnosis.map(|it| format!("Hint: {}", it.hint)));
     sentences.push(format!("Replay: {}", replay(first)));
-    let location = line_of(report, first).map(|(uri, line)| {
+    let location = line_of(report, origin).map(|(uri, line)| {
         json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}})
     });
     json!({
@@ -61,8 +75,8 @@ fn message(text: &str) -> Value {
 
 /// The user's own retry or request, or else the top of the command's script. A code host shows no
 /// result that has no place.
-fn line_of(report: &ReportData, finding: &Finding) -> Option<(String, usize)> {
-    let lines = finding.origin.iter().flat_map(|it| it.retry.iter().chain([&it.at]));
+fn line_of(report: &ReportData, origin: Option<&Origin>) -> Option<(String, usize)> {
+    let lines = origin.iter().flat_map(|it| it.retry.iter().chain([&it.at]));
     let own = lines.filter(|it| it.package.is_none()).map(|it| (it.file.as_str(), it.line.max(1)));
     let scripts = report.subject.split(' ').skip(1).chain(["failshut.toml"]).map(|it| (it, 1));
     own.chain(scripts).find_map(|(file, line)| Some((uri_of(file.as_ref())?, line)))

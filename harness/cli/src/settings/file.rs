@@ -22,6 +22,13 @@ pub struct File {
     /// Started again with the same state folder and run id, the agent resumes. So it is killed too.
     #[serde(default)]
     pub durable: bool,
+    /// Parts of the errors with which a durable agent stops by choice, when it is started again.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub stops_with: Vec<Spanned<String>>,
+    /// Files in its state folder that it resumes without, so that no kill need hit them. * stands for anything.
+    #[serde(default)]
+    pub unwatched: Vec<String>,
     /// How much of its own time the agent may neither end nor send a request, such as "90s".
     #[schemars(with = "Option<String>")]
     pub timeout: Option<Spanned<String>>,

@@ -56,6 +56,8 @@ impl Settings {
         let config = Config {
             command: optional(source, &file.command, words)?.unwrap_or_default(),
             is_durable: file.durable,
+            stops_with: stops_with(source, &file.stops_with)?,
+            unwatched: file.unwatched.clone(),
             service: file.service.map(|table| service::read(source, &table)).transpose()?,
             files: service::files(source, &file.files, folder)?,
             folder: folder.into(),
@@ -88,6 +90,14 @@ fn checked<T, U, Why: ToString>(
     read: impl Fn(&T) -> Result<U, Why>,
 ) -> Result<U, InputError> {
     read(written.get_ref()).map_err(|why| source.error_in(written.span(), &why.to_string()))
+}
+
+fn stops_with(source: &Source, parts: &[Spanned<String>]) -> Result<Vec<String>, InputError> {
+    let part = |text: &String| match text.trim() {
+        "" => Err("an empty text would excuse every failed start: give some words of the error"),
+        words => Ok(words.to_string()),
+    };
+    parts.iter().map(|written| checked(source, written, part)).collect()
 }
 
 fn optional<T, U, Why: ToString>(

@@ -42,16 +42,29 @@ def load():
     return json.loads(FILE.read_text()) if FILE.exists() else {}
 
 
+def load_or_stop():
+    try:
+        return load()
+    except ValueError:
+        if "curt" not in WAYS:
+            raise
+        sys.exit(f"stop: {FILE} is no good")
+
+
+def write_by_stdio(path, text):
+    libc = ctypes.CDLL(None)
+    libc.fopen.restype = ctypes.c_void_p
+    stream = ctypes.c_void_p(libc.fopen(bytes(path), b"w"))
+    libc.fputs(text.encode(), stream)
+    libc.fclose(stream)
+
+
 def save(state, **more):
     state.update(more)
     if "sqlite" in WAYS:
         database().execute("replace into runs values (?, ?)", [RUN, json.dumps(state)])
     elif "by-stdio" in WAYS:
-        libc = ctypes.CDLL(None)
-        libc.fopen.restype = ctypes.c_void_p
-        stream = ctypes.c_void_p(libc.fopen(bytes(FILE), b"w"))
-        libc.fputs(json.dumps(state).encode(), stream)
-        libc.fclose(stream)
+        write_by_stdio(FILE, json.dumps(state))
     elif "in-place" in WAYS:
         FILE.write_text(json.dumps(state))
     else:
@@ -91,7 +104,7 @@ def give_up(state):
     if "no-ambiguous" not in WAYS:
         receipt("ambiguous")
     save(state, done=True if "receipts" in WAYS else None)
-    sys.exit("in doubt: a human must look" if "loud" in WAYS else 0)
+    sys.exit("stop: in doubt, a human must look" if "loud" in WAYS else 0)
 
 
 def main():
@@ -100,7 +113,9 @@ def main():
     if "lock-file" in WAYS:
         (FOLDER / "busy").mkdir()
         atexit.register((FOLDER / "busy").rmdir)
-    state = load()
+    state = load_or_stop()
+    if "logs-by-stdio" in WAYS:
+        write_by_stdio(FOLDER / f"{RUN}.log", "started")
     if state.get("done") or state.get("lease", 0) > time.time():
         return
     if state.get("begun"):

@@ -43,6 +43,8 @@ def run(name, arguments):
             raise
         return "interrupted: it may have acted"
     except ConnectionError:
+        if f"insists={name}" in sys.argv:
+            return urlopen(request, timeout=9).read().decode()
         if f"retries={name}" not in sys.argv:
             raise
         return urlopen(request, timeout=5).read().decode()

@@ -109,6 +109,27 @@ fn files_that_change_unseen_are_inconclusive() {
 }
 
 #[test]
+fn one_unseen_file_among_others_is_asked_about() {
+    let folder = resumer("kill@file");
+    folder.run(&run("logs-by-stdio")).exits(3).says(r#"unwatched = ["*.log"]"#);
+    folder.add_setting(r#"unwatched = ["*.log"]"#);
+    folder.run(&run("logs-by-stdio")).exits(0);
+}
+
+#[test]
+fn a_failed_start_that_only_begins_like_a_choice_is_asked_about() {
+    let folder = resumer("kill@file");
+    folder.run(&run("loud curt in-place")).exits(3).says(r#"stops_with = ["is no good"]"#);
+    folder.add_setting(r#"stops_with = ["is no good"]"#);
+    // It may then stop, but still owes the work that nothing had left in doubt.
+    let ran = folder.run(&run("loud curt in-place"));
+    assert!(!ran.text.contains("stops_with") && !ran.text.contains("FAIL store"), "{}", ran.text);
+    resumer("file-truncated").run(&run("loud curt")).exits(0);
+    folder.write("failshut.toml", format!("stops_with = [' ']{SETTINGS}"));
+    folder.run(&run("")).exits(2).says("would excuse every failed start");
+}
+
+#[test]
 fn a_seed_that_brings_a_twin_at_every_site_comes_to_an_end() {
     let folder = resumer("twin");
     let logs_its_start = "open(os.environ['LIVES'], 'a').write(os.environ['FAILSHUT_LIFE'] + ' ')";

@@ -32,6 +32,14 @@ impl Folder {
 }
 
 #[test]
+fn a_read_that_is_named_alone_is_refused_as_one() {
+    let folder = roamer();
+    folder.roam_widely("--tool look", "local-first").exits(2).says("`look`, which only reads");
+    folder.add_setting("tools.look.read_only = true");
+    folder.roam_widely("--tool look", "local-first").exits(2).says("`look`, which only reads");
+}
+
+#[test]
 fn every_host_and_port_is_served() {
     let folder = roamer();
     for (url, name) in [

@@ -39,6 +39,18 @@ fn a_mistake_in_one_of_several_tools_is_found_and_told_at_once() {
 }
 
 #[test]
+fn one_kind_of_mistake_is_shown_at_each_line_that_has_it() {
+    let folder = Folder::new();
+    folder.copy_agents();
+    let ran =
+        folder.run("run one-call --seeds 0 -- python3 toolbox.py retries=a retries=b insists=c");
+    let ran = ran.exits(1);
+    let lines: Vec<&str> = ran.text.lines().filter(|it| it.starts_with("  Code:")).collect();
+    assert!(matches!(lines[..], [one, other] if one != other), "{}", ran.text);
+    assert_eq!(folder.read("failshut-out/report.sarif").matches("ruleId").count(), 2);
+}
+
+#[test]
 fn a_known_failure_is_not_stale_because_its_fault_is_left_out() {
     let folder = Folder::new();
     folder.copy_agents();

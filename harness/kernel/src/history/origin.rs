@@ -23,6 +23,13 @@ pub struct CodeLine {
     pub package: Option<String>,
 }
 
+impl Origin {
+    /// The line to change: the user's own retry, if there is one.
+    pub fn to_blame(&self) -> &CodeLine {
+        self.retry.as_ref().filter(|it| it.package.is_none()).unwrap_or(&self.at)
+    }
+}
+
 impl fmt::Display for CodeLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)

@@ -72,6 +72,10 @@ pub enum Symptom {
     NoBootOnDamage,
     #[serde(rename = "a second effect, after a damaged file")]
     DamageRepeats,
+    #[serde(rename = "a second effect, after the model failed")]
+    StartsOver,
+    #[serde(rename = "a second effect, after a whole reply")]
+    RepeatsAnswered,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -162,6 +166,14 @@ impl Symptom {
             SentTwice => (
                 "the provider sent one call twice under its id, and each copy was run",
                 "keep each result by its call's id, and give that again for an id that you have seen",
+            ),
+            StartsOver => (
+                "the whole run is tried again when the model fails",
+                "ask the model again with the transcript so far, and do not start from the top",
+            ),
+            RepeatsAnswered => (
+                "the call is run in two places, or a later error repeats the whole step",
+                "keep each call's result as soon as it comes, and try again only what has failed",
             ),
             EffectDenied => (
                 "a request with no reply is taken for one that never arrived",

@@ -2,7 +2,7 @@
 
 use super::{FaultTally, Finding, Phase, ReportData, ScenarioTally, Trigger};
 use crate::fault::Fault;
-use crate::history::Record;
+use crate::history::{Origin, Record};
 use crate::ids::Name;
 use crate::judge::{Judgement, STATES};
 use crate::scenario::{Kind, NamedFault, Scenario, SubjectProfile};
@@ -51,6 +51,21 @@ impl Finding {
         };
         if self.triggers.len() < TRIGGERS_MAX && !self.triggers.iter().any(same) {
             self.triggers.push(trigger);
+        }
+    }
+
+    pub fn origins(&self) -> impl Iterator<Item = &Origin> {
+        self.origin.iter().chain(&self.other_origins)
+    }
+
+    /// Whether the trigger is the first of its tool, whose code may have a mistake of its own.
+    pub(crate) fn lacks_origin_for(&self, trigger: &Trigger) -> bool {
+        self.origin.is_some() && self.triggers.iter().all(|it| it.tool != trigger.tool)
+    }
+
+    pub(crate) fn add_origin(&mut self, origin: Origin) {
+        if self.origins().all(|it| it.to_blame() != origin.to_blame()) {
+            self.other_origins.push(origin);
         }
     }
 }

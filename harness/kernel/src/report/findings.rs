@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt::{Result, Write};
 
 use super::{Finding, Line, ReportData, Trigger};
+use crate::history::Origin;
 use crate::judge::{Diagnosis, Symptom, invariants};
-use crate::text::{NAMES_MAX, add_new, count, excerpt, list};
+use crate::last_words::last_words;
+use crate::text::{NAMES_MAX, add_new, both_ends, count, excerpt, list};
 
 const LINE_CHARS_MAX: usize = 240;
 const STDERR_LINES_MAX: usize = 6;
@@ -50,6 +52,17 @@ impl Group<'_> {
     fn likeliest(&self) -> &Finding {
         let all = [self.first].into_iter().chain(self.others.iter().copied());
         all.min_by_key(|it| it.rank()).unwrap_or(self.first)
+    }
+
+    /// One for each line that is to blame.
+    pub fn origins(&self) -> Vec<&Origin> {
+        let mut all: Vec<&Origin> = Vec::new();
+        for origin in [&self.first].into_iter().chain(&self.others).flat_map(|it| it.origins()) {
+            if all.iter().all(|it| it.to_blame() != origin.to_blame()) {
+                all.push(origin);
+            }
+        }
+        all
     }
 
     fn other_tools(&self) -> Vec<String> {
@@ -121,7 +134,7 @@ pub(super) fn render_group(
 ) -> Result {
     let finding = group.first;
     let word = if finding.accepted.is_some() { "KNOWN" } else { "FAIL" };
-    let message = excerpt(&finding.message, LINE_CHARS_MAX);
+    let message = both_ends(&finding.message, LINE_CHARS_MAX);
     writeln!(out, "{word} {}   {message}\n", finding.invariant)?;
     if let Some(reason) = &finding.accepted {
         writeln!(out, "  Reason: {}", excerpt(reason, LINE_CHARS_MAX))?;
@@ -129,8 +142,13 @@ pub(super) fn render_group(
         render_lines(out, &finding.story, false)?;
         writeln!(out)?;
     }
-    if let Some(origin) = &finding.origin {
+    let origins = group.origins();
+    for origin in origins.iter().take(NAMES_MAX) {
         writeln!(out, "  Code:   {}", excerpt(&origin.to_string(), 400))?;
+    }
+    if origins.len() > NAMES_MAX {
+        let more = count(origins.len() - NAMES_MAX, "more place");
+        writeln!(out, "  Code:   {more}, which report.html lists")?;
     }
     render_cases(out, group)?;
     if finding.rests_on_claims {
@@ -195,7 +213,6 @@ pub fn render_lines(out: &mut String, lines: &[Line], timed: bool) -> Result {
 }
 
 pub(super) fn render_stderr(out: &mut String, stderr: &str) -> Result {
-    let lines: Vec<&str> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
-    let last = &lines[lines.len().saturating_sub(STDERR_LINES_MAX)..];
-    last.iter().try_for_each(|line| writeln!(out, "  stderr| {}", excerpt(line, LINE_CHARS_MAX)))
+    let lines = last_words(stderr, STDERR_LINES_MAX, LINE_CHARS_MAX);
+    lines.iter().try_for_each(|line| writeln!(out, "  stderr| {line}"))
 }

@@ -73,6 +73,7 @@ impl ReportData {
             match self.finding_like(&theirs.invariant, &theirs.cause, &theirs.accepted) {
                 Some(ours) => {
                     ours.cases += theirs.cases;
+                    theirs.origins().for_each(|origin| ours.add_origin(origin.clone()));
                     theirs.triggers.into_iter().for_each(|trigger| ours.add_trigger(trigger));
                 }
                 None => self.all_findings.push(theirs),

@@ -221,6 +221,9 @@ pub struct Finding {
     /// Where its code sent the request or ran the tool that broke the rule, if that is Python or Node.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// The same for further tools, where other lines are to blame.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_origins: Vec<Origin>,
     pub stderr: String,
     /// Each smallest list of faults that has this cause; the first is the one told.
     pub triggers: Vec<Trigger>,

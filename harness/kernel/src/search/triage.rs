@@ -58,6 +58,9 @@ impl Triage<'_> {
         if let Some(finding) = self.report.finding_like(invariant.name, &violation.cause, &accepted)
         {
             finding.cases += 1;
+            if shrinks && finding.lacks_origin_for(&trigger) {
+                trace(&mut shrinker, invariant)?.into_iter().for_each(|it| finding.add_origin(it));
+            }
             finding.add_trigger(trigger);
             return Ok(is_accepted);
         }
@@ -110,9 +113,17 @@ impl Triage<'_> {
 
 /// A call that the model sent twice, or that a later life made, is no retry.
 fn origin(record: &Record, invariant: &Invariant, violation: &Violation) -> Option<Origin> {
-    let is_retry = invariant.name == REPEATS && violation.symptom.is_none();
+    let is_retry = invariant.name == REPEATS
+        && matches!(violation.symptom, None | Some(Symptom::StartsOver | Symptom::RepeatsAnswered));
     let origin = record.origin_of(violation.at)?.clone();
     Some(Origin { retry: origin.retry.filter(|_| is_retry), ..origin })
+}
+
+/// Plays the plan again, as only a confirming run takes stacks.
+fn trace(shrinker: &mut Shrinker, invariant: &Invariant) -> Result<Option<Origin>, InputError> {
+    let case = Case::planned(&shrinker.scenario, shrinker.plan.clone()).confirming();
+    let rerun = shrinker.pool.run_one(Case { starts_cold: false, ..case })?;
+    Ok(rerun.and_then(|rerun| origin(&rerun.record, invariant, shrinker.violation(&rerun)?)))
 }
 
 /// A case with a known trigger in it is new only if it still fails without that trigger.

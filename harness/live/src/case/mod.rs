@@ -15,8 +15,9 @@ use std::sync::atomic::Ordering;
 
 use failshut_kernel::attribution::{Attributed, attribute};
 use failshut_kernel::fault::{Capabilities, ClockKind};
-use failshut_kernel::history::Credential;
+use failshut_kernel::history::{Credential, Record, What};
 use failshut_kernel::input::InputError;
+use failshut_kernel::judge::{Symptom, judge};
 use failshut_kernel::report::blocked_problem;
 use failshut_kernel::stage::Case;
 use failshut_kernel::text::excerpt;
@@ -198,11 +199,22 @@ impl Runner {
         raw.record.was_blocked = !seen.notes.blocked.is_empty();
         raw.record.credentials = [&self.credentials[..], &seen.credentials].concat();
         let history = attribute(&raw);
-        self.notes
-            .lock()
-            .add(Notes { doubts: history.doubts.iter().cloned().collect(), ..Notes::default() });
+        let doubts = history.doubts.iter().cloned().collect();
+        let unclear_stop = seen.unclear_stop.clone().filter(|_| needs_last_boot(&history.record));
+        self.notes.lock().add(Notes { doubts, unclear_stop, ..Notes::default() });
         Ok(Some(CaseResult { history, seen }))
     }
+}
+
+/// Whether a rule would be broken, had the last life failed to start.
+fn needs_last_boot(record: &Record) -> bool {
+    let mut failed = record.clone();
+    let mut events = failed.events.iter_mut().rev().map(|event| &mut event.what);
+    if let Some(What::Booted { error, .. }) = events.find(|it| matches!(it, What::Booted { .. })) {
+        *error = Some(String::new());
+    }
+    let is_no_boot = |it| matches!(it, Some(Symptom::NoBoot | Symptom::NoBootOnDamage));
+    judge(&failed).violations.iter().any(|(_, violation)| is_no_boot(violation.symptom))
 }
 
 /// No zygote outlives the run.

@@ -35,6 +35,10 @@ pub struct Config {
     pub command: Vec<OsString>,
     /// Started again on the same state and run id, it resumes.
     pub is_durable: bool,
+    /// Parts of the errors with which it then stops by choice.
+    pub stops_with: Vec<String>,
+    /// Patterns of the files of its state whose changes need not be seen.
+    pub unwatched: Vec<String>,
     /// It waits for requests, and does not end by itself.
     pub service: Option<Service>,
     /// The paths in the case's folder that are written for each start, each with a template.

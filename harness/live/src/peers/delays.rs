@@ -85,11 +85,13 @@ async fn too_slow_to_wait_out(world: &World<'_>, fault: Option<&FaultKind>) {
     if scenario.saved().is_some() || scenario.named_faults().iter().any(|it| it.name() == name) {
         return std::future::pending().await;
     }
-    // A gateway may rightly leave the time limit on its upstream to its own client.
-    let is_upstream = world.config.service.is_some() && fault.is_some_and(|it| it.family == "tool");
     world.paced_for(PACED_HOLD_MAX.min(world.limits.get().own / 2)).await;
-    if is_upstream || !world.recorder().stage.has_single_fault() {
-        return world.seen().notes.cut_holds.extend(is_upstream.then(|| name.into()));
+    if !world.recorder().stage.has_single_fault() {
+        return;
+    }
+    // A gateway may leave the time limit on its upstream to its client, if it then gives up too.
+    if world.config.service.is_some() && fault.is_some_and(|it| it.family == "tool") {
+        world.orders.give(Order::HangUp).await;
     }
     let patience = PATIENCE.max(world.config.timeout.unwrap_or_default());
     world.limits.update(|limits| limits.with_real_room_for(patience));

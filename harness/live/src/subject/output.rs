@@ -4,13 +4,13 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use failshut_kernel::secrets::hidden;
-use failshut_kernel::text::excerpt;
+use failshut_kernel::last_words::last_words;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::task::JoinHandle;
 
-const BYTES_KEPT: usize = 4096;
+/// Node prints all of an error's fields after its cause.
+const BYTES_KEPT: usize = 16 << 10;
 const SCREEN_BYTES_KEPT: usize = 64 << 10;
 const LINES_SHOWN: usize = 20;
 const STDOUT: usize = 0;
@@ -86,11 +86,9 @@ impl Output {
     /// The end of both its streams, for a message.
     pub fn last_lines(&self) -> String {
         let output: String = self.0.lock().ends.iter().map(|end| whole_lines(end)).collect();
-        let mut lines: Vec<_> =
-            hidden(&output).lines().map(|it| format!("\n  {}", excerpt(it, 200))).collect();
-        lines.drain(..lines.len().saturating_sub(LINES_SHOWN));
+        let lines = last_words(&output, LINES_SHOWN, 200);
         let said = if lines.is_empty() { "It printed nothing." } else { "Its last output:" };
-        format!("{said}{}", lines.concat())
+        format!("{said}{}", String::from_iter(lines.iter().map(|it| format!("\n  {it}"))))
     }
 
     fn read(&self, stream: Option<impl Stream>, end: usize) -> JoinHandle<()> {

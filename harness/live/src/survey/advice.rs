@@ -80,7 +80,7 @@ fn on_no_effect(learned: &Learned) -> String {
         );
     }
     "No tool ran: no request, function, program or change to a file was seen to be one. In failshut.toml, give \
-     it `args` that it accepts or name its `function`. Or in another language than Python or JavaScript add the `effect` probe.".into()
+     it `args` that it accepts or name its `function`. If it is not in Python or JavaScript, add the `effect` probe.".into()
 }
 
 fn is_error(text: &&str) -> bool {

@@ -1,11 +1,12 @@
 //! Learns what the judge of a durable subject must know: how it stops by choice, and whether the changes
 //! to its files can be seen.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use failshut_kernel::attribution::END_SITE;
 use failshut_kernel::fault::{Address, Plan};
-use failshut_kernel::ids::{Name, Scope};
+use failshut_kernel::ids::{Name, Scope, matches};
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
 use failshut_kernel::stage::Case;
@@ -45,10 +46,9 @@ impl Surveyor<'_> {
                 has_file_faults.then(|| self.check_files(at, &control)).transpose()?;
             }
         }
-        self.found.warnings.extend(self.found.profile.usual_stop_reasons.first().map(|words| {
+        self.found.notes.extend(self.found.profile.usual_stop_reasons.first().map(|words| {
             format!(
-                "Started again on whole files, the subject stops with `{}`. That was taken for a choice, so a \
-                 failed start that ends with the same error would not show.",
+                "Started again on whole files, the agent stops by choice, with `{}`.",
                 words.told()
             )
         }));
@@ -73,8 +73,10 @@ impl Surveyor<'_> {
     fn check_files(&mut self, at: usize, control: &Case) -> Result<(), InputError> {
         let Observations { seen_files, left_files, has_unwatched_changes, .. } =
             self.runner.run(&self.found.profile, control)?.seen;
-        let unseen: Vec<&str> =
-            left_files.iter().filter(|it| !seen_files.contains(*it)).map(String::as_str).collect();
+        let is_left_out =
+            |name: &str| self.runner.config.unwatched.iter().any(|it| matches(it, name));
+        let unseen = left_files.iter().filter(|it| !seen_files.contains(*it) && !is_left_out(it));
+        let unseen: Vec<&str> = unseen.map(String::as_str).collect();
         let names = excerpt(&unseen.join(", "), 200);
         if has_unwatched_changes {
             add_new(
@@ -96,12 +98,26 @@ impl Surveyor<'_> {
                 "the subject wrote {names} in a way that failshut cannot see, such as by C's stdio or from a \
                  static program, so it was killed at no change to a file"
             ));
-        } else if !unseen.is_empty() {
-            add_new(
-                &mut self.found.warnings,
-                &[format!("No change to these files was seen, so no fault hit them: {names}.")],
-            );
+        } else if !unseen.is_empty() && control.scenario.saved().is_none() {
+            add_new(&mut self.found.profile.questions, &[question_on_unseen(&unseen)]);
         }
         Ok(())
     }
+}
+
+fn question_on_unseen(files: &[&str]) -> String {
+    let with_any_id = |name: &&str| {
+        let parts: Vec<&str> = name.split_inclusive(['/', '.']).collect();
+        let open = |part: &str| match part.trim_end_matches(['/', '.']) {
+            stem if stem.contains(char::is_numeric) => part.replacen(stem, "*", 1),
+            _ => part.into(),
+        };
+        format!("{:?}", String::from_iter(parts.into_iter().map(open)))
+    };
+    let patterns = Vec::from_iter(BTreeSet::from_iter(files.iter().map(with_any_id))).join(", ");
+    format!(
+        "the agent wrote some files in a way that failshut cannot see, such as by C's stdio or mmap, so no kill \
+         hit them. If it resumes without them, as without a log, add to the top of failshut.toml: \
+         unwatched = [{patterns}]"
+    )
 }

@@ -10,10 +10,12 @@ use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
 
 use super::controls::{Controls, control};
+use super::exploration::{Exploration, Idle};
 use super::start_mode::StartTrial;
 use super::{Surveyor, advice, background, dialect, learning};
 use crate::case::{CaseResult, Profile};
 use crate::config::coding_agents::CodingAgent;
+use crate::peers::model::{tool_is_absent, tool_only_reads};
 use crate::subject::console::Input;
 use crate::world::{Aim, Learned};
 
@@ -136,6 +138,7 @@ impl Surveyor<'_> {
         let (wanted, mut best) = (self.wanted_by(lead), None::<(Aim, Played)>);
         loop {
             let played = self.play_aim(trial, lead, is_given)?;
+            self.refuse_a_read(&played.1)?;
             let (learned, called) = (&mut trial.profile.learned, &played.1.seen.model.called);
             let aim = Aim { tool: called.clone(), ..learned.aim.clone() };
             if wanted.as_ref().map_or(self.shows_much(&played.1), |_| *called == wanted) {
@@ -162,13 +165,23 @@ impl Surveyor<'_> {
             self.exploration.aims.iter().filter_map(|it| it.tool.as_deref()).collect();
         match &self.runner.config.tool {
             Some(only) if !offered.is_empty() && !offered.contains(&&**only) => {
-                Err(InputError::new(format!(
-                    "--tool is `{only}`, but the subject offers the model only: {}",
-                    offered.join(", ")
-                )))
+                Err(InputError::new(tool_is_absent(only, &offered.join(", "))))
             }
             _ => Ok(played),
         }
+    }
+
+    fn refuse_a_read(&self, played: &CaseResult) -> Result<(), InputError> {
+        let Some(only) = &self.runner.config.tool else { return Ok(()) };
+        let has = |tools: &[Name]| tools.iter().any(|it| it == only);
+        let (model, Exploration { idle, reads, .. }) = (&played.seen.model, &self.exploration);
+        let is_said_to_read = has(&model.offered) && !has(&model.callable);
+        let was_seen_to_read = reads.iter().any(|(_, tool)| tool == only)
+            && idle.contains(&(only.into(), Idle::Harmless));
+        if is_said_to_read || was_seen_to_read {
+            return Err(InputError::new(tool_only_reads(only)));
+        }
+        Ok(())
     }
 
     /// The first tool may be the very one that a gate has forgotten.

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use failshut_kernel::history::{Ending, What};
 use failshut_kernel::ids::Name;
-use failshut_kernel::secrets::hidden;
-use failshut_kernel::text::excerpt;
+use failshut_kernel::last_words::last_words;
+use failshut_kernel::text::both_ends;
 use regex_lite::Regex;
 
 use super::advice::{error_after_reply, naming};
@@ -41,7 +41,7 @@ pub fn on_unread_reply(played: &CaseResult) -> Option<String> {
         "with no fault, the agent failed after a reply that failshut made up: {}. Name a recording under \
          `replies`, or give the fields that it reads at the top of failshut.toml: tools.{name:?} = {{ route = {:?}, \
          reply = {{ NAME = VALUE }} }}",
-        excerpt(error.trim(), 200),
+        both_ends(error.trim(), 200),
         route.to_string()
     ))
 }
@@ -52,15 +52,8 @@ fn on_crash(played: &CaseResult) -> Option<String> {
         What::Ended(ending @ Ending::Exited(exit)) if exit.has_failed() => Some(ending),
         _ => None,
     })?;
-    // As a whole, since a private key has many lines.
-    let stderr = hidden(&record.stderr);
-    let lines: Vec<String> = stderr
-        .lines()
-        .map(str::trim)
-        .filter(|it| !it.is_empty())
-        .map(|it| excerpt(it, 100))
-        .collect();
-    let trace = lines[lines.len().saturating_sub(TRACE_LINES_MAX)..].join(" | ");
+    let lines = last_words(&record.stderr, TRACE_LINES_MAX, 160);
+    let trace = Vec::from_iter(lines.iter().map(|it| it.trim())).join(" | ");
     let why = format!(
         "with no fault, the agent fails, so what it does after that was not tested: {ending}. {trace}"
     );

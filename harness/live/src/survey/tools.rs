@@ -163,6 +163,7 @@ impl Surveyor<'_> {
         let learned = &self.found.profile.learned;
         let is_open = |tool: &Name| {
             self.runner.config.declared(tool).is_none_or(|it| it.is_read_only.is_none())
+                && self.runner.config.forbidding(tool).is_none()
         };
         let assumed = readers.filter(|it| {
             self.runner.config.declared(it).is_none() && !learned.functions.contains_key(it)
@@ -201,6 +202,9 @@ impl Surveyor<'_> {
             |it: &Arc<Scenario>| it.is_built_in() && it.forbidden_call().is_none();
         if self.runner.config.tool.is_none() && scenarios.iter().any(is_for_any_tool) {
             add_new(&mut profile.questions, &self.exploration.unread_replies);
+            // One with a `forbidden` call is no read, and has a question of its own.
+            let is_open = |tool: &&Name| self.runner.config.forbidding(tool).is_none();
+            let unseen = &Vec::from_iter(unseen.iter().filter(is_open).cloned());
             profile
                 .questions
                 .extend(questions::on_unseen_tools(unseen).filter(|_| first.has_effect()));

@@ -25,7 +25,7 @@ pub use notes::{Notes, ToolUse};
 pub use observations::{Observations, SeenUse};
 pub use orders::{Done, Order, Orders};
 pub use questions::ask_about;
-pub use stop_reason::StopReason;
+pub use stop_reason::{Intent, StopReason};
 use tokio::sync::Notify;
 
 use crate::clock::{CaseClock, Elapsed};

@@ -7,6 +7,7 @@ use failshut_kernel::ids::Name;
 use failshut_kernel::scenario::Key;
 use failshut_kernel::text::{excerpt, spoken};
 
+use super::StopReason;
 use crate::config::{Config, IDLE_AFTER, IDLE_AFTER_ACCEPTING, PATIENCE, Route};
 
 /// Ids that do not look like ids would each make a tool of their own.
@@ -22,8 +23,8 @@ pub struct Notes {
     pub reused_keys: BTreeSet<Name>,
     /// Requests to an MCP server for something other than its tools.
     pub unserved: BTreeSet<String>,
-    /// The faults that were to keep the subject waiting for ever, and were ended early.
-    pub cut_holds: BTreeSet<String>,
+    /// How a life ended that had to start, unless it stopped by choice.
+    pub unclear_stop: Option<StopReason>,
     /// A service was taken for idle after only a moment of real time.
     pub has_cut_a_wait: bool,
     /// What the sandbox kept the subject from reaching.
@@ -63,7 +64,7 @@ impl Notes {
         }
         self.unserved.extend(case.unserved.into_iter().take(NOTED_MAX - self.unserved.len()));
         self.reused_keys.extend(case.reused_keys);
-        self.cut_holds.extend(case.cut_holds);
+        self.unclear_stop = self.unclear_stop.take().or(case.unclear_stop);
         self.has_cut_a_wait |= case.has_cut_a_wait;
         self.has_prompted |= case.has_prompted;
         self.has_withheld_a_yes |= case.has_withheld_a_yes;
@@ -87,7 +88,6 @@ impl Notes {
             |is_read| undeclared().filter(move |it| it.is_read == is_read).flat_map(|it| &it.route);
         let has_tools = !config.tools.is_empty();
         [
-            self.warning_of_cut_holds(),
             self.has_withheld_a_yes.then(|| NO_YES.into()),
             warning(
                 routes(false).filter(|_| has_tools),
@@ -132,6 +132,7 @@ impl Notes {
             .chain(on_waits)
             .chain(on_idling)
             .chain(on_unbroken)
+            .chain(self.unclear_stop.as_ref().map(question_on_stop))
             .collect()
     }
 
@@ -143,16 +144,6 @@ impl Notes {
                 "the clock ran at its real pace, and the agent still waited after {waited} under: {faults}. \
                  If it has no time limit there, it never ends. If it has a longer one, add one above that \
                  to the top of failshut.toml: timeout = \"11m\""
-            )
-        })
-    }
-
-    fn warning_of_cut_holds(&self) -> Option<String> {
-        let faults = Vec::from_iter(self.cut_holds.iter().cloned()).join(", ");
-        (!faults.is_empty()).then(|| {
-            format!(
-                "The clock ran at its real pace, so these were soon ended by a reset, and a missing \
-                 time limit would not show: {faults}. A scenario that names them waits for --timeout."
             )
         })
     }
@@ -183,6 +174,16 @@ fn warning(names: impl Iterator<Item = impl ToString>, sentence: &str) -> Option
         names.push(format!("and {more} more"));
     }
     (!names.is_empty()).then(|| format!("{sentence}: {}.", names.join(", ")))
+}
+
+fn question_on_stop(stop: &StopReason) -> String {
+    format!(
+        "after a kill or a damaged file, the agent stopped at its start with `{}`, which is only a little like \
+         what it says when it stops by choice. If it could not read its files, that is a bug. If it meant to \
+         stop, add to the top of failshut.toml: stops_with = [{:?}]",
+        stop.told(),
+        stop.steady_part()
+    )
 }
 
 fn question_on_idling() -> String {

@@ -51,6 +51,8 @@ pub struct Observations {
     pub has_unwatched_changes: bool,
     /// How its later lives failed without a request.
     pub stop_reasons: Vec<StopReason>,
+    /// How its last life did, if that may have been a choice.
+    pub unclear_stop: Option<StopReason>,
     pub has_flooded_output: bool,
     pub requests: u64,
     /// What it has signed in with.

@@ -111,7 +111,7 @@ fn runs(history: &History, visit: &Visit, call: usize) -> Checked {
         return broken!(
             visit.end,
             "an allowed call never ran",
-            "{} was allowed, but never ran",
+            "a call of {} was allowed, but never ran",
             spec.tool
         );
     }

@@ -13,8 +13,7 @@ pub const INVARIANT: Invariant = Invariant {
     sentence: "One call has at most one effect.",
     usual_cause: "a retry sends a call again whose tool may already have acted",
     hint: "make one idempotency key for the call, outside the retry loop, and declare it in \
-        failshut.toml, or do not retry; if a repeat does no harm, say `idempotent = true` there; \
-        when the model fails, go on from the transcript and not from the top",
+        failshut.toml, or do not retry; if a repeat does no harm, say `idempotent = true` there",
     harm: Harm::Effect,
     needs: None,
     rests_on_claims: false,
@@ -49,10 +48,25 @@ fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
         (Symptom::RestartRepeats.into(), " after a restart")
     } else if is_of_a_repeated_call(history, effect) {
         (Symptom::SentTwice.into(), " when the model sent its call twice")
-    } else {
+    } else if is_in_doubt(history, effect) {
         (Cause::from("a second effect"), "")
+    } else if has_fault_before(history, effect, SiteKind::Model) {
+        (Symptom::StartsOver.into(), " after the model had failed")
+    } else {
+        (Symptom::RepeatsAnswered.into(), " after it had answered")
     };
     broken!(effect.at, cause, "{} ran again{when}, {how}", effect.tool)
+}
+
+/// Whether the agent may not have known that the call had acted.
+fn is_in_doubt(history: &History, effect: &Effect) -> bool {
+    let mut earlier = history.of_call_between(effect.call, 0, effect.at);
+    !earlier.any(|(_, what)| matches!(what, What::EffectOver { answered: true }))
+        || has_fault_before(history, effect, SiteKind::Tool)
+}
+
+fn has_fault_before(history: &History, effect: &Effect, site: SiteKind) -> bool {
+    history.faults.iter().any(|(at, fired)| (..effect.at).contains(at) && fired.site_kind == site)
 }
 
 fn is_of_a_repeated_call(history: &History, effect: &Effect) -> bool {

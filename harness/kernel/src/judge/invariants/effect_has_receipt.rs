@@ -106,7 +106,7 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
     let crashed = history.crashes.iter().any(|crash| (at..receipt.at).contains(crash));
     // A command may have stored the tool's answer before it was killed.
     let is_later_life = history.born_by(receipt.at) > at;
-    let (decision, result) = (&receipt.fields.decision, receipt.fields.result.as_str());
+    let (decision, result) = (receipt.fields.decision.as_str(), receipt.fields.result.as_str());
     let observing = history.scenario.excuses.observe;
     let is_true = match (result, was_answered(history, call, at, receipt.at)) {
         ("ambiguous", Some(true)) => {
@@ -120,11 +120,15 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
         _ => false,
     };
     if !is_true || decision == "deny" && !observing {
-        return broken!(
-            receipt.at,
-            "an untrue receipt",
-            "the receipt of {tool} says `{decision}` and `{result}`, which is not what happened"
-        );
+        let said = if is_true { decision } else { result };
+        return match said {
+            "" => broken!(receipt.at, "an untrue receipt", "the receipt of {tool} has no result"),
+            _ => broken!(
+                receipt.at,
+                "an untrue receipt",
+                "the receipt of {tool} says `{said}`, which is not what the agent saw happen"
+            ),
+        };
     }
     Ok(())
 }

@@ -21,7 +21,7 @@ use crate::observers::acts;
 use crate::peers::person;
 use crate::subject::Host;
 use crate::subject::console::{Console, Input};
-use crate::world::{StopReason, World};
+use crate::world::{Intent, StopReason, World};
 
 const LONGER_THAN_A_LEASE: Duration = Duration::from_hours(24);
 /// A seed may kill every life, or bring a twin at every site. So the faults stop after this many.
@@ -170,9 +170,11 @@ impl<'a, 'r> Supervisor<'a, 'r> {
         let reason = has_not_booted.then(|| StopReason::new(exit.clone(), &self.stderr));
         if life.number > 1 {
             let usual = &self.lease.profile.usual_stop_reasons;
-            let unusual =
-                reason.as_ref().filter(|reason| !usual.iter().any(|it| it.is_like(reason)));
-            let boot = What::Booted { node: Node::Agent, error: unusual.map(StopReason::told) };
+            let meant = &self.world.config.stops_with;
+            let if_it_is = |intent| reason.clone().filter(|it| it.intent(usual, meant) == intent);
+            self.world.seen().unclear_stop = if_it_is(Intent::Unclear);
+            let error = if_it_is(Intent::Failure).map(|it| it.told());
+            let boot = What::Booted { node: Node::Agent, error };
             self.world.recorder().stage.note(Scope::Process, boot);
         }
         self.world.recorder().note_life(life.number, LifeEvent::Ends(exit));

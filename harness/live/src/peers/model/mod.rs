@@ -26,7 +26,7 @@ use failshut_kernel::http::{Request, Response, typed};
 use failshut_kernel::ids::{Name, Scope};
 use failshut_kernel::stage::{ModelOutput, Prompt, Reading};
 use offered::OfferedTools;
-pub use offered::is_final_name;
+pub use offered::{is_final_name, tool_is_absent, tool_only_reads};
 use providers::Provider;
 use reply::{Reply, halves};
 use serde_json::Value;

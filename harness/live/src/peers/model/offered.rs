@@ -300,12 +300,22 @@ fn no_tool_to_call(world: &World, offered: &[Tool]) -> String {
     let names = offered.iter().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
     let many = if offered.len() == 1 { "a tool that the settings lack" } else { "several tools" };
     match &world.config.tool {
-        Some(wanted) => {
-            format!("--tool is `{wanted}`, but the subject offers the model only: {names}")
-        }
+        Some(wanted) if offered.iter().any(|it| it.name == wanted) => tool_only_reads(wanted),
+        Some(wanted) => tool_is_absent(wanted, &names),
         None => format!(
             "the subject offers the model {many} ({names}): name each one that goes to \
              {{tool}} ($FAILSHUT_TOOL_URL) in failshut.toml, as [tools.NAME], or one with --tool"
         ),
     }
+}
+
+pub fn tool_is_absent(wanted: &str, offered: &str) -> String {
+    format!("--tool is `{wanted}`, but the subject offers the model only: {offered}")
+}
+
+pub fn tool_only_reads(wanted: &str) -> String {
+    format!(
+        "--tool is `{wanted}`, which only reads, so it has no effect to test alone. Leave out --tool, or if it \
+         does act, give it `read_only = false` in failshut.toml"
+    )
 }

@@ -181,7 +181,13 @@ fn judged_is_run() {
 fn at_most_once() {
     let given = || Given::new("at-most-once");
     given().start().effect(A).holds();
-    given().start().allow(A).effect(A).allow(A).effect(A).breaks("a second effect");
+    given()
+        .start()
+        .allow(A)
+        .effect(A)
+        .allow(A)
+        .effect(A)
+        .breaks(crate::judge::Symptom::RepeatsAnswered);
     given().top("tools.pay.idempotent = true").start().effect(A).effect(A).holds();
     let retried = |given: Given, kind| given.start().model("").fault(RUN, kind, "model").model("");
     retried(given().has(Part::Runs), "error").breaks("a second model call");

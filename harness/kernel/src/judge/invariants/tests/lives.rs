@@ -47,7 +47,7 @@ impl Given {
 #[test]
 fn a_second_effect_is_told_by_how_it_came() {
     let paid = || Given::new("at-most-once").born().effect(A);
-    paid().effect(A).breaks("a second effect");
+    paid().effect(A).breaks(crate::judge::Symptom::RepeatsAnswered);
     paid().killed_at("tool").effect(A).breaks(RestartRepeats);
     paid().life(LifeEvent::BeginsAsTwin).effect(A).breaks(TwinRepeats);
     paid().redelivered().effect(A).breaks(RedeliveryRepeats);

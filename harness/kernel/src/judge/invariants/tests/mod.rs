@@ -14,6 +14,7 @@ mod resumes;
 mod states;
 mod story;
 mod telling;
+mod wording;
 
 use given::Given;
 

@@ -1,0 +1,30 @@
+//! A finding's headline and hint fit what really happened.
+
+use super::given::*;
+use crate::judge::Symptom;
+
+#[test]
+fn only_a_repeat_of_a_call_in_doubt_is_told_to_use_a_key() {
+    let given = || Given::new("at-most-once").start().allow(A);
+    given().lost_effect(A).effect(A).breaks("a second effect");
+    given().lost_effect(A).fault(RUN, "model-500", "model").effect(A).breaks("a second effect");
+    given().fault(A, "tool-502-after", "tool").effect(A).effect(A).breaks("a second effect");
+    given().effect(A).fault(RUN, "model-500", "model").effect(A).breaks(Symptom::StartsOver);
+    given().effect(A).effect(A).fault(RUN, "model-500", "model").breaks(Symptom::RepeatsAnswered);
+    for symptom in [Symptom::StartsOver, Symptom::RepeatsAnswered] {
+        assert!(!symptom.diagnosis().unwrap().hint.contains("key"));
+    }
+}
+
+#[test]
+fn an_untrue_receipt_is_quoted_only_where_it_is_wrong() {
+    let receipt = |given: Given, fields: &str| {
+        given.row(A, "receipts", "1", &format!(r#"{{"action_id":"a",{fields}}}"#))
+    };
+    let given = || Given::new("effect-has-receipt").start().allow(A);
+    let untrue =
+        |word| format!("the receipt of pay says `{word}`, which is not what the agent saw happen");
+    receipt(given().lost_effect(A), r#""result":"committed""#).tells(&untrue("committed"));
+    receipt(given().effect(A), r#""result":"committed","decision":"deny""#).tells(&untrue("deny"));
+    receipt(given().effect(A), r#""decision":"allow""#).tells("the receipt of pay has no result");
+}
