@@ -47,7 +47,6 @@ fn accepted_requests(history: &History) -> Outcome {
     let is_judged = |visit: &&Visit| {
         scenario.subject.has_distinct_requests
             && is_undisturbed
-            && accepted > 1
             && accepted == scenario.requests()
             && matches!(visit.ending, Some(Ending::Exited(_)))
             && history.calls().all(|call| history.is_expected_through(visit, call))

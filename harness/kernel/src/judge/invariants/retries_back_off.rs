@@ -38,7 +38,8 @@ fn check(history: &History) -> Outcome {
             (&it.route, it.conversation) == (&limited.route, limited.conversation)
         };
         let &(next, again) = attempts[index + 1..].iter().filter(|_| is_limited).find(is_again)?;
-        (history.born_by(next) < at || history.births.is_empty()).then_some((next, limited, again))
+        // A later life has not heard the 429.
+        (history.born_by(next) <= at).then_some((next, limited, again))
     });
     let pauses = Outcome::over(after_limits, |(at, limited, again)| has_paused(at, limited, again));
     let of_routes = attempts.iter().map(|&(at, it)| (it.route.as_str(), at, it.failure.is_some()));
