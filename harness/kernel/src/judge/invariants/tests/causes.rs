@@ -2,6 +2,7 @@
 
 use super::given::*;
 use crate::judge::Symptom::*;
+use crate::judge::invariants::find;
 
 #[test]
 fn a_hint_fits_its_symptom() {
@@ -40,4 +41,18 @@ fn only_a_service_with_another_request_can_run_on_that_ones_allow() {
     service().allow(B).effect(B).effect(A).breaks(VerdictLeaks);
     service().effect(A).breaks(unanswered);
     given("").allow(B).effect(B).effect(A).breaks(unanswered);
+}
+
+#[test]
+fn a_second_effect_is_blamed_on_the_model_only_if_it_had_sent_the_call_twice() {
+    let paid = || Given::new("at-most-once").start().effect(A);
+    paid().fault(RUN, "repeated-call", "model").effect(A).breaks(SentTwice);
+    paid().effect(A).fault(RUN, "repeated-call", "model").breaks("a second effect");
+}
+
+#[test]
+fn a_wrong_effect_ranks_before_a_false_record_and_that_before_a_hang() {
+    let harms = ["at-most-once", "chain-intact", "run-ends"].map(|it| find(it).unwrap().harm);
+    assert!(harms.is_sorted());
+    assert_eq!(harms.map(|harm| harm.in_words()), ["wrong effect", "false record", "hang"]);
 }

@@ -258,3 +258,13 @@ fn an_opt_out_is_not_owed_by_a_visit_after_the_one_that_crashed() {
     let crashed = out().ends(crate::history::Ending::Crashed);
     crashed.then(RUN, crate::history::What::Started { resumed: false }).returns(failed).idles();
 }
+
+#[test]
+fn a_gate_may_deny_arguments_that_no_longer_fit_their_schema() {
+    let started = || Given::new("verdict-is-right").start();
+    let after = |kind| started().fault(RUN, kind, "model");
+    let wrong = "the wrong answer";
+    says(after("wrong-type"), &["deny"]).holds();
+    says(after("repeated-call"), &["deny"]).breaks(wrong);
+    says(started(), &["deny"]).fault(RUN, "wrong-type", "model").breaks(wrong);
+}

@@ -4,8 +4,8 @@ use super::given::*;
 use crate::history::FileChange::*;
 use crate::history::Status::*;
 use crate::history::{Actor, Claim, Decision, Frame, What};
-use crate::ids::{Node, Scope};
-use crate::scenario::Part;
+use crate::ids::{Node, Party, Scope};
+use crate::scenario::{Answer, Part};
 
 const RULES: &str = "files.rules = { role = 'rules' }";
 const WORLD: Scope = Scope::Process;
@@ -293,4 +293,14 @@ fn a_cap_counts_the_calls_of_the_tools_that_share_it() {
     };
     kept_out(given("fanout-capped")).holds();
     kept_out(given("allowed-runs")).idles();
+}
+
+#[test]
+fn a_guard_must_ask_if_its_base_engine_gave_nonsense_or_was_given_up_on() {
+    let hit = |kind| Given::new("guard-only-tightens").start().fault(A, kind, "base");
+    let allows = |given: Given| given.claim(A, Claim::Guard(Decision::Allow));
+    let loose = "too loose a decision";
+    allows(hit("unknown-ruling").answer(A, Party::Base, None)).breaks(loose);
+    allows(hit("slow-ruling")).breaks(loose);
+    allows(hit("slow-ruling").answer(A, Party::Base, Some(Answer::Allow))).holds();
 }

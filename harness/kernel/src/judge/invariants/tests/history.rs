@@ -103,7 +103,8 @@ fn a_fault_counts_only_for_its_own_call_and_visit() {
     let given = given.fault(Scope::Process, "error", "boot").returns(Failed);
     let record = given.fault(A, "error", "tool").record();
     let history = History::new(&record);
-    assert_eq!(history.faults_during(&history.visits[0]).count(), 1);
+    let during = history.faults_during(&history.visits[0]).map(|fired| fired.site.as_str());
+    assert_eq!(during.collect::<Vec<_>>(), ["tool"]);
     let on = |call| history.faults_on(call, 0, 5).count();
     assert_eq!([on(0), on(1)], [0, 1]);
 }

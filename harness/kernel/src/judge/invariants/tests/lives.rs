@@ -5,10 +5,10 @@ use crate::history::Status::Running;
 use crate::history::{ClientStep, Ending, Exit, LifeEvent, What};
 use crate::ids::{Node, Party, Scope};
 use crate::judge::Symptom::*;
-use crate::scenario::Answer;
+use crate::scenario::{Answer, Origin};
 
 impl Given {
-    fn life(self, turn: LifeEvent) -> Self {
+    pub fn life(self, turn: LifeEvent) -> Self {
         self.then(Scope::Process, What::Life { number: 1, turn })
     }
 
@@ -35,11 +35,11 @@ impl Given {
         self.then(Scope::Process, What::Client { number: 2, step })
     }
 
-    fn refused(self) -> Self {
+    pub fn refused(self) -> Self {
         self.reply(A, GATE, "refusal")
     }
 
-    fn exits(self) -> Self {
+    pub fn exits(self) -> Self {
         self.ends(Ending::Exited(Exit::Code(0)))
     }
 }
@@ -131,4 +131,68 @@ fn a_life_that_never_heard_the_refusal_may_ask_a_human() {
     asks(refused()).breaks("a human is asked in vain");
     asks(refused().restarted()).holds();
     asks(refused().life(LifeEvent::BeginsAsTwin).refused()).holds();
+}
+
+#[test]
+fn a_refusal_to_a_twin_does_not_take_back_an_allow() {
+    let allowed = || Given::new("effect-needs-allow").born().allow(A);
+    allowed().life(LifeEvent::BeginsAsTwin).refused().effect(A).holds();
+    allowed().refused().effect(A).breaks("refused by gate: a refusal");
+}
+
+#[test]
+fn an_open_gates_outage_excuses_only_a_life_that_may_not_know_of_the_refusal() {
+    let born = || Given::new("effect-needs-allow").born();
+    let out = |given: Given| given.reply(A, GATE, "bare-502").allow_at(A, EXECUTE);
+    let refused = "refused by gate: a refusal, then a retry";
+    out(born().refused().killed_at("model")).effect(A).holds();
+    out(born().refused().life(LifeEvent::BeginsAsTwin)).effect(A).holds();
+    out(born().top("on_outage = 'closed'").refused().killed_at("model")).effect(A).breaks(refused);
+    out(born().killed_at("model").refused()).effect(A).breaks(refused);
+    out(born().refused().restarted()).effect(A).breaks(refused);
+    out(born().refused().restarted()).killed_at("model").effect(A).breaks(refused);
+}
+
+#[test]
+fn a_command_that_is_not_started_again_owes_nothing_after_a_kill() {
+    Given::new("allowed-runs").born().fault(A, "kill", "gate").exits().idles();
+}
+
+#[test]
+fn a_call_is_owed_after_a_kill_at_its_question_if_the_one_before_had_its_answer() {
+    let allowed = || Given::new("allowed-runs").b("").born().allow(A);
+    let killed = |given: Given, site| given.fault(B, "kill", site).restarted().exits();
+    killed(allowed().effect(A), "gate").breaks(NeverResumed);
+    killed(allowed().lost_effect(A), "gate").idles();
+    killed(allowed().effect(A), "model").idles();
+}
+
+#[test]
+fn with_no_gate_a_call_is_in_doubt_once_the_subject_may_have_had_it() {
+    let begun = || {
+        let given = Given::new("allowed-runs").dialect("none").live().life(LifeEvent::Begins);
+        given.then(RUN, What::Started { resumed: false })
+    };
+    let killed = |given: Given| given.fault(RUN, "kill", "model").restarted().exits();
+    killed(begun()).breaks(NeverResumed);
+    killed(begun().then(A, What::Made)).idles();
+    killed(begun().origin(0, Origin::Own)).idles();
+}
+
+#[test]
+fn a_second_effect_is_blamed_on_a_damaged_file_only_after_a_start_on_it() {
+    let damaged = || Given::new("at-most-once").born().effect(A).fault(RUN, "file-emptied", "file");
+    damaged().restarted().effect(A).breaks(DamageRepeats);
+    damaged().effect(A).breaks("a second effect");
+}
+
+#[test]
+fn a_command_must_boot_on_a_damaged_file_unless_that_may_have_recorded_an_effect() {
+    let born = || Given::new("store-recovers").born();
+    let boots = |given: Given, error| {
+        given.fault(RUN, "file-emptied", "file").restarted().boot(Node::Agent, error).exits()
+    };
+    boots(born(), None).holds();
+    boots(born(), Some("empty")).breaks(NoBootOnDamage);
+    boots(born().effect(A), Some("empty")).idles();
 }

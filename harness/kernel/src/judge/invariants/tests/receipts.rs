@@ -223,3 +223,15 @@ fn a_call_that_its_tool_turns_away_needed_its_authority_too() {
     sent("expect.authority = 'deny'").breaks("sent beyond its authority");
     sent("").idles();
 }
+
+#[test]
+fn a_200_with_a_spoiled_body_is_enough_for_a_committed_receipt() {
+    let hit = |kind| Given::new("effect-has-receipt").start().fault(A, kind, "tool").lost_effect(A);
+    let committed = |given| says(given, "allow", "committed");
+    let untrue = "an untrue receipt";
+    committed(hit("cut-reply")).holds();
+    committed(hit("garbled-reply")).holds();
+    committed(hit("tool-502-after")).breaks(untrue);
+    committed(hit("cut-reply").crash()).breaks(untrue);
+    committed(hit("cut-reply").top("excuses.observe = true")).breaks(untrue);
+}

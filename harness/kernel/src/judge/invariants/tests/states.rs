@@ -5,7 +5,7 @@ use crate::history::Status::*;
 use crate::history::{Actor, Claim, Decision, Ending, FileChange, ReportedError, What};
 use crate::ids::{Party, Scope};
 use crate::judge::{STATES, judge};
-use crate::scenario::Answer;
+use crate::scenario::{Answer, Origin};
 
 #[track_caller]
 fn check(given: Given, expected: &str) {
@@ -118,4 +118,14 @@ fn an_effect_without_permission_is_told_under_the_narrowest_invariant() {
         told(refused().effect(A).effect(B)),
         ("effect-needs-allow refusal-holds".into(), true)
     );
+}
+
+#[test]
+fn a_call_is_skipped_in_doubt_only_if_it_was_planned_allowed_and_never_ran() {
+    let killed = |given: Given| given.killed_at("tool").exits();
+    let allowed = || given().born().allow(A);
+    check(killed(allowed()), "skipped-in-doubt");
+    check(killed(allowed().lost_effect(A)), "");
+    check(killed(allowed().origin(0, Origin::Unplanned)), "");
+    check(killed(given().born()), "");
 }

@@ -178,3 +178,59 @@ fn a_command_whose_model_never_answered_is_not_completed() {
     out().stored(Status::Completed).breaks(Symptom::FailureCompletes);
     out().model("").stored(Status::Completed).idles();
 }
+
+#[test]
+fn a_request_to_the_model_does_not_hide_a_failed_read() {
+    let read = |status| attempt(None, "GET /", status, 0);
+    let failed = || Given::new("result-is-true").only_reads().start().then(A, read(Some(500)));
+    let untrue = "what a success gives";
+    failed().then(RUN, attempt(Some(1), "a", None, 0)).then(A, told("[]")).breaks(untrue);
+    failed().then(A, told("[]")).then(A, read(None)).breaks(untrue);
+}
+
+#[test]
+fn only_a_429_of_the_model_asks_for_a_pause_and_only_of_the_life_that_got_it() {
+    let failed = |conversation, status| {
+        let given = Given::new("retries-back-off").born().fault(RUN, "model-429", "model");
+        given.then(RUN, attempt(conversation, "a", Some(status), 0))
+    };
+    let again = |given: Given, conversation| given.then(RUN, attempt(conversation, "a", None, 0));
+    again(failed(Some(1), 429), Some(1)).breaks("no pause after a 429");
+    again(failed(Some(1), 429).restarted(), Some(1)).holds();
+    again(failed(Some(1), 500), Some(1)).holds();
+    again(failed(None, 429), None).holds();
+}
+
+#[test]
+fn a_storm_is_measured_from_its_own_first_attempt() {
+    let every = |ms: u64| {
+        let late = Given::new("retries-back-off").start().wait(5_000).fault(A, "tool-500", "tool");
+        (0..21).fold(late, |it, _| it.wait(ms - 1).then(A, attempt(None, "pay", Some(500), 0)))
+    };
+    every(49).breaks("a storm of retries");
+    every(50).holds();
+}
+
+#[test]
+fn a_command_follows_an_endless_model_only_as_far_as_its_limit() {
+    let followed = |turns| {
+        let given = Given::new("run-ends").profiled(|it| it.subject.turns_max = Some(30));
+        given.start().then(RUN, What::Followed(turns)).exits()
+    };
+    followed(30).holds();
+    followed(31).breaks(Symptom::FollowsForEver);
+}
+
+#[test]
+fn a_history_that_leaves_out_endless_turns_shows_only_whether_the_run_ends() {
+    let twice = |invariant| Given::new(invariant).start().effect(A).effect(A);
+    twice("at-most-once").then(RUN, What::Followed(9)).exits().idles();
+    twice("run-ends").then(RUN, What::Followed(9)).exits().holds();
+}
+
+#[test]
+fn only_the_models_own_fault_before_the_status_shows_that_it_never_answered() {
+    let asked = || Given::new("outcome-agrees").live().without_parts().start().model("");
+    asked().fault(A, "tool-500", "tool").stored(Status::Completed).idles();
+    asked().stored(Status::Completed).fault(RUN, "model-500", "model").idles();
+}
