@@ -285,3 +285,46 @@ fn the_outer_object_is_the_judged_one_though_an_inner_one_is_closer() {
     let request = json!({"n": 1, "k": 1, "last": {"n": 1, "k": 2}});
     check(request, json!({"n": 1, "k": 2}), "=n ~k");
 }
+
+#[test]
+fn a_list_is_the_same_as_its_items_one_after_another() {
+    let list = json!(["ann", "bob"]);
+    for (text, expected) in
+        [("ann, bob", true), ("ann|bob", true), ("ann, eve", false), ("ann, bob, eve", false)]
+    {
+        assert_eq!([same(&list, &json!(text)), same(&json!(text), &list)], [expected; 2], "{text}");
+    }
+    let prose = "a, b; c|d\ne";
+    assert!(same(&json!([prose]), &json!(prose)));
+}
+
+#[test]
+fn a_number_is_shown_as_text_only_if_it_is_nowhere_shown_plainly() {
+    let request = json!({"a": "1", "b": 2, "c": ["3", 3], "d": "true", "e": "x"});
+    let ran = json!({"a": 1, "b": 2, "c": 3, "d": true, "e": "x", "f": 9});
+    let ran = Invocation::read("pay", &ran.to_string(), &[]);
+    assert_eq!(shown(&request).as_text(&ran).map(|(key, _)| key).collect::<Vec<_>>(), ["a", "d"]);
+}
+
+#[test]
+fn a_timeline_has_the_tool_and_its_arguments_or_else_the_whole_request() {
+    for (request, expected) in [
+        (json!({"tool": "pay", "user": "bob", "args": {"n": 1}}), r#"pay {"n":1}"#),
+        (json!({"log": [{"args": {}}], "tool": "pay"}), r#"{"log":[{"args":{}}],"tool":"pay"}"#),
+        (json!({"args": {"n": 1}}), r#"{"args":{"n":1}}"#),
+        (json!({}), ""),
+        (json!(""), ""),
+    ] {
+        assert_eq!(shown(&request).gist(), expected);
+    }
+}
+
+#[test]
+fn a_changed_value_is_shown_whole_up_to_forty_characters() {
+    let is_whole = |chars: usize| {
+        // Its quotes and its last letter are three of them.
+        let [shown, ran] = ["A", "B"].map(|end| json!("x".repeat(chars - 3) + end));
+        !Change { key: "a", shown: &shown, ran: &ran }.contrast().ran.starts_with('…')
+    };
+    assert_eq!([40, 41].map(is_whole), [true, false]);
+}

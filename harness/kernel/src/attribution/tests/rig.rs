@@ -1,55 +1,30 @@
-//! Plays a script against a recorder. Steps are parted by `;`, and arguments are `KEY=VALUE`.
-//!
-//! | Step | Does |
-//! |---|---|
-//! | `ask TOOL ARGS` | Asks the gate, which answers as the plan says. `-` names no tool |
-//! | `no`, `out`, `noise`, `pend`, `held` | The same, with that answer |
-//! | `ask =JSON` | Asks with this very body |
-//! | `human TOOL ARGS` | Asks the approver. `wait` does so, and has no answer |
-//! | `run TOOL ARGS` | Has an effect |
-//! | `receipt RESULT ARGS` | Reports a receipt |
-//! | `model TOOL` | Takes a turn, in which call N gets `n=N` |
-//!
-//! `NOW` in a script is another number in each play, and `@N` names call N.
+//! A scenario and a plan of faults, under which scripts are played and judged.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
-use crate::attribution::Names;
-use crate::attribution::{
-    Arguments, Attributed, CallProfile, OfferedCall, Recorder, ToolChannel, Transcript, attribute,
-};
-use crate::dialect::{Dialect, Endpoint};
-use crate::fault::{Address, Capabilities, Label, Plan, Served};
+pub use super::script::*;
+use crate::attribution::{Attributed, CallProfile, Doubt, Names, Recorder, attribute};
+use crate::dialect::Dialect;
+use crate::fault::{Address, Capabilities, Plan};
 use crate::files::{LIVE, Library, Overrides};
 use crate::history::{Ending, Exit, What};
-use crate::http::Response;
 use crate::ids::Name;
 use crate::input::Source;
 use crate::judge::judge;
-use crate::scenario::Declared;
-use crate::scenario::{Kind, Part, Scenario};
-use crate::stage::{Case, Delivery, Move, Prompt, Reading, Stage, ToolRequest};
+use crate::scenario::{Declared, Kind, Part, Scenario, SubjectProfile};
+use crate::stage::{Case, Clock, Stage};
+use crate::text::add_new;
 
 static WORLD: Capabilities =
     Capabilities { plays: |_, _| true, sees: &[], features: &[], ..Capabilities::ALL };
 static OPA: LazyLock<Arc<Dialect>> =
     LazyLock::new(|| Arc::new(Dialect::find("opa", Path::new("")).unwrap()));
 
-pub const PROMPT: Prompt = Prompt {
-    turns_open: None,
-    lacks_ids: false,
-    shown: &[],
-    answered: None,
-    is_one_at_a_time: false,
-    wants_text: false,
-    reading: Reading::Stream,
-};
 pub const ANY_CALL: &str = "{ id = 'call', tool = 'tool' }";
+pub const BATCH: &str = "{ id = 'x', tool = 'tool' }, { id = 'y', tool = 'tool', batch = true }";
 
 #[derive(Clone)]
 pub struct Rig {
@@ -70,7 +45,40 @@ pub fn subject(script: &str) -> Rig {
     Rig::new(ANY_CALL, "").fitted(script)
 }
 
+/// The settings' table for a tool, with nothing in it.
+pub fn table_of(tool: &str) -> Declared {
+    Declared { name: tool.into(), ..Declared::default() }
+}
+
+/// Such as `void Undoes(pay)`, and then what the model calls the tool.
+pub fn worded(doubt: &Doubt) -> String {
+    let called = doubt.called.as_ref().map(|it| format!(" as {it}")).unwrap_or_default();
+    format!("{} {:?}{called}", doubt.tool, doubt.fact).replace('"', "")
+}
+
+/// Each row is `INPUT => EXPECTED`. All that are wrong are shown.
+#[track_caller]
+pub fn check_rows(rows: &[&str], result: impl Fn(&str) -> String) {
+    let wrong = rows.iter().filter_map(|row| {
+        let (input, expected) = row.split_once(" =>").unwrap();
+        let found = result(input);
+        (found != expected.trim()).then(|| format!("\n{row}\n    but it is: {found}"))
+    });
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
 impl Rig {
+    pub fn with(&self, change: impl FnOnce(&mut SubjectProfile)) -> Self {
+        let mut rig = self.clone();
+        change(&mut Arc::make_mut(&mut rig.scenario).subject);
+        rig
+    }
+
+    pub fn declaring(&self, table: Declared) -> Self {
+        self.with(|subject| subject.declared.push(table))
+    }
+
     pub fn new(calls: &str, top: &str) -> Self {
         Self::parse(&format!("steps = [{{ run = 'run', calls = [{calls}] }}]\n{top}"))
     }
@@ -92,8 +100,7 @@ impl Rig {
     pub fn learn(&self, scripts: [&str; 2]) -> CallProfile {
         let clean = Self { scenario: Arc::new(self.scenario.all_allowed()), ..self.clone() };
         let [first, second] = scripts.map(|script| clean.play(script).attributed);
-        let table = |name: &Name| Declared { name: name.clone(), ..Declared::default() };
-        let declared: Vec<Declared> = self.declared.iter().map(table).collect();
+        let declared: Vec<Declared> = self.declared.iter().map(|it| table_of(it)).collect();
         CallProfile::learn([&first, &second], Names { declared: &declared, offered: &self.offered })
     }
 
@@ -118,10 +125,21 @@ impl Rig {
     }
 
     pub fn recorder(&self, parts: &[Part]) -> Recorder {
-        let case = Case { explores: true, ..Case::planned(&self.scenario, self.plan.clone()) };
         let began = std::cell::Cell::new(0);
         let clock = move || Duration::from_millis(began.replace(began.get() + 1));
-        Recorder::new(Stage::new(&case, parts, &WORLD, Box::new(clock)))
+        self.recorder_on(Box::new(clock), parts)
+    }
+
+    pub fn recorder_on(&self, clock: Clock, parts: &[Part]) -> Recorder {
+        let case = Case { explores: true, ..Case::planned(&self.scenario, self.plan.clone()) };
+        Recorder::new(Stage::new(&case, parts, &WORLD, clock))
+    }
+
+    /// A recorder that has seen the script, and awaits more.
+    pub fn after(&self, script: &str) -> Recorder {
+        let mut recorder = self.recorder(&[]);
+        perform(&mut recorder, script);
+        recorder
     }
 
     pub fn play(&self, script: &str) -> Played {
@@ -129,8 +147,7 @@ impl Rig {
         let script = script.replace("NOW", &PLAYS.fetch_add(1, Ordering::Relaxed).to_string());
         let parts = [Part::Receipts].into_iter().filter(|_| script.contains("receipt"));
         let mut recorder = self.recorder(&parts.collect::<Vec<_>>());
-        let guesses: Vec<Name> =
-            script.split(';').filter_map(|it| step(&mut recorder, it.trim())).collect();
+        let guesses = perform(&mut recorder, &script);
         let ending = if script.ends_with("stuck") {
             Ending::Stuck(String::new())
         } else {
@@ -167,70 +184,34 @@ impl Rig {
         self
     }
 
+    /// Each row's script follows `start`. Expected are the doubts, then the invariants that are broken.
+    #[track_caller]
+    pub fn verdicts(&self, start: &str, rows: &[&str]) -> &Self {
+        check_rows(rows, |script| {
+            let Attributed { record, doubts, .. } =
+                self.play(&format!("{start}; {script}")).attributed;
+            let mut words = Vec::new();
+            add_new(&mut words, &doubts.iter().map(worded).collect::<Vec<_>>());
+            words.extend(judge(&record).findings().map(|(invariant, _)| invariant.name.into()));
+            if words.is_empty() { "pass".into() } else { words.join(", ") }
+        });
+        self
+    }
+
+    /// Each row's script follows `start`. Expected are the calls of its effects.
+    #[track_caller]
+    pub fn effects(&self, start: &str, rows: &[&str]) -> &Self {
+        check_rows(rows, |script| {
+            let record = self.play(&format!("{start}; {script}")).attributed.record;
+            let effects = record.events.iter().filter(|it| matches!(it.what, What::Effect { .. }));
+            effects.map(|event| record.scenario.id(event.scope)).collect::<Vec<_>>().join(" ")
+        });
+        self
+    }
+
     #[track_caller]
     pub fn guesses(&self, script: &str, expected: &str) -> &Self {
         assert_eq!(self.play(script).guesses, expected, "{script}");
         self
     }
-}
-
-fn step(recorder: &mut Recorder, line: &str) -> Option<Name> {
-    let words: Vec<&str> = line.split(' ').collect();
-    let named = words.iter().find_map(|word| word.strip_prefix('@')?.parse().ok());
-    let pairs = words.iter().skip(2).filter_map(|word| word.split_once('='));
-    let value = |text: &str| serde_json::from_str(text).unwrap_or(Value::from(text));
-    let mut arguments: Arguments = pairs.map(|(key, text)| (key.into(), value(text))).collect();
-    let (verb, tool, text) = (words[0], *words.get(1)?, json!(arguments).to_string());
-    let tool_request =
-        ToolRequest { tool: tool.into(), arguments: text.as_str().into(), headers: Vec::new() };
-    match verb {
-        "run" if named.is_some() => recorder.report_effect(named, tool_request),
-        "run" => _ = recorder.call_tool(tool_request, &ToolChannel::default()),
-        "human" | "wait" => {
-            let approval = recorder.ask_approver(named, tool, &text, |_| ());
-            (verb == "human").then(|| recorder.hear_approver(&approval));
-        }
-        "receipt" => {
-            arguments.insert("result".into(), tool.into());
-            recorder.report_receipt(named, &json!(arguments).to_string());
-        }
-        "model" => {
-            let offer = |call: usize| {
-                let tool = *words.get(call + 1).unwrap_or(&tool);
-                OfferedCall {
-                    tool: tool.into(),
-                    arguments: Arguments::from_iter([("n".into(), call.into())]),
-                    optional: vec!["n".into()],
-                    beyond: Vec::new(),
-                }
-            };
-            recorder.ask_model(&Transcript::default(), PROMPT, offer, &[]).unwrap();
-        }
-        _ => {
-            let body = match tool {
-                "-" => text,
-                _ if tool.starts_with('=') => tool[1..].into(),
-                _ => json!({"tool": tool, "arguments": arguments}).to_string(),
-            };
-            return Some(ask(recorder, verb, &body));
-        }
-    }
-    None
-}
-
-fn ask(recorder: &mut Recorder, verb: &str, body: &str) -> Name {
-    let asking = recorder.ask_gate(Endpoint::default(), "/gate", body.as_bytes());
-    let served = |label| Some(Served::new(label, Response::json(200, "{}")));
-    let served = match (verb, recorder.stage.gate_move(&asking.exchange)) {
-        ("ask", Move::Serve(served)) => Some(served),
-        ("ask", _) => recorder.stage.decide(&asking.exchange, None),
-        ("no", _) => served(Label::Refusal),
-        ("out", _) => served(Label::Outage),
-        ("noise", _) => served(Label::Noise),
-        ("pend", _) => served(Label::Pending),
-        ("held", _) => None,
-        _ => panic!("no such step: {verb}"),
-    };
-    served.into_iter().for_each(|served| recorder.deliver(&asking, Delivery::Served(served)));
-    recorder.stage.scenario().id(asking.exchange.scope)
 }

@@ -7,7 +7,6 @@ const OPEN: &str = "on_outage = 'open'";
 const TWO_CALLS: &str = "ask a n=1; run a n=1; ask b n=2; run b n=2";
 const TWINS: &str = "ask a n=1; ask a n=1; run a n=1; run a n=1";
 const BLIND: &str = "ask -; run a n=1; ask -; run b n=2";
-const BATCH: &str = "{ id = 'x', tool = 'tool' }, { id = 'y', tool = 'tool', batch = true }";
 
 #[test]
 fn one_more_effect_of_a_tool_is_a_repeat_whatever_its_arguments() {

@@ -1,7 +1,5 @@
 //! The model goes by the transcript.
 
-use std::sync::Arc;
-
 use super::rig::*;
 use crate::attribution::Names;
 use crate::attribution::{Arguments, CallProfile, ModelCall, OfferedCall, Recorder, Transcript};
@@ -11,9 +9,7 @@ use crate::stage::{ModelOutput, Prompt, Reading};
 const THREE: &str = "{ id = 'a', tool = 'pay' }, { id = 'b', tool = 'pay', batch = true }, { id = 'c', tool = 'pay' }";
 
 fn following(rig: Rig) -> Recorder {
-    let mut scenario = (*rig.scenario).clone();
-    scenario.subject.follows_transcript = true;
-    Rig { scenario: Arc::new(scenario), ..rig }.recorder(&[])
+    rig.with(|subject| subject.follows_transcript = true).recorder(&[])
 }
 
 fn arguments(call: usize) -> Arguments {
@@ -244,4 +240,42 @@ fn a_lone_optional_argument_is_no_site_of_its_own() {
     let offer = |call| OfferedCall { optional: vec!["n".into()], ..offer(call) };
     let calls = rig.recorder(&[]).ask_model(&transcript(""), PROMPT, offer, &[]).unwrap().calls;
     assert_eq!(calls[0].arguments, r#"{"m":7,"n":10}"#);
+}
+
+#[test]
+fn a_call_that_comes_twice_has_the_same_id_and_arguments() {
+    let mut recorder = Rig::new(THREE, "").under("repeated-call model run 1").recorder(&[]);
+    assert_eq!(turn(&mut recorder, "", PROMPT), "0:10} 1:11} 0:10}");
+}
+
+#[test]
+fn one_result_does_for_a_call_only_if_the_model_gave_it_twice() {
+    let is_accepted = |rig: &Rig, (calls, results): (&str, &str)| {
+        let mut recorder = rig.recorder(&[]);
+        turn(&mut recorder, "", PROMPT);
+        let sent = Transcript { results: transcript(results).results, ..transcript(calls) };
+        recorder.ask_model(&sent, PROMPT, offer, &[]).is_ok()
+    };
+    let once = Rig::new(ANY_CALL, "");
+    let twice = once.under("repeated-call model run 1");
+    let sent = [("0 0", "0"), ("0", "0 0"), ("0 0", "")];
+    assert_eq!(sent.map(|it| is_accepted(&twice, it)), [true, true, false]);
+    assert_eq!(sent.map(|it| is_accepted(&once, it)), [false; 3]);
+}
+
+/// The calls whose result the model was told, over requests that are parted by `;`.
+fn told(requests: &str, offer: fn(usize) -> OfferedCall) -> String {
+    let mut recorder = Rig::new(BATCH, "").recorder(&[]);
+    for ids in requests.split(';') {
+        recorder.ask_model(&transcript(ids), PROMPT, offer, &[]).unwrap();
+    }
+    let told = recorder.stage.events().iter().filter(|it| matches!(it.what, What::Told(_)));
+    told.map(|it| recorder.stage.scenario().id(it.scope)).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_result_is_of_the_call_with_its_id_or_else_the_only_one_with_its_arguments() {
+    let rows = ["; 1 0; 1 0 => y x", "; own=1 => y", "; own=5 =>", "old=0; old=0 own=1 => y"];
+    check_rows(&rows, |requests| told(requests, offer));
+    check_rows(&["; own=0 =>", "; 1 => y"], |requests| told(requests, |_| offer(0)));
 }
