@@ -64,7 +64,7 @@ impl ObservedCall {
         let has_arrived = |key: &String, value: &serde_json::Value| {
             let alone = [(key.clone(), value.clone())].into_iter().collect();
             agreements(&alone, &self.ran.arguments) > 0
-                || untold.iter().any(|it| !self.spec.args.contains_key(it))
+                || untold.iter().any(|it| it == key || !self.spec.args.contains_key(it))
         };
         let unseen =
             self.spec.args.iter().filter(|(key, it)| !is_seen(key, it) && has_arrived(key, it));

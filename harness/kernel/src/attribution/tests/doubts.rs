@@ -42,6 +42,14 @@ fn an_argument_of_the_models_is_a_doubt_if_it_may_reach_the_tool_unseen() {
 }
 
 #[test]
+fn an_argument_that_is_converted_on_its_way_is_a_doubt_if_the_gate_never_sees_it() {
+    let script = "model a; ask a; run a n=700";
+    // No rule is broken, so only the doubt keeps this from a pass.
+    subject(script).ties(script, "call call");
+    check(&[&format!("{script} => a Unjudged([n]) as a")]);
+}
+
+#[test]
 fn context_beside_the_arguments_is_no_note_where_the_model_says_which_they_are() {
     let script = "model a; ask - n=0 limit=5; run a n=0";
     assert!(Rig::new(ANY_CALL, "").learn([script; 2]).notes.is_empty());
