@@ -205,8 +205,7 @@ impl CallLog {
         let id = format!("{}{}+{}", ran.tool, crate::ids::OWN_CALL_MARK, self.calls.len());
         let mut spec = CallSpec::unstated(id.into(), ran.tool.clone(), ran.arguments.clone());
         spec.baseline.route = Some(ran.tool.clone());
-        let stated = Invocation { headers: Vec::new(), ..ran.clone() };
-        self.calls.push(LoggedCall::stating(stated, spec));
+        self.calls.push(LoggedCall::stating(ran.clone(), spec));
         self.calls.len() - 1
     }
 }

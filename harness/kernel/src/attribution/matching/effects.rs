@@ -67,7 +67,7 @@ impl CallLog {
         let values = |call: &usize| agreements(&self.calls[*call].spec.args, &ran.arguments);
         let best = self.scripted().max_by_key(values)?;
         let has_rival = self.scripted().any(|call| call != best && values(&call) == values(&best));
-        (values(&best) > 0 && !has_rival).then_some(best)
+        (!has_rival).then_some(best)
     }
 
     /// Where no control has shown which route the model's tool takes, it is that of the effect
