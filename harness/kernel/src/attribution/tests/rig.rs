@@ -100,7 +100,8 @@ impl Rig {
     pub fn learn(&self, scripts: [&str; 2]) -> CallProfile {
         let clean = Self { scenario: Arc::new(self.scenario.all_allowed()), ..self.clone() };
         let [first, second] = scripts.map(|script| clean.play(script).attributed);
-        let declared: Vec<Declared> = self.declared.iter().map(|it| table_of(it)).collect();
+        let mut declared = self.scenario.subject.declared.clone();
+        declared.extend(self.declared.iter().map(|it| table_of(it)));
         CallProfile::learn([&first, &second], Names { declared: &declared, offered: &self.offered })
     }
 
