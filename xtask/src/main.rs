@@ -25,7 +25,8 @@ usage: cargo xtask TASK [ARGUMENTS]
   subjects [--quick] [--bless] [NAME]...
                                check real packages against their expected results
   clients [--bless]            take real clients through each fault of the model, for docs/clients.md
-  mutants [known-bugs|reference|invariants|judge]... [--shard K/N] [--in-diff FILE] [--resume]
+  mutants [known-bugs|reference|invariants|judge|attribution|search|live]...
+          [--shard K/N] [--in-diff FILE] [--resume]
                                see that edits to the code are caught
   fuzz [--for 60s] [--seed N] [TARGET]...
                                share a time among the fuzz targets

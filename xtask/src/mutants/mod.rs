@@ -1,6 +1,7 @@
-//! The known bugs, then cargo-mutants over the reference, the invariants and the judge.
+//! The known bugs, then cargo-mutants over each target.
 
 mod table;
+mod targets;
 
 use std::ffi::OsString;
 use std::fs;
@@ -9,59 +10,15 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
 use table::Fates;
+use targets::{TARGETS, Target};
 
 use crate::build::{self, cargo, folder, install, root};
 
 const VERSION: &str = "27.1.0";
 
-/// Code to mutate, and the only tests that may catch it.
-struct Target {
-    name: &'static str,
-    package: &'static str,
-    /// The folder that the table's components are named from.
-    base: &'static str,
-    /// Patterns of the files under it.
-    files: &'static [&'static str],
-    tests: &'static str,
-    profile: &'static str,
-}
+const KNOWN_BUGS: &str = "known-bugs";
 
-const TARGETS: [Target; 3] = [
-    // Unit tests would hide what the simulator misses.
-    Target {
-        name: "reference",
-        package: "failshut-reference",
-        base: "harness/reference/src/",
-        files: &["**/*.rs"],
-        tests: "--test=conformance",
-        profile: "sim",
-    },
-    Target {
-        name: "invariants",
-        package: "failshut-kernel",
-        base: "harness/kernel/src/judge/invariants/",
-        files: &["**/*.rs"],
-        tests: "--lib",
-        profile: "unoptimised",
-    },
-    // What the invariants ask of a history, the stage, and how calls are told apart.
-    Target {
-        name: "judge",
-        package: "failshut-kernel",
-        base: "harness/kernel/src/",
-        files: &[
-            "judge/mod.rs",
-            "judge/symptom.rs",
-            "judge/facts/*.rs",
-            "stage/*.rs",
-            "attribution/**/*.rs",
-        ],
-        tests: "--lib",
-        profile: "unoptimised",
-    },
-];
-
-/// `[known-bugs|reference|invariants|judge]... [--shard K/N] [--in-diff FILE] [--resume]`
+/// `[TABLE]... [--shard K/N] [--in-diff FILE] [--resume]`
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let (mut parts, mut shard, mut options) = (Vec::new(), Vec::new(), Vec::<OsString>::new());
     let mut words = arguments.iter();
@@ -72,12 +29,14 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
             "--shard" => shard = vec![word.clone(), value()?.clone()],
             "--in-diff" => options.extend([word.clone(), std::path::absolute(value()?)?.into()]),
             "--resume" => options.push("--iterate".into()),
-            part @ ("known-bugs" | "reference" | "invariants" | "judge") => parts.push(part),
+            part if part == KNOWN_BUGS || TARGETS.iter().any(|it| it.name == part) => {
+                parts.push(part)
+            }
             _ => bail!("unknown argument {word:?}"),
         }
     }
     let wanted = |name| parts.is_empty() || parts.contains(&name);
-    let mut passed = !wanted("known-bugs") || known_bugs(&shard)?;
+    let mut passed = !wanted(KNOWN_BUGS) || known_bugs(&shard)?;
     options.extend(shard);
     for target in TARGETS.iter().filter(|target| wanted(target.name)) {
         passed &= target.run(&options)?;
@@ -86,8 +45,28 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
 }
 
 fn known_bugs(shard: &[OsString]) -> Result<bool> {
-    let mut command = kill_table(Path::new("mutants/known-bugs.toml"), &folder("mutants"))?;
-    Ok(command.args(shard).status()?.success())
+    let (out, made) = (folder("mutants"), made_by(KNOWN_BUGS, shard)?);
+    let mut command = kill_table(Path::new("mutants/known-bugs.toml"), &out)?;
+    let passed = command.args(shard).status()?.success();
+    if let Ok(table) = fs::read_to_string(out.join("mutants.md")) {
+        let columns = "\"Cases until found\" counts over the whole default search, in its order. \
+            \"Faults\" is what shrinking left.";
+        fs::write(
+            out.join("known-bugs.md"),
+            format!("# Known bugs\n\n{made}. {columns}\n\n{table}"),
+        )?;
+    }
+    Ok(passed)
+}
+
+/// Names the command, and the commit that the checkout is at.
+fn made_by(name: &str, options: &[OsString]) -> Result<String> {
+    let describe = ["describe", "--always", "--exclude=*", "--dirty= with uncommitted changes"];
+    let commit = Command::new("git").current_dir(root()).args(describe).output()?.stdout;
+    let shard = options.iter().skip_while(|it| *it != "--shard").take(2);
+    let shard: String = shard.map(|word| format!(" {}", word.display())).collect();
+    let commit = String::from_utf8_lossy(&commit);
+    Ok(format!("From `cargo xtask mutants {name}{shard}` at commit {}", commit.trim()))
 }
 
 /// `failshut mutants`, for a table of edits to this checkout.
@@ -106,32 +85,42 @@ impl Target {
         fs::create_dir_all(&out)?;
         // What a run that was cut short had found is about to be moved aside.
         Fates::gather(&out)?;
-        let status = self.command()?.arg("--output").arg(&out).args(options).status()?;
+        let made = made_by(self.name, options)?;
+        let list = self.command()?.args(["--list", "--json"]).output()?.stdout;
+        let mut command = self.command()?;
+        command.arg("--output").arg(&out).args(options).args(["--", "--"]).args(self.filters);
+        let status = command.status()?;
         // Its codes 2 and 3 are for missed and timed-out mutants, which are judged below.
         ensure!(matches!(status.code(), Some(0 | 2 | 3)), "cargo-mutants ended with {status}");
 
         let mut fates = Fates::gather(&out)?;
-        fates.keep_only(&self.command()?.args(["--list", "--json"]).output()?.stdout)?;
+        let listed = fates.keep_only(&list)?;
         // A change need not touch this code, but a whole run that tried nothing has shown nothing.
         let is_partial = options.iter().any(|option| option == "--in-diff");
-        ensure!(
-            is_partial || !fates.is_empty(),
-            "cargo-mutants tried no mutant of the {}",
-            self.name
-        );
-        let (name, tests, survivors) = (self.name, self.tests, fates.survivors()?);
-        let mut page = format!(
-            "# Mutants of the {name}\n\nFrom `cargo xtask mutants {name}`: cargo-mutants {VERSION}, \
-             with `cargo test --package {} {tests}`.\n\n{}",
-            self.package,
-            fates.table(self.base),
-        );
+        ensure!(is_partial || fates.tried() > 0, "cargo-mutants tried no mutant of {}", self.about);
+        let survivors = fates.survivors(self.name)?;
+        let mut page =
+            format!("{}\n\n{}", self.heading(&made, fates.tried(), listed), fates.table(self.base));
         for (mutant, reason) in &survivors {
             page += &format!("\n- `{mutant}`: {}", reason.as_deref().unwrap_or("**unexplained**"));
         }
         println!("\n{page}");
         fs::write(out.with_extension("md"), page.trim_end().to_string() + "\n")?;
         Ok(survivors.iter().all(|(_, reason)| reason.is_some()))
+    }
+
+    fn heading(&self, made: &str, tried: usize, listed: usize) -> String {
+        let Self { about, package, tests, .. } = self;
+        let share = match tried < listed {
+            true => format!(
+                "This is a sample: {tried} of the {listed} mutants, spread evenly over the code."
+            ),
+            false => format!("All {listed} mutants were tried."),
+        };
+        format!(
+            "# Mutants of {about}\n\n{made}: cargo-mutants {VERSION}, with \
+             `cargo test --package {package} {tests}`.\n{share}"
+        )
     }
 
     fn command(&self) -> Result<Command> {
@@ -143,6 +132,8 @@ impl Target {
             // Outside the copy of the tree, so that the dependencies are built once for all runs.
             .env("CARGO_TARGET_DIR", folder("mutants/build"))
             .args(["mutants", "--config", "mutants/cargo-mutants.toml", "--jobs", "1"])
+            // So that one shard is a fair sample.
+            .args(["--sharding", "round-robin", "--timeout", &self.timeout_s.to_string()])
             .args(["--package", self.package, "--profile", self.profile])
             .args(self.files.iter().map(|files| format!("--file={}{files}", self.base)))
             .arg(format!("--cargo-arg={}", self.tests));

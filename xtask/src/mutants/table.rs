@@ -13,7 +13,8 @@ use crate::build::root;
 const FATES: [&str; 4] = ["caught", "missed", "timeout", "unviable"];
 const MISSED: usize = 1;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct Explained {
     equivalent: Vec<Survivor>,
     permitted: Vec<Survivor>,
@@ -50,8 +51,9 @@ impl Fates {
         Ok(Self(fates))
     }
 
-    /// Forgets the mutants that an edit has moved or removed since. The list is JSON, which has no colours.
-    pub fn keep_only(&mut self, list: &[u8]) -> Result<()> {
+    /// Forgets the mutants that an edit has moved or removed since, and says how many there are. The
+    /// list is JSON, which has no colours.
+    pub fn keep_only(&mut self, list: &[u8]) -> Result<usize> {
         #[derive(Deserialize)]
         struct Listed {
             name: String,
@@ -59,11 +61,11 @@ impl Fates {
         let listed: Vec<Listed> =
             serde_json::from_slice(list).context("cargo-mutants gave no list of mutants")?;
         self.0.retain(|mutant, _| listed.iter().any(|it| it.name == *mutant));
-        Ok(())
+        Ok(listed.len())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn tried(&self) -> usize {
+        self.0.len()
     }
 
     pub fn table(&self, files: &str) -> String {
@@ -87,10 +89,10 @@ impl Fates {
         table + &format!("\n{} of {viable} viable mutants caught ({share:.1}%).\n", all[0])
     }
 
-    /// Each survivor, with its reason if `survivors.toml` gives one.
-    pub fn survivors(&self) -> Result<Vec<(&str, Option<String>)>> {
-        let Explained { equivalent, permitted } =
-            toml::from_str(&fs::read_to_string(root().join("mutants/survivors.toml"))?)?;
+    /// Each survivor, with its reason if the target's file under `survivors` gives one.
+    pub fn survivors(&self, target: &str) -> Result<Vec<(&str, Option<String>)>> {
+        let file = root().join(format!("mutants/survivors/{target}.toml"));
+        let Explained { equivalent, permitted } = toml::from_str(&fs::read_to_string(file)?)?;
         let mut survivors = Vec::new();
         for (mutant, _) in self.0.iter().filter(|(_, fate)| **fate == MISSED) {
             let [file, line, _, change] = mutant.splitn(4, ':').collect::<Vec<_>>()[..] else {
@@ -121,6 +123,6 @@ mod tests {
         fates.keep_only(br#"[{"name": "a.rs:1:1: kept", "file": "a.rs"}]"#).unwrap();
         assert!(fates.table("").contains("1 of 1 viable"));
         fates.keep_only(b"[]").unwrap();
-        assert!(fates.is_empty());
+        assert_eq!(fates.tried(), 0);
     }
 }
