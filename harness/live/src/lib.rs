@@ -13,6 +13,8 @@ mod observers;
 mod peers;
 mod subject;
 mod survey;
+#[cfg(test)]
+mod testing;
 mod transport;
 mod world;
 

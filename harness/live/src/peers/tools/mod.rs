@@ -7,6 +7,8 @@ mod listing;
 mod replies;
 mod routes;
 mod sorting;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

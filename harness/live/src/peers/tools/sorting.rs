@@ -80,7 +80,7 @@ impl<'a> Sorted<'a> {
             (None, Some(Kind::Download)) if self.found.route.is_safe() => Sort::Download,
             (None, Some(Kind::Background)) => Sort::Background,
             (None, Some(Kind::Read)) => Sort::Read,
-            (None, Some(Kind::Effect)) if self.found.route.is_safe() => self.write_sort(world),
+            (None, Some(Kind::Effect)) => self.write_sort(world),
             _ if self.found.route.is_safe() || is_query || self.asks_for_token() => Sort::Read,
             _ => self.write_sort(world),
         }
