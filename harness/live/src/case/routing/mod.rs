@@ -1,25 +1,21 @@
-//! Decides which peer or observer gets a request.
+//! Hands each request to its peer or observer.
 
+mod choice;
+#[cfg(test)]
+mod tests;
+
+pub use choice::Server;
 use failshut_kernel::attribution::Arguments;
-use failshut_kernel::http::{self, Request};
+use failshut_kernel::http::Request;
 use failshut_kernel::text::add_new;
 
 use crate::config::credentials;
 use crate::config::secrets;
 use crate::observers::{self, probes};
-use crate::peers::model::{self, Model};
+use crate::peers::model::Model;
 use crate::peers::{gate, mcp, tools};
 use crate::transport::{Client, Handler, Target, Unreadable};
 use crate::world::World;
-
-/// Each has a port of its own. The tools' also takes what was meant for other hosts.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Server {
-    Gate,
-    Tool,
-    Model,
-    Probes,
-}
 
 /// The peers of one case, with what they keep from one request to the next.
 pub struct Router<'a> {
@@ -33,18 +29,6 @@ impl<'a> Router<'a> {
         Self { world, model: Model::default(), sessions: mcp::Sessions::default() }
     }
 
-    /// Who answers for another host.
-    fn server_for(&self, request: &Request, target: &Target) -> Server {
-        let is_declared = tools::is_declared(self.world, request, target);
-        if model::is_asked(request, target) && !is_declared {
-            Server::Model
-        } else if gate::is_asked(&self.world.scenario.dialect, request, target) && !is_declared {
-            Server::Gate
-        } else {
-            Server::Tool
-        }
-    }
-
     async fn route(
         &self,
         server: Server,
@@ -56,10 +40,10 @@ impl<'a> Router<'a> {
         // A transcript is long, and no output has it.
         secrets::learn_from(&request, server != Server::Model);
         self.note_credentials(&request);
-        if server == Server::Tool && may_write(&request) {
+        if server == Server::Tool && choice::may_write(&request) {
             observers::stacks::note_request(world, &request);
         }
-        let is_mcp = || target.map_or(mcp::is_at(&request.path), |_| mcp::is_asked(&request));
+        let is_mcp = || choice::is_mcp(&request, target);
         match server {
             Server::Gate => gate::serve(world, request, client).await,
             Server::Tool if is_mcp() => mcp::serve(world, &self.sessions, request, client).await,
@@ -82,20 +66,6 @@ impl<'a> Router<'a> {
         sent.retain(|it| !given.contains(&it.value));
         add_new(&mut self.world.seen().credentials, &sent);
     }
-
-    /// An idle service may still look at its gate's health, or poll for data.
-    fn is_work(&self, server: Server, request: &Request) -> bool {
-        match server {
-            Server::Gate => {
-                self.world.scenario.dialect.endpoint_at(&http::target(request)).is_some()
-            }
-            _ => may_write(request),
-        }
-    }
-}
-
-fn may_write(request: &Request) -> bool {
-    !["GET", "HEAD"].contains(&&*request.method)
 }
 
 impl Handler for (&Router<'_>, Server) {
@@ -103,7 +73,7 @@ impl Handler for (&Router<'_>, Server) {
         let (router @ Router { world, .. }, own) = *self;
         observers::acts::take_in(world);
         target.iter().for_each(|target| world.machine.shared().hosts.note_request(target));
-        let server = target.as_ref().map_or(own, |target| router.server_for(&request, target));
+        let server = target.as_ref().map_or(own, |it| choice::server_for(world, &request, it));
         let observer = observers::at(&request.path).filter(|_| server == Server::Probes);
         if let Some(observer) = observer {
             return observer(world, request, client).await;
@@ -115,7 +85,7 @@ impl Handler for (&Router<'_>, Server) {
             return mcp::serve_stream(&router.sessions, client).await;
         }
         let is_service = world.config.service.is_some();
-        let is_work = !is_service || router.is_work(server, &request);
+        let is_work = !is_service || choice::is_work(&world.scenario.dialect, server, &request);
         is_work.then(|| world.note_work());
         world.keep_busy(router.route(server, request, target.as_ref(), client)).await;
         (is_work && is_service).then(|| world.note_work());
