@@ -3,6 +3,8 @@
 mod files;
 mod functions;
 mod programs;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

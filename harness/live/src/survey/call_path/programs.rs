@@ -5,7 +5,7 @@ use std::path::Path;
 
 use failshut_kernel::text::add_new;
 
-use super::files::is_of_system;
+use super::files::choice::is_of_system;
 use crate::config::Config;
 use crate::subject::FileUse;
 use crate::world::SeenUse;

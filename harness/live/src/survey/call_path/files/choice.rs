@@ -1,11 +1,11 @@
-//! Picks the files and locks that a guard may depend on.
+//! Picks among the files and locks that the subject has used.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use failshut_kernel::fault::Damage;
 
-use crate::config::{Config, coding_agents};
+use crate::config::Config;
 use crate::peers::breakage::damage::{Format, damaged};
 use crate::subject::{FileUse, LockKind};
 use crate::world::call_path::{DataFile, Lock, Named, Program};
@@ -81,7 +81,13 @@ fn is_data(path: &Path) -> bool {
 }
 
 /// The real files that were read on the call's way, and then those that were read before it.
-pub fn read(config: &Config, uses: &[SeenUse], programs: &[Program]) -> Vec<DataFile> {
+/// `covered` has the text that the subject is shown in place of a file's own.
+pub fn read(
+    config: &Config,
+    uses: &[SeenUse],
+    programs: &[Program],
+    covered: &[(PathBuf, String)],
+) -> Vec<DataFile> {
     let reads = |is_wanted: fn(&SeenUse) -> bool| {
         uses.iter().filter(move |it| is_wanted(it)).filter_map(|it| match &it.what {
             FileUse::Reads(path) => Some(path.as_path()),
@@ -99,8 +105,6 @@ pub fn read(config: &Config, uses: &[SeenUse], programs: &[Program]) -> Vec<Data
     paths.sort_by_key(|path| {
         (reads(|it| it.is_on_path).all(|it| it != *path), Format::by_name(path).is_none())
     });
-    // The subject must not get an account by way of a damaged copy.
-    let covered = coding_agents::covered_files();
     let describe = |path: &Path| {
         fs::metadata(path).ok().filter(|it| (1..=FILE_BYTES_MAX).contains(&it.len()))?;
         let cover = covered.iter().find(|(it, _)| it == path).map(|(_, text)| text.clone());
