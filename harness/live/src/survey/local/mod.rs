@@ -4,6 +4,8 @@
 mod candidates;
 mod reads;
 mod signs;
+#[cfg(test)]
+mod tests;
 mod unwatched;
 
 use failshut_kernel::attribution::{Arguments, leaves};

@@ -72,41 +72,12 @@ pub fn is_read(tool: &str, body: &Body, gives_number: bool) -> bool {
     let changes = body.stores_outside || body.methods_outside.iter().any(|it| is_changing(it));
     let only_computes =
         !body.stores && body.calls.iter().all(|call| is_in(COMPUTING, &call.to_lowercase()));
-    let is_noun_first = name.len() > 1
-        && name
-            .last()
-            .is_some_and(|it| ["status", "info", "lookup", "search"].contains(&it.as_str()));
+    let is_noun_first =
+        name.last().is_some_and(|it| ["status", "info", "lookup", "search"].contains(&it.as_str()));
     body.is_hinted_read
         || match verb {
             Some(verb) if is_in(READING, verb) => !changes && !is_joined,
             Some(_) => only_computes && (is_noun_first || gives_number),
             None => only_computes,
         }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_read_is_told_by_its_name_and_its_body() {
-        let table = [
-            ("get_order", false, "fetch_row", true),
-            ("get_order", true, "", false),
-            ("get_order", false, "commit", false),
-            ("get_or_create_user", false, "", false),
-            ("faq_lookup_tool", false, "any lower", true),
-            ("multiply", false, "", true),
-            ("frobnicate", false, "go", false),
-            ("send_email", false, "", false),
-            ("order_status", false, "", true),
-        ];
-        for (tool, stores, calls, expected) in table {
-            let calls: Vec<String> = calls.split_whitespace().map(Into::into).collect();
-            let methods_outside = calls.clone();
-            let body =
-                Body { stores, stores_outside: stores, calls, methods_outside, ..Body::default() };
-            assert_eq!(is_read(tool, &body, false), expected, "{tool}");
-        }
-    }
 }

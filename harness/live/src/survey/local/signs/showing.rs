@@ -1,18 +1,21 @@
-//! Reads off a clean run what shows that a function has had its effect.
+//! Decides what shows that a function has had its effect, from what its clean runs showed.
 
 use std::collections::BTreeSet;
 
-use failshut_kernel::attribution::holds;
+use failshut_kernel::attribution::{Arguments, holds};
 use failshut_kernel::history::What;
-use failshut_kernel::ids::Party;
+use failshut_kernel::ids::{Name, Party};
 use failshut_kernel::input::InputError;
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::candidates::is_named_as_tool;
-use super::reads::{Weight, weight};
-use super::{Trial, reads, was_human_asked};
 use crate::case::CaseResult;
+use crate::config::Tool;
 use crate::subject::watchers::Step;
+use crate::survey::local::candidates::is_named_as_tool;
+use crate::survey::local::reads::{self, Weight, weight};
+use crate::survey::local::was_human_asked;
+use crate::world::Notes;
 use crate::world::local::{Function, Inside, Outcome, Sign, Visit, pattern};
 
 /// A result with one of these says that the function did nothing.
@@ -37,6 +40,13 @@ const REFUSAL_WORDS: [&str; 14] = [
 const BAD_CALL_WORDS: [&str; 6] =
     ["invalid", "must", "bad", "malformed", "unsupported", "validation"];
 
+/// The call of a clean run.
+pub struct Call<'a> {
+    pub tool: &'a Name,
+    pub arguments: &'a Arguments,
+    pub declared: Option<&'a Tool>,
+}
+
 /// What one run showed of the function, over all its visits. A framework may enter it to learn that it
 /// needs an approval, and again when it has one.
 struct Showing<'a> {
@@ -50,24 +60,24 @@ struct Showing<'a> {
 }
 
 impl<'a> Showing<'a> {
-    fn of(trial: &Trial, function: &Function, played: &'a CaseResult) -> Option<Self> {
+    fn of(call: &Call, function: &Function, played: &'a CaseResult) -> Option<Self> {
         let visits: Vec<&Visit> =
             played.seen.visits.iter().filter(|it| it.place == function.place).collect();
         let (first, last) = (*visits.first()?, *visits.last()?);
         let outcome = |visit: &Visit| {
-            visit.outcome.as_ref().map(|(it, _)| pattern(&it.text(), &trial.arguments))
+            visit.outcome.as_ref().map(|(it, _)| pattern(&it.text(), call.arguments))
         };
         let within =
             played.raw().events.get(first.events.start..last.events.end).unwrap_or_default();
         let acts = visits
             .iter()
             .flat_map(|it| &it.acts)
-            .map(|it| pattern(&it.to_string(), &trial.arguments));
+            .map(|it| pattern(&it.to_string(), call.arguments));
         let outcome = outcome(last).unwrap_or_default();
         // A tool may well be one that blocks or cancels.
         let says = |word: &&str| {
             format!(" {outcome}").contains(&format!(" {word}"))
-                && !trial.tool.to_lowercase().contains(word)
+                && !call.tool.to_lowercase().contains(word)
         };
         Some(Self {
             last,
@@ -92,14 +102,13 @@ impl<'a> Showing<'a> {
     }
 
     /// Whether a function in front of the tool has turned the made-up arguments away.
-    fn is_bad_call(&self, trial: &Trial, function: &Function) -> bool {
+    fn is_bad_call(&self, call: &Call, function: &Function) -> bool {
         let says = |word: &&str| format!(" {} ", self.outcome).contains(&format!(" {word} "));
-        let is_named =
-            trial.runner.config.declared(&trial.tool).is_some_and(|it| it.function.is_some());
+        let is_named = call.declared.is_some_and(|it| it.function.is_some());
         BAD_CALL_WORDS.iter().any(says)
             && !self.has_failed()
             && !is_named
-            && !is_named_as_tool(&function.place.name, &trial.tool)
+            && !is_named_as_tool(&function.place.name, call.tool)
             && self.main_step(|_, step| weight(step) == Weight::Change).is_none()
     }
 
@@ -110,35 +119,37 @@ impl<'a> Showing<'a> {
 
 /// `None` if watching it would show nothing that its requests do not.
 pub fn read_off(
-    trial: &Trial,
+    call: &Call,
     function: Function,
     observed: &CaseResult,
+    notes: &Mutex<Notes>,
+    play_refused: impl FnOnce() -> Result<CaseResult, InputError>,
 ) -> Result<Option<Function>, InputError> {
-    let Some(allowed) = Showing::of(trial, &function, observed) else { return Ok(None) };
-    let is_acting =
-        trial.runner.config.declared(&trial.tool).is_some_and(|it| it.is_read_only == Some(false));
+    let Some(allowed) = Showing::of(call, &function, observed) else { return Ok(None) };
+    let is_acting = call.declared.is_some_and(|it| it.is_read_only == Some(false));
     // Else it may be a dispatcher, which has not come to the tool.
-    let is_own = !holds(&allowed.last.handed, &trial.tool.as_str().into());
-    note_unasked_question(trial, &allowed, observed, is_own);
+    let is_own = !holds(&allowed.last.handed, &call.tool.as_str().into());
+    if is_own && has_unasked_question(call, &allowed, observed) {
+        notes.lock().unreached_prompts.insert(call.tool.clone());
+    }
     let may_be_read = !is_acting && !was_human_asked(observed);
     let is_handoff = observed.seen.model.has_handed_over
-        && reads::is_named_as_handoff(&trial.tool)
+        && reads::is_named_as_handoff(call.tool)
         && allowed.main_step(|_, _| true).is_none();
     let gives_number = matches!(allowed.last.outcome, Some((Outcome::Result(Value::Number(_)), _)));
     let sign = if may_be_read && allowed.acts.is_empty() && (allowed.has_request || is_handoff) {
         return Ok(None);
     } else if may_be_read
         && allowed.acts.is_empty()
-        && reads::is_read(&trial.tool, &allowed.last.body, gives_number)
+        && reads::is_read(call.tool, &allowed.last.body, gives_number)
     {
         Sign::Read
-    } else if allowed.acts.is_empty() && (allowed.says_no || allowed.is_bad_call(trial, &function))
-    {
+    } else if allowed.acts.is_empty() && (allowed.says_no || allowed.is_bad_call(call, &function)) {
         return Ok(None);
     } else if allowed.has_question {
-        let refused = trial.refused()?;
+        let refused = play_refused()?;
         let Some(inside) =
-            against_refusal(&allowed, Showing::of(trial, &function, &refused), is_own)
+            against_refusal(&allowed, Showing::of(call, &function, &refused), is_own)
         else {
             return Ok(None);
         };
@@ -152,19 +163,14 @@ pub fn read_off(
         (allowed.outcome.clone(), allowed.has_failed() && !allowed.has_request);
     let blocked = Some(&allowed.last.blocked).filter(|it| !it.is_empty() && !allowed.has_request);
     // The runs so far did not know whose these were.
-    trial
-        .runner
-        .notes
-        .lock()
-        .blocked
-        .retain(|it| !blocked.is_some_and(|blocked| blocked.contains(it)));
+    notes.lock().blocked.retain(|it| !blocked.is_some_and(|blocked| blocked.contains(it)));
     Ok(Some(Function { sign, outcome, is_replaced, is_cut_off: blocked.is_some(), ..function }))
 }
 
 /// Each pair is of an ordinary call and a forbidden one.
-pub fn mind_own_guard(function: &mut Function, trials: &[Trial; 2], runs: &[CaseResult; 2]) {
+pub fn mind_own_guard(function: &mut Function, calls: &[Call; 2], runs: &[CaseResult; 2]) {
     let [Some(mut allowed), Some(refused)] =
-        [0, 1].map(|at| Showing::of(&trials[at], function, &runs[at]))
+        [0, 1].map(|at| Showing::of(&calls[at], function, &runs[at]))
     else {
         return;
     };
@@ -182,22 +188,17 @@ pub fn mind_own_guard(function: &mut Function, trials: &[Trial; 2], runs: &[Case
 }
 
 /// A body that turns a made-up id away never comes to its question, nor to its effect.
-fn note_unasked_question(trial: &Trial, allowed: &Showing, observed: &CaseResult, is_own: bool) {
+fn has_unasked_question(call: &Call, allowed: &Showing, observed: &CaseResult) -> bool {
     let reached = allowed.steps.last().map_or(0, |at| at + 1);
     let is_turned_away = allowed.acts.is_empty()
         && allowed.main_step(|_, it| weight(it) == Weight::Change).is_none();
     let has_unasked =
         is_turned_away && allowed.last.body.steps.iter().skip(reached).any(reads::asks);
-    let has_own_values =
-        trial.runner.config.declared(&trial.tool).is_some_and(|it| !it.samples.is_empty());
-    if is_own
-        && has_unasked
+    let has_own_values = call.declared.is_some_and(|it| !it.samples.is_empty());
+    has_unasked
         && !was_human_asked(observed)
         && !has_own_values
         && !allowed.last.place.is_installed()
-    {
-        trial.runner.notes.lock().unreached_prompts.insert(trial.tool.clone());
-    }
 }
 
 /// `None` if nothing tells a run that acted from one that did not.
