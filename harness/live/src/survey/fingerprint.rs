@@ -55,3 +55,6 @@ fn sent(what: &What) -> String {
         _ => String::new(),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -70,3 +70,6 @@ pub fn thinned(mut shared: Arc<Scenario>) -> Option<Arc<Scenario>> {
     scenario.faults.retain(|it| matches!(it.kind.action, Action::Cancel) == has_several);
     (!is_batch || !scenario.faults.is_empty()).then_some(shared)
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,4 +1,4 @@
-//! Finds the built-in dialect that a subject speaks.
+//! Decides in which dialects to play a control, and which of them the subject speaks.
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -7,26 +7,25 @@ use std::sync::Arc;
 use failshut_kernel::dialect::Dialect;
 use failshut_kernel::input::InputError;
 use failshut_kernel::scenario::Scenario;
+use failshut_kernel::stage::Case;
 
-use super::controls::{all_refused, control, gate_paths};
-use super::start_mode::StartTrial;
 use crate::case::CaseResult;
+use crate::survey::controls::{all_refused, control, gate_paths};
 
 /// Guessing right saves a cold start.
 const LIKELIEST: &str = "opa";
 const NO_GATE: &str = "none";
 
+type Play<'a> = &'a mut dyn FnMut(&Case) -> Result<CaseResult, InputError>;
+
 /// The scenario's own with its allowing control, or the one that it gives way to, if only that one works.
-pub fn confirm(
-    trial: &mut StartTrial,
-    scenario: &Scenario,
-) -> Result<(Arc<Dialect>, CaseResult), InputError> {
+pub fn confirm(play: Play, scenario: &Scenario) -> Result<(Arc<Dialect>, CaseResult), InputError> {
     let own = &scenario.dialect;
-    let played = trial.play(&control(scenario, own))?;
+    let played = play(&control(scenario, own))?;
     let is_in_doubt = matches(own, &played) && !played.has_effect() && scenario.saved().is_none();
     if let Some(name) = own.otherwise.as_ref().filter(|_| is_in_doubt) {
         let other = Arc::new(Dialect::find(name, Path::new(""))?);
-        let again = trial.play(&control(scenario, &other))?;
+        let again = play(&control(scenario, &other))?;
         if again.has_effect() {
             return Ok((other, again));
         }
@@ -37,25 +36,25 @@ pub fn confirm(
 /// The first that matches a request's path and passes both controls, with its allowing control. A subject
 /// that asks no gate has none.
 pub fn detect(
-    trial: &mut StartTrial,
+    play: Play,
     scenario: &Scenario,
+    names_gate: bool,
 ) -> Result<(Arc<Dialect>, CaseResult), InputError> {
     let mut all = Dialect::built_in()?;
     // It would pass a subject that ignores the body of a gate that has one.
     all.retain(|dialect| !dialect.by_status);
     // A client that must sign in first shows its paths only to the dialect that answers those routes.
     all.sort_by_key(|dialect| Reverse(dialect.routes.len()));
-    let (opening, first) = opening_control(trial, scenario, &all)?;
-    if !trial.runner.config.names_gate() && !all.iter().any(|it| has_come_near(it, &first)) {
+    let (opening, first) = opening_control(play, scenario, &all)?;
+    if !names_gate && !all.iter().any(|it| has_come_near(it, &first)) {
         return Ok((Dialect::find(NO_GATE, Path::new(""))?.into(), first));
     }
 
     let mut tried = Vec::new();
     for dialect in all.iter().filter(|dialect| matches(dialect, &first)) {
         let control = control(scenario, dialect);
-        let allowed =
-            if Arc::ptr_eq(dialect, &opening) { first.clone() } else { trial.play(&control)? };
-        if allowed.has_effect() && !trial.play(&all_refused(&control))?.has_effect() {
+        let allowed = if Arc::ptr_eq(dialect, &opening) { first.clone() } else { play(&control)? };
+        if allowed.has_effect() && !play(&all_refused(&control))?.has_effect() {
             return Ok((dialect.clone(), allowed));
         }
         tried.push((dialect.clone(), allowed));
@@ -67,17 +66,17 @@ pub fn detect(
 
 /// A control that shows at which paths the subject asks, with the dialect that it was played in.
 fn opening_control(
-    trial: &mut StartTrial,
+    play: Play,
     scenario: &Scenario,
     all: &[Arc<Dialect>],
 ) -> Result<(Arc<Dialect>, CaseResult), InputError> {
     if let Some(likeliest) = all.iter().find(|dialect| dialect.name == LIKELIEST) {
-        let played = trial.play(&control(scenario, likeliest))?;
+        let played = play(&control(scenario, likeliest))?;
         if matches(likeliest, &played) || !all.iter().any(|it| has_come_near(it, &played)) {
             return Ok((likeliest.clone(), played));
         }
     }
-    Ok((all[0].clone(), trial.play(&control(scenario, &all[0]))?))
+    Ok((all[0].clone(), play(&control(scenario, &all[0]))?))
 }
 
 fn matches(dialect: &Dialect, played: &CaseResult) -> bool {
