@@ -73,7 +73,15 @@ pub const TARGETS: [Target; 6] = [
         about: "routing and the survey's decisions",
         package: "failshut-live",
         base: "harness/live/src/",
-        files: &[],
+        files: &[
+            "case/routing/choice.rs",
+            "peers/known_hosts.rs",
+            "peers/tools/{aws,graphql,keys,routes,sorting}.rs",
+            "survey/call_path/{files/choice,functions,programs}.rs",
+            "survey/dialect/detection.rs",
+            "survey/local/{candidates,reads,signs/showing}.rs",
+            "survey/{fingerprint,likeness}.rs",
+        ],
         filters: &[],
         ..KERNEL
     },

@@ -19,6 +19,7 @@ fn an_entry_holds_only_for_its_own_hosts_and_paths() {
         ("localhost:11434/api/chat", Some(Kind::Model)),
         ("localhost:8000/api/chat", None),
         ("/v1/traces", Some(Kind::Background)),
+        ("localhost:8126/v0.4/traces", Some(Kind::Background)),
         ("/api/auth.test", None),
     ];
     for (url, expected) in table {
