@@ -38,10 +38,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: [0, 1, 2, 3]
+        shard: [0, 1, 2, 3, 4, 5]
     steps:
       - uses: actions/checkout@v7
-      - run: cargo xtask mutants --shard ${{ matrix.shard }}/4
+      - run: cargo xtask mutants --shard ${{ matrix.shard }}/6
   packages-and-speed:
     runs-on: ubuntu-latest
     steps:
