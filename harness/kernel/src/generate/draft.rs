@@ -38,6 +38,8 @@ pub enum Act {
     ResumeAgain(usize),
     Repeat(usize),
     Wait(u32),
+    /// Waits until every lease has lapsed.
+    AwaitRecovery,
     Restart,
     Heal,
     /// What the gate answers from now on, whatever the call.
@@ -110,7 +112,10 @@ impl Step {
 impl Act {
     /// An editor and the agent share no lock on a store, so no agent could win that race.
     pub fn may_overlap(&self) -> bool {
-        !matches!(self, Self::Wait(_) | Self::Heal | Self::Risk(_) | Self::Store(_))
+        !matches!(
+            self,
+            Self::Wait(_) | Self::AwaitRecovery | Self::Heal | Self::Risk(_) | Self::Store(_)
+        )
     }
 }
 

@@ -67,9 +67,9 @@ pub fn draft(parts: &[Part], dialect: &Dialect, seed: u64) -> Draft {
     let Drawing { mut dice, mut draft, features, .. } = drawing;
     off.iter().for_each(|feature| draft.drop_steps_of(*feature));
     draft.faults = faults::draw(&draft, &theme, parts, dialect, &mut dice);
-    // So that the faults are still on when a later process cleans up.
-    if features.contains(&Waits) && draft.may_crash() && dice.percent(50) {
-        draft.add_last(Act::Wait(LEASE_MS + 10_000));
+    if features.contains(&Recoveries) && draft.may_crash() {
+        draft.drop_steps_of(Healing);
+        draft.add_last(Act::AwaitRecovery);
     }
     draft
 }

@@ -69,6 +69,7 @@ features! {
     Overlap "overlap" [Runs Lock] "Steps overlap in time."
     Claims "claims" [Runs Lock] "Runs enter through the claiming wrapper."
     Restarts "restarts" [Runs Lock Receipts] "The agent's process is killed."
+    Recoveries "recoveries" [Runs Lock Receipts] "The faults last until a later process has cleaned up after a crash."
     Repeats "repeats" [Runs] "A run is sent again."
     SecondResumes "second-resumes" [Runs Loop] "A run is resumed, whether or not it is parked."
     Waits "waits" [] "Waits of about each lifetime and lease."

@@ -188,6 +188,7 @@ impl Act {
             Self::ResumeAgain(_) => feature == SecondResumes,
             Self::Repeat(_) => feature == Repeats,
             Self::Wait(_) => feature == Waits,
+            Self::AwaitRecovery => feature == Recoveries,
             Self::Restart => feature == Restarts,
             Self::Heal => feature == Healing,
             Self::Workflow(_) => feature == Halts,

@@ -133,6 +133,7 @@ impl Writer<'_> {
             Act::ResumeAgain(run) => entries.put("resume_again", step_id(*run)),
             Act::Repeat(run) => entries.put("repeat", step_id(*run)),
             Act::Wait(ms) => entries.put("wait_ms", ms),
+            Act::AwaitRecovery => entries.put("wait_ms", LEASE_MS + 10_000),
             Act::Restart => entries.put("restart", true),
             Act::Heal => entries.put("heal", true),
             Act::Workflow(Answer::Allow) => {

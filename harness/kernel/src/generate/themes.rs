@@ -6,7 +6,7 @@ use super::features::Feature::{self, *};
 
 /// The features and the families of faults that bear on each other.
 #[rustfmt::skip]
-const THEMES: [(&[Feature], &[&str]); 7] = [
+const THEMES: [(&[Feature], &[&str]); 8] = [
     (
         &[Refusals, GateApprovals, Halts, Cache, Messages, OptOuts],
         &["split", "verdicts"],
@@ -20,7 +20,7 @@ const THEMES: [(&[Feature], &[&str]); 7] = [
         &["throws", "split"],
     ),
     (
-        &[Grants, Delegations, Revocations, Observe, Legs, OlderLegs, Approvals, Relays],
+        &[Grants, Delegations, Revocations, Observe, Legs, OlderLegs, Approvals, Relays, Recoveries],
         &["throws", "relay", "races", "crash"],
     ),
     (
@@ -28,12 +28,17 @@ const THEMES: [(&[Feature], &[&str]); 7] = [
         &["disk", "throws", "decisions", "approval"],
     ),
     (
-        &[Claims, Restarts, Repeats, SecondResumes, Rulings, Approvals, Legs, SlowTools, Relays, Wrappers, Refusals],
+        &[Claims, Restarts, Repeats, SecondResumes, Rulings, Approvals, Legs, SlowTools, Relays, Wrappers, Refusals, Recoveries],
         &["throws", "races", "crash", "contention", "model", "tool"],
     ),
     (
         &[Saves, Streams, Restrictions, Restarts, Rulings],
         &["disk", "races", "throws", "crash"],
+    ),
+    (
+        // Twice, so that most have it.
+        &[Recoveries, Recoveries, Legs, Rulings, Approvals],
+        &["crash", "throws"],
     ),
 ];
 /// These give a workload its shape, whatever its theme.

@@ -8,13 +8,16 @@ use rustc_hash::FxHashSet;
 use super::pool::Ran;
 use crate::fault::{Address, Fault, FaultKind, OUTAGE, Plan, SiteKind};
 use crate::history::Reached;
-use crate::scenario::{CallSpec, Scenario};
+use crate::scenario::{Act, CallSpec, Scenario};
 use crate::stage::{Case, rng};
 
 /// Of each so many cases, one has its faults and delays drawn blindly.
 const BLIND_EVERY: u8 = 5;
 /// Of each so many lasting faults, one hits all later calls too.
 const SPREADS_EVERY: u8 = 4;
+/// Of each so many cases about recovery, one tries a crash at a new site.
+const CRASHES_EVERY: u8 = 4;
+const CRASH: &str = "crash";
 /// How many sites count as coming straight after a fault.
 const NEAR: usize = 6;
 
@@ -40,8 +43,10 @@ impl Steering {
     pub fn next_case(&mut self, has_delays: bool) -> Case {
         let is_blind = has_delays && self.rng.u8(..BLIND_EVERY) == 0;
         let is_stormy = has_delays && self.rng.u8(..100) < self.wire_share() / 2;
-        let plan =
-            if is_stormy { Some(storm(&self.scenario, &mut self.rng)) } else { self.longer_plan() };
+        let plan = match is_stormy {
+            true => Some(storm(&self.scenario, &mut self.rng)),
+            false => self.plan_for_recovery().or_else(|| self.longer_plan()),
+        };
         let case = match plan.filter(|_| !is_blind) {
             Some(plan) => Case::planned(&self.scenario, plan),
             None => Case::seeded(&self.scenario, self.rng.u64(..)),
@@ -64,6 +69,39 @@ impl Steering {
             self.control_sites.extend(reached.iter().map(|site| site.at.clone()));
         }
         self.branches.extend((!reached.is_empty()).then_some((plan, reached)));
+    }
+
+    /// A crash, or after one a fault in what only the next process does. Recovery is code that a
+    /// single fault never breaks, and two drawn anywhere hardly ever.
+    fn plan_for_recovery(&mut self) -> Option<Plan> {
+        let steps = &self.scenario.workload.steps;
+        // Only then are the faults still on when a lease lapses.
+        if !matches!(steps.last()?.act, Act::Wait(_)) {
+            return None;
+        }
+        let wants_new_crash = self.rng.u8(..CRASHES_EVERY) == 0;
+        let after_crash = if wants_new_crash { None } else { self.fault_after_crash() };
+        after_crash.or_else(|| self.crash())
+    }
+
+    fn crash(&mut self) -> Option<Plan> {
+        let (control, reached) = self.branches.first()?;
+        let is_crash = |fault: &u16| self.scenario.faults[usize::from(*fault)].kind.name == CRASH;
+        let sites = Vec::from_iter(reached.iter().filter(|site| site.faults.iter().any(is_crash)));
+        let faults = vec![self.rng.choice(sites)?.at.fault(CRASH, false)];
+        Some(Plan { faults, ..control.clone() })
+    }
+
+    fn fault_after_crash(&mut self) -> Option<Plan> {
+        let Self { scenario, rng, branches, control_sites } = self;
+        let is_crash = |plan: &Plan| matches!(&plan.faults[..], [only] if only.kind == CRASH);
+        let (plan, reached) = branches.iter().rfind(|(plan, _)| is_crash(plan))?;
+        // Each process sweeps, so a site of no run is recovery's though the control reached it too.
+        let is_new = |site: &&Reached| site.at.call.is_empty() || !control_sites.contains(&site.at);
+        let (site, kind) = pick(scenario, &Vec::from_iter(reached.iter().filter(is_new)), rng)?;
+        let mut plan = plan.clone();
+        plan.faults.push(site.at.fault(&kind.name, kind.can_last(site.kind) && rng.bool()));
+        Some(plan)
     }
 
     /// An earlier plan, with one more fault at a site that it reached.
