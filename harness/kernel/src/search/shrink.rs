@@ -145,8 +145,9 @@ impl Shrinker<'_> {
         Ok(false)
     }
 
+    /// Says whether it is gone, as it may have been already in a saved case.
     fn skip(&mut self, id: &Name) -> Result<bool, InputError> {
-        Ok(!self.plan.skip.contains(id) && self.attempt(|plan| plan.skip.push(id.clone()))?)
+        Ok(self.plan.skip.contains(id) || self.attempt(|plan| plan.skip.push(id.clone()))?)
     }
 
     pub fn shorten_faults(&mut self) -> Result<(), InputError> {
