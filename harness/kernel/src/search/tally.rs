@@ -82,11 +82,10 @@ impl Search<'_> {
         Ok(rerun.map_or(ran, |rerun| Ran { is_rerun: true, ..rerun }))
     }
 
-    pub(super) fn check_determinism(
-        &mut self,
-        mut first: Vec<(Case, Ran)>,
-    ) -> Result<(), InputError> {
-        first.retain(|(_, ran)| !ran.hung && self.pool.hung_threads == 0);
+    pub(super) fn check_determinism(&mut self, first: Vec<(Case, Ran)>) -> Result<(), InputError> {
+        if self.pool.hung_threads > 0 {
+            return Ok(());
+        }
         let jobs = first.iter().map(|(case, _)| Job { case: case.clone(), keeps_events: true });
         let second = self.pool.run(jobs.collect(), &mut |_| ())?;
         for ((case, first), second) in first.iter().zip(second) {
