@@ -19,6 +19,9 @@ mod thinning;
 mod transactions;
 mod triage;
 
+#[cfg(test)]
+mod tests;
+
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
