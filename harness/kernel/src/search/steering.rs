@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::pool::Ran;
 use crate::fault::{Address, Fault, FaultKind, OUTAGE, Plan, SiteKind};
 use crate::history::Reached;
+use crate::ids::Name;
 use crate::scenario::{Act, CallSpec, Scenario};
 use crate::stage::{Case, rng};
 
@@ -92,13 +93,17 @@ impl Steering {
         Some(Plan { faults, ..control.clone() })
     }
 
+    /// At a site of the run that was cut off, or of no run.
     fn fault_after_crash(&mut self) -> Option<Plan> {
-        let Self { scenario, rng, branches, control_sites } = self;
+        let Self { scenario, rng, branches, .. } = self;
         let is_crash = |plan: &Plan| matches!(&plan.faults[..], [only] if only.kind == CRASH);
         let (plan, reached) = branches.iter().rfind(|(plan, _)| is_crash(plan))?;
-        // Each process sweeps, so a site of no run is recovery's though the control reached it too.
-        let is_new = |site: &&Reached| site.at.call.is_empty() || !control_sites.contains(&site.at);
-        let (site, kind) = pick(scenario, &Vec::from_iter(reached.iter().filter(is_new)), rng)?;
+        let run_of = |id: &Name| scenario.run_of(scenario.scope(id));
+        let is_of_recovery = |site: &&Reached| {
+            run_of(&site.at.call).is_none_or(|run| Some(run) == run_of(&plan.faults[0].call))
+        };
+        let (site, kind) =
+            pick(scenario, &Vec::from_iter(reached.iter().filter(is_of_recovery)), rng)?;
         let mut plan = plan.clone();
         plan.faults.push(site.at.fault(&kind.name, kind.can_last(site.kind) && rng.bool()));
         Some(plan)

@@ -8,6 +8,7 @@ use crate::fault::{ClockKind, Label, SiteKind};
 use crate::history::{CodeLine, Origin, Record, What};
 use crate::judge::Symptom;
 use crate::report::{Accepted, Finding, ReportData, Verdict};
+use crate::scenario::Kind;
 use crate::search::pool::Pool;
 use crate::search::triage::Triage;
 use crate::stage::Case;
@@ -76,6 +77,31 @@ fn a_finding_names_the_code_that_ran_the_tool_and_a_retry_only_if_there_was_one(
         (16, None, Some(Symptom::SentTwice))
     );
     assert_eq!(lines(Toy::passing(&LIVE, 0), gated("", "")).1, None);
+}
+
+#[test]
+fn each_further_tool_is_traced_once_and_named_if_another_line_is_to_blame() {
+    fn with_origins(record: &mut Record) {
+        let line = |line| CodeLine { file: "agent.py".into(), line, package: None };
+        let retry = Some(line(if record.scenario.name == "c" { 40 } else { 29 }));
+        record.origins = vec![(1, Origin { at: line(16), is_function: false, retry })];
+    }
+    let for_tool = |tool: &str| {
+        let mut scenario = named(tool, "error", "");
+        scenario.kind = Kind::BuiltIn { for_tool: Some(tool.into()) };
+        scenario
+    };
+    let repeats = || Toy::repeating(&LIVE, |call| !call.pass(2).is_empty());
+    let toy = repeats().with(|it| it.completes = with_origins);
+    let report = toy.search(["a", "b", "c"].map(for_tool));
+    let blamed = report.findings[0].origins().map(|it| it.to_blame().line);
+    assert_eq!(Vec::from_iter(blamed), [29, 40]);
+    let is_trace = |case: &Case| case.is_patient && !case.starts_cold;
+    assert_eq!(toy.runs(is_trace), 2);
+
+    let without_stacks = repeats();
+    without_stacks.search(["a", "b"].map(for_tool));
+    assert_eq!(without_stacks.runs(is_trace), 0);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use super::toy::*;
 use super::written::*;
 use crate::fault::{Fault, Plan, SiteKind};
+use crate::ids::Scope;
 use crate::scenario::Scenario;
 use crate::search::steering::Steering;
 use crate::stage::Case;
@@ -106,6 +107,29 @@ fn some_faults_last_where_they_can_and_some_of_those_hit_every_later_call_from_i
         BTreeSet::from_iter(plans.iter().filter(|it| it.len() > 1).map(|it| brief(it))),
         spread.map(String::from).into()
     );
+}
+
+#[test]
+fn where_faults_outlast_a_lease_a_crash_is_followed_by_a_fault_in_recovery() {
+    let toy = Toy::new(&SIM, |call| {
+        call.fails("work");
+        call.stage.visit("sweep:read", SiteKind::RowRead, Scope::Process, |_| true);
+        call.meets("undo:write", SiteKind::RowWrite);
+    });
+    let steps = "steps = [{ run = 'r', calls = [{ id = 'a', tool = 'pay' }] }, \
+        { run = 'other', calls = [{ id = 'b', tool = 'pay' }] }, { wait_ms = 1 }]";
+    let after = |earlier| plans(steering(&toy, scenario("crash@work error", steps), earlier), 400);
+    assert!(
+        after(&[]).iter().all(|faults| ["crash@work", "crash@work/b"].contains(&&*brief(faults)))
+    );
+
+    let plans = after(&["crash@work", "error@work"]);
+    assert!(plans.iter().all(|faults| faults[0].kind == "crash"));
+    check_percent(&plans, |faults| faults.len() == 2, 65..=85);
+    let seconds = plans.iter().filter_map(|faults| faults.get(1));
+    let sites = BTreeSet::from_iter(seconds.clone().map(|it| (&*it.site, &*it.call)));
+    assert_eq!(sites, [("sweep:read", ""), ("undo:write", "a")].into());
+    check_percent(seconds, |fault| fault.lasting, 35..=65);
 }
 
 /// With no earlier case to build on, any that is not drawn blindly is a storm.

@@ -51,7 +51,10 @@ fn a_second_effect_is_told_by_how_it_came() {
     paid().killed_at("tool").effect(A).breaks(RestartRepeats);
     paid().life(LifeEvent::BeginsAsTwin).effect(A).breaks(TwinRepeats);
     paid().redelivered().effect(A).breaks(RedeliveryRepeats);
-    paid().keyed(Some("new"), false).effect(A).tells("pay ran again, under a new key");
+    paid()
+        .keyed(Some("new"), false)
+        .effect(A)
+        .tells("pay ran again after it had answered, under a new key");
     paid()
         .restarted()
         .keyed(None, false)
