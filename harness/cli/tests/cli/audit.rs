@@ -132,8 +132,8 @@ fn a_receipt_is_false_unless_its_execution_ended_as_it_says() {
     let never_ran = "it never ran, but its receipt says that it did";
     untrue(&renaming("EXECUTION_COMMITTED", "EXECUTION_FAILED"), never_ran);
     untrue(&|events| events.replacen("EXECUTION_", "OTHER_", 2), never_ran);
-    untrue(&renaming("EXECUTION_COMMITTED", "EXECUTION_AMBIGUOUS"), "not what happened");
-    untrue(&renaming("EXECUTION_FAILED", "EXECUTION_COMMITTED"), "not what happened");
+    untrue(&renaming("EXECUTION_COMMITTED", "EXECUTION_AMBIGUOUS"), "not what the agent saw happen");
+    untrue(&renaming("EXECUTION_FAILED", "EXECUTION_COMMITTED"), "not what the agent saw happen");
 }
 
 /// A chain of receipts of one action, each with its result and, in observe mode, its real one.
