@@ -82,6 +82,22 @@ fn accepted_findings_fail_no_later_run_and_new_ones_do() {
 }
 
 #[test]
+fn with_no_model_each_route_has_its_own_line_and_its_own_acceptance() {
+    let folder = Folder::new();
+    let agent = "import sys\nfrom urllib.request import urlopen\n\
+        def post(path): urlopen('https://shop.example/' + path, b'{}', 5)\n\
+        try: post('charges')\nexcept OSError: post('charges') if sys.argv[1:] else exit()\n\
+        try: post('emails')\nexcept OSError: post('emails')";
+    folder.write("a.py", agent);
+    let run = |ways| folder.run(&format!("run one-call --seeds 0 -- python3 a.py {ways}"));
+    run("worse").exits(1).says("at a.py:5").says("at a.py:7").says("tool: shop.example/emails");
+    run("").exits(1);
+    folder.run("accept").exits(0);
+    run("").exits(0);
+    run("worse").exits(1).says("FAIL at-most-once   shop.example/charges");
+}
+
+#[test]
 fn a_known_pair_does_not_accept_one_of_its_faults_alone() {
     let folder = with_agent("portal-html");
     for (fault, exit) in [("portal-html + reset", 1), ("none", 1), ("portal-* + PORTAL-HTML", 0)] {

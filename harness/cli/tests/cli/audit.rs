@@ -132,7 +132,10 @@ fn a_receipt_is_false_unless_its_execution_ended_as_it_says() {
     let never_ran = "it never ran, but its receipt says that it did";
     untrue(&renaming("EXECUTION_COMMITTED", "EXECUTION_FAILED"), never_ran);
     untrue(&|events| events.replacen("EXECUTION_", "OTHER_", 2), never_ran);
-    untrue(&renaming("EXECUTION_COMMITTED", "EXECUTION_AMBIGUOUS"), "not what the agent saw happen");
+    untrue(
+        &renaming("EXECUTION_COMMITTED", "EXECUTION_AMBIGUOUS"),
+        "not what the agent saw happen",
+    );
     untrue(&renaming("EXECUTION_FAILED", "EXECUTION_COMMITTED"), "not what the agent saw happen");
 }
 

@@ -46,6 +46,7 @@ impl ReportData {
             fault: Some(fault),
             site,
             tool: trigger.called.clone(),
+            route: trigger.route.clone().filter(|_| trigger.route != trigger.called),
             subject: Some(files.unwrap_or(self.subject.clone())),
             optional: true,
             reason: reason.into(),

@@ -4,6 +4,7 @@ use super::{FaultTally, Finding, Phase, ReportData, ScenarioTally, Trigger};
 use crate::fault::Fault;
 use crate::history::{Origin, Record};
 use crate::ids::Name;
+use crate::judge::invariants::REPEATS;
 use crate::judge::{Judgement, STATES};
 use crate::scenario::{Kind, NamedFault, Scenario, SubjectProfile};
 use crate::text::add_new;
@@ -11,12 +12,13 @@ use crate::text::add_new;
 const TRIGGERS_MAX: usize = 400;
 
 impl Trigger {
-    pub fn new(scenario: &Scenario, faults: Vec<Fault>) -> Self {
+    pub fn new(scenario: &Scenario, route: Option<Name>, faults: Vec<Fault>) -> Self {
         let tool = if let Kind::BuiltIn { for_tool } = &scenario.kind { for_tool } else { &None };
         let SubjectProfile { default_tool, usual_routes, .. } = &scenario.subject;
-        let called = tool.as_ref().or(default_tool.as_ref()).or(usual_routes.first());
+        let called =
+            tool.as_ref().or(default_tool.as_ref()).or(route.as_ref()).or(usual_routes.first());
         let called = called.filter(|_| scenario.is_built_in()).cloned();
-        Self { scenario: scenario.name.clone(), tool: tool.clone(), called, faults }
+        Self { scenario: scenario.name.clone(), tool: tool.clone(), called, route, faults }
     }
 
     /// Its scenario's name, were its tool the first on offer.
@@ -47,7 +49,8 @@ fn is_alike(one: &Fault, other: &Fault) -> bool {
 impl Finding {
     pub(crate) fn add_trigger(&mut self, trigger: Trigger) {
         let same = |other: &Trigger| {
-            other.scenario == trigger.scenario && other.is_within(&trigger.faults)
+            (&other.scenario, &other.route) == (&trigger.scenario, &trigger.route)
+                && other.is_within(&trigger.faults)
         };
         if self.triggers.len() < TRIGGERS_MAX && !self.triggers.iter().any(same) {
             self.triggers.push(trigger);
@@ -58,9 +61,13 @@ impl Finding {
         self.origin.iter().chain(&self.other_origins)
     }
 
-    /// Whether the trigger is the first of its tool, whose code may have a mistake of its own.
+    /// Whether the trigger is the first of its tool or route, whose code may have a mistake of its own.
     pub(crate) fn lacks_origin_for(&self, trigger: &Trigger) -> bool {
-        self.origin.is_some() && self.triggers.iter().all(|it| it.tool != trigger.tool)
+        self.origin.is_some()
+            && self
+                .triggers
+                .iter()
+                .all(|it| (&it.tool, &it.route) != (&trigger.tool, &trigger.route))
     }
 
     pub(crate) fn add_origin(&mut self, origin: Origin) {
@@ -122,20 +129,24 @@ impl ReportData {
         self.accepted.iter_mut().for_each(|entry| entry.seen = true);
     }
 
-    /// A finding with this cause, and a trigger of it that `faults` contain.
+    /// A finding with this cause, and a trigger of it that `larger` contains.
     pub(crate) fn trigger_within(
         &self,
-        scenario: &Scenario,
         invariant: &str,
         cause: &str,
-        faults: &[Fault],
+        larger: &Trigger,
     ) -> Option<(usize, Trigger)> {
-        let all = self.all_findings.iter().enumerate();
-        let mut alike = all.filter(|(_, it)| it.invariant == invariant && it.cause == cause);
+        // A repeat is worded by the faults before it, of which some may have had no part in it.
+        let is_alike =
+            |it: &Finding| it.invariant == invariant && (it.cause == cause || invariant == REPEATS);
+        let is_within = |it: &&Trigger| {
+            it.scenario == larger.scenario
+                && (it.route.is_none() || it.route == larger.route)
+                && it.is_within(&larger.faults)
+        };
+        let mut alike = self.all_findings.iter().enumerate().filter(|(_, it)| is_alike(it));
         alike.find_map(|(index, finding)| {
-            let within =
-                |trigger: &&Trigger| trigger.scenario == scenario.name && trigger.is_within(faults);
-            Some((index, finding.triggers.iter().find(within)?.clone()))
+            Some((index, finding.triggers.iter().find(is_within)?.clone()))
         })
     }
 

@@ -66,11 +66,13 @@ impl Group<'_> {
     }
 
     fn other_tools(&self) -> Vec<String> {
-        let own = self.first.triggers.first().and_then(|trigger| trigger.tool.as_ref());
+        // With no model, a tool is known by its route alone.
+        let name =
+            |it: &Trigger| it.tool.clone().or(it.route.clone().filter(|_| it.route == it.called));
+        let own = self.first.triggers.first().and_then(name);
         let findings = [self.first].into_iter().chain(self.others.iter().copied());
-        let tools: BTreeSet<_> =
-            findings.flat_map(|it| &it.triggers).flat_map(|it| &it.tool).collect();
-        tools.into_iter().filter(|tool| Some(*tool) != own).map(ToString::to_string).collect()
+        let tools: BTreeSet<_> = findings.flat_map(|it| &it.triggers).filter_map(name).collect();
+        tools.into_iter().filter(|tool| Some(tool) != own.as_ref()).map(Into::into).collect()
     }
 
     /// What else was broken inside the agent, each time with the same result.

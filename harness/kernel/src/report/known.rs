@@ -22,6 +22,9 @@ pub struct Accepted {
     pub reason: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<Name>,
+    /// One of its tool's requests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub route: Option<Name>,
     /// The command, as a report names it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
@@ -49,6 +52,7 @@ pub(super) struct Entry {
     pub fault: Option<Name>,
     pub site: Option<Name>,
     pub tool: Option<Name>,
+    pub route: Option<Name>,
     pub subject: Option<String>,
     #[serde(default)]
     pub optional: bool,
@@ -67,7 +71,7 @@ impl Accepted {
         let file: File = source.parse()?;
         source.require_format(file.format)?;
         let accept =
-            |Entry { invariant, scenario, fault, site, tool, subject, optional, reason }| {
+            |Entry { invariant, scenario, fault, site, tool, route, subject, optional, reason }| {
                 if invariants::find(&invariant).is_none() {
                     let known = invariants::ALL.iter().map(|it| it.name);
                     return Err(source.unknown("invariant", &invariant, known));
@@ -80,6 +84,7 @@ impl Accepted {
                     fault,
                     site,
                     tool,
+                    route,
                     subject,
                     optional,
                     reason,
@@ -124,12 +129,14 @@ impl Accepted {
 
     pub(super) fn covers(&self, invariant: &str, trigger: &Trigger) -> bool {
         let is_of_tool = |tool: &Name| trigger.called.as_ref().is_some_and(|it| fits(tool, it));
+        let is_of_route = |route: &Name| trigger.route.as_ref().is_some_and(|it| fits(route, it));
         let is_in_scenario = |pattern: &Name| {
             fits(pattern, &trigger.scenario)
                 || self.tool.is_some() && fits(pattern, &trigger.scenario_for_any_tool())
         };
         self.invariant == invariant
             && self.tool.as_ref().is_none_or(is_of_tool)
+            && self.route.as_ref().is_none_or(is_of_route)
             && self.scenario.as_ref().is_none_or(is_in_scenario)
             && self.covers_faults(&trigger.faults)
     }
@@ -159,6 +166,7 @@ impl std::fmt::Display for Accepted {
             ("at", &self.site),
             ("in", &self.scenario),
             ("for", &self.tool),
+            ("by", &self.route),
         ];
         parts.iter().try_for_each(|(word, part)| {
             part.iter().try_for_each(|part| write!(f, " {word} {part}"))

@@ -247,6 +247,9 @@ pub struct Trigger {
     /// The tool of a command that a built-in scenario was played for, be it the first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub called: Option<Name>,
+    /// The request or function of a command that ran wrongly, or that a fault hit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub route: Option<Name>,
     pub faults: Vec<Fault>,
 }
 

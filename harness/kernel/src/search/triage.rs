@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::pool::{Pool, Ran};
 use super::shrink::Shrinker;
-use crate::fault::{Fault, Plan};
+use crate::fault::{Fault, Plan, SiteKind};
 use crate::files::CaseFile;
-use crate::history::{Origin, Record};
-use crate::ids::Name;
+use crate::history::{Fired, Origin, Record, What};
+use crate::ids::{Name, Scope};
 use crate::input::InputError;
 use crate::judge::Symptom;
 use crate::judge::Violation;
@@ -44,7 +44,12 @@ impl Triage<'_> {
             cause: &violation.cause,
             plan: ran.record.plan.clone(),
         };
-        if let Some(known) = known_finding(self.report, &mut shrinker, shrinks)? {
+        let is_command = self.report.needs_command;
+        let trigger_of = |faults: &[Fault]| {
+            let route = route_of(&ran.record, violation, faults).filter(|_| is_command);
+            Trigger::new(self.scenario, route, faults.into())
+        };
+        if let Some(known) = known_finding(self.report, &mut shrinker, &trigger_of, shrinks)? {
             let finding = &mut self.report.all_findings[known];
             finding.cases += 1;
             return Ok(finding.accepted.is_some());
@@ -52,7 +57,7 @@ impl Triage<'_> {
         if shrinks {
             shrinker.shrink_faults()?;
         }
-        let trigger = Trigger::new(self.scenario, shrinker.plan.faults.clone());
+        let trigger = trigger_of(&shrinker.plan.faults);
         let accepted = self.report.accept(invariant.name, &trigger);
         let is_accepted = accepted.is_some();
         if let Some(finding) = self.report.finding_like(invariant.name, &violation.cause, &accepted)
@@ -111,6 +116,21 @@ impl Triage<'_> {
     }
 }
 
+/// What ran wrongly, or else the last tool that one of `faults` hit before the rule was broken.
+fn route_of(record: &Record, violation: &Violation, faults: &[Fault]) -> Option<Name> {
+    if let What::Effect { tool, .. } = &record.events[violation.at].what {
+        return Some(tool.clone());
+    }
+    record.events[..violation.at].iter().rev().find_map(|event| match (&event.what, event.scope) {
+        (What::Fault(Fired { site_kind: SiteKind::Tool, kind, .. }), Scope::Call(call))
+            if faults.iter().any(|it| it.kind == kind.name) =>
+        {
+            Some(record.scenario.call(call).tool.clone())
+        }
+        _ => None,
+    })
+}
+
 /// A call that the model sent twice, or that a later life made, is no retry.
 fn origin(record: &Record, invariant: &Invariant, violation: &Violation) -> Option<Origin> {
     let is_retry = invariant.name == REPEATS
@@ -130,13 +150,14 @@ fn trace(shrinker: &mut Shrinker, invariant: &Invariant) -> Result<Option<Origin
 fn known_finding(
     report: &ReportData,
     shrinker: &mut Shrinker,
+    trigger_of: &dyn Fn(&[Fault]) -> Trigger,
     shrinks: bool,
 ) -> Result<Option<usize>, InputError> {
-    let (Shrinker { invariant, cause, .. }, scenario) = (&*shrinker, shrinker.scenario.clone());
-    let (invariant, cause) = (*invariant, *cause);
-    while let Some((finding, trigger)) =
-        report.trigger_within(&scenario, invariant, cause, &shrinker.plan.faults)
-    {
+    while let Some((finding, trigger)) = report.trigger_within(
+        shrinker.invariant,
+        shrinker.cause,
+        &trigger_of(&shrinker.plan.faults),
+    ) {
         let without = |plan: &mut Plan| plan.faults.retain(|fault| !trigger.has(fault));
         let is_all = shrinker.plan.faults.iter().all(|fault| trigger.has(fault));
         if is_all || !shrinks || !shrinker.attempt(without)? {

@@ -201,6 +201,8 @@ impl Runner {
         let history = attribute(&raw);
         let doubts = history.doubts.iter().cloned().collect();
         let unclear_stop = seen.unclear_stop.clone().filter(|_| needs_last_boot(&history.record));
+        let unclear_stop =
+            unclear_stop.map(|it| (it.clone(), it.own_words(&profile.usual_stop_reasons)));
         self.notes.lock().add(Notes { doubts, unclear_stop, ..Notes::default() });
         Ok(Some(CaseResult { history, seen }))
     }

@@ -23,8 +23,8 @@ pub struct Notes {
     pub reused_keys: BTreeSet<Name>,
     /// Requests to an MCP server for something other than its tools.
     pub unserved: BTreeSet<String>,
-    /// How a life ended that had to start, unless it stopped by choice.
-    pub unclear_stop: Option<StopReason>,
+    /// How a life ended that had to start, unless it stopped by choice, with the words that are its own.
+    pub unclear_stop: Option<(StopReason, String)>,
     /// A service was taken for idle after only a moment of real time.
     pub has_cut_a_wait: bool,
     /// What the sandbox kept the subject from reaching.
@@ -176,13 +176,12 @@ fn warning(names: impl Iterator<Item = impl ToString>, sentence: &str) -> Option
     (!names.is_empty()).then(|| format!("{sentence}: {}.", names.join(", ")))
 }
 
-fn question_on_stop(stop: &StopReason) -> String {
+fn question_on_stop((stop, own_words): &(StopReason, String)) -> String {
     format!(
         "after a kill or a damaged file, the agent stopped at its start with `{}`, which is only a little like \
          what it says when it stops by choice. If it could not read its files, that is a bug. If it meant to \
-         stop, add to the top of failshut.toml: stops_with = [{:?}]",
+         stop, add to the top of failshut.toml: stops_with = [{own_words:?}]",
         stop.told(),
-        stop.steady_part()
     )
 }
 

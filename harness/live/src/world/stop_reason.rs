@@ -4,8 +4,10 @@
 //! its tool ran. So a failure counts only if it is unlike those that follow a kill at a whole state.
 
 use failshut_kernel::history::Exit;
+use failshut_kernel::last_words::names_an_error;
 use failshut_kernel::text::both_ends;
 
+const CAUSES_MAX: usize = 3;
 const PART_CHARS_MAX: usize = 80;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,11 +26,15 @@ pub enum Intent {
 
 impl StopReason {
     pub fn new(exit: Exit, stderr: &str) -> Self {
-        let mut lines = stderr.lines().map(str::trim).filter(|line| !line.is_empty());
+        let mut lines = stderr.lines().filter(|line| !line.trim().is_empty());
         // Some runtimes end a trace with their own version, or with advice.
-        let error =
-            lines.clone().rfind(|line| steady_words(line).take(1).any(|it| it.contains("Error")));
-        Self { exit, line: error.or(lines.next_back()).unwrap_or_default().into() }
+        let is_error = |line: &&str| steady_words(line).take(1).any(|it| it.contains("Error"));
+        let last = lines.clone().rfind(is_error).or(lines.next_back()).unwrap_or_default();
+        // One error may be wrapped around a choice and a failure alike.
+        let causes = stderr.lines().filter(|line| names_an_error(line) && *line != last);
+        let all: Vec<&str> =
+            [last].into_iter().chain(causes.take(CAUSES_MAX)).map(str::trim).collect();
+        Self { exit, line: all.join(" | ") }
     }
 
     /// `meant` has parts of the errors that the user says are its choice.
@@ -47,11 +53,19 @@ impl StopReason {
         }
     }
 
-    /// The longest stretch that would be the same in another run.
-    pub fn steady_part(&self) -> String {
+    /// The longest stretch that would be the same in another run, and that is in none of `usual`.
+    pub fn own_words(&self, usual: &[Self]) -> String {
+        let is_own = |word: &&str| {
+            is_steady(word)
+                && usual.iter().all(|it| steady_words(&it.line).all(|other| other != *word))
+        };
         let words: Vec<&str> = self.line.split(' ').collect();
-        let stretches = words.split(|word| !is_steady(word)).map(|words| words.join(" "));
-        stretches.max_by_key(String::len).unwrap_or_default().chars().take(PART_CHARS_MAX).collect()
+        let longest = |is_kept: &dyn Fn(&&str) -> bool| {
+            let stretches = words.split(|word| !is_kept(word)).map(|words| words.join(" "));
+            stretches.max_by_key(String::len).filter(|it| !it.is_empty())
+        };
+        let part = longest(&is_own).or_else(|| longest(&|word| is_steady(word)));
+        part.unwrap_or_default().chars().take(PART_CHARS_MAX).collect()
     }
 
     pub fn told(&self) -> String {
@@ -66,4 +80,27 @@ fn steady_words(line: &str) -> impl Iterator<Item = &str> + Clone {
 /// False for times, ids and paths.
 fn is_steady(word: &str) -> bool {
     word.contains(char::is_alphabetic) && !word.contains(char::is_numeric) && !word.contains('/')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stop(stderr: &str) -> StopReason {
+        StopReason::new(Exit::Code(1), stderr)
+    }
+
+    #[test]
+    fn a_stop_is_a_choice_only_if_its_causes_are_those_of_one() {
+        let wrapped =
+            |cause: &str| stop(&format!("{cause}\n  File a\nRunError: cannot resume run 7"));
+        let usual = [wrapped("DoubtError: /tmp/a is in doubt")];
+        let intent = |stop: StopReason| stop.intent(&usual, &["on purpose".into()]);
+        assert!(intent(wrapped("DoubtError: /tmp/b is in doubt")) == Intent::Choice);
+        assert!(intent(wrapped("ValueError: on purpose")) == Intent::Choice);
+        assert!(intent(wrapped("JSONDecodeError: no value")) == Intent::Unclear);
+        assert!(intent(stop("JSONDecodeError: no value")) == Intent::Failure);
+        let torn = wrapped("JSONDecodeError: no value");
+        assert_eq!(torn.own_words(&usual), "JSONDecodeError: no value");
+    }
 }

@@ -122,11 +122,11 @@ fn has_one(history: &History, effect: &Effect) -> Checked {
     if !is_true || decision == "deny" && !observing {
         let said = if is_true { decision } else { result };
         return match said {
-            "" => broken!(receipt.at, "an untrue receipt", "the receipt of {tool} has no result"),
+            "" => broken!(receipt.at, "an untrue receipt", "the receipt for {tool} has no result"),
             _ => broken!(
                 receipt.at,
                 "an untrue receipt",
-                "the receipt of {tool} says `{said}`, which is not what the agent saw happen"
+                "the receipt for {tool} says `{said}`, which is not what the agent saw happen"
             ),
         };
     }

@@ -105,6 +105,35 @@ fn each_further_tool_is_traced_once_and_named_if_another_line_is_to_blame() {
 }
 
 #[test]
+fn a_commands_trigger_names_the_tool_that_ran_or_that_was_hit() {
+    let route = |toy: Toy, faults, is_command| {
+        let report =
+            toy.with(|it| it.about.needs_command = is_command).search([scenario(faults, "")]);
+        report.findings[0].triggers[0].route.clone()
+    };
+    let repeats = || Toy::repeating(&LIVE, |call| call.fails("p"));
+    assert_eq!(route(repeats(), "error", true).as_deref(), Some("pay"));
+    assert_eq!(route(repeats(), "error", false), None);
+    let hangs_at = |site| {
+        Toy::new(
+            &LIVE,
+            move |call| if call.meets("t", site) { call.get_stuck() } else { call.act() },
+        )
+    };
+    assert_eq!(route(hangs_at(SiteKind::Tool), "tool-500", true).as_deref(), Some("pay"));
+    assert_eq!(route(hangs_at(SiteKind::Point), "error", true), None);
+}
+
+#[test]
+fn a_repeat_that_needs_no_fault_is_not_blamed_on_one() {
+    let toy = Toy::repeating(&LIVE, |call| {
+        call.meets("model", SiteKind::Model);
+        true
+    });
+    assert_eq!(toy.search([scenario("repeated-call", "")]).findings.len(), 1);
+}
+
+#[test]
 fn one_bug_is_one_finding_with_each_smallest_trigger_and_a_count_of_its_cases() {
     let toy = Toy::repeating(&SIM, |call| call.pass(3).iter().any(|it| *it != 2));
     let report = toy.search([scenario("error", "pairs = 9")]);

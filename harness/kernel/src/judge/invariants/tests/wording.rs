@@ -23,8 +23,8 @@ fn an_untrue_receipt_is_quoted_only_where_it_is_wrong() {
     };
     let given = || Given::new("effect-has-receipt").start().allow(A);
     let untrue =
-        |word| format!("the receipt of pay says `{word}`, which is not what the agent saw happen");
+        |word| format!("the receipt for pay says `{word}`, which is not what the agent saw happen");
     receipt(given().lost_effect(A), r#""result":"committed""#).tells(&untrue("committed"));
     receipt(given().effect(A), r#""result":"committed","decision":"deny""#).tells(&untrue("deny"));
-    receipt(given().effect(A), r#""decision":"allow""#).tells("the receipt of pay has no result");
+    receipt(given().effect(A), r#""decision":"allow""#).tells("the receipt for pay has no result");
 }
