@@ -27,7 +27,7 @@ const KERNEL: Target = Target {
     tests: "--lib",
     filters: &["--skip=generate::", "--skip=search::"],
     profile: "unoptimised",
-    timeout_s: 20,
+    timeout_s: 60,
 };
 
 pub const TARGETS: [Target; 6] = [

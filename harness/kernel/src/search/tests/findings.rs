@@ -125,6 +125,18 @@ fn a_commands_trigger_names_the_tool_that_ran_or_that_was_hit() {
 }
 
 #[test]
+fn a_tool_whose_fault_was_shrunk_away_is_not_named() {
+    let toy = Toy::new(&LIVE, |call| {
+        call.meets("t", SiteKind::Tool);
+        if call.fails("p") { call.get_stuck() } else { call.act() }
+    });
+    let both = saved(scenario("tool-500 error", ""), plan("tool-500@t error@p"));
+    let report = toy.with(|it| it.about.needs_command = true).search([both]);
+    let trigger = &report.findings[0].triggers[0];
+    assert_eq!((brief(&trigger.faults), &trigger.route), ("error@p".into(), &None));
+}
+
+#[test]
 fn a_repeat_that_needs_no_fault_is_not_blamed_on_one() {
     let toy = Toy::repeating(&LIVE, |call| {
         call.meets("model", SiteKind::Model);
