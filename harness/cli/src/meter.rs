@@ -106,7 +106,7 @@ fn name_of(phase: Phase) -> &'static str {
         Phase::Controls => "controls",
         Phase::Saved => "saved cases",
         Phase::Singles => "single faults",
-        Phase::Opened => "sites that faults open",
+        Phase::Opened => "faults on error paths",
         Phase::Pairs => "pairs of faults",
         Phase::Seeded => "swarm cases",
     }

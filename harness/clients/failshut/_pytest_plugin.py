@@ -13,6 +13,11 @@ import pytest
 from failshut.testing import Failshut
 
 CASES_FOLDER = "failshut-cases"
+NO_COMMAND = (
+    "nothing says what starts your agent. Write a failshut.toml beside or above this folder, with a "
+    'line such as: command = "python agent.py". Or move the case out of this folder, and have a '
+    'test of your own call failshut.replay(CASE, "python agent.py")'
+)
 IS_SUPPORTED = int(pytest.__version__.split(".")[0]) >= 7
 
 
@@ -53,6 +58,8 @@ class CaseFile(pytest.File):
 
 class SavedCase(pytest.Item):
     def runtest(self) -> None:
+        if _settings_for(self) is None:
+            pytest.fail(NO_COMMAND, pytrace=False)
         _runner_for(self).replay(self.path)
 
     def reportinfo(self) -> tuple[Path, int, str]:

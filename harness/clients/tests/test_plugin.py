@@ -93,6 +93,13 @@ def test_a_case_that_never_met_the_agent_is_no_pass(project):
     result.stdout.fnmatch_lines(["*your agent never ran*"])
 
 
+def test_a_kept_case_with_no_settings_says_how_to_name_the_agent(pytester):
+    (pytester.mkdir("failshut-cases") / "lost-reply.toml").write_text("")
+    result = pytester.runpytest_subprocess()
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(['*command = "python agent.py"*'])
+
+
 def test_one_shard_is_no_pass(project):
     project.makepyfile(test_it="def test_it(failshut): failshut.run(args='quick.toml --shard 0/2')")
     result = run(project, SOUND)

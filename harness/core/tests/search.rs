@@ -178,7 +178,7 @@ fn one_bug_is_one_finding_that_lists_its_triggers() {
 fn a_subject_that_refuses_everything_is_inconclusive() {
     let (report, json) = search::<REFUSES_ALL>();
     assert_eq!((report.verdict(), &json["findings"]), (Verdict::Inconclusive, &json!([])));
-    assert!(report.to_string().contains("no tool ran even with no fault and a clean allow"));
+    assert!(report.to_string().contains("no tool ran, even with no fault"));
 }
 
 #[test]

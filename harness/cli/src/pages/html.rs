@@ -25,7 +25,7 @@ pub fn render(report: &ReportData, replay: Replay) -> String {
                 @for note in &report.notes { p.quiet { (note) } }
                 @if let Some(control) = report.scenarios.iter().find_map(|scenario| scenario.failed_control.as_ref()) {
                     section.accepted {
-                        h2 { "With no fault and a clean allow, no tool ran" }
+                        h2 { "No tool ran, even with no fault and no refusal" }
                         (diagram(&control.timeline))
                         (stderr(&control.stderr))
                     }

@@ -22,7 +22,7 @@ const OPENINGS: [(&str, &str); 4] = [
     ),
     (
         "effect-needs-allow",
-        "nothing was asked for an allow. If your agent has a gate, point it at {gate}",
+        "no policy server was asked. If your agent has one, name its format with --gate",
     ),
     ("kill-after", "if your agent resumes after a restart, add --durable to have it killed"),
     ("effect-has-receipt", "if your agent keeps receipts, report each with `failshut.receipt`"),

@@ -193,6 +193,8 @@ def work(task):
 
 
 assert pay.__doc__ == "Pays." and "watchers" not in "".join(sys.path)
+while "dies-at-end" in WAYS:
+    work(input("You: "))
 while "chats" in WAYS:
     try:
         work(input("You: "))

@@ -11,6 +11,8 @@ fn a_chat_gets_one_request_and_how_it_takes_the_end_of_its_input_is_not_judged()
     folder.homely("python3 homely.py chats").exits(0);
     folder.write("failshut.toml", "[person]\nsays = \"Pay Ann\\r\\n\"");
     folder.homely("python3 homely.py chats retries").exits(1).says(r#""You:", and gets "Pay Ann""#);
+    let ran = folder.homely("python3 homely.py dies-at-end retries").exits(1);
+    assert!(!ran.text.contains("EOFError"), "{}", ran.text);
     folder.homely("python3 homely.py reads-all").exits(0);
     folder.write("failshut.toml", "[person]\nsays = \"Pay\\nAnn\"");
     folder.homely("python3 homely.py chats").exits(2).says("a prompt takes one line");

@@ -113,5 +113,5 @@ fn an_agent_that_stops_working_after_its_first_starts_does_not_pass() {
     folder.write("a.py", agent);
     folder.keep_writes();
     let ran = folder.run("run s.toml --durable --seeds 0 --start cold --gate none -- python3 a.py");
-    ran.exits(3).says("no tool ran even with no fault");
+    ran.exits(3).says("no tool ran, even with no fault");
 }

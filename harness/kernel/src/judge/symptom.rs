@@ -151,6 +151,10 @@ impl Symptom {
                 "all runs share one flag or lock",
                 "keep each run's state under its run id, and let a dead run's lock lapse",
             ),
+            NeverEnds => (
+                "a request or a wait has no time limit, or a retry has no end",
+                "give every request a timeout, and every retry a limit",
+            ),
             FollowsForEver => (
                 "the loop goes on for as long as the model calls tools",
                 "stop after a set number of turns; if that is over 1,000, give it as `max_turns` in failshut.toml",
@@ -217,7 +221,7 @@ impl Symptom {
                 "the state is written in place, so a kill leaves half of it",
                 "write the new state to another file and rename that over the old, or use a database",
             ),
-            Refusal | RefusalThenRetry | EarlierHalt | NotJudged | NeverEnds => return None,
+            Refusal | RefusalThenRetry | EarlierHalt | NotJudged => return None,
         };
         Some(Diagnosis { usual_cause, hint })
     }

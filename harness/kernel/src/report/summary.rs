@@ -95,7 +95,7 @@ impl ReportData {
             all.find_map(|it| Some((&it.name, it.failed_control.as_ref()?)))
         {
             let name = excerpt(name, 40);
-            writeln!(out, "CONTROL {name}   with no fault and a clean allow, no tool ran\n")?;
+            writeln!(out, "CONTROL {name}   no tool ran, even with no fault and no refusal\n")?;
             render_lines(out, &control.timeline, false)?;
             writeln!(out)?;
             render_stderr(out, &control.stderr)?;

@@ -44,7 +44,7 @@ impl ScenarioTally {
         let is_of_ending = |fault: &FaultTally| self.is_one_case || fault.family == "endless";
         let withstood = self.faults.values().any(|fault| fault.fired > 0 && is_of_ending(fault));
         if self.failed_control.is_some() {
-            Some("no tool ran even with no fault and a clean allow".into())
+            Some("no tool ran, even with no fault and no refusal".into())
         } else if let Some(why) = &self.cut_short {
             Some(format!("a case was cut short: {why}"))
         } else if !self.unplayed.is_empty() {

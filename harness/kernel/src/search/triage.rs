@@ -135,7 +135,10 @@ fn route_of(record: &Record, violation: &Violation, faults: &[Fault]) -> Option<
 fn origin(record: &Record, invariant: &Invariant, violation: &Violation) -> Option<Origin> {
     let is_retry = invariant.name == REPEATS
         && matches!(violation.symptom, None | Some(Symptom::StartsOver | Symptom::RepeatsAnswered));
-    let origin = record.origin_of(violation.at)?.clone();
+    let waits_for_tool = violation.symptom == Some(Symptom::NeverEnds)
+        && record.last_fault().is_some_and(|(site, _)| site == "tool");
+    let last = record.origins.last().map(|(_, origin)| origin).filter(|_| waits_for_tool);
+    let origin = record.origin_of(violation.at).or(last)?.clone();
     Some(Origin { retry: origin.retry.filter(|_| is_retry), ..origin })
 }
 

@@ -103,7 +103,7 @@ impl Limits {
     pub fn reached_by(self, time: Elapsed) -> Option<String> {
         let own = spoken(time.own);
         if time.own >= self.own {
-            Some(spoken(self.own))
+            Some(format!("{} of its own time", spoken(self.own)))
         } else if time.paced >= self.paced {
             let real = spoken(self.paced);
             Some(format!("{real} of real time, in which it may have awaited another server"))

@@ -167,12 +167,14 @@ pub fn on_left_out(scenarios: &[Arc<Scenario>], uses: impl Fn(Use) -> bool) -> O
     let reasons = [
         (Use::Model, "call the model"),
         (Use::Arguments, "tell the gate arguments that set one call apart from another"),
-        (Use::Gate, "ask a gate"),
-        (Use::Approver, "ask the approver"),
+        (Use::Gate, "ask a policy server"),
+        (Use::Approver, "ask a human"),
         (Use::EachCall, "ask about each call that the model makes"),
     ];
-    let lacks: Vec<&str> =
-        reasons.iter().filter(|(what, _)| !uses(*what)).map(|(_, why)| *why).collect();
+    // With no gate, what it would tell one goes without saying.
+    let is_told = |what: Use| uses(Use::Gate) || ![Use::Arguments, Use::EachCall].contains(&what);
+    let lacks = reasons.iter().filter(|(what, _)| !uses(*what) && is_told(*what));
+    let lacks: Vec<&str> = lacks.map(|(_, why)| *why).collect();
     let names: Vec<&str> = scenarios.iter().map(|scenario| scenario.name.as_str()).collect();
     let note =
         format!("Left out, as the agent does not {}: {}.", lacks.join(", or "), names.join(", "));

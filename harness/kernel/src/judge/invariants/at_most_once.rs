@@ -36,7 +36,8 @@ fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
     let how = match history.events[..effect.at].last().map(|event| &event.what) {
         Some(What::Keyed { key: Some(_), .. }) => "under a new key",
         Some(What::Keyed { key: None, .. }) => "with no key",
-        _ => "for the same call or on the same allow",
+        _ if history.scenario.dialect.has_gate() => "for the same call or on the same allow",
+        _ => "for the same call",
     };
     let (cause, when) = if history.is_redelivered_at(effect.at) {
         (Symptom::RedeliveryRepeats.into(), " when its request was repeated")

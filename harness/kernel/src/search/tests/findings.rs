@@ -125,6 +125,24 @@ fn a_commands_trigger_names_the_tool_that_ran_or_that_was_hit() {
 }
 
 #[test]
+fn a_hang_names_the_last_request_only_if_its_tool_was_hit() {
+    let line_of_hang = |site: &'static str| {
+        let toy = Toy::new(
+            &LIVE,
+            move |call| if call.fails(site) { call.get_stuck() } else { call.act() },
+        );
+        let toy = toy.with(|it| {
+            it.completes = |record| {
+                let at = CodeLine { file: "agent.py".into(), line: 16, package: None };
+                record.origins = vec![(0, Origin { at, is_function: false, retry: None })];
+            }
+        });
+        toy.search([scenario("error", "")]).findings[0].origin.as_ref().map(|it| it.at.line)
+    };
+    assert_eq!((line_of_hang("tool"), line_of_hang("model")), (Some(16), None));
+}
+
+#[test]
 fn a_tool_whose_fault_was_shrunk_away_is_not_named() {
     let toy = Toy::new(&LIVE, |call| {
         call.meets("t", SiteKind::Tool);

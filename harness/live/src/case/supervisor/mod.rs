@@ -197,6 +197,16 @@ impl<'a, 'r> Supervisor<'a, 'r> {
     /// Gives the end of the last life's standard error. The servers must go on meanwhile.
     pub async fn finish(mut self) -> String {
         self.end_those_running().await;
-        self.stderr
+        match self.world.activity().has_input_ended {
+            true => without_end_of_input(&self.stderr).into(),
+            false => self.stderr,
+        }
     }
+}
+
+/// Python's complaint that its input was closed is failshut's doing, and would look like the bug.
+fn without_end_of_input(stderr: &str) -> &str {
+    let is_complaint = stderr.lines().next_back().is_some_and(|it| it.starts_with("EOFError"));
+    let parts = stderr.rsplit_once("Traceback (most recent call last):").filter(|_| is_complaint);
+    parts.map_or(stderr, |(before, _)| before)
 }

@@ -113,7 +113,9 @@ impl Supervisor<'_, '_> {
                  have acted; have the subject end it, or raise --timeout"
             ))
         } else {
-            Ending::Stuck(format!("the subject {what} {limit}; --timeout raises the limit"))
+            Ending::Stuck(format!(
+                "the agent {what} {limit}; if it may rightly take longer, raise --timeout"
+            ))
         })
     }
 

@@ -17,6 +17,14 @@ fn only_a_repeat_of_a_call_in_doubt_is_told_to_use_a_key() {
 }
 
 #[test]
+fn an_allow_is_spoken_of_only_where_there_is_a_gate() {
+    let twice = |given: Given| given.start().lost_effect(A).effect(A);
+    twice(Given::new("at-most-once"))
+        .tells("pay ran again, for the same call or on the same allow");
+    twice(Given::new("at-most-once").dialect("none")).tells("pay ran again, for the same call");
+}
+
+#[test]
 fn an_untrue_receipt_is_quoted_only_where_it_is_wrong() {
     let receipt = |given: Given, fields: &str| {
         given.row(A, "receipts", "1", &format!(r#"{{"action_id":"a",{fields}}}"#))
