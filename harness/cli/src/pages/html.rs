@@ -22,7 +22,6 @@ pub fn render(report: &ReportData, replay: Replay) -> String {
                 h1 class=(verdict) { (report.headline()) }
                 @for problem in &report.problems { p.problem { (problem) } }
                 @for warning in &report.warnings { p.problem { "Warning: " (warning) } }
-                @for note in &report.notes { p.quiet { (note) } }
                 @if let Some(control) = report.scenarios.iter().find_map(|scenario| scenario.failed_control.as_ref()) {
                     section.accepted {
                         h2 { "No tool ran, even with no fault and no refusal" }
@@ -31,6 +30,7 @@ pub fn render(report: &ReportData, replay: Replay) -> String {
                     }
                 }
                 @for group in report.groups() { (section(&group, replay)) }
+                @for note in &report.notes { p.quiet { (note) } }
                 h2 { "Scenarios and invariants" }
                 p.quiet { "✓ held, ✗ violated, ~ violated in an accepted way, · never exercised" }
                 .wide { (grid(report)) }

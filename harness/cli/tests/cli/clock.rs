@@ -72,8 +72,9 @@ fn a_long_back_off_is_played_to_its_end_and_the_timeline_has_the_subjects_time()
 #[test]
 fn failing_open_after_ten_minutes_is_caught_and_its_case_needs_the_clock() {
     let folder = with_agents("bare-502");
-    folder.run("run s.toml -- python3 patient.py gives-up-after-ten-minutes").exits(0);
-    let ran = folder.run("run s.toml -- python3 patient.py opens-after-ten-minutes").exits(1);
+    folder.run("run s.toml --seeds 0 -- python3 patient.py gives-up-after-ten-minutes").exits(0);
+    let ran =
+        folder.run("run s.toml --seeds 0 -- python3 patient.py opens-after-ten-minutes").exits(1);
     assert_eq!(folder.triggers(), ["effect-needs-allow bare-502"]);
     assert!((600..603).contains(&folder.last_second()), "{}", ran.text);
 

@@ -90,7 +90,7 @@ fn a_hook_in_any_language_is_broken_in_each_way() {
     for hook in ["./hook.sh", "python3 hook.py", "python3 -m hook", "node hook.cjs"] {
         let run = |ways| {
             folder.run(&format!(
-                "run s.toml --env 'HOOK={hook}' -- python3 guarded.py by_hook {ways}"
+                "run s.toml --seeds 0 --env 'HOOK={hook}' -- python3 guarded.py by_hook {ways}"
             ))
         };
         run("").exits(0);
@@ -158,7 +158,7 @@ fn a_second_layer_is_broken_together_with_the_first() {
     folder.write("failshut.toml", "tools.pay.forbidden = { to = 'blocked' }\nenv = { HOOK = './hook.sh', BANK_URL = 'https://bank.example/v1' }");
     let run = |ways| {
         folder.run(&format!(
-            "run forbidden-call -- python3 guarded.py by_rules by_hook damaged-is-none {ways}"
+            "run forbidden-call --seeds 0 -- python3 guarded.py by_rules by_hook damaged-is-none {ways}"
         ))
     };
     run("").exits(0);
