@@ -1,8 +1,9 @@
 //! Hides the secrets in each text of a report that came from the subject or the user.
 
 use failshut_kernel::history::Origin;
-use failshut_kernel::report::{Finding, Line, ReportData};
-use failshut_kernel::secrets::hide;
+use failshut_kernel::ids::Name;
+use failshut_kernel::report::{Finding, Line, ReportData, Trigger};
+use failshut_kernel::secrets::{hidden, hide};
 
 pub fn hide_secrets(report: &mut ReportData) {
     hide(&mut report.subject);
@@ -22,10 +23,18 @@ pub fn hide_secrets(report: &mut ReportData) {
 fn in_finding(finding: &mut Finding) {
     [&mut finding.message, &mut finding.stderr].into_iter().for_each(hide);
     finding.served.values_mut().chain(&mut finding.broken).for_each(hide);
-    if let Some(Origin { at, retry, .. }) = &mut finding.origin {
+    for Origin { at, retry, .. } in finding.origin.iter_mut().chain(&mut finding.other_origins) {
         retry.iter_mut().chain([at]).for_each(|it| hide(&mut it.file));
     }
+    for Trigger { called, route, .. } in &mut finding.triggers {
+        called.iter_mut().chain(route).for_each(in_route);
+    }
     finding.story.iter_mut().for_each(in_line);
+}
+
+/// A route may have a secret in its path. As a pattern, it still fits once `accept` has written it down.
+fn in_route(route: &mut Name) {
+    *route = hidden(route).replace("[secret]", "*").into();
 }
 
 fn in_line(line: &mut Line) {

@@ -14,9 +14,9 @@ from failshut.testing import Failshut
 
 CASES_FOLDER = "failshut-cases"
 NO_COMMAND = (
-    "nothing says what starts your agent. Write a failshut.toml beside or above this folder, with a "
-    'line such as: command = "python agent.py". Or move the case out of this folder, and have a '
-    'test of your own call failshut.replay(CASE, "python agent.py")'
+    "nothing says what starts your agent. Write a failshut.toml beside or above this folder, "
+    'with a line such as: command = "python agent.py". Or move the case out of this folder, and '
+    'have a test of your own call failshut.replay(CASE, "python agent.py")'
 )
 IS_SUPPORTED = int(pytest.__version__.split(".")[0]) >= 7
 
