@@ -37,7 +37,10 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     }
     let wanted = |name| parts.is_empty() || parts.contains(&name);
     let mut passed = !wanted(KNOWN_BUGS) || known_bugs(&shard)?;
-    options.extend(shard);
+    if !shard.is_empty() {
+        // So that one shard is a fair sample.
+        options.extend(shard.into_iter().chain(["--sharding=round-robin".into()]));
+    }
     for target in TARGETS.iter().filter(|target| wanted(target.name)) {
         passed &= target.run(&options)?;
     }
@@ -132,8 +135,7 @@ impl Target {
             // Outside the copy of the tree, so that the dependencies are built once for all runs.
             .env("CARGO_TARGET_DIR", folder("mutants/build"))
             .args(["mutants", "--config", "mutants/cargo-mutants.toml", "--jobs", "1"])
-            // So that one shard is a fair sample.
-            .args(["--sharding", "round-robin", "--timeout", &self.timeout_s.to_string()])
+            .args(["--timeout", &self.timeout_s.to_string()])
             .args(["--package", self.package, "--profile", self.profile])
             .args(self.files.iter().map(|files| format!("--file={}{files}", self.base)))
             .arg(format!("--cargo-arg={}", self.tests));
