@@ -50,8 +50,13 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
 fn known_bugs(shard: &[OsString]) -> Result<bool> {
     let (out, made) = (folder("mutants"), made_by(KNOWN_BUGS, shard)?);
     let mut command = kill_table(Path::new("mutants/known-bugs.toml"), &out)?;
+    // A run that fails early writes no table, and an earlier one is not of this commit.
+    let written = out.join("mutants.md");
+    if written.exists() {
+        fs::remove_file(&written)?;
+    }
     let passed = command.args(shard).status()?.success();
-    if let Ok(table) = fs::read_to_string(out.join("mutants.md")) {
+    if let Ok(table) = fs::read_to_string(written) {
         let columns = "\"Cases until found\" counts over the whole default search, in its order. \
             \"Faults\" is what shrinking left.";
         fs::write(
@@ -99,11 +104,18 @@ impl Target {
         let mut fates = Fates::gather(&out)?;
         let listed = fates.keep_only(&list)?;
         // A change need not touch this code, but a whole run that tried nothing has shown nothing.
-        let is_partial = options.iter().any(|option| option == "--in-diff");
-        ensure!(is_partial || fates.tried() > 0, "cargo-mutants tried no mutant of {}", self.about);
+        let has = |name: &str| options.iter().any(|option| option == name);
+        let tried = fates.tried();
+        ensure!(has("--in-diff") || tried > 0, "cargo-mutants tried no mutant of {}", self.about);
+        let share = match (tried < listed, has("--in-diff") || has("--iterate")) {
+            (false, _) => format!("All {listed} mutants were tried."),
+            (true, true) => format!("Only {tried} of the {listed} mutants were tried."),
+            (true, false) => format!(
+                "This is a sample: {tried} of the {listed} mutants, spread evenly over the code."
+            ),
+        };
         let survivors = fates.survivors(self.name)?;
-        let mut page =
-            format!("{}\n\n{}", self.heading(&made, fates.tried(), listed), fates.table(self.base));
+        let mut page = format!("{}\n{share}\n\n{}", self.heading(&made), fates.table(self.base));
         for (mutant, reason) in &survivors {
             page += &format!("\n- `{mutant}`: {}", reason.as_deref().unwrap_or("**unexplained**"));
         }
@@ -112,17 +124,15 @@ impl Target {
         Ok(survivors.iter().all(|(_, reason)| reason.is_some()))
     }
 
-    fn heading(&self, made: &str, tried: usize, listed: usize) -> String {
-        let Self { about, package, tests, .. } = self;
-        let share = match tried < listed {
-            true => format!(
-                "This is a sample: {tried} of the {listed} mutants, spread evenly over the code."
-            ),
-            false => format!("All {listed} mutants were tried."),
+    fn heading(&self, made: &str) -> String {
+        let Self { about, package, tests, filters, .. } = self;
+        let filters = match filters {
+            [] => String::new(),
+            _ => format!(" -- {}", filters.join(" ")),
         };
         format!(
             "# Mutants of {about}\n\n{made}: cargo-mutants {VERSION}, with \
-             `cargo test --package {package} {tests}`.\n{share}"
+             `cargo test --package {package} {tests}{filters}`."
         )
     }
 
