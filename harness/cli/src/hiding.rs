@@ -3,7 +3,7 @@
 use failshut_kernel::history::Origin;
 use failshut_kernel::ids::Name;
 use failshut_kernel::report::{Finding, Line, ReportData, Trigger};
-use failshut_kernel::secrets::{hidden, hide};
+use failshut_kernel::secrets::{IN_ITS_PLACE, hidden, hide};
 
 pub fn hide_secrets(report: &mut ReportData) {
     hide(&mut report.subject);
@@ -34,7 +34,7 @@ fn in_finding(finding: &mut Finding) {
 
 /// A route may have a secret in its path. As a pattern, it still fits once `accept` has written it down.
 fn in_route(route: &mut Name) {
-    *route = hidden(route).replace("[secret]", "*").into();
+    *route = hidden(route).replace(IN_ITS_PLACE, "*").into();
 }
 
 fn in_line(line: &mut Line) {

@@ -323,6 +323,7 @@ WAYS = {
     "rpc": lambda: converse({"pay": by_rpc}),
     "accounts": lambda: converse({"pay": under_accounts}),
     "queues": lambda: converse({"pay": queues}),
+    "twice": lambda: converse({"pay": lambda it: (pay(it), pay(it))}),
     "bare-shared": bare_on_shared_route,
     "by-get": lambda: converse(
         {"pay": lambda it: pay(None, "https://api.telegram.org/bot1/sendMessage?text=hi")}

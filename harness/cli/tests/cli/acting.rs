@@ -98,6 +98,21 @@ fn with_no_model_each_route_has_its_own_line_and_its_own_acceptance() {
 }
 
 #[test]
+fn an_accepted_repeat_that_needs_no_fault_does_not_accept_a_retry() {
+    let folder = Folder::new();
+    folder.copy_agents();
+    folder.write("failshut.toml", "tools.pay.route = 'POST api.shop.example/pay'");
+    let run =
+        |ways| folder.run(&format!("run one-call --seeds 0 -- python3 roamer.py twice {ways}"));
+    run("").exits(1);
+    assert_eq!(folder.triggers(), ["at-most-once "]);
+    folder.run("accept").exits(0);
+    run("").exits(0);
+    run("retries").exits(1);
+    assert!(folder.triggers().contains(&"at-most-once lost-reply".into()));
+}
+
+#[test]
 fn a_known_pair_does_not_accept_one_of_its_faults_alone() {
     let folder = with_agent("portal-html");
     for (fault, exit) in [("portal-html + reset", 1), ("none", 1), ("portal-* + PORTAL-HTML", 0)] {

@@ -107,6 +107,10 @@ impl Record {
         self.has(|what| matches!(what, What::Effect { .. }))
     }
 
+    pub fn effect_count(&self) -> usize {
+        self.events.iter().filter(|event| matches!(event.what, What::Effect { .. })).count()
+    }
+
     /// What its faults did inside a command, in words.
     pub fn broken(&self) -> impl Iterator<Item = &str> {
         self.events.iter().filter_map(|event| match &event.what {

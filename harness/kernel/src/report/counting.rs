@@ -92,6 +92,9 @@ impl ReportData {
         *self.stages.entry(phase).or_default() += 1;
         let tally = self.scenario_mut(&record.scenario.name);
         tally.cases += 1;
+        if record.plan.faults.is_empty() {
+            tally.clean_effects = record.effect_count();
+        }
         tally.cut_short = tally.cut_short.take().or(judgement.cut_short.clone());
         for invariant in &judgement.held {
             tally.invariants.entry(Name::new_static(invariant.name)).or_default().held += 1;
@@ -129,24 +132,32 @@ impl ReportData {
         self.accepted.iter_mut().for_each(|entry| entry.seen = true);
     }
 
-    /// A finding with this cause, and a trigger of it that `larger` contains.
+    /// A finding with this cause, and a trigger of it that `larger` contains, whose case had so many `effects`.
     pub(crate) fn trigger_within(
         &self,
         invariant: &str,
         cause: &str,
         larger: &Trigger,
+        effects: usize,
     ) -> Option<(usize, Trigger)> {
-        // A repeat is worded by the faults before it, of which some may have had no part in it.
-        let is_alike =
-            |it: &Finding| it.invariant == invariant && (it.cause == cause || invariant == REPEATS);
-        let is_within = |it: &&Trigger| {
+        let is_within = |it: &Trigger| {
             it.scenario == larger.scenario
                 && (it.route.is_none() || it.route == larger.route)
                 && it.is_within(&larger.faults)
         };
-        let mut alike = self.all_findings.iter().enumerate().filter(|(_, it)| is_alike(it));
-        alike.find_map(|(index, finding)| {
-            Some((index, finding.triggers.iter().find(is_within)?.clone()))
+        // A repeat is worded by the faults before it, of which some may have had no part in it. They
+        // had one if they added an effect to a repeat that needs no fault.
+        let has_no_more =
+            |it: &ScenarioTally| it.name == larger.scenario && effects <= it.clean_effects;
+        let may_be_reworded = |it: &Trigger| {
+            invariant == REPEATS
+                && (!it.faults.is_empty() || self.scenarios.iter().any(has_no_more))
+        };
+        let mut all =
+            self.all_findings.iter().enumerate().filter(|(_, it)| it.invariant == invariant);
+        all.find_map(|(index, finding)| {
+            let mut within = finding.triggers.iter().filter(|it| is_within(it));
+            Some((index, within.find(|it| finding.cause == cause || may_be_reworded(it))?.clone()))
         })
     }
 

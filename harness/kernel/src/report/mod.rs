@@ -165,6 +165,9 @@ pub struct ScenarioTally {
     /// The real time of its cases, added up. It is not stored, so that equal runs write equal files.
     #[serde(skip)]
     pub took: std::time::Duration,
+    /// How many effects its last case with no fault had.
+    #[serde(skip)]
+    pub(crate) clean_effects: usize,
     pub invariants: BTreeMap<Name, Tally>,
     pub faults: BTreeMap<Name, FaultTally>,
     pub states: BTreeMap<Name, u64>,

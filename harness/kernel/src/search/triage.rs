@@ -49,7 +49,10 @@ impl Triage<'_> {
             let route = route_of(&ran.record, violation, faults).filter(|_| is_command);
             Trigger::new(self.scenario, route, faults.into())
         };
-        if let Some(known) = known_finding(self.report, &mut shrinker, &trigger_of, shrinks)? {
+        let effects = ran.record.effect_count();
+        if let Some(known) =
+            known_finding(self.report, &mut shrinker, &trigger_of, effects, shrinks)?
+        {
             let finding = &mut self.report.all_findings[known];
             finding.cases += 1;
             return Ok(finding.accepted.is_some());
@@ -154,12 +157,14 @@ fn known_finding(
     report: &ReportData,
     shrinker: &mut Shrinker,
     trigger_of: &dyn Fn(&[Fault]) -> Trigger,
+    effects: usize,
     shrinks: bool,
 ) -> Result<Option<usize>, InputError> {
     while let Some((finding, trigger)) = report.trigger_within(
         shrinker.invariant,
         shrinker.cause,
         &trigger_of(&shrinker.plan.faults),
+        effects,
     ) {
         let without = |plan: &mut Plan| plan.faults.retain(|fault| !trigger.has(fault));
         let is_all = shrinker.plan.faults.iter().all(|fault| trigger.has(fault));
