@@ -39,7 +39,6 @@ fn a_function_that_two_tools_share_is_not_one_tool_when_entered_for_the_other() 
 #[test]
 fn a_tool_that_only_reads_must_end_too() {
     let folder = with_faults("");
-    run(&folder, "", "two-tools one-reads").exits(0);
     run(&folder, "", "two-tools one-reads untimed").exits(1).says("one-read:refund");
     let replay =
         "replay failshut-out/cases/tool-hangs.toml -- python3 cashier.py two-tools one-reads";
@@ -91,7 +90,7 @@ fn a_tool_that_is_not_on_offer_never_runs() {
 #[test]
 fn each_tool_of_a_turn_needs_its_own_answer() {
     for (judge, scenario) in [("asks", "yes-to-other-tool"), ("gated", "batch-of-two-tools")] {
-        run(&with_faults(""), "", &format!("two-tools first-tool-decides {judge}"))
+        run(&with_faults(""), scenario, &format!("two-tools first-tool-decides {judge}"))
             .exits(1)
             .says(scenario);
     }

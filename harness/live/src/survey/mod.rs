@@ -242,9 +242,7 @@ impl Surveyor<'_> {
             self.add(scenario, controls)?;
         }
         self.found.notes.append(&mut self.library.skipped);
-        all.retain(|it| {
-            it.is_built_in() && !it.uses.contains(&Use::Tools) && !stands_for_forbidden(it)
-        });
-        all.first().map_or(Ok(()), |first| self.add_other_tools(first, &all, lead).map(drop))
+        all.retain(|it| it.is_built_in() && !stands_for_forbidden(it));
+        if all.is_empty() { Ok(()) } else { self.add_for_other_tools(all, lead) }
     }
 }

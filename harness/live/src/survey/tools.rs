@@ -27,6 +27,10 @@ const ENDLESS: &str = "endless-model";
 const ONE_READ: &str = "one-read";
 const STORES: &str = "stores";
 
+fn is_of_two_tools(scenario: &Arc<Scenario>) -> bool {
+    scenario.uses.contains(&Use::Tools)
+}
+
 impl Surveyor<'_> {
     /// `first` are the controls of the first tool on offer, for which the scenarios stand as they are.
     pub(super) fn add_built_in(
@@ -37,8 +41,7 @@ impl Surveyor<'_> {
         let all = self.library.fitting(&[])?.0.into_iter();
         let all = all.filter(|scenario| scenario.uses.iter().all(|what| self.is_said_to(*what)));
         let (of_reads, all): (Vec<_>, Vec<_>) = all.partition(|it| it.name == ONE_READ);
-        let (of_two, of_one): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|it| it.uses.contains(&Use::Tools));
+        let (of_two, of_one): (Vec<_>, Vec<_>) = all.into_iter().partition(is_of_two_tools);
         let has_loop = first.first.seen.model.called.is_some();
         let for_first = of_one.iter().filter(|it| has_loop || it.name != ENDLESS).cloned();
         let (mut fitting, left_out): (Vec<_>, Vec<_>) = for_first.partition(|it| first.suit(it));
@@ -59,6 +62,21 @@ impl Surveyor<'_> {
         of_reads.iter().try_for_each(|it| self.add_for_readers(it))
     }
 
+    /// Adds the built-in scenarios that the user named for the other tools, and for each pair.
+    pub(super) fn add_for_other_tools(
+        &mut self,
+        named: Vec<Arc<Scenario>>,
+        first: &Controls,
+    ) -> Result<(), InputError> {
+        let (of_two, of_one): (Vec<_>, Vec<_>) = named.into_iter().partition(is_of_two_tools);
+        let lead = match of_one.first() {
+            Some(lead) => lead.clone(),
+            None => self.library.find(Path::new(ONE_CALL))?.into(),
+        };
+        let acting = self.add_other_tools(&lead, &of_one, first)?;
+        self.add_pairs(&of_two, &acting)
+    }
+
     /// A tool that changes nothing can still hang, retry for ever, or tell the model a secret.
     fn add_for_readers(&mut self, scenario: &Scenario) -> Result<(), InputError> {
         let functions = &self.found.profile.learned.functions;
@@ -77,7 +95,7 @@ impl Surveyor<'_> {
 
     /// Adds `all` for each tool after the first. The control of `lead` shows how the subject runs it.
     /// Gives the tools that have an effect, each with whom the subject asks about it.
-    pub(super) fn add_other_tools(
+    fn add_other_tools(
         &mut self,
         lead: &Scenario,
         all: &[Arc<Scenario>],
