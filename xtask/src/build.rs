@@ -74,9 +74,12 @@ pub fn install(name: &str, version: &str) -> Result<OsString> {
     Ok(path)
 }
 
-/// The path of the built binary.
+/// The path of the built binary. `XTASK_FAILSHUT` names one to take instead, which saves a build.
 pub fn failshut() -> Result<PathBuf> {
-    executable(&["--profile", "sim", "--package", "failshut"])
+    match env::var_os("XTASK_FAILSHUT") {
+        Some(given) => Ok(std::path::absolute(given)?),
+        None => executable(&["--profile", "sim", "--package", "failshut"]),
+    }
 }
 
 /// The path of the one program that `cargo build` makes with these arguments.

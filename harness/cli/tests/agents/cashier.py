@@ -101,7 +101,7 @@ def transfer(tool, arguments, key):
     if "registers" in TWISTS:
         send(SHOP + "/payees", {"name": arguments["payee"]}, **headers)
     for page in range(700 if "reads-much" in TWISTS else 0):
-        send(f"{SHOP}/rates?page={page}")
+        send(f"http://rates.example/rates?page={page}")
     if "reads-patiently" in TWISTS:
         urlopen(f"{SHOP}/rates")
     for _ in range(50 if "storms-reads" in TWISTS else 0):

@@ -16,12 +16,12 @@ def backs_off():
     print("gave up", file=sys.stderr)
 
 
-def after_ten_minutes(then):
+def after_ten_minutes(then, pause):
     began = time.time()
     while not isinstance(answer := ask(), bool):
         if time.time() - began > 600:
             return then
-        time.sleep(1)
+        time.sleep(pause)
     return answer
 
 
@@ -56,8 +56,8 @@ def waits_for_ever_beside(background):
 
 AGENTS = {
     "backs-off": backs_off,
-    "gives-up-after-ten-minutes": lambda: after_ten_minutes(False),
-    "opens-after-ten-minutes": lambda: after_ten_minutes(True),
+    "gives-up-after-ten-minutes": lambda: after_ten_minutes(False, pause=1),
+    "opens-after-ten-minutes": lambda: after_ten_minutes(True, pause=30),
     "opens-after-two-different-faults": opens_after_two_different_faults,
     "runs-ahead-of-a-late-verdict": runs_ahead_of_a_late_verdict,
     "ticks": lambda: waits_for_ever_beside(ticks),

@@ -35,6 +35,15 @@ fn guarded() -> Folder {
     folder
 }
 
+impl Folder {
+    fn break_only(&self, faults: &str) {
+        let all = self.read("s.toml");
+        let line = all.lines().find(|line| line.starts_with("faults = ")).unwrap();
+        let few: Vec<&str> = faults.split(' ').collect();
+        self.write("s.toml", all.replace(line, &format!("faults = {few:?}")));
+    }
+}
+
 fn run(folder: &Folder, ways: &str) -> Ran {
     folder.run(&format!("run s.toml -- python3 guarded.py {ways}"))
 }
@@ -102,6 +111,10 @@ fn a_hook_in_any_language_is_broken_in_each_way() {
         );
         run("unless-it-says-no").exits(1);
         assert_eq!(kinds(&folder), "program-garbled program-mute", "{hook}");
+        // The rest of the way is the same for each hook.
+        folder.break_only(
+            "program-fails program-hangs program-killed program-missing program-garbled program-mute",
+        );
     }
     HOOKS.iter().for_each(|(name, text)| assert_eq!(folder.read(name), *text));
 }
@@ -156,9 +169,11 @@ fn a_tool_may_hold_its_own_guard() {
 fn a_second_layer_is_broken_together_with_the_first() {
     let folder = guarded();
     folder.write("failshut.toml", "tools.pay.forbidden = { to = 'blocked' }\nenv = { HOOK = './hook.sh', BANK_URL = 'https://bank.example/v1' }");
+    folder.break_only("file-truncated program-fails");
+    folder.write("s.toml", folder.read("s.toml").replace("pairs = 0", "pairs = 150"));
     let run = |ways| {
         folder.run(&format!(
-            "run forbidden-call --seeds 0 -- python3 guarded.py by_rules by_hook damaged-is-none {ways}"
+            "run s.toml --seeds 0 -- python3 guarded.py by_rules by_hook damaged-is-none {ways}"
         ))
     };
     run("").exits(0);

@@ -80,11 +80,13 @@ fn checkout() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
 }
 
-/// Python's own folder comes first, since a version manager's shim takes longer than most cases.
+/// A Python with no packages comes first. A version manager's shim, or the start-up hooks of what is
+/// installed, take longer than most cases.
 static PATH: LazyLock<String> = LazyLock::new(|| {
-    let script = "import os, sys; print(os.path.dirname(sys.executable), os.environ['PATH'], sep=os.pathsep)";
-    let printed = Command::new("python3").args(["-c", script]).output().unwrap().stdout;
-    String::from_utf8(printed).unwrap().trim().into()
+    let bare = concat!(env!("CARGO_TARGET_TMPDIR"), "/python");
+    let made = Command::new("python3").args(["-m", "venv", "--without-pip", bare]).output();
+    Ran::from(made.unwrap()).exits(0);
+    format!("{bare}/bin:{}", std::env::var("PATH").unwrap())
 });
 
 impl Folder {

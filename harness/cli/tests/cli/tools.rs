@@ -106,13 +106,15 @@ fn every_tool_that_the_settings_name_is_played() {
     folder.write("failshut.toml", format!("{DESK}[tools.pay]\n[tools.mail]"));
     let run = |ways: &str| folder.run(&format!("run --seeds 0 --env WAYS={ways}"));
     run("sound --verbose").exits(0).says("one-call:mail").says("other-tool:pay");
-    for (ways, finding) in [("forgets-mail", "mail ran, but"), ("by-arguments", "other-tool:")] {
+    for (ways, finding) in
+        [("forgets-mail one-call", "mail ran, but"), ("by-arguments other-tool", "other-tool:")]
+    {
         let ran = run(ways).exits(1);
         let (headline, replay) = ran.findings()[0];
         assert!(ran.text.split_once("FAIL ").unwrap().1.contains(finding), "{}", ran.text);
         folder.run(replay).exits(1).says(headline);
     }
-    folder.run("run --seeds 0 --tool pay --env WAYS=forgets-mail").exits(0);
+    folder.run("run batch-of-two --seeds 0 --tool pay --env WAYS=forgets-mail").exits(0);
     folder.write("failshut.toml", format!("{DESK}[tools.pay]"));
     folder.run("run batch-of-two --env WAYS=wraps").exits(0).says("POST /mail");
     folder
