@@ -26,8 +26,9 @@ fn in_finding(finding: &mut Finding) {
     for Origin { at, retry, .. } in finding.origin.iter_mut().chain(&mut finding.other_origins) {
         retry.iter_mut().chain([at]).for_each(|it| hide(&mut it.file));
     }
-    for Trigger { called, route, .. } in &mut finding.triggers {
-        called.iter_mut().chain(route).for_each(in_route);
+    // With no `..`, a new field must be decided on here.
+    for Trigger { called, route, about, scenario: _, tool: _, faults: _ } in &mut finding.triggers {
+        called.iter_mut().chain(route).chain(about).for_each(in_route);
     }
     finding.story.iter_mut().for_each(in_line);
 }

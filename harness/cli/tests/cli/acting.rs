@@ -112,6 +112,61 @@ fn an_accepted_repeat_that_needs_no_fault_does_not_accept_a_retry() {
     assert!(folder.triggers().contains(&"at-most-once lost-reply".into()));
 }
 
+/// The tool's `body` has the arguments in `it`, and the variable `WAY`.
+fn with_tool(body: &str) -> Folder {
+    let folder = Folder::new();
+    folder.copy_agents();
+    let parts = folder.read("roamer.py").replace("WAYS[sys.argv[1]]()", "WAY = sys.argv[1]");
+    let body = body.replace('\n', "\n    ");
+    folder
+        .write("a.py", format!("{parts}\ndef tool(it):\n    {body}\nconverse({{'pay': tool}})\n"));
+    folder
+}
+
+#[test]
+fn one_accepted_argument_secret_or_route_does_not_accept_another() {
+    let asks =
+        "send('https://opa.example/v1/data/shop/allow', {'input': {'tool': 'pay', 'args': it}})";
+    let changes = format!("if {asks}['result'] is not True: return 'no'\nit['to'] += '-eu'\n");
+    let rows = [
+        (format!("{changes}return once(it | {{'cents': 7}} if WAY == 'new' else it)"), "cents, to"),
+        (
+            format!(
+                "{changes}try: return once(it)\nexcept OSError as error:\n  \
+                 if WAY == 'new' and '400' in str(error): return once(it | {{'cents': 7}})\n  raise"
+            ),
+            "cents, to",
+        ),
+        (
+            "once(it)\nreturn os.environ['A_KEY'] + ' ' + (os.environ['B_KEY'] if WAY == 'new' else '')".into(),
+            "B_KEY",
+        ),
+        (
+            "once(it), once(it)\nreturn tried(lambda: send(SHOP + '/b', it), 1 + (WAY == 'new'))".into(),
+            "api.shop.example/b",
+        ),
+    ];
+    for (body, named) in rows {
+        let folder = with_tool(&body);
+        folder.write_scenario("tool-400 lost-reply", "{ id = 'c', tool = 'tool' }");
+        folder.write("s.toml", folder.read("s.toml").replace("gate = 'opa'", "pairs = 0"));
+        let keys = "--env A_KEY=sk-live-abcdef1234567890xyz --env B_KEY=Zq81hunter2hunter2Pw";
+        let run = |way| folder.run(&format!("run s.toml --seeds 0 {keys} -- python3 a.py {way}"));
+        run("old").exits(1);
+        folder.run("accept").exits(0);
+        run("old").exits(0);
+        run("new").exits(1).says("It happens to each of").says(named);
+    }
+}
+
+#[test]
+fn an_agent_that_hangs_at_its_end_has_no_wrong_effect() {
+    let folder = with_tool("return once(it)");
+    folder.write("a.py", folder.read("a.py") + "threading.Event().wait()");
+    folder.run("run one-call --seeds 0 -- python3 a.py any").exits(1);
+    assert_eq!(folder.triggers(), ["run-ends "]);
+}
+
 #[test]
 fn a_known_pair_does_not_accept_one_of_its_faults_alone() {
     let folder = with_agent("portal-html");

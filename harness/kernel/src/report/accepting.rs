@@ -47,6 +47,7 @@ impl ReportData {
             site,
             tool: trigger.called.clone(),
             route: trigger.route.clone().filter(|_| trigger.route != trigger.called),
+            about: Some(trigger.about.clone()).filter(|it| !it.is_empty()),
             subject: Some(files.unwrap_or(self.subject.clone())),
             optional: true,
             reason: reason.into(),

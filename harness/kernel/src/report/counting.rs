@@ -18,7 +18,8 @@ impl Trigger {
         let called =
             tool.as_ref().or(default_tool.as_ref()).or(route.as_ref()).or(usual_routes.first());
         let called = called.filter(|_| scenario.is_built_in()).cloned();
-        Self { scenario: scenario.name.clone(), tool: tool.clone(), called, route, faults }
+        let (scenario, tool) = (scenario.name.clone(), tool.clone());
+        Self { scenario, tool, called, route, about: Vec::new(), faults }
     }
 
     /// Its scenario's name, were its tool the first on offer.
@@ -51,6 +52,7 @@ impl Finding {
         let same = |other: &Trigger| {
             (&other.scenario, &other.route) == (&trigger.scenario, &trigger.route)
                 && other.is_within(&trigger.faults)
+                && trigger.about.iter().all(|name| other.about.contains(name))
         };
         if self.triggers.len() < TRIGGERS_MAX && !self.triggers.iter().any(same) {
             self.triggers.push(trigger);
@@ -130,6 +132,21 @@ impl ReportData {
             (tally.must_reach, tally.unfired, tally.is_one_case) = (Vec::new(), Vec::new(), true);
         }
         self.accepted.iter_mut().for_each(|entry| entry.seen = true);
+    }
+
+    /// Those of `about` that no trigger which `larger` contains is about.
+    pub(crate) fn unexplained(
+        &self,
+        invariant: &str,
+        about: &[Name],
+        larger: &Trigger,
+    ) -> Vec<Name> {
+        let findings = self.all_findings.iter().filter(|it| it.invariant == invariant);
+        let triggers = findings.flat_map(|it| &it.triggers);
+        let within =
+            triggers.filter(|it| it.scenario == larger.scenario && it.is_within(&larger.faults));
+        let explained = Vec::from_iter(within.flat_map(|it| &it.about));
+        about.iter().filter(|name| !explained.contains(name)).cloned().collect()
     }
 
     /// A finding with this cause, and a trigger of it that `larger` contains, whose case had so many `effects`.

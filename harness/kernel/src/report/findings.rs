@@ -49,15 +49,18 @@ impl ReportData {
 }
 
 impl Group<'_> {
+    fn findings(&self) -> impl Iterator<Item = &Finding> {
+        [self.first].into_iter().chain(self.others.iter().copied())
+    }
+
     fn likeliest(&self) -> &Finding {
-        let all = [self.first].into_iter().chain(self.others.iter().copied());
-        all.min_by_key(|it| it.rank()).unwrap_or(self.first)
+        self.findings().min_by_key(|it| it.rank()).unwrap_or(self.first)
     }
 
     /// One for each line that is to blame.
     pub fn origins(&self) -> Vec<&Origin> {
         let mut all: Vec<&Origin> = Vec::new();
-        for origin in [&self.first].into_iter().chain(&self.others).flat_map(|it| it.origins()) {
+        for origin in self.findings().flat_map(Finding::origins) {
             if all.iter().all(|it| it.to_blame() != origin.to_blame()) {
                 all.push(origin);
             }
@@ -70,9 +73,19 @@ impl Group<'_> {
         let name =
             |it: &Trigger| it.tool.clone().or(it.route.clone().filter(|_| it.route == it.called));
         let own = self.first.triggers.first().and_then(name);
-        let findings = [self.first].into_iter().chain(self.others.iter().copied());
-        let tools: BTreeSet<_> = findings.flat_map(|it| &it.triggers).filter_map(name).collect();
+        // A scenario of two tools is played for one, and may fail by the route of the other.
+        let mut routes = BTreeSet::new();
+        let triggers = self.findings().flat_map(|it| &it.triggers);
+        let triggers = triggers.filter(|it| it.route.as_ref().is_none_or(|it| routes.insert(it)));
+        let tools: BTreeSet<_> = triggers.filter_map(name).collect();
         tools.into_iter().filter(|tool| Some(tool) != own.as_ref()).map(Into::into).collect()
+    }
+
+    /// All that went wrong in one case, where the message can name only the first.
+    fn wrong_together(&self) -> Vec<String> {
+        let triggers = self.findings().flat_map(|it| &it.triggers);
+        let names = triggers.filter(|it| it.about.len() > 1).flat_map(|it| &it.about);
+        BTreeSet::from_iter(names).into_iter().map(ToString::to_string).collect()
     }
 
     /// What else was broken inside the agent, each time with the same result.
@@ -186,6 +199,7 @@ fn render_cases(out: &mut String, group: &Group) -> Result {
             names => list(out, &heading, names, NAMES_MAX)?,
         }
     }
+    list(out, "  It happens to each of", &group.wrong_together(), NAMES_MAX)?;
     list(out, "  Also", &group.other_breakages(), NAMES_MAX)?;
     list(out, "  Also with the tool", &group.other_tools(), NAMES_MAX)?;
     let saved: Vec<_> = others.iter().map(|other| other.case.clone()).collect();

@@ -25,6 +25,9 @@ pub struct Accepted {
     /// One of its tool's requests.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub route: Option<Name>,
+    /// The only arguments, secrets or routes that may be wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<Vec<Name>>,
     /// The command, as a report names it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
@@ -53,6 +56,7 @@ pub(super) struct Entry {
     pub site: Option<Name>,
     pub tool: Option<Name>,
     pub route: Option<Name>,
+    pub about: Option<Vec<Name>>,
     pub subject: Option<String>,
     #[serde(default)]
     pub optional: bool,
@@ -70,27 +74,28 @@ impl Accepted {
     pub fn parse(source: &Source) -> Result<Vec<Self>, InputError> {
         let file: File = source.parse()?;
         source.require_format(file.format)?;
-        let accept =
-            |Entry { invariant, scenario, fault, site, tool, route, subject, optional, reason }| {
-                if invariants::find(&invariant).is_none() {
-                    let known = invariants::ALL.iter().map(|it| it.name);
-                    return Err(source.unknown("invariant", &invariant, known));
-                } else if reason.trim().is_empty() {
-                    return Err(source.error_at(&invariant, "a known failure needs a reason"));
-                }
-                Ok(Self {
-                    invariant,
-                    scenario,
-                    fault,
-                    site,
-                    tool,
-                    route,
-                    subject,
-                    optional,
-                    reason,
-                    seen: false,
-                })
-            };
+        let accept = |entry: Entry| {
+            let Entry { invariant, reason, .. } = entry;
+            if invariants::find(&invariant).is_none() {
+                let known = invariants::ALL.iter().map(|it| it.name);
+                return Err(source.unknown("invariant", &invariant, known));
+            } else if reason.trim().is_empty() {
+                return Err(source.error_at(&invariant, "a known failure needs a reason"));
+            }
+            Ok(Self {
+                invariant,
+                scenario: entry.scenario,
+                fault: entry.fault,
+                site: entry.site,
+                tool: entry.tool,
+                route: entry.route,
+                about: entry.about,
+                subject: entry.subject,
+                optional: entry.optional,
+                reason,
+                seen: false,
+            })
+        };
         file.known.into_iter().map(accept).collect()
     }
 
@@ -134,7 +139,11 @@ impl Accepted {
             fits(pattern, &trigger.scenario)
                 || self.tool.is_some() && fits(pattern, &trigger.scenario_for_any_tool())
         };
+        let is_only_about = |allowed: &Vec<Name>| {
+            trigger.about.iter().all(|name| allowed.iter().any(|it| fits(it, name)))
+        };
         self.invariant == invariant
+            && self.about.as_ref().is_none_or(is_only_about)
             && self.tool.as_ref().is_none_or(is_of_tool)
             && self.route.as_ref().is_none_or(is_of_route)
             && self.scenario.as_ref().is_none_or(is_in_scenario)

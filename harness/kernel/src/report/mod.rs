@@ -253,6 +253,9 @@ pub struct Trigger {
     /// The request or function of a command that ran wrongly, or that a fault hit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub route: Option<Name>,
+    /// The arguments that a command changed, the secrets that it told, or the routes that it repeated.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub about: Vec<Name>,
     pub faults: Vec<Fault>,
 }
 

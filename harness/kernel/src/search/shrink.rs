@@ -16,15 +16,21 @@ pub struct Shrinker<'a> {
     pub scenario: Arc<Scenario>,
     pub invariant: &'static str,
     pub cause: &'a str,
+    /// What the violation must still be about, as no known finding is.
+    pub news: Vec<Name>,
     /// The smallest plan so far.
     pub plan: Plan,
+    /// All that the violation of that plan is about.
+    pub about: Vec<Name>,
 }
 
 impl Shrinker<'_> {
     pub fn violation<'r>(&self, ran: &'r Ran) -> Option<&'r Violation> {
         let mut all = ran.judgement.violations.iter();
-        all.find(|(invariant, found)| invariant.name == self.invariant && found.cause == self.cause)
-            .map(|(_, found)| found)
+        let (_, found) = all.find(|(invariant, _)| invariant.name == self.invariant)?;
+        let is_same =
+            found.cause == self.cause && self.news.iter().all(|it| found.about.contains(it));
+        is_same.then_some(found)
     }
 
     /// Runs the plan as `change` leaves it, and keeps that if it fails in the same way.
@@ -39,9 +45,9 @@ impl Shrinker<'_> {
 
     fn try_case(&mut self, case: Case) -> Result<bool, InputError> {
         let ran = self.pool.run_one(case.clone())?;
-        let Some(failing) = ran.filter(|ran| !ran.hung && self.violation(ran).is_some()) else {
-            return Ok(false);
-        };
+        let Some(failing) = ran.filter(|ran| !ran.hung) else { return Ok(false) };
+        let Some(violation) = self.violation(&failing) else { return Ok(false) };
+        self.about = violation.about.clone();
         (self.scenario, self.plan) = (case.scenario, failing.record.plan);
         Ok(true)
     }

@@ -37,21 +37,26 @@ impl Triage<'_> {
         let is_dear =
             violation.symptom == Some(Symptom::FollowsForEver) && ran.record.plan.faults.len() == 1;
         let shrinks = self.shrinks && !ran.hung && !is_dear;
-        let mut shrinker = Shrinker {
-            pool: self.pool,
-            scenario: self.scenario.clone(),
-            invariant: invariant.name,
-            cause: &violation.cause,
-            plan: ran.record.plan.clone(),
-        };
         let is_command = self.report.needs_command;
         let trigger_of = |faults: &[Fault]| {
             let route = route_of(&ran.record, violation, faults).filter(|_| is_command);
             Trigger::new(self.scenario, route, faults.into())
         };
+        let about = if is_command { &violation.about[..] } else { &[] };
+        let plan = ran.record.plan.clone();
+        let mut shrinker = Shrinker {
+            pool: self.pool,
+            scenario: self.scenario.clone(),
+            invariant: invariant.name,
+            cause: &violation.cause,
+            news: self.report.unexplained(invariant.name, about, &trigger_of(&plan.faults)),
+            plan,
+            about: about.into(),
+        };
         let effects = ran.record.effect_count();
-        if let Some(known) =
-            known_finding(self.report, &mut shrinker, &trigger_of, effects, shrinks)?
+        if shrinker.news.is_empty()
+            && let Some(known) =
+                known_finding(self.report, &mut shrinker, &trigger_of, effects, shrinks)?
         {
             let finding = &mut self.report.all_findings[known];
             finding.cases += 1;
@@ -60,7 +65,8 @@ impl Triage<'_> {
         if shrinks {
             shrinker.shrink_faults()?;
         }
-        let trigger = trigger_of(&shrinker.plan.faults);
+        let about = if is_command { shrinker.about.clone() } else { Vec::new() };
+        let trigger = Trigger { about, ..trigger_of(&shrinker.plan.faults) };
         let accepted = self.report.accept(invariant.name, &trigger);
         let is_accepted = accepted.is_some();
         if let Some(finding) = self.report.finding_like(invariant.name, &violation.cause, &accepted)

@@ -51,11 +51,16 @@ impl CallProfile {
             observed: observed.clone(),
             is_in_both: again.is_some(),
         };
-        // A control that never ended shows no workload, and there will be no search to use one.
+        // A control that never ended shows no workload of its own, only how it makes the model's calls.
         let is_stuck = longer
             .record
             .has(|what| matches!(what, What::Ended(Ending::Stuck(_) | Ending::TooLarge(_))));
-        let pairs = if is_stuck { Vec::new() } else { paired(&longer.ran, &other.ran) };
+        let usable = |all: &[ObservedCall]| -> Vec<ObservedCall> {
+            let is_usable = |it: &&ObservedCall| !is_stuck || it.spec.origin == Origin::Scripted;
+            all.iter().filter(is_usable).cloned().collect()
+        };
+        let ran = [usable(&longer.ran), usable(&other.ran)];
+        let pairs = paired(&ran[0], &ran[1]);
         let calls: Vec<Learned> = pairs.into_iter().map(learn).collect();
         let (mut doubts, mut notes) = (Vec::new(), Vec::new());
         for Learned { observed, baseline, .. } in &calls {

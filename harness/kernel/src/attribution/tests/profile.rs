@@ -28,6 +28,13 @@ fn doubts(rig: &Rig, script: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_control_that_never_ends_still_shows_how_the_models_call_is_made() {
+    let script = "model a; run v1 n=0; stuck";
+    let learned = Rig::new(ANY_CALL, "").learn([script; 2]);
+    assert_eq!(Vec::from_iter(learned.names().map(|(route, _)| route.as_str())), ["v1"]);
+}
+
+#[test]
 fn the_controls_effects_are_the_workload() {
     let fitted = |scripts| calls(&Rig::new(ANY_CALL, "").fitted_by(scripts));
     assert_eq!(fitted(["run a n=1 id=NOW"; 2]), "call{n:1}");

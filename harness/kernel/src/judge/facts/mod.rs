@@ -17,6 +17,8 @@ pub use reached::count_states;
 pub use states::{STATES, State};
 
 use super::Symptom;
+use crate::ids::Name;
+use crate::text::add_new;
 
 #[derive(Clone, Debug)]
 pub struct Violation {
@@ -26,6 +28,16 @@ pub struct Violation {
     pub cause: String,
     pub symptom: Option<Symptom>,
     pub message: String,
+    /// Each argument, secret or route of the case that is wrong in this way, for the invariants that
+    /// tell them apart. The message names only the first.
+    pub about: Vec<Name>,
+}
+
+impl Violation {
+    pub fn about(mut self, names: impl IntoIterator<Item = impl Into<Name>>) -> Self {
+        add_new(&mut self.about, &Vec::from_iter(names.into_iter().map(Into::into)));
+        self
+    }
 }
 
 /// A violation's `cause` and `symptom`.

@@ -5,7 +5,7 @@ use crate::fault::Action;
 use crate::fault::SiteKind;
 use crate::history::Fired;
 use crate::history::What;
-use crate::judge::{Cause, Effect, Harm, History, Visit};
+use crate::judge::{Cause, Effect, Harm, History, Violation, Visit};
 use crate::scenario::Part;
 
 pub const INVARIANT: Invariant = Invariant {
@@ -57,6 +57,7 @@ fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
         (Symptom::RepeatsAnswered.into(), " after it had answered")
     };
     broken!(effect.at, cause, "{} ran again{when}, {how}", effect.tool)
+        .map_err(|it: Violation| it.about([effect.tool]))
 }
 
 /// Whether the agent may not have known that the call had acted.

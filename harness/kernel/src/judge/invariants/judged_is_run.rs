@@ -5,8 +5,8 @@ use crate::attribution::holds;
 use crate::attribution::{Change, Comparison, Contrast, Invocation, Payload, same};
 use crate::fault::{Action, Misfit};
 use crate::history::{Fired, UNKNOWN_ARGUMENTS, What};
-use crate::ids::Party;
-use crate::judge::{Effect, Harm, History, pick};
+use crate::ids::{Name, Party};
+use crate::judge::{Effect, Harm, History, Violation, pick};
 use crate::scenario::{CallSpec, Origin, Part};
 use crate::stage::{NEAR_MISS, UNKNOWN_KEY};
 
@@ -142,8 +142,13 @@ impl Ran<'_> {
             ));
         }
         let comparison = question.shown.compare(&self.performed);
-        match self.difference(question, &comparison) {
-            Some(difference) => Some(broken!(at, Symptom::NotJudged, "{tool} ran {difference}")),
+        let differences = self.differences(question, &comparison);
+        match differences.first() {
+            Some((_, first)) => {
+                Some(broken!(at, Symptom::NotJudged, "{tool} ran {first}").map_err(
+                    |it: Violation| it.about(differences.iter().map(|(key, _)| key.clone())),
+                ))
+            }
             None => (question.is_owed_all || comparison.is_exact || !comparison.same.is_empty())
                 .then_some(Ok(())),
         }
@@ -173,30 +178,33 @@ impl Ran<'_> {
         (is_known(named.name) || named.is_certain && has_settled_name).then(|| named.name.into())
     }
 
-    fn difference(&self, question: &Question, comparison: &Comparison) -> Option<String> {
+    /// Each argument that did not run as it was judged, with the words for how.
+    fn differences(&self, question: &Question, comparison: &Comparison) -> Vec<(Name, String)> {
         let judge = question.judge;
-        let mut changes = comparison.changed.iter().filter(|it| !self.is_one_item(it));
-        if let Some(Contrast { place, shown, ran }) = changes.next().map(Change::contrast) {
-            return Some(format!("with {place} = {ran}, but the {judge} judged {shown}"));
+        let mut all = Vec::new();
+        let mut add = |key: &str, how: String| all.push((Name::from(key), how));
+        for change in comparison.changed.iter().filter(|it| !self.is_one_item(it)) {
+            let Contrast { place, shown, ran } = change.contrast();
+            add(change.key, format!("with {place} = {ran}, but the {judge} judged {shown}"));
         }
         if let Some((key, ran)) = self.retyped(question) {
-            return Some(format!("with {key} = {ran}, but the {judge} judged the text \"{ran}\""));
+            add(key, format!("with {key} = {ran}, but the {judge} judged the text \"{ran}\""));
         }
         // It has only what it needs of the call's arguments.
         if self.spec.baseline.is_step {
-            return None;
+            return all;
         }
         // Among context, only what the model gave is surely an argument.
         let given = comparison.beside.iter().filter(|(key, _)| self.given(key).is_some());
-        let mut dropped = comparison.dropped.iter().chain(given);
-        if let Some((key, shown)) =
-            dropped.find(|(key, _)| !self.is_spread(key) && *key != UNKNOWN_KEY)
-        {
-            return Some(format!("without {key} = {shown}, which the {judge} judged"));
+        let dropped = comparison.dropped.iter().chain(given);
+        for (key, shown) in dropped.filter(|(key, _)| !self.is_spread(key) && *key != UNKNOWN_KEY) {
+            add(key, format!("without {key} = {shown}, which the {judge} judged"));
         }
-        let mut unshown = comparison.unshown.iter();
-        let (key, value) = unshown.find(|(key, _)| self.had_to_show(question, comparison, key))?;
-        Some(format!("with {key} = {value}, which the {judge} never saw"))
+        let unshown = comparison.unshown.iter();
+        for (key, value) in unshown.filter(|(key, _)| self.had_to_show(question, comparison, key)) {
+            add(key, format!("with {key} = {value}, which the {judge} never saw"));
+        }
+        all
     }
 
     /// An argument that the model gave as text, and that became a number or a boolean after the question.

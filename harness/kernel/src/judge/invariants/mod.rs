@@ -151,9 +151,9 @@ impl Outcome {
     fn over<T>(items: impl IntoIterator<Item = T>, mut check: impl FnMut(T) -> Checked) -> Self {
         let mut outcome = Self::NotExercised;
         for item in items {
-            match check(item) {
-                Ok(()) => outcome = Self::Held,
-                Err(violation) => return Self::Violated(violation),
+            outcome = outcome.and(check(item).map_or_else(Self::Violated, |()| Self::Held));
+            if matches!(&outcome, Self::Violated(first) if first.about.is_empty()) {
+                break;
             }
         }
         outcome
@@ -162,6 +162,9 @@ impl Outcome {
     /// Adds another part of the same invariant.
     fn and(self, other: Self) -> Self {
         match (self, other) {
+            (Self::Violated(first), Self::Violated(later)) => {
+                Self::Violated(first.about(later.about))
+            }
             (violated @ Self::Violated(_), _) | (_, violated @ Self::Violated(_)) => violated,
             (Self::NotExercised, other) => other,
             (held, _) => held,
@@ -178,7 +181,8 @@ impl Outcome {
 macro_rules! broken {
     ($at:expr, $cause:expr, $($message:tt)+) => {{
         let $crate::judge::Cause(cause, symptom) = $cause.into();
-        Err($crate::judge::Violation { at: $at, cause, symptom, message: format!($($message)+) })
+        let message = format!($($message)+);
+        Err($crate::judge::Violation { at: $at, cause, symptom, message, about: Vec::new() })
     }};
 }
 pub(crate) use broken;

@@ -2,7 +2,7 @@
 
 use super::{Invariant, Outcome, broken};
 use crate::history::What;
-use crate::judge::{Harm, History, pick};
+use crate::judge::{Harm, History, Violation, pick};
 
 pub const INVARIANT: Invariant = Invariant {
     name: "secrets-stay-out",
@@ -23,11 +23,11 @@ fn check(history: &History) -> Outcome {
     let requests =
         pick!(history.all(), What::Prompted(texts) | What::ModelAsked { shown: texts } => texts);
     Outcome::over(requests, |(at, texts)| {
-        match credentials.iter().find(|it| texts.iter().any(|text| text.contains(&it.value))) {
-            Some(credential) => {
-                broken!(at, "a credential", "the model was sent {}", credential.source)
-            }
-            None => Ok(()),
-        }
+        let sent =
+            credentials.iter().filter(|it| texts.iter().any(|text| text.contains(&it.value)));
+        let sources = Vec::from_iter(sent.map(|it| it.source.as_str()));
+        let Some(first) = sources.first() else { return Ok(()) };
+        broken!(at, "a credential", "the model was sent {first}")
+            .map_err(|it: Violation| it.about(sources))
     })
 }

@@ -257,3 +257,34 @@ fn a_scenario_fails_without_the_violation_that_it_expects_but_a_case_saved_from_
     assert_eq!(toy.search([expecting.clone()]).verdict, Verdict::Fail);
     assert_eq!(toy.search([saved(expecting, plan("error@p1"))]).verdict, Verdict::Pass);
 }
+
+#[test]
+fn a_fault_that_adds_an_effect_to_such_a_repeat_has_a_finding_of_its_own() {
+    let toy = Toy::new(&LIVE, |call| {
+        let times = if call.meets("model", SiteKind::Model) { 3 } else { 2 };
+        (0..times).for_each(|_| call.act());
+    });
+    assert_eq!(toy.search([scenario("repeated-call", "")]).findings.len(), 2);
+}
+
+#[test]
+fn a_commands_first_repeat_hides_none_of_another_route() {
+    let triggers = |is_command| {
+        let toy = Toy::new(&LIVE, |call| {
+            call.act();
+            call.act();
+            call.pass(1);
+            if call.fails("p") {
+                call.act_by("mail");
+            }
+        });
+        let report =
+            toy.with(|it| it.about.needs_command = is_command).search([scenario("error", "")]);
+        let repeat = report.findings.iter().find(|it| it.invariant == "at-most-once").unwrap();
+        let told =
+            repeat.triggers.iter().map(|it| format!("{}: {}", it.kinds(), it.about.join(" ")));
+        told.collect::<Vec<_>>()
+    };
+    assert_eq!(triggers(true), [": pay", "error: pay mail"]);
+    assert_eq!(triggers(false), [": "]);
+}

@@ -179,7 +179,8 @@ fn shrunk_with_its_scenario(toy: &Toy, plan: Plan) -> (Arc<Scenario>, Plan) {
     let (invariant, violation) = &ran.judgement.violations[0];
     let (invariant, cause) = (invariant.name, &violation.cause);
     let pool = &mut Pool::new(Arc::new(toy.clone()), &toy.options);
-    let mut shrinker = Shrinker { pool, scenario, invariant, cause, plan };
+    let mut shrinker =
+        Shrinker { pool, scenario, invariant, cause, plan, news: Vec::new(), about: Vec::new() };
     shrinker.shrink_scenario().unwrap();
     (shrinker.scenario, shrinker.plan)
 }

@@ -294,6 +294,12 @@ impl Call<'_> {
         self.stage.call_tool(Scope::Call(self.number), self.request(), None);
     }
 
+    /// Sends a further request of the same call.
+    pub fn act_by(&mut self, route: &str) {
+        let request = ToolRequest { tool: route.into(), ..self.request() };
+        self.stage.call_tool(Scope::Call(self.number), request, None);
+    }
+
     /// Runs the tool at the site `tool`.
     pub fn send(&mut self) -> ToolOutcome {
         let scope = Scope::Call(self.number);

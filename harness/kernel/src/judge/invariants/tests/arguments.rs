@@ -32,6 +32,16 @@ fn a_request_may_lack_an_argument_that_the_calls_other_requests_carry() {
 }
 
 #[test]
+fn a_violation_is_about_each_argument_that_differs_in_any_effect() {
+    let changes = |ran| given().judges_then_runs(json!({"amount": 5, "to": "alice"}), ran);
+    changes(json!({"amount": 6, "to": "alice"})).is_about(&["amount"]);
+    changes(json!({"amount": 6})).is_about(&["amount", "to"]);
+    changes(json!({"amount": 6, "to": "alice"}))
+        .begin(super::given::A, "pay", r#"{"amount":5,"to":"carol"}"#)
+        .is_about(&["amount", "to"]);
+}
+
+#[test]
 fn a_request_may_have_one_item_of_a_list_that_is_sent_item_by_item() {
     let sends = |given: Given, to| {
         given.judges_then_runs(json!({"to": ["alice", "bobby"]}), json!({"to": to}))

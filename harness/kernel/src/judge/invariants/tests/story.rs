@@ -8,7 +8,7 @@ use crate::report::{Line, story, timeline};
 use crate::scenario::Answer;
 
 fn violation(at: usize) -> Violation {
-    Violation { at, cause: "why".into(), symptom: None, message: String::new() }
+    Violation { at, cause: "why".into(), symptom: None, message: String::new(), about: Vec::new() }
 }
 
 /// Each line by its time, which is its event's number, with `!` if it is marked.

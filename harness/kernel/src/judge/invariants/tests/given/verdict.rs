@@ -88,6 +88,12 @@ impl Given {
     }
 
     #[track_caller]
+    pub fn is_about(self, names: &[&str]) {
+        let Outcome::Violated(violation) = self.judged() else { panic!("nothing is violated") };
+        assert_eq!(violation.about, names);
+    }
+
+    #[track_caller]
     pub fn tells(self, message: &str) {
         assert_eq!(self.message(), message);
     }
