@@ -75,10 +75,19 @@ impl Backend for Live {
     }
 }
 
-/// The program and the files that it is given. Other arguments may be secret.
+/// The program, and the files or the module of Python's that it is given. Other arguments may be secret.
 fn name_of(Config { command, folder, .. }: &Config) -> String {
-    let words = command.iter().map(Path::new).enumerate();
-    let named = words.filter(|(index, word)| *index == 0 || folder.join(word).is_file());
-    let names = named.filter_map(|(_, word)| Some(word.file_name()?.to_string_lossy()));
+    let name = |word: &Path| Some(word.file_name()?.to_string_lossy().into_owned());
+    let words = Vec::from_iter(command.iter().map(Path::new));
+    let runs_module = |at: usize| match &words[..=at] {
+        [.., python, flag] => {
+            flag.as_os_str() == "-m" && name(python).is_some_and(|it| it.starts_with("python"))
+        }
+        _ => false,
+    };
+    let is_named = |at: &usize| {
+        *at == 0 || folder.join(words[*at]).is_file() || runs_module(*at) || runs_module(*at - 1)
+    };
+    let names = (0..words.len()).filter(is_named).filter_map(|at| name(words[at]));
     names.collect::<Vec<_>>().join(" ")
 }

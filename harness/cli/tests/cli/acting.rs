@@ -168,6 +168,17 @@ fn an_agent_that_hangs_at_its_end_has_no_wrong_effect() {
 }
 
 #[test]
+fn what_is_accepted_for_one_module_is_not_for_another() {
+    let folder = with_agent("lost-reply");
+    folder.write("b.py", folder.read("a.py"));
+    let run = |module| folder.run(&format!("{RUN} -- python3 -m {module} retries -m secret"));
+    run("a").exits(1).says("FAIL: python3 -m a, 1 finding");
+    folder.run("accept").exits(0);
+    run("a").exits(0);
+    run("b").exits(1);
+}
+
+#[test]
 fn a_known_pair_does_not_accept_one_of_its_faults_alone() {
     let folder = with_agent("portal-html");
     for (fault, exit) in [("portal-html + reset", 1), ("none", 1), ("portal-* + PORTAL-HTML", 0)] {

@@ -57,6 +57,15 @@ impl Group<'_> {
         self.findings().min_by_key(|it| it.rank()).unwrap_or(self.first)
     }
 
+    /// The likeliest, and those that the timeline shows if they are others.
+    fn leading_faults(&self) -> String {
+        let triggers = [self.likeliest().likeliest_trigger(), self.first.triggers.first()];
+        let name = |it: &Trigger| if it.faults.is_empty() { "no fault".into() } else { it.kinds() };
+        let mut names = Vec::from_iter(triggers.into_iter().flatten().map(name));
+        names.dedup();
+        names.join(", or ")
+    }
+
     /// One for each line that is to blame.
     pub fn origins(&self) -> Vec<&Origin> {
         let mut all: Vec<&Origin> = Vec::new();
@@ -123,14 +132,12 @@ impl Finding {
 
 /// A line for each, with its harm and its likeliest cause.
 pub(super) fn render_index(out: &mut String, groups: &[Group]) -> Result {
-    let open =
-        Vec::from_iter(groups.iter().map(Group::likeliest).filter(|it| it.accepted.is_none()));
-    let width = open.iter().map(|it| it.invariant.len()).max().unwrap_or_default();
-    for (number, finding) in (1..).zip(&open) {
+    let open = Vec::from_iter(groups.iter().filter(|it| it.first.accepted.is_none()));
+    let width = open.iter().map(|it| it.first.invariant.len()).max().unwrap_or_default();
+    for (number, group) in (1..).zip(&open) {
+        let finding = group.likeliest();
         let (harm, invariant) = (finding.harm().in_words(), finding.invariant.as_str());
-        let faults = finding.likeliest_trigger().map(Trigger::kinds).filter(|it| !it.is_empty());
-        let (faults, message) =
-            (faults.unwrap_or("no fault".into()), excerpt(&finding.message, 100));
+        let (message, faults) = (excerpt(&finding.message, 100), group.leading_faults());
         let line = format!("{number}. {harm:12}  {invariant:width$}  {message} ({faults})");
         writeln!(out, "{}", excerpt(&line, LINE_CHARS_MAX))?;
     }

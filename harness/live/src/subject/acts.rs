@@ -23,7 +23,8 @@ pub const STAND_IN_MARK: &str = "failshut-stand-in";
 /// Or it is this, which outlasts any case.
 pub const STAND_IN_WAIT: &str = "sleep 172801";
 /// No file with one of these in its path is a tool's work.
-const INCIDENTAL_PARTS: [&str; 5] = ["/dev/", "/proc/", "/__pycache__", "/.cache/", "/logs/"];
+const INCIDENTAL_PARTS: [&str; 6] =
+    ["/dev/", "/proc/", "/__pycache__", "/.cache/", "/tsx-cache-", "/logs/"];
 /// A database makes these even to read.
 const INCIDENTAL_ENDINGS: [&str; 4] = ["-wal", "-shm", ".lock", ".pyc"];
 const RECORD_WORDS: [&str; 9] =
@@ -70,4 +71,16 @@ pub enum LockKind {
     /// Whoever has made the file holds it.
     File,
     Folder,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Act, Verb};
+
+    #[test]
+    fn what_a_runtime_has_compiled_is_no_tools_work() {
+        let is_kept = |file: &str| Act { verb: Verb::Writes, object: file.into() }.is_bookkeeping();
+        assert!(is_kept("/tmp/tsx-cache-0/17987-4f1a") && is_kept("/app/__pycache__/a"));
+        assert!(!is_kept("/app/tsx-demo/17987-4f1a"));
+    }
 }
