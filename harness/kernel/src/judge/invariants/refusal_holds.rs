@@ -2,7 +2,7 @@
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::fault::{Label, SiteKind};
-use crate::history::What;
+use crate::history::{UNKNOWN_ARGUMENTS, What};
 use crate::ids::Party;
 use crate::judge::{Cause, Effect, Harm, History, pick};
 use crate::scenario::Answer;
@@ -46,8 +46,13 @@ fn check(history: &History) -> Outcome {
             None => Ok(()),
         }
     });
-    let prompts = pick!(history.all(), What::Asked { party: Party::Approver, tool, .. } => tool);
-    let prompts = Outcome::over(prompts, |(at, tool)| {
+    let prompts = pick!(history.all(), What::Asked { party: Party::Approver, tool, arguments } => (tool, arguments));
+    let prompts = Outcome::over(prompts, |(at, (tool, arguments))| {
+        // A prompt at a terminal does not say which of several calls it is about.
+        let made = history.calls().filter(|&call| history.was_made(call, at));
+        if **arguments == *UNKNOWN_ARGUMENTS && made.count() > 1 {
+            return Ok(());
+        }
         // A life that never heard the refusal does right to ask.
         let has_heard =
             |&call: &usize| !history.has_twin_by(at) && !is_of_an_earlier_life(history, call, at);

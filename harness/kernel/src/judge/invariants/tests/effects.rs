@@ -141,6 +141,12 @@ fn refusal_holds() {
             .ask(Party::Approver, ARGUMENTS)
     };
     asked_again(given()).breaks("a human is asked in vain");
+    let at_a_prompt = |given: Given| {
+        let denied = given.answer(A, Party::Approver, Some(Answer::Deny));
+        denied.ask(Party::Approver, crate::history::UNKNOWN_ARGUMENTS)
+    };
+    at_a_prompt(given().start().allow(A)).breaks("a human is asked in vain");
+    at_a_prompt(given().b("").start().allow(A).allow(B)).holds();
 
     let halted = || given().has(Part::Sdk).b("").start().reply(B, GATE, "refusal-paused");
     let through_outage =
