@@ -34,11 +34,11 @@ fn a_request_may_lack_an_argument_that_the_calls_other_requests_carry() {
 #[test]
 fn a_violation_is_about_each_argument_that_differs_in_any_effect() {
     let changes = |ran| given().judges_then_runs(json!({"amount": 5, "to": "alice"}), ran);
-    changes(json!({"amount": 6, "to": "alice"})).is_about(&["amount"]);
-    changes(json!({"amount": 6})).is_about(&["amount", "to"]);
+    changes(json!({"amount": 6, "to": "alice"})).concerns(&["amount"]);
+    changes(json!({"amount": 6})).concerns(&["amount", "to"]);
     changes(json!({"amount": 6, "to": "alice"}))
         .begin(super::given::A, "pay", r#"{"amount":5,"to":"carol"}"#)
-        .is_about(&["amount", "to"]);
+        .concerns(&["amount", "to"]);
 }
 
 #[test]

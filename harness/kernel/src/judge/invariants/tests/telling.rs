@@ -154,7 +154,7 @@ fn no_credential_is_in_a_prompt_or_a_result() {
     let given = || Given::new("secrets-stay-out").credential("sk-4711").start();
     Given::new("secrets-stay-out").start().model("sk-4711").idles();
     given().model("it failed").holds();
-    given().model("sk-4711").model("sk-4711").is_about(&["a key"]);
+    given().model("sk-4711").model("sk-4711").concerns(&["a key"]);
     given().model("GET /pay?key=sk-4711 failed").breaks("a credential");
     given().then(RUN, What::Prompted(vec!["Use sk-4711".into()])).breaks("a credential");
 }

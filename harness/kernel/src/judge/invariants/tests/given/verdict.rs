@@ -88,7 +88,7 @@ impl Given {
     }
 
     #[track_caller]
-    pub fn is_about(self, names: &[&str]) {
+    pub fn concerns(self, names: &[&str]) {
         let Outcome::Violated(violation) = self.judged() else { panic!("nothing is violated") };
         assert_eq!(violation.about, names);
     }
