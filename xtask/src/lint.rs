@@ -38,7 +38,12 @@ pub fn run() -> Result<ExitCode> {
     succeed(cargo().args(["clippy", "--workspace"]).args(clippy))?;
     succeed(on_tokio().args(["clippy", "--package", "failshut-core"]).args(clippy))?;
     succeed(cargo().args(["fmt", "--check", "--manifest-path", "fuzz/Cargo.toml"]))?;
-    succeed(on_tokio().args(["clippy", "--manifest-path", "fuzz/Cargo.toml"]).args(clippy))?;
+    let mut fuzz = on_tokio();
+    // Nothing is linked, so libFuzzer need not be built. With the workspace's profile, checks are shared.
+    fuzz.env("CUSTOM_LIBFUZZER_PATH", "unused/libfuzzer.a")
+        .env("CARGO_PROFILE_DEV_OPT_LEVEL", "1")
+        .env("CARGO_PROFILE_DEV_DEBUG", "false");
+    succeed(fuzz.args(["clippy", "--manifest-path", "fuzz/Cargo.toml"]).args(clippy))?;
 
     lint_c()?;
 
