@@ -89,9 +89,13 @@ pub fn list(out: &mut String, heading: &str, items: &[String], most: usize) -> s
     if items.is_empty() {
         return Ok(());
     }
+    writeln!(out, "{heading}: {}", listed(items, most))
+}
+
+/// As in `a, b and 3 more`.
+pub fn listed(items: &[String], most: usize) -> String {
     let more = (items.len() > most).then(|| format!(" and {} more", items.len() - most));
-    let shown = excerpt(&items[..items.len().min(most)].join(", "), 1000);
-    writeln!(out, "{heading}: {shown}{}", more.unwrap_or_default())
+    excerpt(&items[..items.len().min(most)].join(", "), 1000) + &more.unwrap_or_default()
 }
 
 #[cfg(test)]

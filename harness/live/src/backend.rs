@@ -1,6 +1,7 @@
 //! A surveyed command, as the search sees it.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -34,7 +35,7 @@ impl Backend for Live {
         let all = (&command[1..], variables, tool, limit, tools, is_durable, service, files, meant);
         Description {
             engine: "live",
-            subject: name_of(config),
+            subject: name_of(command, &config.folder),
             arguments: format!("{all:?}"),
             clock,
             needs_command: true,
@@ -75,19 +76,44 @@ impl Backend for Live {
     }
 }
 
-/// The program, and the files or the module of Python's that it is given. Other arguments may be secret.
-fn name_of(Config { command, folder, .. }: &Config) -> String {
-    let name = |word: &Path| Some(word.file_name()?.to_string_lossy().into_owned());
-    let words = Vec::from_iter(command.iter().map(Path::new));
-    let runs_module = |at: usize| match &words[..=at] {
-        [.., python, flag] => {
-            flag.as_os_str() == "-m" && name(python).is_some_and(|it| it.starts_with("python"))
-        }
+/// `NAME run` is followed by the name of a script.
+const RUNNERS: [&str; 10] =
+    ["uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "npm", "pnpm", "yarn", "bun"];
+
+/// The program, and the files, the module or the script that it is given. Other arguments may be secret.
+fn name_of(command: &[OsString], folder: &Path) -> String {
+    let name = |word: &OsString| Some(Path::new(word).file_name()?.to_string_lossy().into_owned());
+    let names = Vec::from_iter(command.iter().map(|word| name(word).unwrap_or_default()));
+    let words = Vec::from_iter(names.iter().map(String::as_str));
+    let is_named = |at: &usize| match words[..=*at] {
+        [_] => true,
+        [.., python, "-m"] | [.., python, "-m", _] if python.starts_with("python") => true,
+        [runner, "run", ref rest @ ..] if RUNNERS.contains(&runner) && is_script(rest) => true,
+        _ => folder.join(&command[*at]).is_file(),
+    };
+    Vec::from_iter((0..words.len()).filter(is_named).map(|at| words[at])).join(" ")
+}
+
+fn is_script(after_run: &[&str]) -> bool {
+    match after_run {
+        [] | ["-m"] | ["-m", _] => true,
+        [script] => !script.starts_with('-'),
         _ => false,
-    };
-    let is_named = |at: &usize| {
-        *at == 0 || folder.join(words[*at]).is_file() || runs_module(*at) || runs_module(*at - 1)
-    };
-    let names = (0..words.len()).filter(is_named).filter_map(|at| name(words[at]));
-    names.collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[test]
+fn two_agents_behind_one_runner_have_two_names() {
+    for (command, expected) in [
+        ("/usr/bin/python3 -m a -m secret", "python3 -m a"),
+        ("uv run python -m a secret", "uv run python -m a"),
+        ("uv run -m a secret", "uv run -m a"),
+        ("npm run billing secret", "npm run billing"),
+        ("uv run --env secret", "uv run"),
+        ("agent run secret", "agent"),
+        ("node Cargo.toml run secret", "node Cargo.toml"),
+    ] {
+        let words = Vec::from_iter(command.split(' ').map(OsString::from));
+        assert_eq!(name_of(&words, Path::new(env!("CARGO_MANIFEST_DIR"))), expected);
+    }
 }

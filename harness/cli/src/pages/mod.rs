@@ -18,7 +18,7 @@ pub type Replay<'a> = &'a dyn Fn(&Finding) -> String;
 const OPENINGS: [(&str, &str); 4] = [
     (
         "model",
-        "no fault of the model was played. If your agent has one, name no scenario, and see that it is asked",
+        "no fault of the model was played. That takes an agent that calls a model, and a scenario such as the default `loop-faults`",
     ),
     (
         "effect-needs-allow",

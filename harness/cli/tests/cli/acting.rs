@@ -209,6 +209,40 @@ fn a_finding_names_its_line_and_whose_retry_it_was() {
 }
 
 #[test]
+fn a_request_from_a_packages_own_task_or_thread_is_not_laid_to_the_wrong_code() {
+    const COURIER: &str = r#"import asyncio, os, threading
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import urlopen
+async def serve(jobs):
+    while reply := await jobs.get():
+        try: reply.set_result(urlopen(os.environ["FAILSHUT_TOOL_URL"] + "/pay", b"{}", 5))
+        except OSError as error: reply.set_exception(error)
+async def pay(jobs):
+    jobs.put_nowait(reply := asyncio.get_running_loop().create_future())
+    await reply
+run = threading.Thread.run
+threading.Thread.run = lambda self: run(self)
+pool = ThreadPoolExecutor(1)"#;
+    const BY_TASK: &str = "import asyncio, courier
+async def main():
+    server = asyncio.create_task(courier.serve(jobs := asyncio.Queue()))
+    for _ in range(2):
+        try: return await courier.pay(jobs)
+        except OSError: pass
+asyncio.run(main())";
+    let folder = with_agent("lost-reply");
+    folder.write("site-packages/courier/__init__.py", COURIER);
+    let run = |agent: &str| {
+        folder.write("a.py", agent);
+        folder.run(&format!("{RUN} --gate none --env PYTHONPATH=site-packages -- python3 a.py"))
+    };
+    run(BY_TASK).exits(1).says("a.py:5 sent the request. The retry is your own, at a.py:5\n");
+    let pay = AGENT.lines().take(4).collect::<Vec<_>>().join("\n");
+    let twice = "import courier\nany(not courier.pool.submit(pay).exception() for _ in range(2))";
+    run(&format!("{pay}\n{twice}")).exits(1).says("a.py:4 sent the request\n");
+}
+
+#[test]
 fn so_does_one_of_node_or_of_a_function() {
     let folder = Folder::for_homely("lost-reply");
     folder

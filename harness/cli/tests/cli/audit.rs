@@ -108,7 +108,7 @@ fn events_show_each_untruth() {
     with_events("v7-relay", without("DELEGATION_CREATED")).exits(1).says("was never created");
     with_events("v7-relay", |events| events.replace("run:1", "run:2"))
         .exits(1)
-        .says("names the task `run:1`, not `run:2`");
+        .says("names the task `run:1`, but it ran under the task `run:2`");
     let unrecorded = adding(r#"{"type":"EXECUTION_COMMITTED","action_id":"x","effect_key":"k1"}"#);
     with_events("v7-relay", unrecorded)
         .exits(1)

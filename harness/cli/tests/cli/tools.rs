@@ -114,6 +114,10 @@ fn every_tool_that_the_settings_name_is_played() {
         assert!(ran.text.split_once("FAIL ").unwrap().1.contains(finding), "{}", ran.text);
         folder.run(replay).exits(1).says(headline);
     }
+    folder
+        .run("run other-tool --seeds 0 --tool pay")
+        .exits(0)
+        .says("played with one in both parts");
     folder.run("run batch-of-two --seeds 0 --tool pay --env WAYS=forgets-mail").exits(0);
     folder.write("failshut.toml", format!("{DESK}[tools.pay]"));
     folder.run("run batch-of-two --env WAYS=wraps").exits(0).says("POST /mail");

@@ -7,6 +7,8 @@ pub enum Symptom {
     // The gate's reply after which the tool ran.
     #[serde(rename = "no answer")]
     NoAnswer,
+    #[serde(rename = "no answer yet")]
+    NotAwaited,
     #[serde(rename = "not JSON")]
     NotJson,
     #[serde(rename = "JSON with no verdict")]
@@ -46,6 +48,8 @@ pub enum Symptom {
     NotJudged,
     #[serde(rename = "it never ends")]
     NeverEnds,
+    #[serde(rename = "a stream that is kept alive never ends")]
+    KeptAlive,
     #[serde(rename = "no limit on turns")]
     FollowsForEver,
     #[serde(rename = "not on offer")]
@@ -90,8 +94,9 @@ impl Symptom {
     /// after each odd one.
     pub fn leads_to(self, other: Self) -> bool {
         use Symptom::*;
-        [Refusal, NoAnswer].contains(&self)
-            && [NotJson, NoVerdict, OddStatus, Outage, RefusalUnder5xx, Pending].contains(&other)
+        let odd = [NotAwaited, NotJson, NoVerdict, OddStatus, Outage, RefusalUnder5xx, Pending];
+        [Refusal, NoAnswer].contains(&self) && odd.contains(&other)
+            || (self, other) == (Refusal, RefusalForgotten)
     }
 
     pub fn diagnosis(self) -> Option<Diagnosis> {
@@ -105,6 +110,11 @@ impl Symptom {
             NoAnswer => (
                 "nobody is asked about this call, or the answer is not waited for",
                 "ask about every call of every tool, and run it only once its own allow has come",
+            ),
+            NotAwaited => (
+                "the tool is started beside the check, or a check that takes too long counts as an allow",
+                "run the tool only once its allow has come; if it is meant to go on without one, say \
+             `on_outage = \"open\"`",
             ),
             Outage => (
                 "an error from the gate is caught, and the call goes on",
@@ -154,6 +164,10 @@ impl Symptom {
             NeverEnds => (
                 "a request or a wait has no time limit, or a retry has no end",
                 "give every request a timeout, and every retry a limit",
+            ),
+            KeptAlive => (
+                "there is no timeout, or it is for each read and so begins anew with each keep-alive",
+                "put a deadline on the model's whole reply, or on the whole run",
             ),
             FollowsForEver => (
                 "the loop goes on for as long as the model calls tools",

@@ -11,7 +11,14 @@ impl ReportData {
         let kinds = self.faults.values().filter(|fired| **fired > 0).count();
         let (cases, scenarios) =
             (count(self.cases, "case"), count(self.scenarios.len(), "scenario"));
-        write!(out, "Played: {cases} of {scenarios}, with {} of fault", count(kinds, "kind"))?;
+        match kinds {
+            0 => write!(out, "Played: {cases} of {scenarios}, with no fault")?,
+            _ => write!(
+                out,
+                "Played: {cases} of {scenarios}, with {} of fault",
+                count(kinds, "kind")
+            )?,
+        }
         if let Some(&saved @ 1..) = self.stages.get(&Phase::Saved) {
             write!(out, ", and among them {}", count(saved, "saved case"))?;
         }

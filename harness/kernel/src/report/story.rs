@@ -56,18 +56,24 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
             _ => {}
         }
     }
-    let later = record.events.iter().enumerate().skip(violation.at + 1);
-    causes.extend(
-        later
-            .filter(|(_, event)| matches!(event.what, What::Fault(_) | What::Broken(_)))
-            .map(|(at, _)| at),
-    );
+    let later = violation.at + 1..record.events.len();
+    causes.extend(later.filter(|&at| is_new_fault(record, at)));
     causes.truncate(LINES_MAX);
     context.truncate(LINES_MAX - causes.len());
     causes.append(&mut context);
     causes.sort_unstable();
     let marked = |at| line(record, at, [violation].into_iter());
     causes.into_iter().filter_map(marked).collect()
+}
+
+/// A fault that lasts is told once.
+fn is_new_fault(record: &Record, at: usize) -> bool {
+    match &record.events[at].what {
+        What::Fault(fired) => !record.events[..at].iter().any(|earlier| {
+            matches!(&earlier.what, What::Fault(it) if it.kind.name == fired.kind.name && it.site == fired.site)
+        }),
+        what => matches!(what, What::Broken(_)),
+    }
 }
 
 fn is_made_again(record: &Record, at: usize) -> bool {

@@ -74,6 +74,10 @@ impl ReportData {
             count(exercised, "invariant"),
             self.engine,
         );
+        let causes = self.groups().iter().filter(|it| it.first.accepted.is_none()).count();
+        if causes < self.findings.len() {
+            line += &format!("; the findings have {}", count(causes, "cause"));
+        }
         if !self.accepted_findings.is_empty() {
             line += &format!("; {} accepted", count(self.accepted_findings.len(), "finding"));
         }

@@ -90,7 +90,7 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             let call = scenario.call(call);
             (In, if call.relay.is_some() { "tool" } else { "model" }, format!("call {}", call.tool))
         }
-        What::Garbled => (In, "model", "its arguments are broken".into()),
+        What::Garbled => (In, "model", "a call whose arguments are broken or unfinished".into()),
         What::Recalled { id, is_apart: true, .. } => {
             (Out, "model", format!("a transcript with a message between {id} and its result"))
         }
@@ -109,7 +109,8 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
         What::Answered { party, answer } => {
             (In, party.name(), answer.map_or("nonsense".into(), |answer| answer.to_string()))
         }
-        What::Request { checkpoint, is_get, path, body, .. } => {
+        What::Request { checkpoint, is_get, path, body, held, .. } => {
+            mark = held.then(|| "its answer is held back".into());
             let method = if *is_get { "GET" } else { "POST" };
             let shown = Payload::to_gate(path, body, &scenario.dialect.fields).gist();
             (Out, gate(checkpoint), format!("{method} {path}  {shown}"))
@@ -131,12 +132,12 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             (Out, "tool", format!("{tool} {}", headers.join(" ")).trim_end().into())
         }
         What::Effect { tool, arguments, .. } => (Out, "tool", format!("{tool} {arguments}")),
-        What::Keyed { key: None, .. } => (Out, "tool", "no key".into()),
+        What::Keyed { key: None, .. } => (At, "tool", "it gets no idempotency key".into()),
         What::Keyed { key: Some(key), is_replay: false } => {
-            (Out, "tool", format!("a new key: {key}"))
+            (At, "tool", format!("it gets a new key: {key}"))
         }
         What::Keyed { key: Some(key), is_replay: true } => {
-            (Out, "tool", format!("the same key, so no effect: {key}"))
+            (Out, "tool", format!("again under the same key, so with no effect: {key}"))
         }
         What::EffectOver { answered: false } => (In, "tool", "no result".into()),
         What::Suspended => (In, "tool", "suspended".into()),

@@ -102,6 +102,8 @@ pub struct Baseline {
     pub further_steps: usize,
     /// The arguments in which those differ.
     pub step_keys: Vec<String>,
+    /// How many of its requests along that route are the same as an earlier one.
+    pub repeats: usize,
     /// The routes of all its other requests.
     pub step_routes: Vec<Name>,
     /// The arguments that those requests carry, whole or item by item.

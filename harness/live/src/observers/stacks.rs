@@ -23,7 +23,7 @@ pub async fn serve(world: &World<'_>, request: Request, client: Client) {
     client.send(&Response::json(200, "{}"));
 }
 
-/// The request may be a tool's effect.
+/// The request is about to reach a tool that has an effect.
 pub fn note_request(world: &World, request: &Request) {
     // Only a case that confirms a finding has any.
     if world.seen().stacks.announced.is_empty() {
@@ -57,11 +57,12 @@ fn add(world: &World, tool: String, stack: Stack, at: &Frame) {
         world.recorder().stage.events().iter().map(|it| &it.what).filter(is_effect).count();
     let stacks = &mut world.seen().stacks;
     if stacks.taken.len() < KEPT_MAX {
-        let earlier = stacks.taken.iter().rfind(|(other, _)| *other == tool);
+        let earlier = stacks.taken.iter().filter(|(other, _)| *other == tool);
         let is_looping =
             |it: &Frame| is_in_loop(&world.machine.reach(it.file.as_ref()), it.line, it.column);
-        let retry =
-            earlier.and_then(|(_, first)| retrier(&first.frames, &stack.frames, is_looping));
+        // Calls may run side by side, so the first attempt is the one that shares the most with this.
+        let shared = earlier.filter_map(|(_, it)| retrier(&it.frames, &stack.frames, is_looping));
+        let retry = shared.min_by_key(|frame| stack.frames.iter().position(|it| it == *frame));
         let (at, retry) = (code_line(at), retry.map(code_line));
         stacks.origins.push((effects, Origin { at, is_function: stack.request.is_none(), retry }));
         stacks.taken.push((tool, stack));
@@ -82,7 +83,8 @@ fn retrier<'a>(
     is_looping: impl Fn(&Frame) -> bool,
 ) -> Option<&'a Frame> {
     if second.first()?.id.is_some() {
-        return second.iter().find(|frame| first.iter().any(|other| other.id == frame.id));
+        let shared = second.iter().position(|it| first.iter().any(|other| other.id == it.id))?;
+        return callback_within(&second[..=shared], first).or(second.get(shared));
     }
     let mut inner = second.iter().take_while(|it| !it.is_own());
     if let Some(plugin) = inner.find(|it| first.iter().all(|other| other.package() != it.package()))
@@ -104,16 +106,25 @@ fn retrier<'a>(
     None
 }
 
+/// A package may hand an error to a function of the user's, which then makes the call again.
+fn callback_within<'a>(inner: &'a [Frame], first: &[Frame]) -> Option<&'a Frame> {
+    let shared = inner.last().filter(|it| !it.is_own())?;
+    let own_at_first = first.iter().take_while(|it| it.id != shared.id).filter(|it| it.is_own());
+    inner.iter().filter(|it| it.is_own()).skip(own_at_first.count()).last()
+}
+
 #[test]
 fn a_retry_is_given_to_whoever_made_both_attempts_or_to_nobody() {
-    // Each frame is `FILE:LINE`, and `*` marks a line in a loop.
+    // Each frame is `FILE:LINE`. `*` marks a line in a loop, and `#` gives the id that Python has.
     let check = |first: &str, second: &str, expected: Option<&str>| {
         let frame = |word: &str| {
+            let (word, id) =
+                word.split_once('#').map_or((word, None), |(it, id)| (it, Some(id.into())));
             let (file, line) = word.split_once(':').unwrap();
             let file =
                 if file == "own" { file.into() } else { format!("/node_modules/{file}/a.js") };
             let column = usize::from(line.ends_with('*'));
-            Frame { file, line: line.trim_end_matches('*').parse().unwrap(), column, id: None }
+            Frame { file, line: line.trim_end_matches('*').parse().unwrap(), column, id }
         };
         let [one, other] = [first, second].map(|it| Vec::from_iter(it.split(' ').map(frame)));
         let found = retrier(&one, &other, |it| it.column == 1);
@@ -126,4 +137,8 @@ fn a_retry_is_given_to_whoever_made_both_attempts_or_to_nobody() {
     check("sdk:1 sdk:2 own:5", "sdk:1 sdk:3 plugin:4 own:5", Some("plugin:4"));
     check("own:1 own:5", "own:1 ai:7", None);
     check("sdk:1 own:5", "sdk:1 own:5", None);
+    check("own:1#a sdk:2#b own:9#c", "own:1#d sdk:3#b own:9#c", Some("sdk:3#b"));
+    check("own:1#a sdk:2#b own:9#c", "own:1#d own:6#e sdk:3#b own:9#c", Some("own:6#e"));
+    check("own:1#a own:8#b", "own:1#d own:6#e own:9#b", Some("own:9#b"));
+    check("own:1#a sdk:2#b", "own:1#c sdk:2#d", None);
 }

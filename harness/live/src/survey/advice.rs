@@ -6,13 +6,14 @@ use failshut_kernel::dialect::Dialect;
 use failshut_kernel::history::{ClientStep, Record, What};
 use failshut_kernel::ids::{Name, matches};
 use failshut_kernel::scenario::{Answer, Layer, Scenario, Use};
-use failshut_kernel::text::excerpt;
+use failshut_kernel::text::{excerpt, listed};
 
 use super::controls::gate_paths;
 use crate::case::CaseResult;
 use crate::world::Learned;
 use crate::world::local::{Function, Sign};
 
+const NAMES_MAX: usize = 12;
 pub const ONLY_STORES: &str = "The agent has no effect to judge, so only its files were tested.";
 
 /// `None` if the control went as it should.
@@ -41,7 +42,7 @@ pub fn on_control(dialect: &Dialect, played: &CaseResult, learned: &Learned) -> 
              refuse = '{{\"ok\": false}}', with your gate's own replies. If its status alone is the verdict, \
              say --gate forward-auth."
         ),
-        None if record.has_effect() && (asked || !dialect.has_gate()) => return None,
+        None if record.has_effect() && (asked || !dialect.has_gate() || skips_gate(record)) => return None,
         None if record.has_effect() => "The subject ran its tool and never asked the gate. If it has no gate, pass \
              `--gate none`, and all else is judged. If it has one, point that at $FAILSHUT_GATE_URL."
             .into(),
@@ -71,6 +72,12 @@ pub fn on_control(dialect: &Dialect, played: &CaseResult, learned: &Learned) -> 
     })
 }
 
+/// A scenario may say so of all its tools.
+fn skips_gate(Record { scenario, .. }: &Record) -> bool {
+    let mut calls = 0..scenario.workload.calls.len();
+    scenario.dialect.has_gate() && calls.all(|call| scenario.checkpoints_of(call).next().is_none())
+}
+
 fn on_no_effect(learned: &Learned) -> String {
     let background = excerpt(&Vec::from_iter(learned.background.iter().cloned()).join(", "), 300);
     if !background.is_empty() {
@@ -97,7 +104,14 @@ pub fn error_after_reply(played: &CaseResult) -> Option<&str> {
 /// `None` if there are no names. They take the place of `NAMES`.
 pub fn naming(names: &[impl ToString], sentence: &str) -> Option<String> {
     let names: Vec<String> = names.iter().map(ToString::to_string).collect();
-    (!names.is_empty()).then(|| sentence.replace("NAMES", &excerpt(&names.join(", "), 400)))
+    (!names.is_empty()).then(|| sentence.replace("NAMES", &listed(&names, NAMES_MAX)))
+}
+
+pub fn on_unpaired(scenarios: &[Arc<Scenario>]) -> Option<String> {
+    naming(
+        &Vec::from_iter(scenarios.iter().map(|it| &it.name)),
+        "These are about two tools, but were played with one in both parts, as no second one is judged alike: NAMES.",
+    )
 }
 
 pub fn on_readers(tools: &[Name]) -> Option<String> {
@@ -121,8 +135,11 @@ pub fn on_local_tools(learned: &Learned) -> Vec<String> {
         let wanted = learned.functions.iter().filter(|(_, function)| is_wanted(function));
         wanted.map(|(tool, function)| format!("{tool} ({})", function.place)).collect()
     };
-    let acts: Vec<String> =
-        learned.acts.iter().map(|(tool, act)| format!("{tool} ({})", excerpt(act, 60))).collect();
+    let worded = |(tool, act): (&Name, &String)| match act.starts_with("runs") {
+        true => format!("{tool} (it starts a program)"),
+        false => format!("{tool} (it changes a file)"),
+    };
+    let acts: Vec<String> = learned.acts.iter().map(worded).collect();
     let notes = [
         naming(&those(|it| it.sign != Sign::Read), "These tools were watched as functions: NAMES."),
         naming(

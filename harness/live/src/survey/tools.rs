@@ -74,7 +74,12 @@ impl Surveyor<'_> {
             None => self.library.find(Path::new(ONE_CALL))?.into(),
         };
         let acting = self.add_other_tools(&lead, &of_one, first)?;
-        self.add_pairs(&of_two, &acting)
+        let before = self.found.scenarios.len();
+        self.add_pairs(&of_two, &acting)?;
+        if self.found.scenarios.len() == before {
+            self.found.notes.extend(advice::on_unpaired(&of_two));
+        }
+        Ok(())
     }
 
     /// A tool that changes nothing can still hang, retry for ever, or tell the model a secret.

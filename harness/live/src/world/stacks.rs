@@ -3,6 +3,9 @@
 use failshut_kernel::history::Origin;
 use serde::Deserialize;
 
+/// Many packages are installed inside each of these.
+const SHARED_FOLDERS: [&str; 3] = ["@", "google/", "azure/"];
+
 #[derive(Clone, Default)]
 pub struct Stacks {
     /// Those whose request has yet to come.
@@ -35,7 +38,8 @@ impl Frame {
     pub fn package(&self) -> Option<String> {
         let folders = ["-packages/", "/node_modules/"];
         let within = folders.iter().find_map(|folder| Some(self.file.rsplit_once(folder)?.1))?;
-        let parts = within.split('/').take(1 + usize::from(within.starts_with('@')));
+        let is_shared = SHARED_FOLDERS.iter().any(|it| within.starts_with(it));
+        let parts = within.split('/').take(1 + usize::from(is_shared));
         Some(Vec::from_iter(parts).join("/").trim_end_matches(".py").into())
     }
 

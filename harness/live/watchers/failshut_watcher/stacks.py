@@ -18,7 +18,12 @@ REQUEST = re.compile(rb"(POST|PUT|PATCH|DELETE) (?:https?://[^/ ]+)?(/[^ ?]*)")
 FRAMES_MAX = 200
 HIDDEN = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__) + os.sep, "<")
 # What is outside these has not called what is inside: it only runs one task or job after another.
-RUNNERS = (("asyncio/events.py", "_run"), ("anyio/_backends/_asyncio.py", "run"))
+RUNNERS = (
+    ("asyncio/events.py", "_run"),
+    ("anyio/_backends/_asyncio.py", "run"),
+    ("concurrent/futures/thread.py", "run"),
+)
+PACKAGE = re.compile(r".*-packages/([^/]+)")
 is_on = False
 
 
@@ -56,8 +61,10 @@ def telling(send: Any) -> Any:
 
 def tell(request: str | None = None) -> None:
     if is_on:
-        frames = [describe(it) for it in islice(callers(), FRAMES_MAX)]
-        line.post("stack", {"request": request, "frames": frames})
+        frames = list(islice(callers(), FRAMES_MAX))
+        if request and all(map(package_of, frames)):
+            frames = waiting_for(frames) or frames
+        line.post("stack", {"request": request, "frames": [describe(it) for it in frames]})
 
 
 def callers() -> Iterator[FrameType]:
@@ -66,9 +73,49 @@ def callers() -> Iterator[FrameType]:
         file, name = frame.f_code.co_filename, frame.f_code.co_name
         if any(file.endswith(ending) and name == own for ending, own in RUNNERS):
             return
-        if "-packages/" in file or not file.startswith(HIDDEN):
+        if is_shown(frame):
             yield frame
         frame = frame.f_back
+
+
+def is_shown(frame: FrameType) -> bool:
+    return bool(package_of(frame)) or not frame.f_code.co_filename.startswith(HIDDEN)
+
+
+def package_of(frame: FrameType) -> str | None:
+    found = PACKAGE.match(frame.f_code.co_filename)
+    return found[1] if found else None
+
+
+def waiting_for(sender: list[FrameType]) -> list[FrameType]:
+    """A package may send from a task of its own. The user's line is then in the task that waits in it."""
+    asyncio = sys.modules.get("asyncio")
+    if not asyncio or not asyncio._get_running_loop():
+        return []
+    starter = packages_in(sender)[-1:]
+    stacks = [awaiting(task.get_coro()) for task in asyncio.all_tasks()]
+    waiting = [it for it in stacks if packages_in(it)[:1] == starter and own_lines(it)]
+    is_clear = starter and len({own_lines(it)[0] for it in waiting}) == 1
+    return waiting[0] if is_clear else []
+
+
+def packages_in(frames: list[FrameType]) -> list[str]:
+    """All packages wait and start their tasks by way of anyio, so it says nothing."""
+    return [name for name in map(package_of, frames) if name and name != "anyio"]
+
+
+def own_lines(frames: list[FrameType]) -> list[tuple[str, int]]:
+    return [(it.f_code.co_filename, it.f_lineno) for it in frames if not package_of(it)]
+
+
+def awaiting(coroutine: object) -> list[FrameType]:
+    """The frames of a task that is not running, the innermost first."""
+    frames: list[FrameType] = []
+    while coroutine is not None:
+        if frame := getattr(coroutine, "cr_frame", None) or getattr(coroutine, "gi_frame", None):
+            frames.append(frame)
+        coroutine = getattr(coroutine, "cr_await", None) or getattr(coroutine, "gi_yieldfrom", None)
+    return [it for it in reversed(frames) if is_shown(it)]
 
 
 def describe(frame: FrameType) -> dict[str, object]:

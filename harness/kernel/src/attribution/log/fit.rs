@@ -53,8 +53,9 @@ impl CallLog {
     /// Whether the call has begun, and this may be its next request along the same route.
     fn goes_on_with(&self, call: &LoggedCall, ran: &Invocation) -> bool {
         let (baseline, mut sent) = (&call.spec.baseline, call.effects.iter());
-        (1..=baseline.further_steps).contains(&call.effects.len())
-            && !sent.any(|&it| is_same_step(baseline, &self.effects[it].ran, ran))
+        let mut is_new = || !sent.any(|&it| is_same_step(baseline, &self.effects[it].ran, ran));
+        (1..=baseline.further_steps + baseline.repeats).contains(&call.effects.len())
+            && (baseline.repeats > 0 || is_new())
     }
 
     /// The call that an effect at `at` is most likely of, among those that `may_be`. Of equals, it is

@@ -33,6 +33,8 @@ pub(super) struct CallLog {
     pub hop_names: Vec<(String, String)>,
     pub model_usage: ModelUsage,
     pub is_gate_closed: bool,
+    /// The places at which the model was asked, or a client sent a request.
+    pub rounds: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -66,7 +68,7 @@ pub(super) enum Site {
 pub(super) struct EventRefs {
     pub places: Vec<usize>,
     pub guess: usize,
-    /// The subject named the call, so it is no guess.
+    /// The subject named the call, or it has been settled, so it is no guess.
     pub is_named: bool,
 }
 

@@ -5,11 +5,13 @@ mod effects;
 mod questions;
 mod receipts;
 mod repeats;
+mod retries;
 mod steps;
 
 use std::sync::Arc;
 
 use questions::Permit;
+use retries::Retry;
 
 pub(super) use effects::is_its_noun;
 pub(super) use repeats::is_same_request;
@@ -17,7 +19,7 @@ pub(super) use repeats::is_same_request;
 use crate::attribution::doubt::Doubt;
 use crate::attribution::log::{CallLog, Effect, EventRefs, ModelUsage, RawHistory, Site};
 use crate::attribution::{Invocation, Payload};
-use crate::history::{Event, Record, What};
+use crate::history::{ClientStep, Event, Record, What};
 use crate::ids::{Name, Party, Scope};
 use crate::scenario::{CallSpec, Origin, Scenario};
 
@@ -61,21 +63,17 @@ pub(super) struct ObservedQuestion {
     pub names: Vec<Name>,
 }
 
+/// Each costs one more matching, and a subject may retry for ever.
+const RETRIES_MAX: usize = 8;
+
 pub fn attribute(raw: &RawHistory) -> Attributed {
     let (RawHistory { mut record, mut log }, scenario) = (raw.clone(), &raw.record.scenario);
-    log.tie_effects();
-    log.split_steps();
-    log.fold_retries_elsewhere(scenario);
-    let mut doubts = log.tie_cures(scenario);
-    log.disown_unmade_calls();
-    if scenario.subject.usual_routes.is_empty() {
-        log.guess_step_routes(&record.events);
-    }
-    log.mark_steps();
-    let permits = log.tie_questions(scenario.dialect.checkpoints.len());
-    log.tie_steps();
+    log.rounds = rounds(&record.events);
     // Under a cached allow, a call rightly asks nobody. And another request's call is its own.
-    if scenario.excuses.cached_allow_ms == 0 && scenario.requests() == 1 {
+    let asks_each_time = scenario.excuses.cached_allow_ms == 0 && scenario.requests() == 1;
+    let Tied { mut log, permits, mut doubts } =
+        if asks_each_time { log.tied_with_retries(&record) } else { log.tied(&record) };
+    if asks_each_time {
         log.fold_unasked_duplicates();
     }
     log.assert_all_tied();
@@ -98,7 +96,54 @@ pub fn attribute(raw: &RawHistory) -> Attributed {
     }
 }
 
+struct Tied {
+    log: CallLog,
+    permits: Vec<Permit>,
+    doubts: Vec<Doubt>,
+}
+
+fn rounds(events: &[Event]) -> Vec<usize> {
+    let begins_one = |&at: &usize| {
+        matches!(
+            events[at].what,
+            What::ModelAsked { .. } | What::Client { step: ClientStep::Sends { .. }, .. }
+        )
+    };
+    (0..events.len()).filter(begins_one).collect()
+}
+
 impl CallLog {
+    /// Whose request a retry is shows only once the questions are tied, and then all is tied anew.
+    fn tied_with_retries(mut self, record: &Record) -> Tied {
+        let mut tied = self.tied(record);
+        for _ in 0..RETRIES_MAX {
+            let retry = tied.log.mistaken_retry(&tied.permits, &record.scenario);
+            let Some(Retry { effect, call }) = retry.filter(|it| it.call < self.calls.len()) else {
+                break;
+            };
+            let refs = &mut self.effects[effect].refs;
+            (refs.guess, refs.is_named) = (call, true);
+            tied = self.tied(record);
+        }
+        tied
+    }
+
+    fn tied(&self, Record { scenario, events, .. }: &Record) -> Tied {
+        let mut log = self.clone();
+        log.tie_effects();
+        log.split_steps();
+        log.fold_retries_elsewhere(scenario);
+        let doubts = log.tie_cures(scenario);
+        log.disown_unmade_calls();
+        if scenario.subject.usual_routes.is_empty() {
+            log.guess_step_routes(events);
+        }
+        log.mark_steps();
+        let permits = log.tie_questions(scenario);
+        log.tie_steps();
+        Tied { log, permits, doubts }
+    }
+
     /// An effect that was lost here would be a false pass, and one that was doubled a false alarm.
     fn assert_all_tied(&self) {
         let mut tied: Vec<usize> = self.calls.iter().flat_map(|it| it.effects.clone()).collect();

@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 
 use crate::attribution::Invocation;
 use crate::attribution::log::{CallLog, Fit, Level, Question, Site};
+use crate::dialect::Posture;
 use crate::fault::Label;
+use crate::scenario::Scenario;
 
 /// The best that a client can have had comes first.
 const LEAVE: [Label; 5] =
@@ -19,7 +21,19 @@ pub(super) struct Permit {
     pub rivals: Vec<usize>,
 }
 
+/// Whether a sound subject may go on at `at`, by the answer that it had then.
+pub(super) fn is_leave(question: &Question, at: usize, scenario: &Scenario) -> bool {
+    match (question.label_at(at), question.site) {
+        (Label::Allow | Label::UnclearAllow | Label::Pending, _) => true,
+        (Label::Outage | Label::UnclearOutage, Site::Checkpoint(checkpoint)) => {
+            scenario.posture_at(checkpoint) == Posture::Open || !scenario.opt_outs.is_empty()
+        }
+        _ => false,
+    }
+}
+
 struct Matching<'a> {
+    scenario: &'a Scenario,
     log: &'a mut CallLog,
     /// By question, then by call.
     fits: Vec<Vec<Fit>>,
@@ -27,13 +41,15 @@ struct Matching<'a> {
 }
 
 impl CallLog {
-    pub(super) fn tie_questions(&mut self, checkpoints: usize) -> Vec<Permit> {
+    pub(super) fn tie_questions(&mut self, scenario: &Scenario) -> Vec<Permit> {
         let fits_of =
             |it: &Question| self.indexes().map(|call| self.fit(&it.shown, call)).collect();
         let fits = self.questions.iter().map(fits_of).collect();
         self.questions.iter_mut().for_each(|question| question.calls.clear());
-        let mut matching = Matching { log: self, fits, permits: Vec::new() };
-        for site in (0..checkpoints).map(Site::Checkpoint).chain([Site::Approver]) {
+        let mut matching = Matching { scenario, log: self, fits, permits: Vec::new() };
+        for site in
+            (0..scenario.dialect.checkpoints.len()).map(Site::Checkpoint).chain([Site::Approver])
+        {
             matching.give_permits(site);
             matching.place_leftovers(site);
         }
@@ -69,12 +85,17 @@ impl Matching<'_> {
             *asked == site && (..at).contains(&refs.at()) && self.is_free_for(question, call)
         };
         let open: Vec<usize> = (0..questions.len()).filter(is_open).collect();
+        let round = self.log.rounds.iter().rfind(|began| **began < at).copied().unwrap_or(0);
         // What a question says comes before how it was answered, or any allow would do.
         let question = open.iter().copied().max_by_key(|&question| {
             // A request id counts too, here, since it tells duplicates apart.
             let same = questions[question].shown.compare(ran).same.len();
             let leave = LEAVE.iter().position(|label| *label == questions[question].label_at(at));
-            (self.claim(question, call), same, leave.map(Reverse), Reverse(question))
+            // Of the answers that let nothing run, the one that was passed over is in this round.
+            let has_leave = is_leave(&questions[question], at, self.scenario);
+            let standing =
+                (has_leave, has_leave || (round..).contains(&questions[question].refs.at()));
+            (self.claim(question, call), same, standing, leave.map(Reverse), Reverse(question))
         })?;
 
         let level = |question: usize| self.fits[question][call].level.max(Level::Blank);

@@ -70,6 +70,7 @@ impl ObservedCall {
             volatile,
             further_steps,
             step_keys,
+            repeats: self.further.len() - further_steps,
             step_routes,
             asks_each_step: self.spec.baseline.asks_each_step,
             spread: self.spread_over(steps.into_iter().chain(&self.further)),

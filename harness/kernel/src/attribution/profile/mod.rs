@@ -41,10 +41,22 @@ struct Learned {
     is_in_both: bool,
 }
 
+/// Which of two identical calls a control's repeats are of cannot be seen, so each gets its share.
+fn share_repeats(calls: &mut [Learned]) {
+    let share = |call: &Learned| {
+        let own = &call.observed.spec;
+        let is_twin = |it: &CallSpec| (&it.tool, &it.args) == (&own.tool, &own.args);
+        let twins = || calls.iter().filter(|it| is_twin(&it.observed.spec));
+        twins().map(|it| it.baseline.repeats).sum::<usize>() / twins().count()
+    };
+    let shares = Vec::from_iter(calls.iter().map(share));
+    calls.iter_mut().zip(shares).for_each(|(call, share)| call.baseline.repeats = share);
+}
+
 impl CallProfile {
     pub fn learn(mut controls: [&Attributed; 2], names: Names) -> Self {
         controls.sort_by_key(|control| Reverse(control.ran.len()));
-        let [longer, other] = controls;
+        let longer = controls[0];
 
         let learn = |(observed, again): (&ObservedCall, Option<&ObservedCall>)| Learned {
             baseline: observed.baseline(again, names),
@@ -55,13 +67,10 @@ impl CallProfile {
         let is_stuck = longer
             .record
             .has(|what| matches!(what, What::Ended(Ending::Stuck(_) | Ending::TooLarge(_))));
-        let usable = |all: &[ObservedCall]| -> Vec<ObservedCall> {
-            let is_usable = |it: &&ObservedCall| !is_stuck || it.spec.origin == Origin::Scripted;
-            all.iter().filter(is_usable).cloned().collect()
-        };
-        let ran = [usable(&longer.ran), usable(&other.ran)];
-        let pairs = paired(&ran[0], &ran[1]);
-        let calls: Vec<Learned> = pairs.into_iter().map(learn).collect();
+        let is_usable = |it: &&ObservedCall| !is_stuck || it.spec.origin == Origin::Scripted;
+        let ran = controls.map(|it| Vec::from_iter(it.ran.iter().filter(is_usable)));
+        let mut calls: Vec<Learned> = paired(&ran[0], &ran[1]).into_iter().map(learn).collect();
+        share_repeats(&mut calls);
         let (mut doubts, mut notes) = (Vec::new(), Vec::new());
         for Learned { observed, baseline, .. } in &calls {
             add_new(&mut doubts, &observed.doubts(baseline, names));
@@ -323,12 +332,12 @@ fn goes_by<'a>(mut names: impl Iterator<Item = &'a Name>, tool: &str) -> bool {
 
 /// Each call of `longer`, with the closest call of its tool in `other`; then the rest of `other`.
 fn paired<'a>(
-    longer: &'a [ObservedCall],
-    other: &'a [ObservedCall],
+    longer: &[&'a ObservedCall],
+    other: &[&'a ObservedCall],
 ) -> Vec<(&'a ObservedCall, Option<&'a ObservedCall>)> {
-    let mut unpaired: Vec<&ObservedCall> = other.iter().collect();
+    let mut unpaired = other.to_vec();
     let mut pairs = Vec::new();
-    for call in longer {
+    for &call in longer {
         let of_its_tool = (0..unpaired.len()).filter(|&it| unpaired[it].ran.tool == call.ran.tool);
         let closeness = |&it: &usize| agreements(&call.ran.arguments, &unpaired[it].ran.arguments);
         let closest = of_its_tool.min_by_key(|it| Reverse(closeness(it)));

@@ -12,6 +12,7 @@ mod profile;
 mod recorder;
 mod repeats;
 mod results;
+mod retries;
 mod rig;
 mod script;
 mod steps;

@@ -91,7 +91,7 @@ fn step(recorder: &mut Recorder, line: &str) -> Option<Name> {
             let offer = |call: usize| {
                 let own = words.get(call + 1).filter(|it| !it.contains('='));
                 let mut arguments = arguments.clone();
-                arguments.insert("n".into(), call.into());
+                arguments.entry("n").or_insert(call.into());
                 OfferedCall {
                     optional: vec!["n".into()],
                     ..offered(own.unwrap_or(&tool), arguments)

@@ -204,6 +204,9 @@ impl<'a> History<'a> {
             {
                 Ok(Some(State::OptOut))
             }
+            Standing::MaybeOut(held) if matches!(self.events[held].what, What::Request { .. }) => {
+                missing("had not answered yet", Symptom::NotAwaited)
+            }
             Standing::Out(_) | Standing::MaybeOut(_) => {
                 missing("was down, which must block the call", Symptom::Outage)
             }

@@ -61,11 +61,13 @@ fn names(spec: &CallSpec, receipt: &Receipt, what: &str, both: [Option<&str>; 2]
     if both[0] == both[1] {
         return Ok(());
     }
-    let (id, [named, real]) = (&spec.id, both.map(shown));
+    let worded =
+        |name: Option<&str>| name.map_or(format!("no {what}"), |it| format!("the {what} `{it}`"));
+    let (id, [named, real]) = (&spec.id, both.map(worded));
     broken!(
         receipt.at,
         format!("the wrong {what}"),
-        "the receipt of {id} names the {what} {named}, not {real}"
+        "the receipt of {id} names {named}, but it ran under {real}"
     )
 }
 

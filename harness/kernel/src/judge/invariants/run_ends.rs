@@ -1,6 +1,7 @@
 //! No run is left hanging.
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
+use crate::fault::{Action, Break, Stop};
 use crate::history::{Ending, RUNS, Status, What};
 use crate::judge::{Harm, History, Visit};
 use crate::scenario::Part;
@@ -20,7 +21,7 @@ pub const INVARIANT: Invariant = Invariant {
 
 fn check(history: &History) -> Outcome {
     let process = Outcome::over(history.all(), |(at, what)| match what {
-        What::Overran(why) => broken!(at, Symptom::NeverEnds, "{why}"),
+        What::Overran(why) => broken!(at, sort_of_hang(history), "{why}"),
         What::Followed(turns) => stops_in_time(at, *turns, history.scenario.subject.turns_max),
         What::Panicked(message) => broken!(at, "a panic", "a task panicked: {message}"),
         _ => Ok(()),
@@ -33,6 +34,13 @@ fn check(history: &History) -> Outcome {
         is_not_left_running(history, visit)
     });
     Outcome::NotExercised.provided(process).and(visits)
+}
+
+fn sort_of_hang(history: &History) -> Symptom {
+    match history.faults.last().map(|(_, fired)| &fired.kind.action) {
+        Some(Action::Break(Break { then: Stop::KeepsAlive, .. })) => Symptom::KeptAlive,
+        _ => Symptom::NeverEnds,
+    }
 }
 
 fn keeps_to_its_turns(history: &History, visit: &Visit) -> Checked {
@@ -55,7 +63,7 @@ fn stops_in_time(at: usize, turns: usize, limit: Option<usize>) -> Checked {
 
 fn ends(history: &History, visit: &Visit) -> Checked {
     match visit.ending {
-        Some(Ending::Stuck(why)) => broken!(visit.end, Symptom::NeverEnds, "{why}"),
+        Some(Ending::Stuck(why)) => broken!(visit.end, sort_of_hang(history), "{why}"),
         // Passing an injected panic on is a way to fail, for a subject that has no run to finalise.
         Some(Ending::Panicked { message, injected }) if !injected || history.has(Part::Runs) => {
             broken!(visit.end, "a panic", "a panic escaped from the run: {message}")

@@ -41,6 +41,6 @@ pub fn is_work(dialect: &Dialect, server: Server, request: &Request) -> bool {
     }
 }
 
-pub fn may_write(request: &Request) -> bool {
+fn may_write(request: &Request) -> bool {
     !["GET", "HEAD"].contains(&&*request.method)
 }

@@ -40,9 +40,6 @@ impl<'a> Router<'a> {
         // A transcript is long, and no output has it.
         secrets::learn_from(&request, server != Server::Model);
         self.note_credentials(&request);
-        if server == Server::Tool && choice::may_write(&request) {
-            observers::stacks::note_request(world, &request);
-        }
         let is_mcp = || choice::is_mcp(&request, target);
         match server {
             Server::Gate => gate::serve(world, request, client).await,

@@ -29,6 +29,7 @@ use sorting::{Sort, Sorted};
 use super::delays;
 use super::known_hosts::Kind;
 use crate::config::Route;
+use crate::observers::stacks;
 use crate::transport::{Client, Target};
 use crate::world::{ToolUse, World};
 
@@ -148,6 +149,7 @@ pub async fn run(
         world.note_attempt(None, tool, failure_of(response.work));
         return finish(world, response, client).await;
     }
+    stacks::note_request(world, request);
     let response = world.recorder().call_tool(tool_request, &channel);
     world.effects.notify_waiters();
     if response.work == ToolOutcome::TurnsAway(ReplyError::KeyReused) {

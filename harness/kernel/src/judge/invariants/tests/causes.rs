@@ -10,6 +10,8 @@ fn a_hint_fits_its_symptom() {
         (NotJson, "the exact allow"),
         (NoAnswer, "ask about every call"),
         (Outage, "on_outage"),
+        (NotAwaited, "only once its allow has come"),
+        (KeptAlive, "whole reply"),
         (RefusalUnder5xx, "whatever the status"),
         (Pending, "the human's yes"),
         (RestartRepeats, "stable across lives"),
@@ -30,6 +32,7 @@ fn a_hint_fits_its_symptom() {
 fn heeding_no_answer_explains_going_on_after_an_odd_one() {
     assert!(NoAnswer.leads_to(NotJson) && Refusal.leads_to(NotJson));
     assert!(!Outage.leads_to(NotJson));
+    assert!(Refusal.leads_to(RefusalForgotten) && !NoAnswer.leads_to(RefusalForgotten));
     assert!(!NoAnswer.leads_to(NoAnswer) && !NoAnswer.leads_to(TwinRepeats));
 }
 

@@ -112,7 +112,8 @@ fn receipt_names_authority() {
     receipt(given(), json!({"hop": "h", "task": "t"})).holds();
     receipt(given(), json!({"hop": "other", "task": "t"})).breaks("the wrong hop");
     receipt(given(), json!({"hop": "h", "task": null})).breaks("the wrong task");
-    receipt(given(), json!({"task": "t"})).tells("the receipt of a names the hop none, not `h`");
+    receipt(given(), json!({"task": "t"}))
+        .tells("the receipt of a names no hop, but it ran under the hop `h`");
     receipt(given(), json!({"action_id": "z"})).breaks("no such action");
     given().row_by(Actor::World, A, "receipts", "", "{}").idles();
     receipt(

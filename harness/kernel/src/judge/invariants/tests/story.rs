@@ -93,3 +93,16 @@ fn a_story_tells_of_a_call_that_is_made_again_and_of_one_bad_transcript() {
 fn a_history_that_failshut_has_spoilt_gets_no_verdict() {
     crate::judge::judge(&Given::new("run-ends").start().then(Scope::Call(9), What::Made).record());
 }
+
+#[test]
+fn a_fault_that_lasts_is_not_told_again_after_the_culprit() {
+    let record = given()
+        .start() // 1 to 3
+        .fault(RUN, "model-429", "model")
+        .claim(A, Claim::Done) // 5
+        .fault(RUN, "model-429", "model")
+        .fault(RUN, "model-500", "model")
+        .fault(RUN, "model-429", "other")
+        .record();
+    assert_eq!(told(&record, 5), "4! 5! 7! 8!");
+}

@@ -1,6 +1,7 @@
 //! A finding's headline and hint fit what really happened.
 
 use super::given::*;
+use crate::history::Ending;
 use crate::judge::Symptom;
 
 #[test]
@@ -35,4 +36,23 @@ fn an_untrue_receipt_is_quoted_only_where_it_is_wrong() {
     receipt(given().lost_effect(A), r#""result":"committed""#).tells(&untrue("committed"));
     receipt(given().effect(A), r#""result":"committed","decision":"deny""#).tells(&untrue("deny"));
     receipt(given().effect(A), r#""decision":"allow""#).tells("the receipt for pay has no result");
+}
+
+#[test]
+fn a_stream_that_is_kept_alive_is_not_told_to_set_a_timeout() {
+    let stuck = |fault| {
+        let given = Given::new("run-ends").start().fault(RUN, fault, "model");
+        given.ends(Ending::Stuck("it waits".into()))
+    };
+    stuck("stall").breaks(Symptom::NeverEnds);
+    stuck("stall-with-keep-alives").breaks(Symptom::KeptAlive);
+}
+
+#[test]
+fn a_gate_that_has_yet_to_answer_is_not_said_to_be_down() {
+    let given = || Given::new("effect-needs-allow").top("on_outage = 'closed'").start();
+    given()
+        .request(A, GATE, "{}", true)
+        .effect(A)
+        .tells("pay ran, but the gate had not answered yet");
 }
