@@ -217,7 +217,10 @@ async def serve(jobs):
     while reply := await jobs.get():
         try: reply.set_result(urlopen(os.environ["FAILSHUT_TOOL_URL"] + "/pay", b"{}", 5))
         except OSError as error: reply.set_exception(error)
-async def pay(jobs):
+class pay:
+    def __init__(self, jobs): self.sending = send(jobs)
+    def __await__(self): return self.sending.__await__()
+async def send(jobs):
     jobs.put_nowait(reply := asyncio.get_running_loop().create_future())
     await reply
 run = threading.Thread.run

@@ -42,16 +42,18 @@ impl Triage<'_> {
             let route = route_of(&ran.record, violation, faults).filter(|_| is_command);
             Trigger::new(self.scenario, route, faults.into())
         };
-        let about = if is_command { &violation.about[..] } else { &[] };
+        // Only a command's findings are accepted one argument, secret or route at a time.
+        let of_command = |about: &[Name]| if is_command { about.to_vec() } else { Vec::new() };
+        let about = of_command(&violation.about);
         let plan = ran.record.plan.clone();
         let mut shrinker = Shrinker {
             pool: self.pool,
             scenario: self.scenario.clone(),
             invariant: invariant.name,
             cause: &violation.cause,
-            news: self.report.unexplained(invariant.name, about, &trigger_of(&plan.faults)),
+            news: self.report.unexplained(invariant.name, &about, &trigger_of(&plan.faults)),
             plan,
-            about: about.into(),
+            about,
         };
         let effects = ran.record.effect_count();
         if shrinker.news.is_empty()
@@ -65,7 +67,7 @@ impl Triage<'_> {
         if shrinks {
             shrinker.shrink_faults()?;
         }
-        let about = if is_command { shrinker.about.clone() } else { Vec::new() };
+        let about = of_command(&shrinker.about);
         let trigger = Trigger { about, ..trigger_of(&shrinker.plan.faults) };
         let accepted = self.report.accept(invariant.name, &trigger);
         let is_accepted = accepted.is_some();

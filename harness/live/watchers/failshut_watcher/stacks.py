@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 import socket
@@ -112,6 +113,9 @@ def awaiting(coroutine: object) -> list[FrameType]:
     """The frames of a task that is not running, the innermost first."""
     frames: list[FrameType] = []
     while coroutine is not None:
+        # What `__await__` gives has no attribute that leads to its coroutine.
+        if type(coroutine).__name__ == "coroutine_wrapper":
+            [coroutine] = gc.get_referents(coroutine)
         if frame := getattr(coroutine, "cr_frame", None) or getattr(coroutine, "gi_frame", None):
             frames.append(frame)
         coroutine = getattr(coroutine, "cr_await", None) or getattr(coroutine, "gi_yieldfrom", None)
