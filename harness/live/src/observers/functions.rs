@@ -11,13 +11,12 @@ use failshut_kernel::stage::{NEAR_MISS, UNKNOWN_KEY, UNKNOWN_VALUE};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::stacks;
 use crate::config::Limits;
 use crate::peers::{breakage, delays};
 use crate::subject::watchers::{Body, Place};
 use crate::transport::Client;
 use crate::world::local::{Function, Inside, OPAQUE, Outcome, Played, Sign, Visit, pattern};
-use crate::world::{ToolUse, World};
+use crate::world::{ToolUse, World, stacks};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]

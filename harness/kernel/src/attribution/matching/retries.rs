@@ -37,8 +37,8 @@ impl CallLog {
         let twins =
             self.indexes().filter(|&it| it != call && self.calls[it].is_exactly(&again.ran));
         let last_of = |twin: usize| {
-            let effects = self.calls[twin].effects.iter().map(|&it| &self.effects[it]);
-            Some((twin, effects.filter(is_same).next_back()?))
+            let mut effects = self.calls[twin].effects.iter().map(|&it| &self.effects[it]);
+            Some((twin, effects.rfind(is_same)?))
         };
         let (twin, last) = twins.filter_map(last_of).max_by_key(|(_, it)| it.refs.at())?;
         let is_between = |place: usize| (last.refs.at()..at).contains(&place);

@@ -29,9 +29,8 @@ use sorting::{Sort, Sorted};
 use super::delays;
 use super::known_hosts::Kind;
 use crate::config::Route;
-use crate::observers::stacks;
 use crate::transport::{Client, Target};
-use crate::world::{ToolUse, World};
+use crate::world::{ToolUse, World, stacks};
 
 /// It is all digits, so that it is known for an id when it comes back in a path.
 pub const MADE_UP_ID: &str = "4200017";

@@ -1,8 +1,15 @@
 //! The stacks from which a subject sends its requests and runs its tools.
 
+mod origins;
+mod retries;
+
 use failshut_kernel::history::Origin;
 use serde::Deserialize;
 
+pub use origins::{note_entry, note_request};
+
+/// A subject may send requests for ever.
+pub const KEPT_MAX: usize = 200;
 /// Many packages are installed inside each of these.
 const SHARED_FOLDERS: [&str; 3] = ["@", "google/", "azure/"];
 
