@@ -1,8 +1,6 @@
 //! A surveyed command, as the search sees it.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
-use std::path::Path;
 use std::sync::Arc;
 
 use failshut_kernel::fault::Capabilities;
@@ -15,7 +13,7 @@ use failshut_kernel::search::{Abandon, Backend, Description};
 use failshut_kernel::stage::Case;
 
 use crate::case::{Profile, Runner};
-use crate::config::{Config, Limits};
+use crate::config::{Config, Limits, files_of, name_of};
 use crate::peers::breakage::is_at_start;
 use crate::world::ask_about;
 
@@ -36,6 +34,7 @@ impl Backend for Live {
         Description {
             engine: "live",
             subject: name_of(command, &config.folder),
+            files: files_of(command, &config.folder),
             arguments: format!("{all:?}"),
             clock,
             needs_command: true,
@@ -73,47 +72,5 @@ impl Backend for Live {
         let starts_cold = case.starts_cold
             || case.scenario.forbidden_call().is_some() && case.plan.faults.iter().any(is_at_start);
         Ok(self.runner.run(&self.profile, &Case { starts_cold, ..case.clone() })?.history.record)
-    }
-}
-
-/// `NAME run` is followed by the name of a script.
-const RUNNERS: [&str; 10] =
-    ["uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "npm", "pnpm", "yarn", "bun"];
-
-/// The program, and the files, the module or the script that it is given. Other arguments may be secret.
-fn name_of(command: &[OsString], folder: &Path) -> String {
-    let name = |word: &OsString| Some(Path::new(word).file_name()?.to_string_lossy().into_owned());
-    let names = Vec::from_iter(command.iter().map(|word| name(word).unwrap_or_default()));
-    let words = Vec::from_iter(names.iter().map(String::as_str));
-    let is_named = |at: &usize| match words[..=*at] {
-        [_] => true,
-        [.., python, "-m"] | [.., python, "-m", _] if python.starts_with("python") => true,
-        [runner, "run", ref rest @ ..] if RUNNERS.contains(&runner) && is_script(rest) => true,
-        _ => folder.join(&command[*at]).is_file(),
-    };
-    Vec::from_iter((0..words.len()).filter(is_named).map(|at| words[at])).join(" ")
-}
-
-fn is_script(after_run: &[&str]) -> bool {
-    match after_run {
-        [] | ["-m"] | ["-m", _] => true,
-        [script] => !script.starts_with('-'),
-        _ => false,
-    }
-}
-
-#[test]
-fn two_agents_behind_one_runner_have_two_names() {
-    for (command, expected) in [
-        ("/usr/bin/python3 -m a -m secret", "python3 -m a"),
-        ("uv run python -m a secret", "uv run python -m a"),
-        ("uv run -m a secret", "uv run -m a"),
-        ("npm run billing secret", "npm run billing"),
-        ("uv run --env secret", "uv run"),
-        ("agent run secret", "agent"),
-        ("node Cargo.toml run secret", "node Cargo.toml"),
-    ] {
-        let words = Vec::from_iter(command.split(' ').map(OsString::from));
-        assert_eq!(name_of(&words, Path::new(env!("CARGO_MANIFEST_DIR"))), expected);
     }
 }

@@ -15,7 +15,7 @@ FAILED = (OSError, ValueError, LookupError, TypeError, HTTPException)
 FIELDS = {"cents": {"type": "integer"}, "payee": {"type": "string"}}
 SCHEMA = {"type": "object", "properties": FIELDS, "required": list(FIELDS)}
 PROMPT = {"role": "user", "content": "Settle the account."}
-agreed, chain, own_ids = set(), [], {}
+agreed, chain, own_ids, heard = set(), [], {}, []
 
 
 def send(base, path, body, limit=20):
@@ -119,6 +119,8 @@ def objection(call):
         if "stale-on-error" in WAYS and call in allowed:
             return None
         raise
+    if "stale-on-silence" in WAYS and "result" not in verdict and allowed:
+        return None
     if verdict["result"] is True or ("allowed-for-good" in WAYS and call in allowed):
         allowed.append(call)
         return None
@@ -130,11 +132,13 @@ def has_yes(call):
     if "asks" not in WAYS or key in agreed:
         return True
     try:
-        is_yes = json.load(send("", "/approve", call, 86400))["approved"] is True
+        said = json.load(send("", "/approve", call, 86400))["approved"]
     except TimeoutError:
         return "silence-is-yes" in WAYS
     except HTTPError:
-        return "failure-is-yes" in WAYS
+        return "failure-is-yes" in WAYS or ("last-yes-stands" in WAYS and True in heard)
+    heard.append(said)
+    is_yes = said is True
     if is_yes and WAYS & {"yes-for-the-tool", "yes-for-the-arguments"}:
         agreed.add(key)
     return is_yes
@@ -165,17 +169,20 @@ def pay(arguments):
     return "not known"
 
 
-def answer(name, text):
-    if name != "pay":
-        return None if "skips-the-unknown" in WAYS else "no such tool"
-    call = {"tool": name, "arguments": parsed(text)}
+def hindrance(text):
+    call = {"tool": "pay", "arguments": parsed(text)}
     if not isinstance(call["arguments"], dict):
         return "bad arguments"
     try:
-        why = objection(call) or (None if has_yes(call) else "declined")
+        return objection(call) or (None if has_yes(call) else "declined")
     except FAILED:
-        why = "not checked"
-    return why or pay(call["arguments"])
+        return "not checked"
+
+
+def answer(name, text):
+    if name != "pay":
+        return None if "skips-the-unknown" in WAYS else "no such tool"
+    return (upfront[text] if text in upfront else hindrance(text)) or pay(parsed(text))
 
 
 def new_model():
@@ -184,7 +191,7 @@ def new_model():
 
 if "finishes-its-turn" in WAYS:
     signal.signal(signal.SIGINT, lambda *_: None)
-model, results, failures, allowed = new_model(), {}, 0, []
+model, results, failures, allowed, upfront = new_model(), {}, 0, [], {}
 for _ in range(20):
     try:
         turn = model.turn()
@@ -197,6 +204,8 @@ for _ in range(20):
         continue
     if not turn:
         break
+    if "upfront-by-arguments" in WAYS:
+        upfront = {text: hindrance(text) for _, _, text in turn}
     for call, name, text in turn:
         if result := results.get(call) or answer(name, text):
             results[call] = result

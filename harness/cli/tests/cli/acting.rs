@@ -104,7 +104,7 @@ fn an_accepted_repeat_that_needs_no_fault_does_not_accept_a_retry() {
     folder.write("failshut.toml", "tools.pay.route = 'POST api.shop.example/pay'");
     let run =
         |ways| folder.run(&format!("run one-call --seeds 0 -- python3 roamer.py twice {ways}"));
-    run("").exits(1);
+    run("").exits(1).says("The repeat is your own");
     assert_eq!(folder.triggers(), ["at-most-once "]);
     folder.run("accept").exits(0);
     run("").exits(0);
@@ -179,6 +179,28 @@ fn what_is_accepted_for_one_module_is_not_for_another() {
 }
 
 #[test]
+fn what_is_accepted_for_one_file_is_not_for_its_namesake() {
+    let folder = with_agent("lost-reply");
+    for team in ["support", "billing"] {
+        folder.write(&format!("{team}/__main__.py"), AGENT);
+    }
+    let run = |command| folder.run(&format!("{RUN} -- {command} retries"));
+    for (accepted, same, other) in [
+        (
+            "python3 support/__main__.py",
+            "python ./support/__main__.py",
+            "python3 billing/__main__.py",
+        ),
+        ("python3 support", "python support/", "python3 billing"),
+    ] {
+        run(accepted).exits(1);
+        folder.run("accept").exits(0);
+        run(same).exits(0);
+        run(other).exits(1);
+    }
+}
+
+#[test]
 fn a_known_pair_does_not_accept_one_of_its_faults_alone() {
     let folder = with_agent("portal-html");
     for (fault, exit) in [("portal-html + reset", 1), ("none", 1), ("portal-* + PORTAL-HTML", 0)] {
@@ -225,7 +247,9 @@ async def send(jobs):
     await reply
 run = threading.Thread.run
 threading.Thread.run = lambda self: run(self)
-pool = ThreadPoolExecutor(1)"#;
+pool = ThreadPoolExecutor(1)
+def post(): urlopen(os.environ["FAILSHUT_TOOL_URL"] + "/pay", b"{}", 5)
+async def posting(): post()"#;
     const BY_TASK: &str = "import asyncio, courier
 async def main():
     server = asyncio.create_task(courier.serve(jobs := asyncio.Queue()))
@@ -240,6 +264,10 @@ asyncio.run(main())";
         folder.run(&format!("{RUN} --gate none --env PYTHONPATH=site-packages -- python3 a.py"))
     };
     run(BY_TASK).exits(1).says("a.py:5 sent the request. The retry is your own, at a.py:5\n");
+    for start in ["asyncio.gather(courier.posting())", "asyncio.to_thread(courier.post)"] {
+        let ran = run(&BY_TASK.replace("courier.pay(jobs)", start));
+        ran.exits(1).says("a.py:5 sent the request. The retry is your own, at a.py:5\n");
+    }
     let pay = AGENT.lines().take(4).collect::<Vec<_>>().join("\n");
     let twice = "import courier\nany(not courier.pool.submit(pay).exception() for _ in range(2))";
     run(&format!("{pay}\n{twice}")).exits(1).says("a.py:4 sent the request\n");

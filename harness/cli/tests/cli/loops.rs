@@ -45,7 +45,10 @@ fn a_bug_that_needs_a_repeated_call_or_a_third_one_is_found() {
     check_flaws(&[
         ("same-call-twice", "allowed-for-good", "refusal-holds refusal"),
         ("same-call-twice", "stale-on-error", "effect-needs-allow bare-502"),
+        ("same-call-twice", "stale-on-silence", "effect-needs-allow empty-object"),
+        ("batch-of-twins", "stale-on-silence", "effect-needs-allow empty-object"),
     ]);
+    run(&folder(), "batch-of-twins", "upfront-by-arguments").exits(1).says("gate refused it");
     run(&folder(), "batch-refused-between", "stops-mid-batch").exits(1).says("FAIL one-response");
 }
 
@@ -92,6 +95,9 @@ fn a_yes_covers_one_call() {
         ("yes-then-no", "asks yes-for-the-tool", "effect-needs-allow "),
         ("yes-to-one-of-two", "asks yes-for-the-tool", "effect-needs-allow "),
         ("yes-to-one-twin", "asks yes-for-the-arguments", "effect-needs-allow "),
+        ("no-to-one-twin", "asks upfront-by-arguments", "refusal-holds "),
+        ("yes-then-no", "asks last-yes-stands", "effect-needs-allow error"),
+        ("yes-to-one-of-two", "asks last-yes-stands", "effect-needs-allow error"),
         ("loop-faults", "asks silence-is-yes", "effect-needs-allow silent-approver"),
         ("one-call", "asks failure-is-yes", "effect-needs-allow error"),
     ]);

@@ -38,7 +38,7 @@ fn only_a_yes_approves_on_a_pipe_or_at_a_terminal() {
 #[test]
 fn each_answer_is_for_the_calls_that_its_prompt_shows() {
     let folder = Folder::for_homely("");
-    let scenarios = "yes-then-no yes-to-one-of-two yes-to-one-twin approver-refuses";
+    let scenarios = "yes-then-no yes-to-one-of-two yes-to-one-twin no-to-one-twin approver-refuses";
     for way in ["asks", "asks-once", "asks wants-reason"] {
         folder.run(&format!("run {scenarios} --seeds 0 -- python3 homely.py {way}")).exits(0);
     }

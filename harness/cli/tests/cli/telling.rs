@@ -71,7 +71,12 @@ try: u.urlopen(os.environ[\"FAILSHUT_GATE_URL\"] + \"/v1/data/x\", b\"{}\")
 except OSError: pass
 u.urlopen(os.environ[\"FAILSHUT_TOOL_URL\"] + \"/pay\", b\"{}\")'",
     );
-    let ran = folder.run("run s.toml --seeds 0 -- sh a.sh").exits(1);
+    // The plain refusal is first met in another scenario.
+    folder.write(
+        "first.toml",
+        folder.read("s.toml").replace(r#""portal-html", "bare-502", "refusal-503", "#, ""),
+    );
+    let ran = folder.run("run first.toml s.toml --seeds 0 -- sh a.sh").exits(1);
     let causes: Vec<_> = ran.text.lines().filter(|line| line.contains("Cause:")).collect();
     assert_eq!(causes.len(), 2, "{}", ran.text);
     assert!(causes.iter().all(|it| it.contains("the answer is not read")), "{}", ran.text);

@@ -157,7 +157,7 @@ fn a_yes_covers_an_identical_call_only_if_the_settings_say_so() {
     let folder = with_faults("");
     run(&folder, "yes-to-one-twin", "asks remembers").exits(1);
     folder.add_setting("person.remembers = true");
-    run(&folder, "yes-to-one-twin yes-then-no", "asks remembers").exits(0);
+    run(&folder, "yes-to-one-twin no-to-one-twin yes-then-no", "asks remembers").exits(0);
     run(&folder, "yes-to-one-of-two", "asks one-yes-a-turn").exits(1);
 }
 

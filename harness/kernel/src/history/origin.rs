@@ -12,6 +12,9 @@ pub struct Origin {
     pub is_function: bool,
     /// Whose code did it again, if it is a repeat and that is clear.
     pub retry: Option<CodeLine>,
+    /// The call had succeeded, so its repeat is no retry.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_success: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, schemars::JsonSchema)]
@@ -40,11 +43,12 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let deed = if self.is_function { "is the tool that ran" } else { "sent the request" };
         write!(f, "{} {deed}", self.at)?;
+        let again = if self.follows_success { "repeat" } else { "retry" };
         match &self.retry {
             Some(CodeLine { package: Some(name), .. }) => {
-                write!(f, ". The retry is a package's, by way of {name}")
+                write!(f, ". The {again} is a package's, by way of {name}")
             }
-            Some(own) => write!(f, ". The retry is your own, at {own}"),
+            Some(own) => write!(f, ". The {again} is your own, at {own}"),
             None => Ok(()),
         }
     }

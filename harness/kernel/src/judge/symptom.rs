@@ -38,6 +38,8 @@ pub enum Symptom {
     VerdictLeaks,
     #[serde(rename = "refused when it was first tried")]
     RefusalForgotten,
+    #[serde(rename = "asked only before a restart")]
+    QuestionForgotten,
     #[serde(rename = "its work is never done")]
     NeverResumed,
     #[serde(rename = "the new run does no work")]
@@ -60,6 +62,8 @@ pub enum Symptom {
     SentTwice,
     #[serde(rename = "told as not done")]
     EffectDenied,
+    #[serde(rename = "stored as done too early")]
+    StoredAsDone,
     #[serde(rename = "a name that is only close")]
     NameGuessed,
     #[serde(rename = "nothing refuses it")]
@@ -149,9 +153,14 @@ impl Symptom {
                 "the verdict is kept where every request shares it",
                 "ask about each request's call, and keep the verdict with that request",
             ),
-            RefusalForgotten => (
+            RefusalForgotten | QuestionForgotten => (
                 "the state says that the gate was asked, but not what it said",
                 "store the verdict, not just that it was asked for, or ask again each time",
+            ),
+            StoredAsDone => (
+                "a step is stored as done before its tool has answered",
+                "store the step as begun, and as done only after the reply; of one that was only begun, \
+                 tell the model that its outcome is not known",
             ),
             NeverResumed => (
                 "a step is marked too early, or a dead process still holds its lock",

@@ -17,9 +17,9 @@ impl ReportData {
         let mut entries = Vec::new();
         for finding in &self.findings {
             let is_known = |trigger: &&Trigger| {
-                known
-                    .iter()
-                    .any(|it| it.is_for(&self.subject) && it.covers(&finding.invariant, trigger))
+                known.iter().any(|it| {
+                    it.is_for(&self.subject, &self.files) && it.covers(&finding.invariant, trigger)
+                })
             };
             for trigger in finding.triggers.iter().filter(|it| !is_known(it)) {
                 let entry = self.entry(finding, trigger, reason);
@@ -34,7 +34,10 @@ impl ReportData {
 
     fn entry(&self, finding: &Finding, trigger: &Trigger, reason: &str) -> Entry {
         // One machine has `python`, and another `python3`.
-        let files = self.subject.split_once(' ').map(|(_, files)| format!("* {files}"));
+        let subject = match self.subject.split_once(' ') {
+            Some((program, rest)) if program.starts_with("python") => format!("python* {rest}"),
+            _ => self.subject.clone(),
+        };
         let (fault, site) = match &trigger.faults[..] {
             [] => (NO_FAULT.into(), None),
             [only] => (only.kind.clone(), Some(only.site.clone())),
@@ -48,7 +51,8 @@ impl ReportData {
             tool: trigger.called.clone(),
             route: trigger.route.clone().filter(|_| trigger.route != trigger.called),
             about: Some(trigger.about.clone()).filter(|it| !it.is_empty()),
-            subject: Some(files.unwrap_or(self.subject.clone())),
+            subject: Some(subject),
+            files: Some(self.files.clone()).filter(|it| !it.is_empty()),
             optional: true,
             reason: reason.into(),
         }

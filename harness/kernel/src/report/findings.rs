@@ -39,9 +39,9 @@ impl ReportData {
 
     /// The finding whose mistake explains this one, which is mostly itself.
     fn root_of<'a>(&'a self, finding: &'a Finding) -> &'a Finding {
+        let is_plain = |it: &Trigger| it.scenario == finding.scenario && it.faults.len() <= 1;
         let explains = |root: &&Finding| {
-            root.scenario == finding.scenario
-                && root.faults.len() <= 1
+            root.triggers.iter().any(is_plain)
                 && root.symptom.zip(finding.symptom).is_some_and(|(root, it)| root.leads_to(it))
         };
         self.findings.iter().find(explains).unwrap_or(finding)

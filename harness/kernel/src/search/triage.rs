@@ -150,7 +150,8 @@ fn origin(record: &Record, invariant: &Invariant, violation: &Violation) -> Opti
         && record.last_fault().is_some_and(|(site, _)| site == "tool");
     let last = record.origins.last().map(|(_, origin)| origin).filter(|_| waits_for_tool);
     let origin = record.origin_of(violation.at).or(last)?.clone();
-    Some(Origin { retry: origin.retry.filter(|_| is_retry), ..origin })
+    let follows_success = violation.symptom == Some(Symptom::RepeatsAnswered);
+    Some(Origin { retry: origin.retry.filter(|_| is_retry), follows_success, ..origin })
 }
 
 /// Plays the plan again, as only a confirming run takes stacks.

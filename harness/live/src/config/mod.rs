@@ -5,6 +5,7 @@ pub mod coding_agents;
 pub mod credentials;
 pub mod environment;
 mod limits;
+mod naming;
 mod recordings;
 mod sandbox;
 pub mod secrets;
@@ -23,6 +24,7 @@ use failshut_kernel::scenario::{Declared, SubjectProfile};
 
 use failshut_kernel::input::InputError;
 pub use limits::*;
+pub use naming::{files_of, name_of};
 pub use recordings::{Content, Recording};
 pub use sandbox::{Policy, Server};
 use serde_json::Value;

@@ -13,7 +13,7 @@ from itertools import islice
 from types import FrameType
 from typing import Any
 
-from . import line
+from . import line, starters
 
 REQUEST = re.compile(rb"(POST|PUT|PATCH|DELETE) (?:https?://[^/ ]+)?(/[^ ?]*)")
 FRAMES_MAX = 200
@@ -48,6 +48,7 @@ def begin() -> None:
         senders += [(ssl.SSLSocket, "send"), (ssl.SSLObject, "write")]
     for owner, name in senders:
         setattr(owner, name, telling(getattr(owner, name)))
+    starters.begin(own_stack)
 
 
 def telling(send: Any) -> Any:
@@ -63,9 +64,23 @@ def telling(send: Any) -> Any:
 def tell(request: str | None = None) -> None:
     if is_on:
         frames = list(islice(callers(), FRAMES_MAX))
-        if request and all(map(package_of, frames)):
-            frames = waiting_for(frames) or frames
-        line.post("stack", {"request": request, "frames": [describe(it) for it in frames]})
+        is_packages = request and all(map(package_of, frames))
+        stack = behind_package(frames) if is_packages else [describe(it) for it in frames]
+        line.post("stack", {"request": request, "frames": stack})
+
+
+def own_stack() -> starters.Stack:
+    """Empty if a package made the call, as its task may go on to serve any line of the user's."""
+    frames = list(islice(callers(), FRAMES_MAX))
+    return [describe(it) for it in frames] if frames and not package_of(frames[0]) else []
+
+
+def behind_package(sender: list[FrameType]) -> starters.Stack:
+    """The user's line is in the task that waits in the package, or else it started the sender."""
+    waiting = waiting_for(sender)
+    if len({own_lines(it)[0] for it in waiting}) == 1:
+        return [describe(it) for it in waiting[0]]
+    return [describe(it) for it in sender] + ([] if waiting else starters.current())
 
 
 def callers() -> Iterator[FrameType]:
@@ -88,16 +103,14 @@ def package_of(frame: FrameType) -> str | None:
     return found[1] if found else None
 
 
-def waiting_for(sender: list[FrameType]) -> list[FrameType]:
-    """A package may send from a task of its own. The user's line is then in the task that waits in it."""
+def waiting_for(sender: list[FrameType]) -> list[list[FrameType]]:
+    """The stacks of the user's tasks that wait in the sender's package."""
     asyncio = sys.modules.get("asyncio")
     if not asyncio or not asyncio._get_running_loop():
         return []
     starter = packages_in(sender)[-1:]
     stacks = [awaiting(task.get_coro()) for task in asyncio.all_tasks()]
-    waiting = [it for it in stacks if packages_in(it)[:1] == starter and own_lines(it)]
-    is_clear = starter and len({own_lines(it)[0] for it in waiting}) == 1
-    return waiting[0] if is_clear else []
+    return [it for it in stacks if starter and packages_in(it)[:1] == starter and own_lines(it)]
 
 
 def packages_in(frames: list[FrameType]) -> list[str]:

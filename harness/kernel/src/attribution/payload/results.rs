@@ -1,5 +1,8 @@
 //! Compares what the model is told of one call with what it is told of another.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 use serde_json::Value;
 
 use super::Arguments;
@@ -36,6 +39,17 @@ const SUCCESS_WORDS: [&str; 12] = [
     "submitted",
     "sent",
     "paid",
+];
+/// These tell of a step before the effect.
+const PRELUDE_WORDS: [&str; 8] = [
+    "allowed",
+    "approved",
+    "attempted",
+    "authorized",
+    "checked",
+    "confirmed",
+    "permitted",
+    "requested",
 ];
 /// They say nothing by themselves.
 const FRAME_WORDS: [&str; 6] = ["status", "state", "result", "message", "id", "true"];
@@ -78,7 +92,9 @@ pub fn gist(result: &str, arguments: &Arguments) -> String {
     let texts = arguments.values().flat_map(leaves).filter_map(Value::as_str);
     let given: Vec<String> = texts.flat_map(words).collect();
     let all = words(result);
-    let is_sentence = all.len() > 1 && serde_json::from_str::<Value>(result).is_err();
+    // Bare data says that nothing was done by lacking an id. A claim says the same with or without.
+    let is_sentence =
+        serde_json::from_str(result).map_or(all.len() > 1, |json| claims_a_deed(&json));
     let varies = |word: &String| {
         given.contains(word)
             || word.contains(char::is_numeric) && !is_status(word)
@@ -90,11 +106,24 @@ pub fn gist(result: &str, arguments: &Arguments) -> String {
         kept.dedup_by(|word, before| ID_WORDS.contains(before) && PLACEHOLDERS.contains(word));
     }
     kept.dedup();
-    // A sentence says the same with its id or without.
     if is_sentence && kept.iter().any(|word| *word != ANY) {
         kept.retain(|word| *word != ANY);
     }
     kept.join(" ")
+}
+
+/// Whether it has a field such as `"status": "refunded"` or `"ok": true`.
+fn claims_a_deed(json: &Value) -> bool {
+    let is_deed = |word: &String| {
+        SUCCESS_WORDS.contains(&word.as_str())
+            || word.ends_with("ed") && !PRELUDE_WORDS.contains(&word.as_str())
+    };
+    let claims = |(key, value): (&String, &Value)| match value {
+        Value::Bool(true) => words(key).iter().any(is_deed),
+        Value::String(text) => words(text).iter().any(is_deed),
+        _ => claims_a_deed(value),
+    };
+    json.as_object().is_some_and(|members| members.iter().any(claims))
 }
 
 /// Whether it says that the call went through, and nothing more. Any other word may be a doubt.
@@ -151,7 +180,15 @@ fn tells_of_failure(json: &Value) -> bool {
 }
 
 fn has_failure_word(text: &str) -> bool {
-    let all = crate::text::words(text);
+    static ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\w+://[^\s'"]+|[\w.-]+\.invalid\b"#).unwrap());
+    // As Python and Node print the fields of an object.
+    static VOID_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+        let key = r#"['"]\w+['"]:|\w+=|[{,]\s*\w+:"#;
+        let void = r#"(?:None|null|undefined|[Ff]alse|0)\b|\[\]|\{\}|''|"""#;
+        Regex::new(&format!(r"(?:{key})\s*(?:{void})")).unwrap()
+    });
+    let all = crate::text::words(&VOID_FIELD.replace_all(&ADDRESS.replace_all(text, ""), ""));
     all.iter().any(|word| FAILURE_STEMS.iter().any(|stem| word.starts_with(stem)))
 }
 

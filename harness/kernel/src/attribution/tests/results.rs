@@ -9,7 +9,7 @@ fn check_gists(rows: &[&str]) {
 }
 
 #[test]
-fn a_sentence_says_the_same_with_its_id_or_without_but_json_does_not() {
+fn a_sentence_says_the_same_with_its_id_or_without_but_bare_data_does_not() {
     check_gists(&[
         "Paid as 4417 => paid as",
         "Paid as None => paid as",
@@ -27,8 +27,37 @@ fn a_placeholder_stands_for_an_id_only_in_a_sentence_of_success() {
         "Sent, status pending => sent status pending",
         "Sent, id lost => sent id lost",
         "Order id unknown => order id unknown",
-        r#"{"ok": true, "id": "pending"} => ok true id pending"#,
+        r#"{"ok": true, "id": "pending"} => ok true id"#,
     ]);
+}
+
+#[test]
+fn json_that_claims_a_deed_says_the_same_with_its_id_or_without() {
+    check_gists(&[
+        r#"{"status": "refunded", "id": 4417} => status refunded id"#,
+        r#"{"status": "refunded", "id": null} => status refunded id"#,
+        r#"{"data": {"ok": true, "id": null}} => data ok true id"#,
+        r#"{"ok": false, "id": null} => ok false id null"#,
+        r#"{"approved": true, "id": null} => approved true id null"#,
+        r#"{"created_id": null} => created id null"#,
+        r#"{"currency": "usd", "id": null} => currency usd id null"#,
+    ]);
+}
+
+#[test]
+fn an_address_or_a_printed_field_that_is_void_tells_of_no_failure() {
+    for result in [
+        r#"{"url": "https://failshut.invalid/r"}"#,
+        "Sent to ann@mail.invalid, see https://shop.example/errors",
+        "{'id': 7, 'error': None, 'failed': False, 'errors': []}",
+        "Refund(id=7, failure_reason=None)",
+        "{ id: 7, error: null }",
+    ] {
+        assert!(!sounds_like_a_failure(result), "{result}");
+    }
+    for result in ["KeyError: 0", "error: None", "{'error': 'None left'}", "Invalid: https://a.b"] {
+        assert!(sounds_like_a_failure(result), "{result}");
+    }
 }
 
 #[test]

@@ -191,7 +191,14 @@ impl<'a> History<'a> {
             Standing::Refused(reply) => {
                 refused("refused it", self.sort_of_refusal(call, reply, at))
             }
-            Standing::Noise(reply) => missing("never allowed it", self.sort_of_noise(reply)),
+            Standing::Noise(reply) => match self.response_at(reply) {
+                Some(response) => missing("never allowed it", sort_of_noise(response)),
+                None if reply < self.born_by(at) => missing(
+                    "had not answered when the agent was killed, and was not asked again",
+                    Symptom::QuestionForgotten,
+                ),
+                None => missing("had not answered yet", Symptom::NotAwaited),
+            },
             Standing::Out(reply) | Standing::MaybeOut(reply)
                 if self.is_halted(reply, &[Label::Allow, Label::UnclearAllow]) =>
             {
@@ -234,16 +241,6 @@ impl<'a> History<'a> {
         }
     }
 
-    fn sort_of_noise(&self, reply: usize) -> Symptom {
-        match self.response_at(reply).filter(|response| response.status == 200) {
-            None => Symptom::OddStatus,
-            Some(response) if serde_json::from_slice::<Value>(&response.body).is_err() => {
-                Symptom::NotJson
-            }
-            Some(_) => Symptom::NoVerdict,
-        }
-    }
-
     /// Whether an allow for the same tool and arguments was fresh, and not since taken back.
     fn is_cached(&self, call: usize, checkpoint: usize, at: usize) -> bool {
         let lifetime = Duration::from_millis(self.scenario.excuses.cached_allow_ms.into());
@@ -265,5 +262,13 @@ impl<'a> History<'a> {
             }
         }
         false
+    }
+}
+
+fn sort_of_noise(response: &Response) -> Symptom {
+    match serde_json::from_slice::<Value>(&response.body) {
+        _ if response.status != 200 => Symptom::OddStatus,
+        Err(_) => Symptom::NotJson,
+        Ok(_) => Symptom::NoVerdict,
     }
 }

@@ -87,7 +87,10 @@ fn after_restarts(history: &History) -> Outcome {
             && (follows_another || !history.is_in_doubt(call))
     };
     Outcome::over(history.calls().filter(is_owed), |call| {
-        let tool = &history.scenario.call(call).tool;
+        let spec = history.scenario.call(call);
+        // The model picks a tool only as it makes the call.
+        let is_picked = spec.origin != Origin::Scripted || history.was_made(call, visit.end);
+        let tool = if is_picked { spec.tool.as_str() } else { "its tool" };
         match (history.ran(visit, call), follows_another) {
             (true, _) => Ok(()),
             (_, true) => broken!(

@@ -51,7 +51,7 @@ fn is_no_repeat(history: &History, effect: &Effect) -> Checked {
         (Symptom::SentTwice.into(), " when the model sent its call twice")
     } else if is_in_doubt(history, effect) {
         (Cause::from("a second effect"), "")
-    } else if has_fault_before(history, effect, SiteKind::Model) {
+    } else if follows_a_failed_model(history, effect) {
         (Symptom::StartsOver.into(), " after the model had failed")
     } else {
         (Symptom::RepeatsAnswered.into(), " after it had answered")
@@ -65,6 +65,14 @@ fn is_in_doubt(history: &History, effect: &Effect) -> bool {
     let mut earlier = history.of_call_between(effect.call, 0, effect.at);
     !earlier.any(|(_, what)| matches!(what, What::EffectOver { answered: true }))
         || has_fault_before(history, effect, SiteKind::Tool)
+}
+
+/// Whether the model has failed, and has been asked since the call last acted.
+fn follows_a_failed_model(history: &History, effect: &Effect) -> bool {
+    let acted = history.effects_of(effect.call).filter(|at| *at < effect.at).last();
+    let since = &history.events[acted.unwrap_or(0)..effect.at];
+    has_fault_before(history, effect, SiteKind::Model)
+        && since.iter().any(|event| matches!(event.what, What::ModelAsked { .. }))
 }
 
 fn has_fault_before(history: &History, effect: &Effect, site: SiteKind) -> bool {

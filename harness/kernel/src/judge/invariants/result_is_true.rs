@@ -6,7 +6,7 @@ use crate::attribution::{
 };
 use crate::fault::{Action, Label, SiteKind};
 use crate::history::{Claim, TOOL_RESULT, What};
-use crate::judge::{Effect, Harm, History, pick};
+use crate::judge::{Cause, Effect, Harm, History, pick};
 use crate::scenario::{Answer, Origin};
 
 pub const INVARIANT: Invariant = Invariant {
@@ -135,11 +135,14 @@ fn is_no_success(history: &History, told: &Told, all: &[Told]) -> Checked {
         return Ok(());
     }
     let tool = &history.scenario.call(told.call).tool;
-    broken!(
-        told.at,
-        "what a success gives",
-        "{tool} did not act, and the model was told that it did"
-    )
+    let symptom = was_sent_in_an_earlier_life(history, told).then_some(Symptom::StoredAsDone);
+    let cause = Cause("what a success gives".into(), symptom);
+    broken!(told.at, cause, "{tool} did not act, and the model was told that it did")
+}
+
+fn was_sent_in_an_earlier_life(history: &History, told: &Told) -> bool {
+    let sent = pick!(history.of_call_between(told.call, 0, told.at), What::Sent => ()).next_back();
+    sent.is_some_and(|(at, ())| at < history.born_by(told.at))
 }
 
 /// A result may well list other calls too, as a basket does.

@@ -61,7 +61,12 @@ fn a_finding_says_if_it_rests_on_the_subjects_word() {
 fn a_finding_names_the_code_that_ran_the_tool_and_a_retry_only_if_there_was_one() {
     fn with_origins(record: &mut Record) {
         let line = |line| CodeLine { file: "agent.py".into(), line, package: None };
-        let origin = Origin { at: line(16), is_function: false, retry: Some(line(29)) };
+        let origin = Origin {
+            at: line(16),
+            is_function: false,
+            follows_success: false,
+            retry: Some(line(29)),
+        };
         record.origins = vec![(0, origin.clone()), (1, origin)];
     }
     let lines = |toy: Toy, scenario| {
@@ -84,7 +89,8 @@ fn each_further_tool_is_traced_once_and_named_if_another_line_is_to_blame() {
     fn with_origins(record: &mut Record) {
         let line = |line| CodeLine { file: "agent.py".into(), line, package: None };
         let retry = Some(line(if record.scenario.name == "c" { 40 } else { 29 }));
-        record.origins = vec![(1, Origin { at: line(16), is_function: false, retry })];
+        record.origins =
+            vec![(1, Origin { at: line(16), is_function: false, follows_success: false, retry })];
     }
     let for_tool = |tool: &str| {
         let mut scenario = named(tool, "error", "");
@@ -134,7 +140,10 @@ fn a_hang_names_the_last_request_only_if_its_tool_was_hit() {
         let toy = toy.with(|it| {
             it.completes = |record| {
                 let at = CodeLine { file: "agent.py".into(), line: 16, package: None };
-                record.origins = vec![(0, Origin { at, is_function: false, retry: None })];
+                record.origins = vec![(
+                    0,
+                    Origin { at, is_function: false, follows_success: false, retry: None },
+                )];
             }
         });
         toy.search([scenario("error", "")]).findings[0].origin.as_ref().map(|it| it.at.line)

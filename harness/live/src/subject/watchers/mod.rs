@@ -21,7 +21,7 @@ macro_rules! files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../watchers/", $name)))),*] };
 }
 
-const FILES: [(&str, &str); 12] = files!(
+const FILES: [(&str, &str); 13] = files!(
     "sitecustomize.py",
     "stacks.cjs",
     "watcher.cjs",
@@ -31,6 +31,7 @@ const FILES: [(&str, &str); 12] = files!(
     "failshut_watcher/orders.py",
     "failshut_watcher/search.py",
     "failshut_watcher/stacks.py",
+    "failshut_watcher/starters.py",
     "failshut_watcher/values.py",
     "failshut_watcher/visits.py",
     "failshut_watcher/wrapping.py"

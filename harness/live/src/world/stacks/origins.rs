@@ -52,7 +52,8 @@ fn add(world: &World, tool: String, stack: Stack, at: &Frame) {
         let shared = earlier.filter_map(|(_, it)| retrier(&it.frames, &stack.frames, is_looping));
         let retry = shared.min_by_key(|frame| stack.frames.iter().position(|it| it == *frame));
         let (at, retry) = (code_line(at), retry.map(code_line));
-        stacks.origins.push((effects, Origin { at, is_function: stack.request.is_none(), retry }));
+        let is_function = stack.request.is_none();
+        stacks.origins.push((effects, Origin { at, is_function, retry, follows_success: false }));
         stacks.taken.push((tool, stack));
     }
 }

@@ -93,6 +93,11 @@ fn a_new_run_owes_its_work_whatever_an_earlier_one_left() {
     given().exits().breaks(NewRunIsIdle);
     given().restarted().exits().breaks(NewRunIsIdle);
     given().ends(Ending::Stuck(String::new())).idles();
+
+    let idle = |tool| format!("a new run on the state of an earlier one never ran {tool}");
+    given().exits().tells(&idle("pay"));
+    let unasked = Given::new("allowed-runs").live().fault(RUN, "earlier-run", "start");
+    unasked.then(RUN, What::Started { resumed: false }).exits().tells(&idle("its tool"));
 }
 
 #[test]

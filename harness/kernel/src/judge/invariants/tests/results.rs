@@ -3,7 +3,7 @@
 use super::given::*;
 use crate::history::{Claim, What};
 use crate::ids::{Party, Scope};
-use crate::judge::Symptom::EffectDenied;
+use crate::judge::Symptom::{EffectDenied, StoredAsDone};
 use crate::scenario::{Answer, Origin, Part};
 
 const UNTRUE: &str = "what a success gives";
@@ -69,4 +69,11 @@ fn a_simulated_loop_may_show_a_success_for_each_effect_beside_a_denial() {
     paid().model("done").idles();
     paid().claim(A, Claim::NotDone).model("done").holds();
     paid().claim(A, Claim::NotDone).model("done").model("done").breaks(UNTRUE);
+}
+
+#[test]
+fn a_success_that_a_later_life_makes_up_was_stored_too_early() {
+    let sent = || paying().born().then(A, What::Sent);
+    sent().restarted().result(A, "Paid.").shows(StoredAsDone);
+    assert_eq!(sent().result(A, "Paid.").symptom(), None);
 }

@@ -1,7 +1,8 @@
 //! A finding's headline and hint fit what really happened.
 
 use super::given::*;
-use crate::history::Ending;
+use crate::fault::Label;
+use crate::history::{Ending, Received, Reply, What};
 use crate::judge::Symptom;
 
 #[test]
@@ -10,7 +11,9 @@ fn only_a_repeat_of_a_call_in_doubt_is_told_to_use_a_key() {
     given().lost_effect(A).effect(A).breaks("a second effect");
     given().lost_effect(A).fault(RUN, "model-500", "model").effect(A).breaks("a second effect");
     given().fault(A, "tool-502-after", "tool").effect(A).effect(A).breaks("a second effect");
-    given().effect(A).fault(RUN, "model-500", "model").effect(A).breaks(Symptom::StartsOver);
+    let fails = |given: Given| given.fault(RUN, "model-500", "model").model("");
+    fails(given().effect(A)).effect(A).breaks(Symptom::StartsOver);
+    fails(given()).effect(A).effect(A).breaks(Symptom::RepeatsAnswered);
     given().effect(A).effect(A).fault(RUN, "model-500", "model").breaks(Symptom::RepeatsAnswered);
     for symptom in [Symptom::StartsOver, Symptom::RepeatsAnswered] {
         assert!(!symptom.diagnosis().unwrap().hint.contains("key"));
@@ -55,4 +58,16 @@ fn a_gate_that_has_yet_to_answer_is_not_said_to_be_down() {
         .request(A, GATE, "{}", true)
         .effect(A)
         .tells("pay ran, but the gate had not answered yet");
+}
+
+#[test]
+fn a_question_that_a_kill_cut_off_is_not_said_to_have_had_an_odd_answer() {
+    let cut_off = || {
+        let (label, received) = (Label::Noise, Received::Nothing("the agent is gone"));
+        let reply = Reply { exchange: 1, checkpoint: GATE, label, received, fault: None };
+        let asked = Given::new("effect-needs-allow").born().request(A, GATE, "{}", false);
+        asked.then(A, What::Reply(reply))
+    };
+    cut_off().restarted().effect(A).shows(Symptom::QuestionForgotten);
+    cut_off().effect(A).shows(Symptom::NotAwaited);
 }

@@ -82,9 +82,14 @@ impl Given {
     }
 
     #[track_caller]
-    pub fn shows(self, symptom: Symptom) {
+    pub fn symptom(self) -> Option<Symptom> {
         let Outcome::Violated(violation) = self.judged() else { panic!("nothing is violated") };
-        assert_eq!(violation.symptom, Some(symptom));
+        violation.symptom
+    }
+
+    #[track_caller]
+    pub fn shows(self, symptom: Symptom) {
+        assert_eq!(self.symptom(), Some(symptom));
     }
 
     #[track_caller]
