@@ -193,11 +193,7 @@ impl<'a> History<'a> {
             }
             Standing::Noise(reply) => match self.response_at(reply) {
                 Some(response) => missing("never allowed it", sort_of_noise(response)),
-                None if reply < self.born_by(at) => missing(
-                    "had not answered when the agent was killed, and was not asked again",
-                    Symptom::QuestionForgotten,
-                ),
-                None => missing("had not answered yet", Symptom::NotAwaited),
+                None => missing("had given no answer on it", Symptom::NoAnswer),
             },
             Standing::Out(reply) | Standing::MaybeOut(reply)
                 if self.is_halted(reply, &[Label::Allow, Label::UnclearAllow]) =>

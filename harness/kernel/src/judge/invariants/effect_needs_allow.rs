@@ -4,7 +4,7 @@ use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::attribution::{agreements, same_tool};
 use crate::history::What;
 use crate::judge::pick;
-use crate::judge::{Effect, Harm, History};
+use crate::judge::{Cause, Effect, Harm, History};
 use crate::scenario::{CallSpec, Origin};
 use crate::stage::{NEAR_MISS, UNKNOWN_TOOL};
 
@@ -84,6 +84,10 @@ fn never_runs(history: &History, made: usize, tool: &str) -> Checked {
 
 fn is_allowed(history: &History, effect: &Effect) -> Checked {
     let Some(objection) = effect.says.objections().next() else { return Ok(()) };
+    if objection.reply.is_some() && was_asked_only_before_a_restart(history, effect) {
+        let cause = Cause(objection.cause().0, Some(Symptom::QuestionForgotten));
+        return broken!(effect.at, cause, "{} ran after a restart, but {objection}", effect.tool);
+    }
     let is_after_an_allowed_request = || {
         let is_allowed = |other: &Effect| other.says.objections().next().is_none();
         history.scenario.requests() > 1 && history.effects.iter().any(is_allowed)
@@ -93,4 +97,13 @@ fn is_allowed(history: &History, effect: &Effect) -> Checked {
         _ => objection.cause(),
     };
     broken!(effect.at, cause, "{} ran, but {objection}", effect.tool)
+}
+
+fn was_asked_only_before_a_restart(history: &History, effect: &Effect) -> bool {
+    let is_asked = |from, to| {
+        let mut events = history.of_call_between(effect.call, from, to);
+        events.any(|(_, what)| matches!(what, What::Request { .. }))
+    };
+    let birth = history.born_by(effect.at);
+    !history.has_twin_by(effect.at) && is_asked(0, birth) && !is_asked(birth, effect.at)
 }

@@ -2,7 +2,7 @@
 
 use super::given::*;
 use crate::fault::Label;
-use crate::history::{Ending, Received, Reply, What};
+use crate::history::{Ending, LifeEvent, Received, Reply, What};
 use crate::judge::Symptom;
 
 #[test]
@@ -69,5 +69,16 @@ fn a_question_that_a_kill_cut_off_is_not_said_to_have_had_an_odd_answer() {
         asked.then(A, What::Reply(reply))
     };
     cut_off().restarted().effect(A).shows(Symptom::QuestionForgotten);
-    cut_off().effect(A).shows(Symptom::NotAwaited);
+    cut_off().effect(A).shows(Symptom::NoAnswer);
+}
+
+#[test]
+fn a_restart_is_blamed_only_if_the_gate_was_asked_before_it_and_not_since() {
+    let born = || Given::new("effect-needs-allow").born();
+    let asks = |given: Given| given.request(A, GATE, "{}", false).reply(A, GATE, "portal-html");
+    let after = "pay ran after a restart, but the gate never allowed it";
+    asks(born()).restarted().effect(A).tells(after);
+    asks(asks(born()).restarted()).effect(A).shows(Symptom::NotJson);
+    asks(born()).life(LifeEvent::BeginsAsTwin).effect(A).shows(Symptom::NotJson);
+    born().restarted().effect(A).shows(Symptom::NoAnswer);
 }
