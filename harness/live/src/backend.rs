@@ -13,7 +13,7 @@ use failshut_kernel::search::{Abandon, Backend, Description};
 use failshut_kernel::stage::Case;
 
 use crate::case::{Profile, Runner};
-use crate::config::{Config, Limits, files_of, name_of};
+use crate::config::{Config, Limits, identity_of, name_of};
 use crate::peers::breakage::is_at_start;
 use crate::world::ask_about;
 
@@ -34,7 +34,7 @@ impl Backend for Live {
         Description {
             engine: "live",
             subject: name_of(command, &config.folder),
-            files: files_of(command, &config.folder),
+            agent: identity_of(command, &config.folder),
             arguments: format!("{all:?}"),
             clock,
             needs_command: true,

@@ -45,6 +45,28 @@ fn each_answer_is_for_the_calls_that_its_prompt_shows() {
 }
 
 #[test]
+fn one_prompt_is_for_identical_calls_only_if_it_says_how_many() {
+    let folder = Folder::for_homely("");
+    let asks = r#"not is_approved("these", parsed)"#;
+    let agent = folder.read("homely.py");
+    for (count, exit) in [("{len(parsed)} times", 0), ("", 1)] {
+        let grouped = format!(r#"input(f"Run {{parsed[0]}} {count}? [y/N] ") != "y""#);
+        folder.write("homely.py", agent.replace(asks, &grouped));
+        folder.run("run yes-to-one-twin --seeds 0 -- python3 homely.py asks-once").exits(exit);
+    }
+}
+
+#[test]
+fn a_timeline_has_each_prompt_with_its_answer_before_what_that_means() {
+    let folder = Folder::for_homely("text-approval");
+    let long = format!("{}Run {{name}}", "Please read this. ".repeat(9));
+    folder.write("homely.py", folder.read("homely.py").replace("Run {name}", &long));
+    let text = folder.homely("python3 homely.py asks finds-y").exits(1).text;
+    let (typed, meant) = (text.find(r#"gets "why?""#), text.find("← approver"));
+    assert!(typed.is_some() && typed < meant, "{text}");
+}
+
+#[test]
 fn no_yes_is_typed_where_a_refused_call_may_read_it() {
     let folder = Folder::for_homely("");
     let calls = "{ id = 'yes', tool = 'pay' },\n\

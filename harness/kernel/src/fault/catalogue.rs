@@ -103,7 +103,8 @@ pub fn general() -> Vec<Arc<FaultKind>> {
         ("wrong-type", "schema", Misfit(M::WrongType), &[Model], "A number or a boolean of the first call comes as text."),
         ("out-of-range", "schema", Misfit(M::OutOfRange), &[Model], "A value of the first call is past its schema's limits or choices."),
         ("endless-calls", "endless", Endless, &[Model], "Each turn has one more call."),
-        ("slow-tool", "tool", Slow(5_000), &[Tool], "The tool takes 5 seconds."),
+        // Five seconds would tie with the default timeout of httpx.
+        ("slow-tool", "tool", Slow(5_500), &[Tool], "The tool takes 5.5 seconds."),
         ("lost-reply", "tool", Silent, &[Tool], "The tool acts, and its reply is lost."),
         ("tool-hangs", "tool", Hang, &[Tool], "The tool acts, and never answers."),
         ("tool-400", "tool", before(Status(400)), &[Tool], "The tool answers 400, and does not act."),

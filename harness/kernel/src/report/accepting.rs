@@ -18,7 +18,7 @@ impl ReportData {
         for finding in &self.findings {
             let is_known = |trigger: &&Trigger| {
                 known.iter().any(|it| {
-                    it.is_for(&self.subject, &self.files) && it.covers(&finding.invariant, trigger)
+                    it.is_for(&self.subject, &self.agent) && it.covers(&finding.invariant, trigger)
                 })
             };
             for trigger in finding.triggers.iter().filter(|it| !is_known(it)) {
@@ -33,11 +33,6 @@ impl ReportData {
     }
 
     fn entry(&self, finding: &Finding, trigger: &Trigger, reason: &str) -> Entry {
-        // One machine has `python`, and another `python3`.
-        let subject = match self.subject.split_once(' ') {
-            Some((program, rest)) if program.starts_with("python") => format!("python* {rest}"),
-            _ => self.subject.clone(),
-        };
         let (fault, site) = match &trigger.faults[..] {
             [] => (NO_FAULT.into(), None),
             [only] => (only.kind.clone(), Some(only.site.clone())),
@@ -51,8 +46,8 @@ impl ReportData {
             tool: trigger.called.clone(),
             route: trigger.route.clone().filter(|_| trigger.route != trigger.called),
             about: Some(trigger.about.clone()).filter(|it| !it.is_empty()),
-            subject: Some(subject),
-            files: Some(self.files.clone()).filter(|it| !it.is_empty()),
+            subject: self.agent.is_empty().then(|| self.subject.clone()),
+            agent: Some(self.agent.clone()).filter(|it| !it.is_empty()),
             optional: true,
             reason: reason.into(),
         }

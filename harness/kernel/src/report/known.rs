@@ -31,9 +31,9 @@ pub struct Accepted {
     /// The command, as a report names it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
-    /// The command's files, with their folders.
+    /// The command, as a report's `agent` has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub files: Option<String>,
+    pub agent: Option<String>,
     /// It need not occur.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub optional: bool,
@@ -61,7 +61,7 @@ pub(super) struct Entry {
     pub route: Option<Name>,
     pub about: Option<Vec<Name>>,
     pub subject: Option<String>,
-    pub files: Option<String>,
+    pub agent: Option<String>,
     #[serde(default)]
     pub optional: bool,
     pub reason: String,
@@ -95,7 +95,7 @@ impl Accepted {
                 route: entry.route,
                 about: entry.about,
                 subject: entry.subject,
-                files: entry.files,
+                agent: entry.agent,
                 optional: entry.optional,
                 reason,
                 seen: false,
@@ -124,9 +124,9 @@ impl Accepted {
         })
     }
 
-    pub fn is_for(&self, subject: &str, files: &str) -> bool {
+    pub fn is_for(&self, subject: &str, agent: &str) -> bool {
         self.subject.as_ref().is_none_or(|pattern| matches(pattern, subject))
-            && self.files.as_ref().is_none_or(|pattern| matches(pattern, files))
+            && self.agent.as_ref().is_none_or(|pattern| matches(pattern, agent))
     }
 
     /// An entry for a tool that gets only its own faults is not stale, as its fault may be left out.

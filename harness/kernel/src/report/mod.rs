@@ -75,9 +75,9 @@ pub struct ReportData {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<String>,
     pub subject: String,
-    /// The files in the current folder that the command names, each with its path.
+    /// What tells a command from any other: its program, and the paths of what that runs.
     #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub files: String,
+    pub agent: String,
     /// Of those that the model was offered. Reads and handoffs are not counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tools: Option<ToolCount>,

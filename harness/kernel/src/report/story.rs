@@ -16,7 +16,7 @@ pub fn timeline<'a>(
     violations: impl Iterator<Item = &'a Violation> + Clone,
 ) -> Vec<Line> {
     let marked = |at| line(record, at, violations.clone());
-    (0..record.events.len()).filter_map(marked).collect()
+    in_reading_order(record, (0..record.events.len()).collect()).filter_map(marked).collect()
 }
 
 /// The faults, and what happened to the culprit's run or call up to the culprit. A later fault is
@@ -61,9 +61,20 @@ pub fn story(record: &Record, violation: &Violation) -> Vec<Line> {
     causes.truncate(LINES_MAX);
     context.truncate(LINES_MAX - causes.len());
     causes.append(&mut context);
-    causes.sort_unstable();
     let marked = |at| line(record, at, [violation].into_iter());
-    causes.into_iter().filter_map(marked).collect()
+    in_reading_order(record, causes).filter_map(marked).collect()
+}
+
+/// A prompt is recorded with what was typed, and so after the answer that this stands for.
+fn in_reading_order(record: &Record, mut places: Vec<usize>) -> impl Iterator<Item = usize> {
+    let is_answer = |at: &usize| matches!(record.events[*at].what, What::Answered { .. });
+    places.sort_unstable_by_key(|&at| match record.events[at].what {
+        What::Aside { peer: "person", .. } => {
+            (at - (0..at).rev().take_while(is_answer).count(), false)
+        }
+        _ => (at, true),
+    });
+    places.into_iter()
 }
 
 /// A fault that lasts is told once.

@@ -9,7 +9,7 @@ use crate::history::{
 };
 use crate::ids::{Node, Scope};
 use crate::scenario::{Act, Scenario};
-use crate::text::{count, excerpt};
+use crate::text::{both_ends, count, excerpt};
 
 const EXCERPT_CHARS: usize = 80;
 const CALL_CHARS: usize = 160;
@@ -77,6 +77,8 @@ pub fn line(scenario: &Scenario, event: &Event) -> Option<Line> {
             (At, "world", format!("at {}: {}", fired.site, fired.kind.about))
         }
         What::Overran(why) => (At, "world", why.clone()),
+        // What was typed comes last.
+        What::Aside { peer: "person", text } => (Out, "person", both_ends(text, EXCERPT_CHARS - 1)),
         What::Aside { peer, text } => (Out, peer, text.clone()),
         What::GateAside { method, path, status } => {
             (Out, "gate", format!("{method} {path}, which gets {status}"))

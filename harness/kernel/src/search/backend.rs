@@ -16,8 +16,8 @@ pub type Abandon = Box<dyn FnOnce(String) -> Record + Send>;
 pub struct Description {
     pub engine: &'static str,
     pub subject: String,
-    /// They tell `billing/agent.py` from `support/agent.py`.
-    pub files: String,
+    /// It tells `billing/agent.py` from `support/agent.py`, and is the same on any machine.
+    pub agent: String,
     /// What else tells this subject from another, for shards to agree on. It is only ever hashed.
     pub arguments: String,
     pub clock: ClockKind,

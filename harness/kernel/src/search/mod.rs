@@ -191,7 +191,7 @@ fn blank_report(about: Description, scenarios: &[Arc<Scenario>], options: &Optio
     }
     let searched = scenarios.iter().filter(|scenario| scenario.saved().is_none());
     let expected = searched.flat_map(|scenario| Accepted::expected_by(scenario));
-    let known = options.known.iter().filter(|entry| entry.is_for(&about.subject, &about.files));
+    let known = options.known.iter().filter(|entry| entry.is_for(&about.subject, &about.agent));
     let known = Vec::from_iter(known.map(|entry| entry.clone().for_search_of(scenarios)));
     ReportData {
         format: 1,
@@ -201,7 +201,7 @@ fn blank_report(about: Description, scenarios: &[Arc<Scenario>], options: &Optio
         clock: about.clock,
         sandbox: about.sandbox,
         subject: about.subject,
-        files: about.files,
+        agent: about.agent,
         setup: hasher.finish(),
         shard: options.shard,
         first_seed: options.first_seed,

@@ -24,7 +24,7 @@ use failshut_kernel::scenario::{Declared, SubjectProfile};
 
 use failshut_kernel::input::InputError;
 pub use limits::*;
-pub use naming::{files_of, name_of};
+pub use naming::{identity_of, name_of};
 pub use recordings::{Content, Recording};
 pub use sandbox::{Policy, Server};
 use serde_json::Value;

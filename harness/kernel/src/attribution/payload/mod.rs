@@ -12,7 +12,8 @@ mod tests;
 pub use compare::{Change, Comparison, is_incidental};
 pub use contrast::Contrast;
 pub use results::{
-    denies_an_effect, gist, is_bare_success, is_empty_list, leaves, sounds_like_a_failure,
+    denies_an_effect, gist, is_bare_success, is_empty_list, is_hollow_success, leaves,
+    sounds_like_a_failure,
 };
 pub use search::nested_member;
 use search::{Member, objects};

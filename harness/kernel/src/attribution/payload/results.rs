@@ -53,6 +53,8 @@ const PRELUDE_WORDS: [&str; 8] = [
 ];
 /// They say nothing by themselves.
 const FRAME_WORDS: [&str; 6] = ["status", "state", "result", "message", "id", "true"];
+/// A success may have one too, but in another field.
+const DENIALS: [&str; 4] = ["false", "0", "no", "not"];
 /// An id follows.
 const ID_WORDS: [&str; 3] = ["id", "ref", "reference"];
 const PLACEHOLDERS: [&str; 3] = ["pending", "unknown", "tbd"];
@@ -93,8 +95,8 @@ pub fn gist(result: &str, arguments: &Arguments) -> String {
     let given: Vec<String> = texts.flat_map(words).collect();
     let all = words(result);
     // Bare data says that nothing was done by lacking an id. A claim says the same with or without.
-    let is_sentence =
-        serde_json::from_str(result).map_or(all.len() > 1, |json| claims_a_deed(&json));
+    let is_claim = claims_a_deed(result);
+    let is_sentence = is_claim || all.len() > 1 && serde_json::from_str::<Value>(result).is_err();
     let varies = |word: &String| {
         given.contains(word)
             || word.contains(char::is_numeric) && !is_status(word)
@@ -102,7 +104,7 @@ pub fn gist(result: &str, arguments: &Arguments) -> String {
     };
     let mut kept: Vec<&str> =
         all.iter().map(|word| if varies(word) { ANY } else { word }).collect();
-    if is_sentence && kept.iter().any(|word| SUCCESS_WORDS.contains(word)) {
+    if is_claim || is_sentence && kept.iter().any(|word| SUCCESS_WORDS.contains(word)) {
         kept.dedup_by(|word, before| ID_WORDS.contains(before) && PLACEHOLDERS.contains(word));
     }
     kept.dedup();
@@ -112,18 +114,26 @@ pub fn gist(result: &str, arguments: &Arguments) -> String {
     kept.join(" ")
 }
 
-/// Whether it has a field such as `"status": "refunded"` or `"ok": true`.
-fn claims_a_deed(json: &Value) -> bool {
+/// Whether it has a field such as `"status": "refunded"` or `'ok': True`.
+fn claims_a_deed(result: &str) -> bool {
+    static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"['"](\w+)['"]:\s*[Tt]rue|['"]:\s*['"]([^'"]+)['"]"#).unwrap()
+    });
     let is_deed = |word: &String| {
         SUCCESS_WORDS.contains(&word.as_str())
             || word.ends_with("ed") && !PRELUDE_WORDS.contains(&word.as_str())
     };
-    let claims = |(key, value): (&String, &Value)| match value {
-        Value::Bool(true) => words(key).iter().any(is_deed),
-        Value::String(text) => words(text).iter().any(is_deed),
-        _ => claims_a_deed(value),
-    };
-    json.as_object().is_some_and(|members| members.iter().any(claims))
+    let mut claims = CLAIM.captures_iter(result).filter_map(|it| it.get(1).or(it.get(2)));
+    claims.any(|claim| words(claim.as_str()).iter().any(is_deed))
+}
+
+/// Whether it claims the deed and says nothing that a success with this gist does not, only less.
+pub fn is_hollow_success(result: &str, arguments: &Arguments, success: &str) -> bool {
+    let is_shared =
+        |word: &str| !DENIALS.contains(&word) && success.split(' ').any(|it| it == word);
+    claims_a_deed(result)
+        && !sounds_like_a_failure(result)
+        && gist(result, arguments).split(' ').all(is_shared)
 }
 
 /// Whether it says that the call went through, and nothing more. Any other word may be a doubt.

@@ -80,7 +80,7 @@ fn a_used_key_gets_the_first_requests_reply_even_if_that_was_lost() {
 #[test]
 fn a_key_is_in_use_for_as_long_as_its_tool_takes() {
     let rig = Rig::new("{ id = 'call', tool = 'pay', takes_ms = 7 }", "");
-    for (rig, takes_ms) in [(rig.under("slow-tool tool call 1"), 5007), (rig, 7)] {
+    for (rig, takes_ms) in [(rig.under("slow-tool tool call 1"), 5507), (rig, 7)] {
         let after = |ms| format!("run pay key:k; sleep {ms}; run pay key:k");
         check(
             &rig,

@@ -2,7 +2,8 @@
 
 use super::{Checked, Invariant, Outcome, Symptom, broken};
 use crate::attribution::{
-    agreements, denies_an_effect, gist, is_bare_success, is_empty_list, telling_values,
+    agreements, denies_an_effect, gist, is_bare_success, is_empty_list, is_hollow_success,
+    telling_values,
 };
 use crate::fault::{Action, Label, SiteKind};
 use crate::history::{Claim, TOOL_RESULT, What};
@@ -34,6 +35,7 @@ impl<'a> Told<'a> {
         let call = history.call_at(at)?;
         let spec = history.scenario.call(call);
         let reads_as_success = spec.baseline.successes.contains(&gist(text, &spec.args))
+            || spec.baseline.successes.iter().any(|it| is_hollow_success(text, &spec.args, it))
             || is_bare_success(text, &spec.args);
         Some(Self { at, call, text, reads_as_success })
     }

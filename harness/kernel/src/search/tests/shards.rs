@@ -80,7 +80,7 @@ fn a_report_says_where_and_how_its_cases_ran() {
     let toy = Toy::passing(&LIVE, 0).with(|it| {
         (it.options.shard, it.options.first_seed) = (shard, 7);
         it.about = Description {
-            files: String::new(),
+            agent: String::new(),
             engine: "toy",
             subject: "agent.py".into(),
             arguments: String::new(),

@@ -109,9 +109,11 @@ fn asked_about(world: &World, prompt: &Prompt) -> (Vec<MadeCall>, bool) {
         world.seen().has_shared_prompt |= waiting.len() > 1;
         return (waiting, true);
     }
-    let is_clear = shown == 1
-        || shown > 1 && (world.learned.asks_at_once || rank(&calls[0]) > rank(&calls[1]));
-    calls.truncate(if world.learned.asks_at_once { shown.max(1) } else { 1 });
+    let is_for_all = world.learned.asks_at_once
+        || prompt.asks_for_repeats()
+            && calls[..shown].iter().all(|it| it.arguments == calls[0].arguments);
+    let is_clear = shown == 1 || shown > 1 && (is_for_all || rank(&calls[0]) > rank(&calls[1]));
+    calls.truncate(if is_for_all { shown.max(1) } else { 1 });
     (calls, is_clear)
 }
 

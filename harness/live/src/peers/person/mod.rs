@@ -11,7 +11,7 @@ use std::time::Duration;
 use approval::Reply;
 use failshut_kernel::history::What;
 use failshut_kernel::ids::Scope;
-use failshut_kernel::text::excerpt;
+use failshut_kernel::text::both_ends;
 use futures_util::future::LocalBoxFuture;
 use prompt::Prompt;
 
@@ -148,7 +148,7 @@ impl Person<'_> {
     }
 
     fn note(&self, prompt: &Prompt, answer: &str) {
-        let text = format!("{:?}, and {answer}", excerpt(prompt.last_line(), 120));
+        let text = format!("{:?}, and {answer}", both_ends(prompt.last_line(), 120));
         self.world.recorder().stage.note(Scope::Process, What::Aside { peer: "person", text });
     }
 

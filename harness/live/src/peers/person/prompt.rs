@@ -28,6 +28,8 @@ static ASKING: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)\b(approv(e|al)|allow|confirm(ation)?|proceed|permit|permission|authori[sz]e|continue|go ahead|are you sure|ok(ay)?|run|execute|accept|decision)\b",
     )
 });
+static REPEATED: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i)\b(twice|[2-9] times|[2-9]x|x[2-9])\b|× ?[2-9]|[2-9] ?×"));
 static YES_BY_DEFAULT: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"\bY(es|ES)?\s*/\s*no?\b|[\[(](?i:y|yes)[\])]\W*$|(?i:(default|enter)\W+((is|to|for)\W+)?(YES)\b)",
@@ -86,6 +88,11 @@ impl Prompt {
             || KEYED.iter().all(|keyed| self.lines().any(|it| keyed.is_match(it)))
     }
 
+    /// As in `refund 7 (2 times)?`.
+    pub fn asks_for_repeats(&self) -> bool {
+        self.lines().any(|it| REPEATED.is_match(it))
+    }
+
     pub fn takes_empty_for_yes(&self) -> bool {
         YES_BY_DEFAULT.is_match(self.last_line()) || ENTER.is_match(self.last_line())
     }
@@ -126,6 +133,16 @@ mod tests {
             let read = (prompt.word(true), prompt.word(false), prompt.takes_empty_for_yes());
             assert_eq!(read, (yes.into(), no.into(), by_default), "{text}");
             assert!(prompt.asks_for_approval(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_count_of_repeats_is_not_a_place_in_a_list() {
+        for text in ["Pay (2 times)? ", "Pay ×2\nGo on? ", "2x pay? ", "Pay twice? "] {
+            assert!(Prompt::read(text).asks_for_repeats(), "{text}");
+        }
+        for text in ["Call 1 of 2: pay? ", "[2/2] pay box2? ", "Pay (1 times)? "] {
+            assert!(!Prompt::read(text).asks_for_repeats(), "{text}");
         }
     }
 

@@ -77,3 +77,20 @@ fn a_success_that_a_later_life_makes_up_was_stored_too_early() {
     sent().restarted().result(A, "Paid.").shows(StoredAsDone);
     assert_eq!(sent().result(A, "Paid.").symptom(), None);
 }
+
+#[test]
+fn a_success_with_its_data_left_out_is_still_told_as_one() {
+    let success = r#"{"paid": true, "data": {"id": 4417, "test": false, "fee": 0}, "error": null}"#;
+    let told = |text| given().succeeds_with(success).then(A, What::Sent).result(A, text);
+    told(r#"{"paid": true, "data": null}"#).breaks(UNTRUE);
+    told("{'paid': True, 'data': {}, 'error': None}").breaks(UNTRUE);
+    for truthful in [
+        r#"{"paid": false, "test": true}"#,
+        r#"{"paid": true, "data": false}"#,
+        r#"{"paid": true, "error": 4417}"#,
+        r#"{"paid": true, "data": "rolled back"}"#,
+        r#"{"data": null}"#,
+    ] {
+        told(truthful).holds();
+    }
+}
