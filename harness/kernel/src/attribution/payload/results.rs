@@ -1,5 +1,6 @@
 //! Compares what the model is told of one call with what it is told of another.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -96,7 +97,8 @@ pub fn gist(result: &str, arguments: &Arguments) -> String {
     let all = words(result);
     // Bare data says that nothing was done by lacking an id. A claim says the same with or without.
     let is_claim = claims_a_deed(result);
-    let is_sentence = is_claim || all.len() > 1 && serde_json::from_str::<Value>(result).is_err();
+    let is_text = all.len() > 1 && serde_json::from_str::<Value>(result).is_err();
+    let is_sentence = (is_claim || is_text) && !has_failure_field(result);
     let varies = |word: &String| {
         given.contains(word)
             || word.contains(char::is_numeric) && !is_status(word)
@@ -192,14 +194,24 @@ fn tells_of_failure(json: &Value) -> bool {
 fn has_failure_word(text: &str) -> bool {
     static ADDRESS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"\w+://[^\s'"]+|[\w.-]+\.invalid\b"#).unwrap());
-    // As Python and Node print the fields of an object.
+    let all = crate::text::words(&without_void_fields(&ADDRESS.replace_all(text, "")));
+    all.iter().any(|word| FAILURE_STEMS.iter().any(|stem| word.starts_with(stem)))
+}
+
+/// Whether a field such as `error_id` is set.
+fn has_failure_field(result: &str) -> bool {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"['"]\w+['"]:"#).unwrap());
+    KEY.find_iter(&without_void_fields(result)).any(|key| has_failure_word(key.as_str()))
+}
+
+/// As JSON has them, and as Python and Node print an object.
+fn without_void_fields(text: &str) -> Cow<'_, str> {
     static VOID_FIELD: LazyLock<Regex> = LazyLock::new(|| {
         let key = r#"['"]\w+['"]:|\w+=|[{,]\s*\w+:"#;
         let void = r#"(?:None|null|undefined|[Ff]alse|0)\b|\[\]|\{\}|''|"""#;
         Regex::new(&format!(r"(?:{key})\s*(?:{void})")).unwrap()
     });
-    let all = crate::text::words(&VOID_FIELD.replace_all(&ADDRESS.replace_all(text, ""), ""));
-    all.iter().any(|word| FAILURE_STEMS.iter().any(|stem| word.starts_with(stem)))
+    VOID_FIELD.replace_all(text, "")
 }
 
 /// As an exit code or an HTTP status is.

@@ -39,6 +39,9 @@ fn json_that_claims_a_deed_says_the_same_with_its_id_or_without() {
         r#"{"data": {"ok": true, "id": null}} => data ok true id"#,
         r#"{"ok": false, "id": null} => ok false id null"#,
         r#"{"approved": true, "id": null} => approved true id null"#,
+        r#"{"ok": true, "error_id": null} => ok true error id"#,
+        r#"{"ok": true, "error_id": "e17"} => ok true error id #"#,
+        "{'error_id': 'e17'} => error id #",
         r#"{"created_id": null} => created id null"#,
         r#"{"currency": "usd", "id": null} => currency usd id null"#,
     ]);
