@@ -89,10 +89,9 @@ fn search(
         tell(&format!("start: cold, as {why}"));
         profile = profile.without_forks();
         report = search(&profile)?;
-        unconfirmed
-            .and_then(|forked| lost_finding(&forked, &report))
-            .into_iter()
-            .for_each(|it| report.ask(it));
+        if let Some(lost) = unconfirmed.filter(|forked| !has_broken(&report, &forked.invariant)) {
+            report.ask(tell_of_lost(&lost));
+        }
     }
     report.warnings.extend(runner.notes.lock().warnings(&runner.config));
     report.start = Some(if profile.is_forking() { "fork" } else { "cold" }.into());
@@ -104,20 +103,19 @@ fn set_aside_unconfirmed(report: &mut ReportData) {
     if report.findings.iter().any(|it| it.reproduced == Some(true)) {
         let unconfirmed: Vec<Finding> =
             report.findings.extract_if(.., |it| it.reproduced == Some(false)).collect();
-        let lost = unconfirmed.iter().filter_map(|forked| lost_finding(forked, report));
-        let lost: Vec<String> = lost.collect();
-        report.notes.extend(lost);
+        report.notes.extend(unconfirmed.iter().map(tell_of_lost));
     }
 }
 
-fn lost_finding(Finding { invariant, message, .. }: &Finding, cold: &ReportData) -> Option<String> {
-    let mut findings = cold.findings.iter().chain(&cold.accepted_findings);
-    findings.all(|finding| finding.invariant != *invariant).then(|| {
-        format!(
-            "a forked start broke `{invariant}` ({message}), and no cold start did. Look for a race. If a \
-             package does not survive a fork, add to the top of failshut.toml: start = \"cold\""
-        )
-    })
+fn has_broken(report: &ReportData, invariant: &str) -> bool {
+    report.findings.iter().chain(&report.accepted_findings).any(|it| it.invariant == invariant)
+}
+
+fn tell_of_lost(Finding { invariant, message, .. }: &Finding) -> String {
+    format!(
+        "a forked start broke `{invariant}` ({message}), and no cold start showed that. Look for a race. \
+         If a package does not survive a fork, add to the top of failshut.toml: start = \"cold\""
+    )
 }
 
 fn note_on_assumed(report: &ReportData, tools: &[Name]) -> Option<String> {

@@ -178,14 +178,34 @@ impl ReportData {
         })
     }
 
+    /// One that a rerun has shown again takes the place of one with its cause that none has.
+    pub(crate) fn add_finding(&mut self, mut new: Finding) {
+        let like = self.place_of(&new.invariant, &new.cause, &new.accepted);
+        if let Some(mut other) = like.map(|at| self.all_findings.remove(at)) {
+            new.found_at_case = other.found_at_case;
+            if new.reproduced == Some(false) {
+                std::mem::swap(&mut new, &mut other);
+            }
+            new.cases += other.cases;
+            other.triggers.into_iter().for_each(|it| new.add_trigger(it));
+        }
+        self.all_findings.push(new);
+    }
+
     pub(crate) fn finding_like(
         &mut self,
         invariant: &str,
         cause: &str,
         accepted: &Option<String>,
     ) -> Option<&mut Finding> {
-        let mut all = self.all_findings.iter_mut();
-        all.find(|it| it.invariant == invariant && it.cause == cause && it.accepted == *accepted)
+        self.place_of(invariant, cause, accepted).map(|at| &mut self.all_findings[at])
+    }
+
+    fn place_of(&self, invariant: &str, cause: &str, accepted: &Option<String>) -> Option<usize> {
+        let mut all = self.all_findings.iter();
+        all.position(|it| {
+            it.invariant == invariant && it.cause == cause && it.accepted == *accepted
+        })
     }
 }
 

@@ -18,6 +18,8 @@ use crate::stage::Case;
 
 /// A race in the subject need not show at the first try.
 const CONFIRMING_RUNS_MAX: usize = 3;
+/// One trigger of a finding may hang on a race, and the next not.
+const CONFIRMED_TRIGGERS_MAX: usize = 4;
 
 pub struct Triage<'a> {
     pub pool: &'a mut Pool,
@@ -71,8 +73,11 @@ impl Triage<'_> {
         let trigger = Trigger { about, ..trigger_of(&shrinker.plan.faults) };
         let accepted = self.report.accept(invariant.name, &trigger);
         let is_accepted = accepted.is_some();
-        if let Some(finding) = self.report.finding_like(invariant.name, &violation.cause, &accepted)
-        {
+        let is_settled = |it: &&mut Finding| {
+            !shrinks || it.reproduced != Some(false) || it.triggers.len() >= CONFIRMED_TRIGGERS_MAX
+        };
+        let like = self.report.finding_like(invariant.name, &violation.cause, &accepted);
+        if let Some(finding) = like.filter(is_settled) {
             finding.cases += 1;
             if shrinks && finding.lacks_origin_for(&trigger) {
                 trace(&mut shrinker, invariant)?.into_iter().for_each(|it| finding.add_origin(it));
@@ -92,7 +97,7 @@ impl Triage<'_> {
             accepted,
             ..self.finding(&scenario, shown, invariant, violation)
         };
-        self.report.all_findings.push(finding);
+        self.report.add_finding(finding);
         Ok(is_accepted)
     }
 

@@ -111,6 +111,26 @@ fn a_race_gets_three_tries_to_show_again_and_is_a_finding_either_way() {
 }
 
 #[test]
+fn a_finding_that_began_with_a_race_is_told_by_a_trigger_that_shows_again() {
+    let search = |steady: &'static str| {
+        let toy = Toy::repeating(&LIVE, move |call| {
+            let hit = Vec::from_iter(
+                ["p1", "p2", "p3", "p4", "p5"].into_iter().filter(|it| call.fails(it)),
+            );
+            !hit.is_empty() && (!call.case.starts_cold || hit == [steady])
+        });
+        let [finding] = &toy.search([scenario("error", "pairs = 0")]).findings[..] else {
+            panic!()
+        };
+        assert_eq!((finding.cases, finding.triggers.len(), finding.found_at_case), (5, 5, 2));
+        assert_eq!(finding.triggers[0].faults, finding.faults);
+        (finding.faults[0].site.to_string(), finding.reproduced, confirming_runs(&toy))
+    };
+    assert_eq!(search("p2"), ("p2".into(), Some(true), 4));
+    assert_eq!(search("p5"), ("p1".into(), Some(false), 12));
+}
+
+#[test]
 fn a_repeatable_world_runs_each_control_and_each_hundredth_case_twice() {
     let toy = Toy::passing(&SIM, 1).with(|it| it.options.seeds = 99);
     let report = toy.search([scenario("error", "")]);
