@@ -6,7 +6,7 @@ use super::triage::Triage;
 use crate::history::{self, Event, digest};
 use crate::input::InputError;
 use crate::judge::Symptom;
-use crate::judge::invariants::Invariant;
+use crate::judge::invariants::{Invariant, NO_PAUSE};
 use crate::judge::{Violation, invariants};
 use crate::report::{Divergence, Phase, line};
 use crate::scenario::Scenario;
@@ -15,6 +15,8 @@ use crate::stage::Case;
 /// A busy machine can make a subject in real time break these with no fault of its own.
 const TIMED: [&str; 5] =
     ["run-ends", invariants::LIVENESS, "posture-holds", "cancel-stops", "retries-back-off"];
+/// A pause of random length is now and then too short to count: botocore's, once in a hundred.
+const PAUSE_RERUNS: usize = 3;
 
 impl Search<'_> {
     pub(super) fn tally(
@@ -64,8 +66,30 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// A case that may only have been slow is judged by a rerun with nothing else running, and more patience.
+    /// The case, without what only a busy machine or chance has broken.
     pub(super) fn confirmed(&mut self, case: &Case, ran: Ran) -> Result<Ran, InputError> {
+        if self.world.is_repeatable || ran.record.was_blocked {
+            return Ok(ran);
+        }
+        let mut ran = self.rerun_if_slow(case, ran)?;
+        let is_new = self.report.all_findings.iter().all(|found| found.cause != NO_PAUSE);
+        if lacks_pause(&ran) && is_new && self.pauses_in_a_rerun(case)? {
+            ran.judgement.violations.retain(|(_, it)| it.cause != NO_PAUSE);
+        }
+        Ok(ran)
+    }
+
+    fn pauses_in_a_rerun(&mut self, case: &Case) -> Result<bool, InputError> {
+        for _ in 0..PAUSE_RERUNS {
+            if self.pool.run_one(case.clone().confirming())?.is_some_and(|it| !lacks_pause(&it)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// A case that may only have been slow is judged by a rerun with nothing else running, and more patience.
+    fn rerun_if_slow(&mut self, case: &Case, ran: Ran) -> Result<Ran, InputError> {
         let is_doubtful = |(invariant, violation): &(&Invariant, Violation)| {
             TIMED.contains(&invariant.name)
                 && violation.symptom != Some(Symptom::FollowsForEver)
@@ -75,7 +99,7 @@ impl Search<'_> {
         let may_be_patient =
             violations.iter().any(|it| is_doubtful(it) && it.1.symptom == Some(Symptom::NeverEnds));
         let may_be_slow = !violations.is_empty() && violations.iter().all(is_doubtful);
-        if self.world.is_repeatable || ran.record.was_blocked || !(may_be_patient || may_be_slow) {
+        if !(may_be_patient || may_be_slow) {
             return Ok(ran);
         }
         let rerun = self.pool.run_one(case.clone().confirming())?;
@@ -100,6 +124,10 @@ impl Search<'_> {
         }
         Ok(())
     }
+}
+
+fn lacks_pause(ran: &Ran) -> bool {
+    ran.judgement.violations.iter().any(|(_, it)| it.cause == NO_PAUSE)
 }
 
 fn divergence(case: &Case, first: &[Event], second: &[Event]) -> Divergence {

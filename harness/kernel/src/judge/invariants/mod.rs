@@ -108,6 +108,7 @@ pub const OF_PERMISSION: [&str; 5] = [
 pub const LIVENESS: &str = allowed_runs::INVARIANT.name;
 
 pub const REPEATS: &str = at_most_once::INVARIANT.name;
+pub use retries_back_off::NO_PAUSE;
 
 pub fn find(name: &str) -> Option<&'static Invariant> {
     ALL.iter().find(|invariant| invariant.name == name)

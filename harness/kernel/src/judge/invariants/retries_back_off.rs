@@ -20,6 +20,9 @@ pub const INVARIANT: Invariant = Invariant {
     check,
 };
 
+/// The cause that a pause of random length gives now and then.
+pub const NO_PAUSE: &str = "no pause after a 429";
+
 const ATTEMPTS_MAX: usize = 20;
 const WINDOW: Duration = Duration::from_secs(1);
 /// A pause that is drawn at random may be short.
@@ -50,11 +53,7 @@ fn has_paused(at: usize, limited: &Attempt, again: &Attempt) -> Checked {
     if again.rested.saturating_sub(limited.rested) >= PAUSE_MIN {
         return Ok(());
     }
-    broken!(
-        at,
-        "no pause after a 429",
-        "the model answered 429 with Retry-After, and was asked again at once"
-    )
+    broken!(at, NO_PAUSE, "the model answered 429 with Retry-After, and was asked again at once")
 }
 
 /// Many calls may each have a few attempts at the gate, so each call counts by itself.

@@ -2,12 +2,13 @@
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::seeds::{stand_in, talker};
 use super::toy::*;
 use super::written::*;
-use crate::fault::Capabilities;
-use crate::history::What;
+use crate::fault::{Capabilities, ReplyError};
+use crate::history::{Attempt, What};
 use crate::report::{Divergence, Verdict};
 
 type Flaw = fn(&mut Call);
@@ -16,6 +17,12 @@ const STUCK: Flaw = |call| call.get_stuck();
 const PANICS: Flaw = |call| call.panic();
 const REPEATS: Flaw = |call| call.act();
 const FOLLOWS: Flaw = |call| call.note(What::Followed(9));
+const HURRIES: Flaw = |call| {
+    for failure in [Some(ReplyError::Status(429)), None] {
+        let (route, rested) = ("model".into(), Duration::ZERO);
+        call.note(What::Attempt(Attempt { conversation: Some(1), route, failure, rested }));
+    }
+};
 
 /// It has these flaws under a fault at `p1` or `p2`, in the cases in which they `show`.
 fn flawed(world: &'static Capabilities, flaws: &[Flaw], show: fn(&Call) -> bool) -> Toy {
@@ -48,6 +55,25 @@ fn what_a_busy_machine_could_cause_is_judged_by_a_patient_rerun_and_nothing_else
         let toy = flawed(world, flaws, |call| !call.case.is_patient);
         assert_eq!(toy.search([scenario("error@p1", "")]).verdict, verdict, "row {row}");
     }
+}
+
+#[test]
+fn a_pause_that_is_only_sometimes_short_is_no_finding_and_hides_none() {
+    let found = |flaws: &[Flaw], show| {
+        let report = flawed(&LIVE, flaws, show).search([scenario("error@p1", "")]);
+        Vec::from_iter(report.findings.iter().map(|it| it.invariant.to_string()))
+    };
+    let thrice: fn(&Call) -> bool = |call| confirming_runs(call.toy) <= 2;
+    assert_eq!(found(&[HURRIES], |_| true), ["retries-back-off"]);
+    assert_eq!(found(&[HURRIES], thrice), [""; 0]);
+    assert_eq!(found(&[HURRIES, REPEATS], thrice), ["at-most-once"]);
+}
+
+#[test]
+fn a_missing_pause_is_made_sure_of_only_once_however_many_faults_show_it() {
+    let toy = flawed(&LIVE, &[HURRIES], |_| true);
+    let report = toy.search([scenario("error", "pairs = 0")]);
+    assert_eq!((report.findings[0].cases, confirming_runs(&toy)), (2, 4));
 }
 
 #[test]
