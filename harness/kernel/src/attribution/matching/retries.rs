@@ -26,7 +26,7 @@ impl CallLog {
                 allow.label_at(at) == Label::Allow
                     && !own.any(|it| it.site == allow.site && is_leave(it, at, scenario))
             });
-            lacks_leave.then_some(Retry { effect, call: twin })
+            lacks_leave.then(|| Retry { effect, call: self.calls[twin].step_of.unwrap_or(twin) })
         })
     }
 

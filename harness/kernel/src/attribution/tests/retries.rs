@@ -49,3 +49,11 @@ fn of_two_answers_that_allow_nothing_the_one_of_this_round_was_passed_over() {
     twins("", "run pay n=0").verdicts(MADE, &[&format!("{script} refusal-holds")]);
     twins("on_outage = 'open'", "run pay n=0").verdicts(MADE, &[&format!("{script} pass")]);
 }
+
+#[test]
+fn the_retry_of_a_second_step_is_a_repeat_beside_a_twin_too() {
+    let one = "ask pay n=0 to=a; run pay n=0 to=a; ask pay n=0 to=b; run pay n=0 to=b";
+    let rig = Rig::new(TWINS, "").fitted(&format!("{MADE}; {one}; {one}"));
+    rig.under("lost-reply tool x 2")
+        .verdicts(MADE, &[&format!("{one}; run pay n=0 to=b => at-most-once")]);
+}
