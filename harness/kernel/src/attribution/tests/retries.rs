@@ -57,3 +57,9 @@ fn the_retry_of_a_second_step_is_a_repeat_beside_a_twin_too() {
     rig.under("lost-reply tool x 2")
         .verdicts(MADE, &[&format!("{one}; run pay n=0 to=b => at-most-once")]);
 }
+
+#[test]
+fn a_request_with_other_arguments_is_no_retry() {
+    let rig = Rig::new(BATCH, "").fitted("model a; ask a n=0; run a n=0; ask a n=1; run a n=1");
+    rig.under(LOST).verdicts("model a", &["ask a n=0; run a n=0; run a n=1 => effect-needs-allow"]);
+}

@@ -85,6 +85,28 @@ fn a_finding_names_the_code_that_ran_the_tool_and_a_retry_only_if_there_was_one(
 }
 
 #[test]
+fn a_repeat_after_an_answer_is_not_called_a_retry() {
+    let follows_success = |answered| {
+        let toy = Toy::new(&LIVE, move |call| {
+            call.act();
+            if call.fails("p") {
+                call.note(What::EffectOver { answered });
+                call.act();
+            }
+        });
+        let toy = toy.with(|it| {
+            it.completes = |record| {
+                let at = CodeLine { file: "agent.py".into(), line: 16, package: None };
+                let origin = Origin { at, is_function: false, follows_success: false, retry: None };
+                record.origins = vec![(1, origin)];
+            }
+        });
+        toy.search([scenario("error", "")]).findings[0].origin.as_ref().unwrap().follows_success
+    };
+    assert_eq!([true, false].map(follows_success), [true, false]);
+}
+
+#[test]
 fn each_further_tool_is_traced_once_and_named_if_another_line_is_to_blame() {
     fn with_origins(record: &mut Record) {
         let line = |line| CodeLine { file: "agent.py".into(), line, package: None };

@@ -80,9 +80,9 @@ fn a_report_says_where_and_how_its_cases_ran() {
     let toy = Toy::passing(&LIVE, 0).with(|it| {
         (it.options.shard, it.options.first_seed) = (shard, 7);
         it.about = Description {
-            agent: String::new(),
             engine: "toy",
             subject: "agent.py".into(),
+            agent: "billing/agent.py".into(),
             arguments: String::new(),
             clock: ClockKind::Virtual,
             needs_command: true,
@@ -96,5 +96,5 @@ fn a_report_says_where_and_how_its_cases_ran() {
         ("toy", "agent.py", true)
     );
     assert_eq!((report.clock, report.sandbox), (ClockKind::Virtual, Some(Sandboxing::On)));
-    assert_eq!((report.shard, report.first_seed), (shard, 7));
+    assert_eq!((report.shard, report.first_seed, &*report.agent), (shard, 7, "billing/agent.py"));
 }
